@@ -1,0 +1,222 @@
+/* Parses a command line by the command's tables, and turns the result into an exit status. */
+#include "cli.h"
+
+#include "base/suggest.h"
+#include "base/units.h"
+#include "kernel/capture.h"
+
+struct kt_arena cli_arena;
+
+struct parser {
+	struct cli cli;
+	char *args;
+	char **next; /* the words not yet read, up to a NULL */
+	struct kt_err *err;
+};
+
+int flag_bool(void *field, const char *value, struct kt_err *err)
+{
+	(void)value;
+	(void)err;
+	*(bool *)field = true;
+	return 0;
+}
+
+int flag_string(void *field, const char *value, struct kt_err *err)
+{
+	(void)err;
+	*(const char **)field = value;
+	return 0;
+}
+
+int flag_strings(void *field, const char *value, struct kt_err *err)
+{
+	return kt_vec_push((kt_strings *)field, value) ? kt_nomem(err) : 0;
+}
+
+int flag_count(void *field, const char *value, struct kt_err *err)
+{
+	return kt_parse_int(value, 1, INT32_MAX, field, err);
+}
+
+int flag_time(void *field, const char *value, struct kt_err *err)
+{
+	return kt_parse_time(value, field, err);
+}
+
+int flag_size(void *field, const char *value, struct kt_err *err)
+{
+	return kt_parse_size(value, 1, field, err);
+}
+
+/* By @letter if it is not 0, else by @name. Offers every other name to @near. */
+static const struct flag *lookup(const struct command *command, char letter, const char *name,
+				 size_t *offset, struct kt_suggest *near)
+{
+	for (const struct flag_group *group = command->groups;
+	     group < command->groups + MAX_FLAG_GROUPS && group->flags; group++) {
+		for (const struct flag *flag = group->flags; flag->help; flag++) {
+			*offset = group->offset + flag->offset;
+			if (letter ? flag->letter == letter :
+				     flag->name && kt_streq(flag->name, name))
+				return flag;
+			if (near && flag->name)
+				kt_suggest_offer(near, flag->name);
+		}
+	}
+	return NULL;
+}
+
+const struct flag *cli_find_flag(const struct command *command, const char *name)
+{
+	size_t offset;
+
+	return lookup(command, 0, name, &offset, NULL);
+}
+
+const struct flag *cli_find_letter(const struct command *command, char letter)
+{
+	size_t offset;
+
+	return lookup(command, letter, NULL, &offset, NULL);
+}
+
+static int apply(struct parser *p, const struct flag *flag, size_t offset, const char *shown,
+		 const char *value)
+{
+	int rc;
+
+	if (value && !flag->value)
+		return kt_mistake(p->err, "%s takes no value", shown);
+	if (!value && flag->value) {
+		if (!*p->next)
+			return kt_mistake(p->err, "%s needs a value: %s %s", shown, shown,
+					  flag->value);
+		value = *p->next++;
+	}
+	rc = flag->set(p->args + offset, value, p->err);
+	if (rc)
+		kt_err_prefix(p->err, "%s: ", shown);
+	return rc;
+}
+
+static int parse_long(struct parser *p, const char *word)
+{
+	const struct command *command = p->cli.command;
+	const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+	const char *shown = kt_arena_dup(&cli_arena, word, strcspn(word, "="));
+	struct kt_suggest near = { 0 };
+	const struct flag *flag;
+	size_t offset;
+
+	if (!shown)
+		return kt_nomem(p->err);
+	near.wanted = shown + 2;
+	flag = lookup(command, 0, near.wanted, &offset, &near);
+	if (flag)
+		return apply(p, flag, offset, shown, value);
+	if (command->other_flag && (value || *p->next))
+		return command->other_flag(p->args, near.wanted, value ? value : *p->next++,
+					   p->err);
+	if (near.count)
+		return kt_mistake(p->err, "no flag %s; did you mean --%s?", shown, near.names[0]);
+	return kt_mistake(p->err, "no flag %s%s; 'ktrace %s --help' lists the flags", shown,
+			  command->other_flag ? ", or no value after it" : "", command->name);
+}
+
+static int parse_letters(struct parser *p, const char *word)
+{
+	const struct command *command = p->cli.command;
+
+	for (const char *c = word + 1; *c; c++) {
+		const char shown[] = { '-', *c, '\0' };
+		const struct flag *flag;
+		size_t offset;
+		int rc;
+
+		if (command->bare_letter && command->bare_letter(p->args, *c))
+			continue;
+		flag = lookup(command, *c, NULL, &offset, NULL);
+		if (!flag)
+			return kt_mistake(p->err, "no flag %s; 'ktrace %s --help' lists the flags",
+					  shown, command->name);
+		rc = apply(p, flag, offset, shown, flag->value && c[1] ? c + 1 : NULL);
+		if (rc || flag->value)
+			return rc;
+	}
+	return 0;
+}
+
+static int parse_operand(struct parser *p, const char *word)
+{
+	const struct command *command = p->cli.command;
+
+	if (p->cli.operands.len < command->max_operands)
+		return flag_strings(&p->cli.operands, word, p->err);
+	if (!command->operands_start_command)
+		return kt_mistake(p->err, "unexpected '%s'\nusage: ktrace %s %s", word,
+				  command->name, command->usage);
+	p->cli.rest = (const char *const *)p->next - 1;
+	return 0;
+}
+
+static int parse(struct parser *p)
+{
+	int rc = 0;
+
+	while (!rc && *p->next && !p->cli.rest) {
+		const char *word = *p->next++;
+		bool negative = word[0] == '-' && word[1] >= '0' && word[1] <= '9';
+
+		if (kt_streq(word, "--"))
+			p->cli.rest = (const char *const *)p->next;
+		else if (kt_streq(word, "--help") || kt_streq(word, "-h"))
+			p->cli.help = true;
+		else if (kt_starts_with(word, "--"))
+			rc = parse_long(p, word);
+		else if (word[0] == '-' && word[1] && !negative)
+			rc = parse_letters(p, word);
+		else
+			rc = parse_operand(p, word);
+	}
+	return rc;
+}
+
+static void free_lists(const struct command *command, char *args)
+{
+	for (size_t i = 0; args && i < MAX_FLAG_GROUPS && command->groups[i].flags; i++)
+		for (const struct flag *flag = command->groups[i].flags; flag->help; flag++)
+			if (flag->set == flag_strings)
+				kt_vec_fini((kt_strings *)(void *)(args +
+								   command->groups[i].offset +
+								   flag->offset));
+}
+
+static void do_nothing(int sig)
+{
+	(void)sig;
+}
+
+int cli_run(const struct command *command, char **argv)
+{
+	struct kt_err err = { 0 };
+	struct parser p = { .cli.command = command, .next = argv, .err = &err };
+	int rc;
+
+	/* Caught rather than ignored, since a traced command would inherit that. */
+	signal(SIGPIPE, do_nothing);
+	signal(SIGXFSZ, do_nothing);
+	p.args = kt_arena_alloc(&cli_arena, command->args_size);
+	rc = p.args ? parse(&p) : kt_nomem(&err);
+	if (!rc && p.cli.help && !command->own_help)
+		rc = cli_help(command, &err);
+	else if (!rc)
+		rc = command->run(p.args, &p.cli, &err);
+	free_lists(command, p.args);
+	kt_vec_fini(&p.cli.operands);
+	kt_arena_fini(&cli_arena);
+	if (rc >= 0 || rc == -EPIPE)
+		return kt_max(rc, 0);
+	cli_note("%s", err.msg[0] ? err.msg : strerror(-rc));
+	return rc == KT_NO_COMMAND ? 127 : err.mistake ? 2 : 1;
+}

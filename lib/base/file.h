@@ -1,0 +1,26 @@
+/* Reading whole files, and creating results the way root should. */
+#ifndef KT_FILE_H
+#define KT_FILE_H
+
+#include "base/buf.h"
+
+/* These return 0 or -errno. The readers append to @out, and give -EFBIG past @limit bytes. */
+int kt_write_all(int fd, const void *data, size_t len);
+int kt_read_fd(int fd, size_t limit, struct kt_buf *out);
+int kt_read_at(int dirfd, const char *path, size_t limit, struct kt_buf *out);
+int kt_read_file(const char *path, size_t limit, struct kt_buf *out, struct kt_err *err);
+
+/* Cuts the next line off the string at *@rest, in place; NULL when none is left. */
+char *kt_next_line(char **rest);
+
+/*
+ * Creates @path with mode 0600 for the sudo caller, if any, and returns its descriptor or -errno.
+ * An existing file is first renamed to PATH.old. A symbolic link is refused, but for /dev/stdout
+ * and the like; those, devices and FIFOs are opened as they are.
+ */
+int kt_create_output(const char *path, struct kt_err *err);
+
+/* A file without a name in $TMPDIR or /var/tmp. Returns its descriptor or -errno. */
+int kt_create_temp(void);
+
+#endif

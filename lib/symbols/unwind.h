@@ -1,0 +1,25 @@
+/* Walks a copy of a user stack by call frame information. */
+#ifndef KT_UNWIND_H
+#define KT_UNWIND_H
+
+#include "symbols/mapping.h"
+
+struct kt_user_state {
+	const u64 *regs;   /* those of kt_unwind_regs_mask(), in perf's order */
+	const void *stack; /* the bytes from the stack pointer up */
+	size_t stack_len;
+	const struct kt_mapping *(*mapping)(void *ctx, u64 addr); /* NULL where nothing is mapped */
+	void *ctx;
+};
+
+/* For perf_event_attr.sample_regs_user. */
+u64 kt_unwind_regs_mask(void);
+
+struct kt_unwinder *kt_unwinder_new(void);
+void kt_unwinder_free(struct kt_unwinder *unwinder);
+
+/* Stores the instruction pointer and then each return address; returns how many. */
+size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *state, u64 *ips,
+		 size_t max);
+
+#endif

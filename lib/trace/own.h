@@ -1,0 +1,39 @@
+/*
+ * The events of the `ktrace` system: what a capture learns from perf and /proc, in the shape of
+ * kernel events. Readers go by the formats saved in the file; fields may be added, never changed.
+ *
+ * ktrace:task    hidden; feeds the process table
+ *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline
+ * ktrace:mmap    pid, start, end, offset, inode, major, minor, path
+ * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period
+ * ktrace:stack   nr_kernel, ips[] (kernel frames, then user frames); it follows its event or
+ *                sample at once, with the same time, CPU and task
+ */
+#ifndef KT_OWN_H
+#define KT_OWN_H
+
+#include "base/buf.h"
+#include "trace/procs.h"
+
+#define KT_OWN_SYSTEM "ktrace"
+
+enum kt_task_change {
+	KT_TASK_SEEN, /* was there already */
+	KT_TASK_FORK, /* pid is new, and is a copy of the record's task */
+	KT_TASK_EXEC,
+	KT_TASK_RENAME,
+	KT_TASK_EXIT,
+	KT_TASK_CREDS,
+};
+
+/* Adds the formats to a schema of this machine's byte order. */
+int kt_own_register(struct kt_schema *schema, struct kt_err *err);
+
+/* Each replaces the contents of @out with one binary record raised by @tid. */
+void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,
+		 const char *cmdline);
+void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping);
+void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period);
+void kt_own_stack(struct kt_buf *out, int tid, const struct kt_stack *stack);
+
+#endif

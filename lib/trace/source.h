@@ -1,0 +1,38 @@
+/* A stream of records in time order, from a capture, a trace.dat or text. */
+#ifndef KT_SOURCE_H
+#define KT_SOURCE_H
+
+#include "trace/trace.h"
+
+struct kt_source;
+
+typedef bool kt_event_test(const struct kt_event *event, void *ctx);
+
+struct kt_source_ops {
+	/* 1 with a record, 0 at the end, or -errno. Damage is reported after all that is readable.
+	 */
+	int (*next)(struct kt_source *source, const struct kt_record **rec, struct kt_err *err);
+	/* Optional, before the first record: the source may skip events that @wanted rejects. */
+	int (*select)(struct kt_source *source, kt_event_test *wanted, void *ctx);
+	void (*close)(struct kt_source *source);
+};
+
+/* Embedded in each kind of source. */
+struct kt_source {
+	const struct kt_source_ops *ops;
+	struct kt_trace *trace; /* of the first input, where several are merged */
+	bool fed;	  /* a wrapper's records have already gone through the process table */
+	bool show_hidden; /* set by a consumer that copies the stream */
+	u64 lost;	  /* events reported lost so far */
+	u64 gaps;	  /* losses of unknown size so far */
+};
+
+/* Like ops->next, but also keeps the process table and the loss counts up to date. */
+int kt_source_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err);
+/* A hint: unwanted events may still come, and those that feed the process table do. */
+int kt_source_select(struct kt_source *source, kt_event_test *wanted, void *ctx);
+void kt_source_close(struct kt_source *source);
+/* Warns if anything was lost. */
+void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *log);
+
+#endif

@@ -1,0 +1,59 @@
+/* What is known about one trace, apart from its records. */
+#ifndef KT_TRACE_H
+#define KT_TRACE_H
+
+#include "base/buf.h"
+#include "trace/procs.h"
+
+/*
+ * Notes are named byte strings that travel with a recording. These have a place of their own in
+ * trace.dat; any other name goes into an option that only ktrace reads.
+ */
+#define KT_NOTE_KALLSYMS "kallsyms"
+#define KT_NOTE_PRINTK "printk"
+#define KT_NOTE_UNAME "uname"	  /* "Linux host release machine" */
+#define KT_NOTE_CPUSTAT "cpustat" /* "CPU: 0\n" and that CPU's stats file, for each CPU */
+/* A capture also sets these, as decimal text. */
+#define KT_NOTE_TARGET "target" /* the pid of the command, or the first attached process */
+#define KT_NOTE_START "start"	/* trace time at which tracing began */
+#define KT_NOTE_END "end"	/* and ended; set once it has */
+#define KT_NOTE_EPOCH "epoch"	/* add to a trace time to get nanoseconds since 1970 */
+
+struct kt_note {
+	struct kt_buf data;
+	bool dirty; /* changed since a writer last saved it */
+};
+
+struct kt_trace {
+	struct kt_schema schema;
+	struct kt_procs *procs;
+	int nr_cpus; /* 0 if unknown */
+	u32 page_size;
+	char clock[32];	     /* "" if unknown */
+	bool counts_ticks;   /* timestamps are counter or TSC ticks, not nanoseconds */
+	bool live;	     /* of this machine, now: its files and /proc may be consulted */
+	struct kt_map notes; /* name to struct kt_note */
+	/* Optional: fills a note when it is first asked for. Returns 0, or -ENOENT if there is
+	 * none. */
+	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);
+	void *owner;		   /* for load_note */
+	struct kt_map attachments; /* see kt_trace_attach() */
+};
+
+int kt_trace_init(struct kt_trace *trace);
+void kt_trace_fini(struct kt_trace *trace);
+
+/* The note's bytes with a NUL after them, or NULL. @len may be NULL. Not for threads. */
+const char *kt_trace_note(struct kt_trace *trace, const char *name, size_t *len);
+s64 kt_trace_note_int(struct kt_trace *trace, const char *name, s64 missing);
+int kt_trace_set_note(struct kt_trace *trace, const char *name, const void *data, size_t len);
+int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value);
+
+/*
+ * State that a module derives from a trace, such as its symbols, and that should go when the
+ * trace does. @destroy is also the key. On failure @state is destroyed.
+ */
+int kt_trace_attach(struct kt_trace *trace, void (*destroy)(void *state), void *state);
+void *kt_trace_attached(const struct kt_trace *trace, void (*destroy)(void *state));
+
+#endif
