@@ -1,0 +1,190 @@
+#include "trace/own.h"
+
+/* The kernel numbers its events upwards from 1. */
+enum {
+	ID_TASK = 65520,
+	ID_MMAP,
+	ID_SAMPLE,
+	ID_STACK
+};
+
+/* A record must fit in a ring buffer page. */
+#define MAX_STRING 3800
+
+#define FIELD(decl, offset, size, sign) \
+	"\tfield:" decl ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
+
+struct common {
+	u16 type;
+	u8 flags, preempt;
+	s32 tid;
+};
+
+struct task_record {
+	struct common common;
+	u32 what;
+	s32 pid, tgid, ppid, uid, gid;
+	u32 target;
+	char comm[16];
+	u32 cmdline;
+};
+
+struct mmap_record {
+	struct common common;
+	u64 start, end, offset, inode;
+	s32 pid;
+	u32 major, minor, path;
+};
+
+struct sample_record {
+	struct common common;
+	u32 sampler, user;
+	u64 ip, period;
+};
+
+struct stack_record {
+	struct common common;
+	u32 nr_kernel, ips;
+};
+
+/* clang-format off */
+static const char common_fields[] =
+	FIELD("unsigned short common_type", 0, 2, 0)
+	FIELD("unsigned char common_flags", 2, 1, 0)
+	FIELD("unsigned char common_preempt_count", 3, 1, 0)
+	FIELD("int common_pid", 4, 4, 1);
+
+static const struct {
+	int id;
+	const char *name, *fields, *print;
+} formats[] = {
+	{ ID_TASK, "task",
+	  FIELD("unsigned int what", 8, 4, 0)
+	  FIELD("int pid", 12, 4, 1)
+	  FIELD("int tgid", 16, 4, 1)
+	  FIELD("int ppid", 20, 4, 1)
+	  FIELD("int uid", 24, 4, 1)
+	  FIELD("int gid", 28, 4, 1)
+	  FIELD("unsigned int target", 32, 4, 0)
+	  FIELD("char comm[16]", 36, 16, 0)
+	  FIELD("__data_loc char[] cmdline", 52, 4, 0),
+	  "\"what=%u pid=%d tgid=%d ppid=%d uid=%d comm=%s\", "
+	  "REC->what, REC->pid, REC->tgid, REC->ppid, REC->uid, REC->comm" },
+	{ ID_MMAP, "mmap",
+	  FIELD("u64 start", 8, 8, 0)
+	  FIELD("u64 end", 16, 8, 0)
+	  FIELD("u64 offset", 24, 8, 0)
+	  FIELD("u64 inode", 32, 8, 0)
+	  FIELD("int pid", 40, 4, 1)
+	  FIELD("unsigned int major", 44, 4, 0)
+	  FIELD("unsigned int minor", 48, 4, 0)
+	  FIELD("__data_loc char[] path", 52, 4, 0),
+	  "\"pid=%d start=0x%llx end=0x%llx offset=0x%llx path=%s\", "
+	  "REC->pid, REC->start, REC->end, REC->offset, __get_str(path)" },
+	{ ID_SAMPLE, "sample",
+	  FIELD("unsigned int sampler", 8, 4, 0)
+	  FIELD("unsigned int user", 12, 4, 0)
+	  FIELD("u64 ip", 16, 8, 0)
+	  FIELD("u64 period", 24, 8, 0),
+	  "\"sampler=%u user=%u ip=0x%llx period=%llu\", "
+	  "REC->sampler, REC->user, REC->ip, REC->period" },
+	{ ID_STACK, "stack",
+	  FIELD("unsigned int nr_kernel", 8, 4, 0)
+	  FIELD("__data_loc u64[] ips", 12, 4, 0),
+	  "\"nr_kernel=%u ips=%s\", "
+	  "REC->nr_kernel, __print_array(__get_dynamic_array(ips), __get_dynamic_array_len(ips) / 8, 8)" },
+};
+/* clang-format on */
+
+int kt_own_register(struct kt_schema *schema, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(formats); i++) {
+		text.len = 0;
+		kt_buf_printf(&text, "name: %s\nID: %d\nformat:\n%s\n%s\nprint fmt: %s\n",
+			      formats[i].name, formats[i].id, common_fields, formats[i].fields,
+			      formats[i].print);
+		rc = text.failed ?
+			     kt_nomem(err) :
+			     kt_schema_parse(schema, KT_OWN_SYSTEM, text.data, text.len, NULL, err);
+	}
+	return rc;
+}
+
+static u32 data_loc(size_t offset, size_t len)
+{
+	return (u32)(len << 16 | offset);
+}
+
+/* @loc is the member of @fixed that says where @string is. */
+static void emit_with_string(struct kt_buf *out, const void *fixed, size_t size, u32 *loc,
+			     const char *string)
+{
+	size_t len = strnlen(string, MAX_STRING);
+
+	*loc = data_loc(size, len + 1);
+	out->len = 0;
+	kt_buf_add(out, fixed, size);
+	kt_buf_add(out, string, len);
+	kt_buf_fill(out, '\0', 4 - len % 4);
+}
+
+void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,
+		 const char *cmdline)
+{
+	struct task_record rec = {
+		.common = { .type = ID_TASK, .tid = tid },
+		.what = what,
+		.pid = task->tid,
+		.tgid = task->tgid,
+		.ppid = task->ppid,
+		.uid = task->uid,
+		.gid = task->gid,
+		.target = task->in_target,
+	};
+
+	memcpy(rec.comm, task->comm, strnlen(task->comm, sizeof(rec.comm) - 1));
+	emit_with_string(out, &rec, sizeof(rec), &rec.cmdline, cmdline ? cmdline : "");
+}
+
+void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
+{
+	struct mmap_record rec = {
+		.common = { .type = ID_MMAP, .tid = tid },
+		.start = mapping->start,
+		.end = mapping->end,
+		.offset = mapping->offset,
+		.inode = mapping->inode,
+		.pid = mapping->pid,
+		.major = mapping->major,
+		.minor = mapping->minor,
+	};
+
+	emit_with_string(out, &rec, sizeof(rec), &rec.path, mapping->path);
+}
+
+void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period)
+{
+	struct sample_record rec = { { .type = ID_SAMPLE, .tid = tid }, sampler, user, ip, period };
+
+	out->len = 0;
+	kt_buf_add(out, &rec, sizeof(rec));
+}
+
+void kt_own_stack(struct kt_buf *out, int tid, const struct kt_stack *stack)
+{
+	size_t kernel = kt_min(stack->nr_kernel, KT_MAX_FRAMES) * sizeof(u64);
+	size_t user = kt_min(stack->nr_user, KT_MAX_FRAMES) * sizeof(u64);
+	struct stack_record rec = {
+		.common = { .type = ID_STACK, .tid = tid },
+		.nr_kernel = (u32)(kernel / sizeof(u64)),
+		.ips = data_loc(sizeof(rec), kernel + user),
+	};
+
+	out->len = 0;
+	kt_buf_add(out, &rec, sizeof(rec));
+	kt_buf_add(out, stack->kernel, kernel);
+	kt_buf_add(out, stack->user, user);
+}

@@ -1,0 +1,51 @@
+#include "trace/source.h"
+
+#include "base/units.h"
+
+int kt_source_next(struct kt_source *source, const struct kt_record **result, struct kt_err *err)
+{
+	for (;;) {
+		int rc = source->ops->next(source, result, err);
+		const struct kt_record *rec;
+
+		if (unlikely(rc <= 0))
+			return rc;
+		rec = *result;
+		if (unlikely(rec->kind != KT_RECORD_EVENT)) {
+			if (rec->kind == KT_RECORD_LOST) {
+				source->lost += rec->lost;
+				source->gaps += !rec->lost;
+			}
+			return 1;
+		}
+		if (rec->event->feeds_procs && !source->fed &&
+		    kt_procs_feed(rec->trace->procs, rec))
+			return kt_nomem(err);
+		if (likely(!rec->event->hidden) || source->show_hidden)
+			return 1;
+	}
+}
+
+int kt_source_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
+{
+	return source->ops->select ? source->ops->select(source, wanted, ctx) : 0;
+}
+
+void kt_source_close(struct kt_source *source)
+{
+	if (source && source->ops->close)
+		source->ops->close(source);
+}
+
+void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *log)
+{
+	const char *advice =
+		"so the results are incomplete; trace fewer events, or use a larger buffer (-b)";
+
+	if (source->gaps)
+		kt_warn(log, "%s%s events were lost, %s", source->lost ? "more than " : "",
+			source->lost ? kt_count_text(source->lost).s : "some", advice);
+	else if (source->lost)
+		kt_warn(log, "%s %s lost, %s", kt_count_text(source->lost).s,
+			source->lost == 1 ? "event was" : "events were", advice);
+}
