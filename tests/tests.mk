@@ -38,35 +38,35 @@ $(B)/fuzz/%: $(B)/tests/fuzz/%.o $(B)/internal.a
 	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 units:
-	$(SUBMAKE) B=$(B)/asan CFLAGS='$(SANITIZE)' HARDENING= $(UNITS:%=$(B)/asan/unit/%)
+	+$(SUBMAKE) B=$(B)/asan CFLAGS='$(SANITIZE)' HARDENING= $(UNITS:%=$(B)/asan/unit/%)
 
 unit: units
 	tests/run unit $(T)
 
 fuzzers:
-	$(SUBMAKE) B=$(B)/fuzzing CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' HARDENING= \
+	+$(SUBMAKE) B=$(B)/fuzzing CC=clang CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link' HARDENING= \
 		$(FUZZERS:%=$(B)/fuzzing/fuzz/%)
 
 fuzz: fuzzers
 	tests/fuzz/run $(FUZZ_SECONDS) $(FUZZERS)
 
 check:
-	$(SUBMAKE) all units workloads
+	+$(SUBMAKE) all units workloads
 	tests/run unit cmd
 
 test:
 	tests/install-packages test
-	$(SUBMAKE) lint all units workloads
+	+$(SUBMAKE) lint all units workloads
 	tests/run unit cmd native kernel
 
 bench:
 	tests/install-packages bench
-	$(SUBMAKE) all workloads
+	+$(SUBMAKE) all workloads
 	tests/bench/run $(T)
 
 demo:
 	tests/install-packages build
-	$(SUBMAKE) all
+	+$(SUBMAKE) all
 	tests/demo
 
 C_FILES := $(sort $(shell find cmd lib tests -name '*.[ch]'))

@@ -43,7 +43,7 @@ int kt_vec_grow(void *items, size_t *cap, size_t want, size_t size);
 /* Declares @it as a pointer to each item in turn. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define kt_vec_for_each(v, it) \
-	for (typeof(&(v)->items[0]) it = (v)->items; it && it < (v)->items + (v)->len; it++)
+	for (__auto_type it = (v)->items; it && it < (v)->items + (v)->len; it++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A list of strings that something else, usually an arena, owns. */

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Sourced in the guest, at the top of the tree: puts ktrace and the workloads on PATH.
+# They are copied, since the shared folder is slow and is read again on every exec.
+export TOP=$PWD FIXTURES=$PWD/tests/fixtures WORKLOADS=/tmp/bin
+export PATH=$WORKLOADS:$PATH
+mkdir -p "$WORKLOADS"
+cp -aux --remove-destination "${BUILD:-build}"/ktrace "$WORKLOADS"
+if [[ -d ${BUILD:-build}/workloads ]]; then
+	cp -aux --remove-destination "${BUILD:-build}"/workloads/. "$WORKLOADS"
+fi
