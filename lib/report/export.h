@@ -1,0 +1,27 @@
+/* Writes a stream of records, binary or text, in a format for other programs. */
+#ifndef KT_EXPORT_H
+#define KT_EXPORT_H
+
+#include "trace/trace.h"
+
+struct kt_export;
+
+/* @format is "json", "csv" or "perfetto"; any other is a kt_mistake(). */
+int kt_export_new(const char *format, struct kt_export **export, struct kt_err *err);
+void kt_export_free(struct kt_export *export);
+
+/*
+ * These append to @out, which the caller flushes when it likes; they return 0 or -ENOMEM.
+ * Losses are written too; ticks are ignored. The traces must last until the finish.
+ */
+int kt_export_add(struct kt_export *export, const struct kt_record *rec, struct kt_buf *out);
+int kt_export_finish(struct kt_export *export, struct kt_buf *out);
+
+/*
+ * One line, with its newline:
+ * {"ts":NANOSECONDS,"cpu":N,"tid":N,"comm":"…","event":"system:name","fields":{…}}
+ * A loss is the event "ktrace:lost", whose field "count" is null if unknown.
+ */
+void kt_record_json(const struct kt_record *rec, struct kt_buf *out);
+
+#endif
