@@ -1,0 +1,53 @@
+/* An ELF file with its separate debug file, if it has one: symbols, segments and DWARF. */
+#ifndef KT_ELF_H
+#define KT_ELF_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "symbols/mapping.h"
+
+struct kt_elf;
+
+struct kt_elf_symbol {
+	const char *name;    /* as the linker has it, without any @VERSION */
+	const char *version; /* "GLIBC_2.2.5", or NULL */
+	u64 addr, size;
+	u8 type, binding; /* STT_FUNC, STT_GNU_IFUNC, STT_OBJECT or STT_NOTYPE; STB_* */
+	bool old_version; /* name@VERSION, which new programs do not link to, not name@@VERSION */
+};
+
+/*
+ * @path is opened as it is. Debug files are looked for by build id and by .gnu_debuglink, under
+ * /usr/lib/debug and beside the file; if @path starts with /proc/PID/root, in there as well.
+ */
+int kt_elf_open(const char *path, struct kt_elf **elf, struct kt_err *err);
+/* The very file that was mapped, or the vDSO. -ESTALE if another has taken its name. */
+int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf);
+void kt_elf_close(struct kt_elf *elf); /* takes NULL */
+
+/* All that these return lives as long as @elf. */
+const char *kt_elf_path(const struct kt_elf *elf);
+Elf *kt_elf_handle(const struct kt_elf *elf);
+/* From the file or its debug file, read on first use; NULL if neither has any. */
+Dwarf *kt_elf_dwarf(struct kt_elf *elf);
+/* In the file itself. NULL if there is none; else fills @header, which may be NULL. */
+Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *header);
+/* In hexadecimal; "" if there is none. */
+const char *kt_elf_build_id(const struct kt_elf *elf);
+
+/*
+ * The defined symbols of .symtab, .dynsym and the debug file, by address, each once. Of several
+ * names for one address the best to show comes first. Returns 0 or -ENOMEM.
+ */
+int kt_elf_symbols(struct kt_elf *elf, const struct kt_elf_symbol **symbols, size_t *count);
+/* The symbol that holds @addr, or NULL. A PLT stub is called "NAME@plt". */
+const struct kt_elf_symbol *kt_elf_symbol_at(struct kt_elf *elf, u64 addr);
+
+/* Between link-time addresses and file offsets; false outside what PT_LOAD takes from the file. */
+bool kt_elf_addr_to_offset(const struct kt_elf *elf, u64 addr, u64 *offset);
+bool kt_elf_offset_to_addr(const struct kt_elf *elf, u64 offset, u64 *addr);
+/* The @len bytes that the file has for @addr, or NULL. */
+const void *kt_elf_bytes(const struct kt_elf *elf, u64 addr, size_t len);
+
+#endif
