@@ -1,0 +1,83 @@
+/*
+ * Makes a known number of system calls.
+ *
+ *	counted getppid N [THREADS]	N calls in each thread
+ *	counted write N [SIZE]		N writes to /dev/null
+ *	counted seek N			lseek(-1, i, 0) for i from 0 up, to show order
+ *
+ * With WAIT_FOR set, the calls start once that file exists.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_THREADS 64
+
+static long count;
+
+static void wait_for_go(void)
+{
+	const char *path = getenv("WAIT_FOR");
+
+	while (path && access(path, F_OK))
+		usleep(20000);
+}
+
+static void *call_getppid(void *unused)
+{
+	wait_for_go();
+	for (long i = 0; i < count; i++)
+		syscall(SYS_getppid);
+	return unused;
+}
+
+static int in_threads(long nr_threads)
+{
+	pthread_t threads[MAX_THREADS];
+
+	if (nr_threads > MAX_THREADS)
+		return 2;
+	for (long i = 1; i < nr_threads; i++)
+		if (pthread_create(&threads[i], NULL, call_getppid, NULL))
+			return 1;
+	call_getppid(NULL);
+	for (long i = 1; i < nr_threads; i++)
+		pthread_join(threads[i], NULL);
+	return 0;
+}
+
+static int call_write(long size)
+{
+	int fd = open("/dev/null", O_WRONLY);
+	char *data = calloc(1, (size_t)size + 1);
+	long done = 0;
+
+	wait_for_go();
+	while (data && done < count && write(fd, data, (size_t)size) == size)
+		done++;
+	free(data);
+	return done < count;
+}
+
+int main(int argc, char **argv)
+{
+	long extra = argc > 3 ? atol(argv[3]) : 1;
+
+	count = argc > 2 ? atol(argv[2]) : -1;
+	if (count >= 0 && strcmp(argv[1], "getppid") == 0)
+		return in_threads(extra);
+	if (count >= 0 && strcmp(argv[1], "write") == 0)
+		return call_write(extra);
+	if (count >= 0 && strcmp(argv[1], "seek") == 0) {
+		wait_for_go();
+		for (long i = 0; i < count; i++)
+			syscall(SYS_lseek, -1, i, 0);
+		return 0;
+	}
+	fputs("usage: counted getppid|write|seek N [THREADS|SIZE]\n", stderr);
+	return 2;
+}
