@@ -1,0 +1,76 @@
+/*
+ * Compiling and running scripts.
+ *
+ *	live:	kt_script_compile with a plan, kt_capture_open, kt_script_run, kt_capture_finish,
+ *		kt_script_report
+ *	replay:	kt_script_compile with a trace, kt_script_replay, kt_script_report
+ *	record:	kt_script_compile with a plan and `recording`, kt_capture_open, kt_script_annotate
+ */
+#ifndef KT_SCRIPT_H
+#define KT_SCRIPT_H
+
+#include "kernel/capture.h"
+
+struct kt_script;
+
+enum kt_script_format {
+	KT_SCRIPT_TEXT,
+	KT_SCRIPT_JSON,
+	KT_SCRIPT_PROMETHEUS,
+};
+
+/* What these point to must outlive the script. */
+struct kt_script_options {
+	const char *name; /* for messages; one that ends in .stp gets SystemTap's string limit */
+	const char *text;
+	kt_strings args;	 /* $1, @1 and so on */
+	kt_strings params;	 /* "name=value", for the parameters in its header */
+	kt_strings globals;	 /* "name=value" */
+	kt_strings limits;	 /* "MAXACTION=1000" */
+	kt_strings include_dirs; /* of library files */
+
+	struct kt_plan *plan;	/* to add to, with its target set; or */
+	struct kt_trace *trace; /* of the recording to replay */
+	bool no_offload;
+	bool recording; /* the events are saved for a replay; implies no_offload */
+	bool no_system; /* system() is refused */
+	bool verbose;	/* log each stage */
+	enum kt_script_format format;
+	struct kt_log log;
+};
+
+/* Where a run's output goes. */
+struct kt_script_io {
+	/* Takes all of @text, and empties it. Returns 0 or -errno. */
+	int (*write)(void *ctx, struct kt_buf *text, struct kt_err *err);
+	/* Optional, for switch_file(). */
+	int (*rotate)(void *ctx, struct kt_err *err);
+	/* Optional: takes what the script prints when the format is not text; else it is dropped.
+	 */
+	int (*write_aside)(void *ctx, struct kt_buf *text, struct kt_err *err);
+	/* Optional: called in place of kt_capture_start(), after the begin probes. */
+	int (*start)(void *ctx, struct kt_capture *capture, struct kt_err *err);
+	void *ctx;
+	const volatile sig_atomic_t *stop; /* optional: ends a replay */
+	u64 duration_ns;		   /* of a replay, in trace time; 0 for all of it */
+};
+
+int kt_script_compile(const struct kt_script_options *options, struct kt_script **script,
+		      struct kt_err *err);
+void kt_script_free(struct kt_script *script);
+
+/* Appends where each handler runs, and why. kt_plan_explain() has the rest. */
+int kt_script_explain(struct kt_script *script, struct kt_buf *out, struct kt_err *err);
+
+/* Starts the open @capture, and runs the script to its end. A script runs once. */
+int kt_script_run(struct kt_script *script, struct kt_capture *capture,
+		  const struct kt_script_io *io, struct kt_err *err);
+int kt_script_replay(struct kt_script *script, struct kt_source *source,
+		     const struct kt_script_io *io, struct kt_err *err);
+/* Warns of probes that never fired, full tables and the like. */
+void kt_script_report(struct kt_script *script);
+
+/* Leaves in the trace of the open @capture what a replay will need. */
+int kt_script_annotate(struct kt_script *script, struct kt_capture *capture, struct kt_err *err);
+
+#endif
