@@ -24,7 +24,7 @@ enum kt_site_kind {
 };
 
 /* One address. A function with clones, namesakes or versions has several, next to each other. */
-struct kt_site {
+struct kt_probe_site {
 	enum kt_site_kind kind;
 	const char *name;     /* as in the source: "finish_task_switch", "ns::f", a mark's name */
 	const char *symbol;   /* "finish_task_switch.isra.0", "_ZN2ns1fEi" */
@@ -40,7 +40,7 @@ struct kt_site {
 	const struct kt_usdt *mark;
 };
 
-typedef KT_VEC(const struct kt_site *) kt_sites; /* the caller ends it with kt_vec_fini() */
+typedef KT_VEC(const struct kt_probe_site *) kt_sites; /* the caller ends it with kt_vec_fini() */
 
 /*
  * Each of these appends what @pattern, a name or a glob, matches. No match is -ENOENT, marked as a
@@ -74,34 +74,34 @@ struct kt_variable {
  * The parameters as they are at entry, even for a return site; a mark's are arg1 and so on. There
  * are none without BTF or DWARF. A system call wrapper has those of the call, through pt_regs.
  */
-int kt_site_variables(struct kt_plan *plan, const struct kt_site *site,
+int kt_site_variables(struct kt_plan *plan, const struct kt_probe_site *site,
 		      const struct kt_variable **variables, size_t *count, struct kt_err *err);
 /*
  * One of those, or argN (from 1; by the calling convention, so needing no types). At a return site
  * it is read as it was at entry, which only kernel sites with KT_FEATURE_ENTRY_ARGS allow: else
  * -EOPNOTSUPP. No such name is -ENOENT, as a mistake, with the valid ones.
  */
-int kt_site_variable(struct kt_plan *plan, const struct kt_site *site, const char *name,
+int kt_site_variable(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		     struct kt_fetch *fetch, struct kt_err *err);
 /* The return value: a signed long if its type is unknown. -ENOENT if the function is void. */
-int kt_site_return(struct kt_plan *plan, const struct kt_site *site, struct kt_fetch *fetch,
+int kt_site_return(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_fetch *fetch,
 		   struct kt_err *err);
 /* A named type for a cast: from the site's file if it has DWARF, else the kernel's BTF. */
-int kt_site_type(struct kt_plan *plan, const struct kt_site *site, const char *name,
+int kt_site_type(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		 const struct kt_ctype **type, struct kt_err *err);
 /* Appends "ssize_t vfs_read(struct file *file, ...)", or just the name if types are unknown. */
-int kt_site_describe(struct kt_plan *plan, const struct kt_site *site, struct kt_buf *out,
+int kt_site_describe(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_buf *out,
 		     struct kt_err *err);
 
 /* The same place as an entry or a return site, with the checks of kt_sites_user(). */
-int kt_site_twin(struct kt_plan *plan, const struct kt_site *site, bool is_return,
-		 const struct kt_site **twin, struct kt_err *err);
+int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is_return,
+		 const struct kt_probe_site **twin, struct kt_err *err);
 
 /*
  * Adds a probe named after the site; @args is "NAME=FETCH ..." or NULL. If *@event is not NULL, the
  * site becomes one more place of that event, whose fields must have the same names and types.
  */
-int kt_site_add(struct kt_plan *plan, const struct kt_site *site, const char *args,
+int kt_site_add(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
 		struct kt_plan_event **event, struct kt_err *err);
 
 /* Loaded on first use. Neither needs tracefs. */
