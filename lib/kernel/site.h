@@ -7,7 +7,7 @@
  *		kt_site_variable(plan, site, "file", &fetch, err);
  *		kt_fetch_member(&fetch, "f_flags", err);
  *		kt_buf_puts(&args, "flags="); kt_fetch_format(&fetch, NULL, &args, err);
- *		kt_site_add(plan, site, kt_buf_str(&args), &event, err);
+ *		kt_plan_site(plan, site, kt_buf_str(&args), &event, err);
  */
 #ifndef KT_SITE_H
 #define KT_SITE_H
@@ -40,7 +40,8 @@ struct kt_probe_site {
 	const struct kt_usdt *mark;
 };
 
-typedef KT_VEC(const struct kt_probe_site *) kt_sites; /* the caller ends it with kt_vec_fini() */
+typedef KT_VEC(const struct kt_probe_site *)
+	kt_probe_sites; /* the caller ends it with kt_vec_fini() */
 
 /*
  * Each of these appends what @pattern, a name or a glob, matches. No match is -ENOENT, marked as a
@@ -50,7 +51,7 @@ typedef KT_VEC(const struct kt_probe_site *) kt_sites; /* the caller ends it wit
  * @module is a glob: NULL for anywhere, and "kernel" for the kernel proper.
  */
 int kt_sites_kernel(struct kt_plan *plan, const char *module, const char *pattern, bool is_return,
-		    kt_sites *sites, struct kt_err *err);
+		    kt_probe_sites *sites, struct kt_err *err);
 /*
  * @file is a path, a program in $PATH, a library's short name ("libc", "c", "libssl.so.3"), or NULL
  * for the target's program. With attached processes it is looked for as they see it. @pattern is a
@@ -58,10 +59,10 @@ int kt_sites_kernel(struct kt_plan *plan, const char *module, const char *patter
  * A return probe that could crash the target is -EPERM unless plan->unsafe; a wildcard skips it.
  */
 int kt_sites_user(struct kt_plan *plan, const char *file, const char *pattern, bool is_return,
-		  kt_sites *sites, struct kt_err *err);
+		  kt_probe_sites *sites, struct kt_err *err);
 /* A NULL @provider is any. "a-b" also matches the mark a__b. Semaphores are part of the place. */
 int kt_sites_mark(struct kt_plan *plan, const char *file, const char *provider, const char *pattern,
-		  kt_sites *sites, struct kt_err *err);
+		  kt_probe_sites *sites, struct kt_err *err);
 
 struct kt_variable {
 	const char *name;
@@ -101,8 +102,8 @@ int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is
  * Adds a probe named after the site; @args is "NAME=FETCH ..." or NULL. If *@event is not NULL, the
  * site becomes one more place of that event, whose fields must have the same names and types.
  */
-int kt_site_add(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
-		struct kt_plan_event **event, struct kt_err *err);
+int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
+		 struct kt_plan_event **event, struct kt_err *err);
 
 /* Loaded on first use. Neither needs tracefs. */
 int kt_plan_kallsyms(struct kt_plan *plan, const struct kt_kallsyms **syms, struct kt_err *err);
