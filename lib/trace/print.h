@@ -1,0 +1,38 @@
+/*
+ * Prints records as `trace-cmd report -N` does, escaped for a terminal. One printer serves any
+ * number of traces, which must outlive it, and events may join a schema at any time. Failures show
+ * in the buffer's `failed`.
+ */
+#ifndef KT_PRINT_H
+#define KT_PRINT_H
+
+#include "trace/trace.h"
+
+struct kt_print_options {
+	bool nanoseconds; /* -t */
+	bool latency;	  /* -l: the flags column */
+	bool raw;	  /* -R: name=value for each field, and no graph */
+	bool ts_diff;	  /* the time since the line before */
+};
+
+struct kt_printer;
+
+/* @options may be NULL. Returns NULL if memory runs out. */
+struct kt_printer *kt_printer_new(const struct kt_print_options *options);
+void kt_printer_free(struct kt_printer *printer);
+
+/*
+ * Appends the lines for an event or a loss, and nothing for a tick or a hidden event. A
+ * function_graph entry is held back until the CPU's next record shows whether it is a leaf.
+ */
+void kt_print_record(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out);
+/* Appends what was held back. Call it at each tick, and at the end. */
+void kt_print_flush(struct kt_printer *printer, struct kt_buf *out);
+
+/*
+ * Only what follows "EVENT: ", with no newline at its end. It keeps no state, so records may come
+ * in any order. Stacks take several lines.
+ */
+void kt_print_body(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out);
+
+#endif
