@@ -97,7 +97,7 @@ bool kt_arg_is_signed(unsigned int kind);
 /* A register's contents, cut to the kind's width and extended by its sign. */
 s64 kt_arg_value(unsigned int kind, u64 raw);
 /* Appends "O_RDONLY|O_CLOEXEC", "AT_FDCWD", "0644", "NULL" and so on. */
-void kt_arg_format(struct kt_buf *out, unsigned int kind, u64 raw);
+void kt_arg_format(struct kt_buf *out, enum kt_abi abi, unsigned int kind, u64 raw);
 
 /* "ENOENT" for 2, and "ERESTARTSYS" for the kernel's 512; "SIGRT_3" for 35. NULL if unknown. */
 const char *kt_errno_name(s64 code);
