@@ -31,6 +31,11 @@ const char *kt_elf_path(const struct kt_elf *elf);
 Elf *kt_elf_handle(const struct kt_elf *elf);
 /* From the file or its debug file, read on first use; NULL if neither has any. */
 Dwarf *kt_elf_dwarf(struct kt_elf *elf);
+/* Call frame information from .eh_frame, and from .debug_frame; NULL if there is none. */
+Dwarf_CFI *kt_elf_eh_frame(struct kt_elf *elf);
+Dwarf_CFI *kt_elf_debug_frame(struct kt_elf *elf);
+/* Whether the file has been written to since it was opened. */
+bool kt_elf_changed(const struct kt_elf *elf);
 /* In the file itself. NULL if there is none; else fills @header, which may be NULL. */
 Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *header);
 /* In hexadecimal; "" if there is none. */

@@ -18,7 +18,14 @@ u64 kt_unwind_regs_mask(void);
 struct kt_unwinder *kt_unwinder_new(void);
 void kt_unwinder_free(struct kt_unwinder *unwinder);
 
-/* Stores the instruction pointer and then each return address; returns how many. */
+/* Ends a stack that goes on past the copied bytes, or past the most frames that are kept. */
+#define KT_IP_TRUNCATED UINT64_MAX
+
+/*
+ * Stores the instruction pointer and then each return address; returns how many. Addresses that a
+ * signal put on the stack follow no call, and are stored plus one so that they can be looked up as
+ * return addresses are. The paths of mappings must not move while @unwinder lives.
+ */
 size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *state, u64 *ips,
 		 size_t max);
 
