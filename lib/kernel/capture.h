@@ -40,6 +40,9 @@ void kt_capture_stop(struct kt_capture *capture);
 int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *trigger,
 		    struct kt_buf *out, struct kt_err *err);
 
+/* Appends what a latency tracer has caught, which the kernel gives only as text. */
+int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err);
+
 /* A command that still runs gets SIGTERM, and SIGKILL two seconds later. */
 int kt_capture_finish(struct kt_capture *capture, struct kt_err *err);
 /* After finishing: the command's status as a shell gives it; 0 if none, or if ktrace ended it. */

@@ -42,11 +42,12 @@ struct kt_plan_event {
 
 	bool stream; /* its records are wanted: see kt_plan_stream() */
 	const char *filter;
-	bool stack;	  /* a kernel stack follows each record */
-	bool ustack;	  /* so does a user stack, unwound by CFI */
-	u32 ustack_bytes; /* how much of the stack to copy for that; 0 for the plan's */
-	bool anywhere;	  /* ignore the target, as interrupts and completions must */
-	bool own_task;	  /* go through perf, which gives just the events that target tasks raise */
+	const char *condition; /* see kt_plan_select() */
+	bool stack;	       /* a kernel stack follows each record */
+	bool ustack;	       /* so does a user stack, unwound by CFI */
+	u32 ustack_bytes;      /* how much of the stack to copy for that; 0 for the plan's */
+	bool anywhere;	       /* ignore the target, as interrupts and completions must */
+	bool own_task; /* go through perf, which gives just the events that target tasks raise */
 
 	/* Set by the capture. */
 	const struct kt_event *event;
@@ -79,6 +80,14 @@ struct kt_plan_tracer {
 	bool stack;
 };
 
+enum kt_plan_mode {
+	KT_PLAN_STREAM,	  /* records are read as they come */
+	KT_PLAN_HOLD,	  /* the kernel keeps the latest records, which are read at the end */
+	KT_PLAN_LEAVE,	  /* a flight recorder: set up, and leave it running */
+	KT_PLAN_EXTRACT,  /* change nothing; read what the recorder called @name holds */
+	KT_PLAN_SNAPSHOT, /* the same, swapping all its buffers out at one instant */
+};
+
 struct kt_plan {
 	struct kt_tracefs *fs; /* NULL until kt_plan_tracefs() */
 	struct kt_arena arena;
@@ -107,7 +116,13 @@ struct kt_plan {
 	const char *output;		   /* also save the stream to this trace.dat */
 	u64 output_limit;		   /* end the run before the file passes this size */
 	struct kt_log log;
+
+	enum kt_plan_mode mode;
+	bool stops_itself;	      /* a traceoff trigger ends the run */
+	struct kt_resolver *resolver; /* symbols and types: see kernel/site.h */
 };
+
+#define KT_DEFAULT_MAXACTIVE 1024
 
 struct kt_plan *kt_plan_new(void);
 void kt_plan_free(struct kt_plan *plan);
@@ -117,6 +132,9 @@ int kt_plan_tracefs(struct kt_plan *plan, struct kt_tracefs **fs, struct kt_err 
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);
+
+/* Whether @event is read through perf, and not through the instance's buffers. */
+bool kt_plan_uses_perf(const struct kt_plan *plan, const struct kt_plan_event *event);
 
 /* The plan's one entry for a kernel event, added if new. Its `event` is set at once. */
 int kt_plan_event(struct kt_plan *plan, const char *system, const char *name,
@@ -138,6 +156,13 @@ int kt_plan_add_place(struct kt_plan *plan, struct kt_plan_event *event, const c
  * event are ORed, so a consumer that shares a plan must test its own condition again.
  */
 int kt_plan_stream(struct kt_plan *plan, struct kt_plan_event *event, const char *filter,
+		   struct kt_err *err);
+
+/*
+ * The same for an expression as the user wrote it, or NULL. The capture checks it once the event
+ * exists, and gives it to the kernel if the kernel can test it.
+ */
+int kt_plan_select(struct kt_plan *plan, struct kt_plan_event *event, const char *expression,
 		   struct kt_err *err);
 
 /* Without a target, the capture adds a condition that leaves out ktrace's own activity. */

@@ -24,6 +24,9 @@ void kt_tracefs_close(struct kt_tracefs *fs);
 int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out);
 bool kt_tracefs_has(struct kt_tracefs *fs, const char *path);
 
+/* Appends the names in a folder, which are kept in @arena. Returns 0 or -errno. */
+int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names);
+
 /* Every "system:name" that can be enabled, without other ktrace runs' probes. */
 int kt_tracefs_events(struct kt_tracefs *fs, const kt_strings **events, struct kt_err *err);
 /* Reads one event's format, once. -ENOENT comes with a suggestion. */
@@ -68,5 +71,7 @@ int kt_feature_require(struct kt_tracefs *fs, enum kt_feature feature, const cha
 const char *kt_lockdown(void);
 /* Whether this process's pids differ from those that the kernel traces by. */
 bool kt_in_pid_namespace(void);
+/* Whether /proc shows the pid namespace that this process is in. */
+bool kt_proc_is_ours(void);
 
 #endif
