@@ -17,9 +17,14 @@
 #include "trace/syscall.h"
 
 /* The probes of kernel/syscalls.h have names that start with these. */
-#define KT_SYSCALL_PATH_EVENT "syscall_path"
-#define KT_SYSCALL_STRING_EVENT "syscall_string"
-#define KT_SYSCALL_ARGV_EVENT "syscall_argv"
+#define KT_SYSCALL_STRING_EVENT "syscall_string"     /* address, text */
+#define KT_SYSCALL_ARGV_EVENT "syscall_argv"	     /* pN, the pointers; wN, the words */
+#define KT_SYSCALL_NEW_ARGV_EVENT "syscall_new_argv" /* argc, wN: from the new program's stack */
+#define KT_SYSCALL_COMPAT_EVENT "syscall_compat"
+
+#define KT_SYSCALL_MAX_WORDS 40
+/* The most that a kernel whose events carry strings can be asked to keep of each. */
+#define KT_SYSCALL_INLINE_MAX 165
 
 enum kt_string_state {
 	KT_STRING_MISSING, /* not captured, unreadable, or a NULL pointer */
