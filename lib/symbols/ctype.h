@@ -54,8 +54,29 @@ struct kt_signature {
 /* An integer of 1, 2, 4 or 8 bytes, named "s32" or the like; and void. Neither needs a source. */
 const struct kt_ctype *kt_ctype_int(size_t size, bool is_signed);
 const struct kt_ctype *kt_ctype_void(void);
-/* NULL when memory runs out. */
+/* Derived types. Each gives NULL when memory runs out, and takes NULL in turn. */
 const struct kt_ctype *kt_ctype_pointer(struct kt_arena *arena, const struct kt_ctype *target);
+const struct kt_ctype *kt_ctype_array(struct kt_arena *arena, const struct kt_ctype *item,
+				      u64 count);
+const struct kt_ctype *kt_ctype_const(struct kt_arena *arena, const struct kt_ctype *type);
+const struct kt_ctype *kt_ctype_function(struct kt_arena *arena, const struct kt_ctype *returns);
+/* A copy of @like that is called @name, which must last as long. */
+const struct kt_ctype *kt_ctype_copy(struct kt_arena *arena, const struct kt_ctype *like,
+				     const char *name);
+
+/* A type as a user writes it, taken apart for a source to look up. */
+struct kt_ctype_name {
+	char base[256];			/* "file" in "const struct file *" */
+	const struct kt_ctype *builtin; /* for void and C's integers, which need no looking up */
+	u32 pointers;
+	bool tagged; /* by struct, union, class or enum */
+	bool is_const;
+};
+
+int kt_ctype_parse_name(const char *text, struct kt_ctype_name *name, struct kt_err *err);
+/* Puts the const and the pointers back on @base, which is not used for a built-in type. */
+const struct kt_ctype *kt_ctype_named(struct kt_arena *arena, const struct kt_ctype_name *name,
+				      const struct kt_ctype *base);
 
 /* Of a struct or an enum; none for any other type. Returns 0 or -ENOMEM. */
 int kt_ctype_members(const struct kt_ctype *type, struct kt_members *members);
