@@ -52,7 +52,7 @@ struct planner {
 	struct kt_plan *plan;
 	struct kt_tracefs *fs;
 	const struct kt_syscall_request *request;
-	enum kt_abi abi;
+	enum kt_syscall_abi abi;
 	struct kt_err *err;
 };
 
@@ -387,7 +387,7 @@ static bool needs_raw(const struct planner *p, const struct kt_syscall_set *set,
 int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *request,
 		     struct kt_err *err)
 {
-	struct planner p = { plan, NULL, request, kt_abi_native(), err };
+	struct planner p = { plan, NULL, request, kt_syscall_abi_native(), err };
 	struct kt_syscall_set entries = request->entries, returns = request->returns,
 			      strings = { 0 };
 	int rc;

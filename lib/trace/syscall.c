@@ -50,7 +50,7 @@ static const struct {
 	{ "%memory", KT_SYSCALL_MEMORY },   { "%ipc", KT_SYSCALL_IPC },
 };
 
-enum kt_abi kt_abi_of_machine(const char *machine)
+enum kt_syscall_abi kt_abi_of_machine(const char *machine)
 {
 	if (kt_streq(machine, "x86_64"))
 		return KT_ABI_X86_64;
@@ -59,7 +59,7 @@ enum kt_abi kt_abi_of_machine(const char *machine)
 	return KT_ABI_OTHER;
 }
 
-enum kt_abi kt_abi_native(void)
+enum kt_syscall_abi kt_syscall_abi_native(void)
 {
 #if defined(__x86_64__)
 	return KT_ABI_X86_64;
@@ -70,14 +70,15 @@ enum kt_abi kt_abi_native(void)
 #endif
 }
 
-enum kt_abi kt_abi_of_trace(struct kt_trace *trace)
+enum kt_syscall_abi kt_abi_of_trace(struct kt_trace *trace)
 {
 	const char *uname = kt_trace_note(trace, KT_NOTE_UNAME, NULL);
 	const char *machine = uname ? strrchr(uname, ' ') : NULL;
 
 	if (machine)
 		return kt_abi_of_machine(machine + 1);
-	return trace->schema.swap || trace->schema.long_size == 4 ? KT_ABI_OTHER : kt_abi_native();
+	return trace->schema.swap || trace->schema.long_size == 4 ? KT_ABI_OTHER :
+								    kt_syscall_abi_native();
 }
 
 static int compare_name(const void *name, const void *call)
@@ -104,7 +105,7 @@ static void index_numbers(void)
 				by_nr[abi][kt_syscalls[i].nr[abi]] = &kt_syscalls[i];
 }
 
-const struct kt_syscall *kt_syscall_by_nr(enum kt_abi abi, s64 nr)
+const struct kt_syscall *kt_syscall_by_nr(enum kt_syscall_abi abi, s64 nr)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -114,7 +115,7 @@ const struct kt_syscall *kt_syscall_by_nr(enum kt_abi abi, s64 nr)
 	return by_nr[abi][nr];
 }
 
-int kt_syscall_nr(const struct kt_syscall *call, enum kt_abi abi)
+int kt_syscall_nr(const struct kt_syscall *call, enum kt_syscall_abi abi)
 {
 	return abi < KT_NR_ABIS ? call->nr[abi] : -1;
 }

@@ -8,7 +8,7 @@
 /* More than there are calls in the table, and more than any number in it. */
 #define KT_SYSCALL_LIMIT 512
 
-enum kt_abi {
+enum kt_syscall_abi {
 	KT_ABI_X86_64,
 	KT_ABI_ARM64,
 	KT_NR_ABIS,
@@ -68,16 +68,16 @@ static inline size_t kt_syscall_index(const struct kt_syscall *call)
 	return (size_t)(call - kt_syscalls);
 }
 
-enum kt_abi kt_abi_of_machine(const char *machine);
-enum kt_abi kt_abi_native(void);
+enum kt_syscall_abi kt_abi_of_machine(const char *machine);
+enum kt_syscall_abi kt_syscall_abi_native(void);
 /* By the trace's uname note. A trace without one, such as text, is taken to be this machine's. */
-enum kt_abi kt_abi_of_trace(struct kt_trace *trace);
+enum kt_syscall_abi kt_abi_of_trace(struct kt_trace *trace);
 
 /* These give NULL if there is none. A name may also be an event's: "newstat". */
 const struct kt_syscall *kt_syscall_by_name(const char *name);
-const struct kt_syscall *kt_syscall_by_nr(enum kt_abi abi, s64 nr);
+const struct kt_syscall *kt_syscall_by_nr(enum kt_syscall_abi abi, s64 nr);
 /* -1 if @abi lacks the call. */
-int kt_syscall_nr(const struct kt_syscall *call, enum kt_abi abi);
+int kt_syscall_nr(const struct kt_syscall *call, enum kt_syscall_abi abi);
 /* What follows sys_enter_ in the name of its event. */
 const char *kt_syscall_event_name(const struct kt_syscall *call);
 
@@ -97,7 +97,7 @@ bool kt_arg_is_signed(unsigned int kind);
 /* A register's contents, cut to the kind's width and extended by its sign. */
 s64 kt_arg_value(unsigned int kind, u64 raw);
 /* Appends "O_RDONLY|O_CLOEXEC", "AT_FDCWD", "0644", "NULL" and so on. */
-void kt_arg_format(struct kt_buf *out, enum kt_abi abi, unsigned int kind, u64 raw);
+void kt_arg_format(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kind, u64 raw);
 
 /* "ENOENT" for 2, and "ERESTARTSYS" for the kernel's 512; "SIGRT_3" for 35. NULL if unknown. */
 const char *kt_errno_name(s64 code);

@@ -74,7 +74,7 @@ static const char *special_name(unsigned int kind, s64 value)
 	}
 }
 
-void kt_arg_format(struct kt_buf *out, enum kt_abi abi, unsigned int kind, u64 raw)
+void kt_arg_format(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kind, u64 raw)
 {
 	s64 value = kt_arg_value(kind, raw);
 	const char *name = special_name(kind, value);

@@ -330,7 +330,7 @@ static u32 open_flags_from_arm64(u32 flags)
 	return (flags & ~0740000U) | (flags & 0140000) << 2 | (flags & 0600000) >> 2;
 }
 
-void kt_arg_format_named(struct kt_buf *out, enum kt_abi abi, unsigned int kind, u64 value)
+void kt_arg_format_named(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kind, u64 value)
 {
 	u32 low = (u32)value;
 

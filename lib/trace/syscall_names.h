@@ -65,6 +65,6 @@ enum {
 };
 
 /* Appends a value of one of those kinds. Bits and constants without a name show as numbers. */
-void kt_arg_format_named(struct kt_buf *out, enum kt_abi abi, unsigned int kind, u64 value);
+void kt_arg_format_named(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kind, u64 value);
 
 #endif

@@ -62,7 +62,7 @@ struct thread {
 struct decoder {
 	struct kt_source source;
 	struct kt_lookahead ahead;
-	enum kt_abi abi;
+	enum kt_syscall_abi abi;
 	bool has_strings, has_probes, has_argv;
 	KT_VEC(struct layout) layouts; /* by event serial */
 	struct kt_map threads;

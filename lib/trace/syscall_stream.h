@@ -43,7 +43,7 @@ struct kt_syscall_step {
 	bool is_return;
 	bool has_entry; /* false in a return whose entry is not in the trace: no arguments then */
 	bool compat;	/* made by a 32-bit program, whose numbers have other meanings */
-	enum kt_abi abi;
+	enum kt_syscall_abi abi;
 	int tid;
 	s64 nr;
 	const struct kt_syscall *call; /* NULL if compat, or not in the table */

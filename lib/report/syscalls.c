@@ -1,0 +1,324 @@
+#include "report/syscalls.h"
+
+#include "base/escape.h"
+#include "base/units.h"
+#include "report/export.h"
+
+#define TASK_WIDTH 22
+/* Errors from here on are the kernel's way of asking for a call to be made again. */
+#define FIRST_RESTART 512
+#define LAST_RESTART 516
+
+/* One line: a call that returned, or that never will. */
+struct line {
+	const struct kt_syscall_step *step;
+	const char *comm;
+	int cpu; /* -1 if unknown */
+	u64 ts, duration;
+};
+
+/* Seconds with six decimals, right-aligned in @width. printf would cost more than all else. */
+static void put_seconds(struct kt_buf *out, u64 ns, size_t width)
+{
+	char text[32], *end = text + sizeof(text), *at = end;
+
+	for (u64 us = ns / NSEC_PER_USEC; us || end - at < 8; us /= 10) {
+		if (end - at == 6)
+			*--at = '.';
+		*--at = (char)('0' + us % 10);
+	}
+	while ((size_t)(end - at) < width)
+		*--at = ' ';
+	kt_buf_add(out, at, (size_t)(end - at));
+}
+
+static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
+{
+	const char *name = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
+	bool restart = step->result <= -FIRST_RESTART && step->result >= -LAST_RESTART;
+	const char *meaning;
+
+	if (!name) {
+		kt_syscall_format_result(out, step);
+		return;
+	}
+	meaning = restart ? "Interrupted by a signal" : strerrordesc_np((int)-step->result);
+	kt_buf_puts(out, restart ? "? " : "-1 ");
+	kt_buf_puts(out, name);
+	if (meaning) {
+		kt_buf_puts(out, " (");
+		kt_buf_puts(out, meaning);
+		kt_buf_putc(out, ')');
+	}
+}
+
+static void put_text(const struct kt_syscall_report *report, const struct line *line,
+		     struct kt_buf *out)
+{
+	const struct kt_syscall_step *step = line->step;
+	size_t task;
+
+	put_seconds(out, line->ts - kt_min(line->ts, report->start_ts), 10);
+	kt_buf_putc(out, ' ');
+	task = out->len;
+	kt_escape_terminal(out, line->comm, strlen(line->comm));
+	kt_buf_putc(out, '-');
+	kt_buf_s64(out, step->tid);
+	kt_buf_fill(out, ' ', 1 + TASK_WIDTH - kt_min(TASK_WIDTH, out->len - task));
+	kt_buf_puts(out, step->name);
+	kt_buf_putc(out, '(');
+	kt_syscall_format_args(out, step);
+	kt_buf_puts(out, ") = ");
+	if (step->is_return)
+		put_result(out, step);
+	else
+		kt_buf_putc(out, '?');
+	if (step->is_return && step->has_entry) {
+		kt_buf_puts(out, " <");
+		put_seconds(out, line->duration, 0);
+		kt_buf_putc(out, '>');
+	}
+	kt_buf_putc(out, '\n');
+}
+
+static void put_json_argument(struct kt_buf *out, const struct kt_syscall_step *step,
+			      unsigned int i)
+{
+	const struct kt_syscall_string *string = &step->strings[i];
+	unsigned int kind = step->call ? step->call->args[i].kind : KT_ARG_HEX64;
+
+	if (kind != KT_ARG_PATH && kind != KT_ARG_STRING && kind != KT_ARG_ARGV) {
+		if (kt_arg_is_signed(kind))
+			kt_buf_s64(out, kt_arg_value(kind, step->args[i]));
+		else
+			kt_buf_u64(out, (u64)kt_arg_value(kind, step->args[i]));
+	} else if (string->state == KT_STRING_MISSING) {
+		kt_buf_puts(out, "null");
+	} else if (kind != KT_ARG_ARGV) {
+		kt_escape_json(out, string->text, string->len);
+	} else {
+		kt_buf_putc(out, '[');
+		for (size_t at = 0; at < string->len; at += strlen(string->text + at) + 1) {
+			kt_buf_puts(out, at ? "," : "");
+			kt_escape_json(out, string->text + at, strlen(string->text + at));
+		}
+		kt_buf_putc(out, ']');
+	}
+}
+
+static void put_json_fields(struct kt_buf *out, const struct kt_syscall_step *step)
+{
+	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+	unsigned int count = kt_syscall_shown_args(step);
+	bool cut = false;
+
+	kt_buf_puts(out, "\"fields\":{");
+	for (unsigned int i = 0; i < count; i++) {
+		kt_buf_puts(out, i ? ",\"" : "\"");
+		kt_buf_puts(out, step->call ? step->call->args[i].name : numbered[i]);
+		kt_buf_puts(out, "\":");
+		put_json_argument(out, step, i);
+		cut |= step->strings[i].state == KT_STRING_CUT;
+	}
+	kt_buf_puts(out, cut ? "},\"cut\":true" : "}");
+}
+
+static void put_json_number(struct kt_buf *out, const char *key, bool known, s64 value)
+{
+	kt_buf_puts(out, key);
+	if (known)
+		kt_buf_s64(out, value);
+	else
+		kt_buf_puts(out, "null");
+}
+
+static void put_json(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)
+{
+	const struct kt_syscall_step *step = line->step;
+	const char *error = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
+
+	put_json_number(out, "{\"ts\":", true, (s64)line->ts);
+	put_json_number(out, ",\"cpu\":", line->cpu >= 0, line->cpu);
+	put_json_number(out, ",\"tid\":", true, step->tid);
+	kt_buf_puts(out, ",\"comm\":");
+	kt_escape_json(out, line->comm, strlen(line->comm));
+	kt_buf_puts(out, ",\"event\":\"syscall:");
+	kt_buf_puts(out, step->name);
+	kt_buf_puts(out, "\",");
+	put_json_fields(out, step);
+	report->scratch.len = 0;
+	kt_syscall_format_args(&report->scratch, step);
+	kt_buf_puts(out, ",\"args\":");
+	kt_escape_json(out, report->scratch.data, report->scratch.len);
+	put_json_number(out, ",\"result\":", step->is_return, step->result);
+	kt_buf_puts(out, ",\"errno\":");
+	if (error)
+		kt_escape_json(out, error, strlen(error));
+	else
+		kt_buf_puts(out, "null");
+	put_json_number(out, ",\"duration_ns\":", step->is_return && step->has_entry,
+			(s64)line->duration);
+	kt_buf_puts(out, "}\n");
+}
+
+static void put_line(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)
+{
+	if (report->format == KT_FORMAT_JSON)
+		put_json(report, line, out);
+	else
+		put_text(report, line, out);
+}
+
+static void put_loss(const struct kt_syscall_report *report, const struct kt_record *rec,
+		     struct kt_buf *out)
+{
+	if (report->format == KT_FORMAT_JSON)
+		kt_record_json(rec, out);
+	else
+		kt_buf_printf(out, "[CPU %d lost %s events]\n", rec->cpu,
+			      rec->lost ? kt_count_text(rec->lost).s : "some");
+}
+
+static int count(struct kt_syscall_report *report, const struct line *line)
+{
+	const struct kt_syscall_step *step = line->step;
+	struct kt_syscall_total *total;
+
+	if (kt_vec_extend(&report->known, kt_nr_syscalls))
+		return -ENOMEM;
+	report->others.value_size = sizeof(*total);
+	total = step->call ? &report->known.items[kt_syscall_index(step->call)] :
+			     kt_map_put_str(&report->others, step->name);
+	if (!total)
+		return -ENOMEM;
+	total->calls++;
+	total->errors += kt_syscall_failed(step->result);
+	total->ns += line->duration;
+	total->max_ns = kt_max(total->max_ns, line->duration);
+	return 0;
+}
+
+/* A new task starts by returning from the call that its parent made. */
+static bool is_birth(const struct kt_syscall_step *step)
+{
+	return !step->has_entry && !step->result &&
+	       (step->compat || kt_starts_with(step->name, "clone") ||
+		kt_ends_with(step->name, "fork"));
+}
+
+static bool is_shown(const struct kt_syscall_report *report, const struct line *line)
+{
+	const struct kt_syscall_step *step = line->step;
+
+	return kt_syscall_set_has(&report->calls, step->call) && !is_birth(step) &&
+	       line->duration >= report->slower_ns &&
+	       (!report->failed || kt_syscall_failed(step->result));
+}
+
+int kt_syscall_report_add(struct kt_syscall_report *report, const struct kt_source *source,
+			  const struct kt_record *rec, struct kt_buf *out, struct kt_err *err)
+{
+	const struct kt_syscall_step *step = kt_syscall_step(source);
+	struct line line = { step, .cpu = rec->cpu, .ts = rec->ts };
+
+	if (rec->kind == KT_RECORD_LOST && !report->summary)
+		put_loss(report, rec, out);
+	if (!step)
+		return 0;
+	if (!report->nr_steps++)
+		report->start_ts = rec->ts;
+	if (!step->is_return && (!step->call || kt_syscall_returns(step->call)))
+		return 0;
+	if (step->has_entry) {
+		line.ts = step->entry_ts;
+		line.duration = rec->ts - kt_min(rec->ts, step->entry_ts);
+	}
+	if (!is_shown(report, &line))
+		return 0;
+	if (report->summary)
+		return step->is_return && step->has_entry && count(report, &line) ? kt_nomem(err) :
+										    0;
+	line.comm = kt_record_comm(rec);
+	put_line(report, &line, out);
+	return 0;
+}
+
+static void put_unfinished(struct kt_syscall_report *report, const struct kt_source *source,
+			   struct kt_buf *out)
+{
+	u64 end = (u64)kt_trace_note_int(source->trace, KT_NOTE_END, 0);
+	const struct kt_syscall_step *step = NULL;
+
+	while ((step = kt_syscall_next_pending(source, step))) {
+		const struct kt_task *task = kt_procs_find(source->trace->procs, step->tid);
+		struct line line = { step, task && task->comm[0] ? task->comm : "<...>", -1,
+				     step->entry_ts, end - kt_min(end, step->entry_ts) };
+
+		if (is_shown(report, &line))
+			put_line(report, &line, out);
+	}
+}
+
+static void add_row(struct kt_table *table, const char *name, const struct kt_syscall_total *total,
+		    u64 all_ns)
+{
+	if (total->calls)
+		kt_table_row(table, kt_cell_text(name), kt_cell_u64(total->calls),
+			     kt_cell_u64(total->errors), kt_cell_u64(total->ns),
+			     kt_cell_percent(total->ns, all_ns),
+			     kt_cell_u64(total->ns / total->calls), kt_cell_u64(total->max_ns));
+}
+
+static void add_to(struct kt_syscall_total *sum, const struct kt_syscall_total *total)
+{
+	sum->calls += total->calls;
+	sum->errors += total->errors;
+	sum->ns += total->ns;
+}
+
+static void summarize(const struct kt_syscall_report *report, const struct kt_source *source,
+		      struct kt_doc *doc)
+{
+	static const struct kt_column columns[] = {
+		{ "name", "SYSCALL", KT_COL_TEXT },	{ "calls", "CALLS", KT_COL_COUNT },
+		{ "errors", "ERRORS", KT_COL_COUNT },	{ "total_ns", "TOTAL", KT_COL_TIME },
+		{ "percent", "SHARE", KT_COL_PERCENT }, { "mean_ns", "MEAN", KT_COL_TIME },
+		{ "max_ns", "MAX", KT_COL_TIME },	{ NULL },
+	};
+	struct kt_table *table = kt_doc_table(doc, "syscalls", NULL, columns);
+	struct kt_syscall_total sum = { 0 };
+
+	kt_vec_for_each(&report->known, total)
+		add_to(&sum, total);
+	kt_map_for_each(&report->others, struct kt_syscall_total, total)
+		add_to(&sum, total);
+	for (size_t i = 0; i < report->known.len; i++)
+		add_row(table, kt_syscalls[i].name, &report->known.items[i], sum.ns);
+	kt_map_for_each(&report->others, struct kt_syscall_total, total)
+		add_row(table, kt_map_key(&report->others, total, NULL), total, sum.ns);
+	kt_table_sort(table, "total_ns", true);
+	kt_doc_value(doc, "calls", "Calls", KT_COL_COUNT, kt_cell_u64(sum.calls));
+	kt_doc_value(doc, "errors", "Errors", KT_COL_COUNT, kt_cell_u64(sum.errors));
+	kt_doc_value(doc, "total_ns", "Time in calls", KT_COL_TIME, kt_cell_u64(sum.ns));
+	kt_doc_value(doc, "exact", NULL, KT_COL_TEXT, kt_cell_bool(!source->lost && !source->gaps));
+}
+
+int kt_syscall_report_finish(struct kt_syscall_report *report, const struct kt_source *source,
+			     const struct kt_style *style, struct kt_buf *out, struct kt_err *err)
+{
+	KT_AUTO_DOC struct kt_doc doc = { 0 };
+
+	if (!report->summary) {
+		put_unfinished(report, source, out);
+		return out->failed || report->scratch.failed ? kt_nomem(err) : 0;
+	}
+	summarize(report, source, &doc);
+	return kt_doc_render(&doc, report->format, style, out, err);
+}
+
+void kt_syscall_report_fini(struct kt_syscall_report *report)
+{
+	kt_vec_fini(&report->known);
+	kt_map_fini(&report->others);
+	kt_buf_fini(&report->scratch);
+}
