@@ -23,8 +23,13 @@ extern const struct flag target_flags[];
 int live_plan(const struct target_args *args, const struct cli *cli, struct kt_plan **plan,
 	      struct kt_err *err);
 
-/* Opens and starts a capture; on a terminal, says that tracing has begun. */
+/* On a terminal, says that tracing has begun and how to end it. */
+void live_announce(const struct kt_plan *plan);
+/* Opens and starts a capture, and announces it. */
 int live_start(struct kt_plan *plan, struct kt_capture **capture, struct kt_err *err);
+
+/* Reads the stream to its end, for a plan whose output file is all that is wanted. */
+int live_drain(struct kt_capture *capture, u64 *events, struct kt_err *err);
 
 /*
  * Finishes and frees @capture, which may be NULL, and warns of losses. @rc is how the run went so

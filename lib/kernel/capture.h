@@ -36,6 +36,9 @@ void kt_capture_wake_at(struct kt_capture *capture, u64 ts);
 /* Ends tracing. The stream goes on until what was already captured has been delivered. */
 void kt_capture_stop(struct kt_capture *capture);
 
+/* Once the stream has ended: whether a traceoff trigger ended it. */
+bool kt_capture_was_triggered(const struct kt_capture *capture);
+
 /* Appends the `hist` file of the trigger's event, which holds all of that event's tables. */
 int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *trigger,
 		    struct kt_buf *out, struct kt_err *err);

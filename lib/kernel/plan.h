@@ -47,6 +47,7 @@ struct kt_plan_event {
 	bool ustack;	       /* so does a user stack, unwound by CFI */
 	u32 ustack_bytes;      /* how much of the stack to copy for that; 0 for the plan's */
 	bool anywhere;	       /* ignore the target, as interrupts and completions must */
+	bool with_own;	       /* keep the records that ktrace's own threads raise */
 	bool own_task; /* go through perf, which gives just the events that target tasks raise */
 
 	/* Set by the capture. */
@@ -129,6 +130,9 @@ void kt_plan_free(struct kt_plan *plan);
 
 /* Opens tracefs on first use, so that a plan with nothing to trace needs no root. */
 int kt_plan_tracefs(struct kt_plan *plan, struct kt_tracefs **fs, struct kt_err *err);
+
+/* Whether the tracer keeps its worst case as text, and streams nothing. Takes NULL. */
+bool kt_tracer_is_latency(const char *name);
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);

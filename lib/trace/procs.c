@@ -1,6 +1,7 @@
 #include "trace/procs_table.h"
 #include "trace/trace.h"
 
+#define MAX_TID (1 << 22)
 #define MAX_REGIONS 65536 /* as many as the kernel allows by default */
 
 static void put_image(struct kt_task *task)
@@ -42,6 +43,7 @@ void kt_procs_free(struct kt_procs *procs)
 	kt_map_fini(&procs->tasks);
 	kt_map_fini(&procs->paths);
 	kt_vec_fini(&procs->lessons);
+	free(procs->old_groups);
 	free(procs);
 }
 
@@ -73,6 +75,16 @@ struct kt_task *kt_procs_get(struct kt_procs *procs, int tid)
 	if (!task && (task = kt_map_put_int(&procs->tasks, (u32)tid)))
 		start_task(procs, task, tid);
 	return task;
+}
+
+int kt_procs_tgid(struct kt_procs *procs, int tid)
+{
+	const struct kt_task *task = find(procs, tid);
+
+	if (task)
+		return task->tgid;
+	return procs->old_groups && (u32)tid < MAX_TID ? procs->old_groups[tid] ?: KT_UNKNOWN :
+							 KT_UNKNOWN;
 }
 
 void kt_task_set_comm(struct kt_task *task, const char *comm, size_t len)
@@ -187,6 +199,10 @@ void kt_procs_exit(struct kt_procs *procs, struct kt_task *task)
 
 	if (old && old != task && old->exited && old->serial == procs->exited[slot].serial) {
 		procs->cache[(u32)old->tid % KT_PROCS_CACHE] = NULL;
+		if (!procs->old_groups)
+			procs->old_groups = calloc(MAX_TID, sizeof(int));
+		if (procs->old_groups && (u32)old->tid < MAX_TID)
+			procs->old_groups[old->tid] = old->tgid;
 		put_image(old);
 		kt_map_del(&procs->tasks, old);
 	}

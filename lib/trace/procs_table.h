@@ -38,6 +38,7 @@ struct kt_procs {
 		u32 serial;
 	} exited[KT_PROCS_REMEMBERED];
 	size_t nr_exits;
+	int *old_groups;		  /* by tid, of the tasks that are gone from the table */
 	KT_VEC(struct kt_lesson) lessons; /* by event serial */
 	bool told; /* the trace has ktrace:task records, which outrank what events imply */
 };

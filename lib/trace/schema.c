@@ -25,7 +25,8 @@ void kt_schema_init(struct kt_schema *schema)
 void kt_schema_fini(struct kt_schema *schema)
 {
 	kt_vec_for_each(&schema->events, event)
-		kt_vec_fini(&(*event)->fields);
+		if ((*event)->owner == schema)
+			kt_vec_fini(&(*event)->fields);
 	kt_vec_fini(&schema->events);
 	kt_vec_fini(&schema->by_id);
 	kt_arena_fini(&schema->arena);
@@ -43,6 +44,7 @@ struct kt_event *kt_schema_add(struct kt_schema *schema, const char *system, con
 		return NULL;
 	event->serial = atomic_fetch_add(&next_serial, 1);
 	event->id = -1;
+	event->owner = schema;
 	event->hidden = kt_streq(system, "ktrace") && kt_streq(name, "task");
 	event->feeds_procs = kt_procs_learns_from(event);
 	return event;
@@ -207,6 +209,16 @@ int kt_schema_parse(struct kt_schema *schema, const char *system, const char *fo
 	if (result)
 		*result = event;
 	return 0;
+}
+
+int kt_schema_borrow(struct kt_schema *schema, const struct kt_event *event)
+{
+	if (kt_schema_by_id(schema, (u32)event->id) == event)
+		return 0;
+	if (kt_vec_extend(&schema->by_id, (size_t)event->id + 1))
+		return -ENOMEM;
+	schema->by_id.items[event->id] = (struct kt_event *)event;
+	return kt_vec_push(&schema->events, (struct kt_event *)event);
 }
 
 bool kt_event_is(const struct kt_event *event, const char *system, const char *name)

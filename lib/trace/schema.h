@@ -49,6 +49,7 @@ struct kt_event {
 	size_t format_len;
 	/* The common fields come first. Text input may add more as it is read. */
 	KT_VEC(struct kt_field *) fields;
+	const struct kt_schema *owner;
 	bool hidden;	  /* bookkeeping, which kt_source_next() does not hand out by default */
 	bool feeds_procs; /* a reader must not skip it if the process table is wanted */
 };
@@ -67,6 +68,8 @@ void kt_schema_fini(struct kt_schema *schema);
 /* Adds the event that a format file describes. Events and fields never move. */
 int kt_schema_parse(struct kt_schema *schema, const char *system, const char *format, size_t len,
 		    struct kt_event **event, struct kt_err *err);
+/* Lists an event that another schema owns, and which must outlive this one. 0 or -ENOMEM. */
+int kt_schema_borrow(struct kt_schema *schema, const struct kt_event *event);
 /* For sources without format files. Both return NULL when memory runs out. */
 struct kt_event *kt_schema_add(struct kt_schema *schema, const char *system, const char *name);
 struct kt_field *kt_schema_add_field(struct kt_schema *schema, struct kt_event *event,

@@ -1,0 +1,110 @@
+/* ktrace -e EVENT: prints events as they happen. */
+#include "report/export.h"
+#include "trace/print.h"
+#include "tracing.h"
+
+#define FLUSH_BYTES 65536
+
+struct args {
+	struct tracing_args tracing;
+	struct kt_print_options print;
+	const char *output, *format;
+};
+
+#define AT(member) offsetof(struct args, member)
+
+static const struct flag flags[] = {
+	{ 'o', "output", "FILE", "also save the events as a trace.dat", flag_string, AT(output) },
+	{ 0, "format", "text|json|csv|perfetto", "how to print them", flag_string, AT(format) },
+	{ 't', "nanoseconds", NULL, "print whole timestamps", flag_bool, AT(print.nanoseconds) },
+	{ 0, "latency", NULL, "print the interrupt and preemption flags", flag_bool,
+	  AT(print.latency) },
+	{ 0, "ts-diff", NULL, "print the time since the line before", flag_bool,
+	  AT(print.ts_diff) },
+	{ 0 },
+};
+
+struct output {
+	struct kt_printer *printer;
+	struct kt_export *export; /* instead, for the formats other than text */
+	struct kt_buf text;
+	const struct kt_event *mmap; /* kept for stacks, and not asked for */
+};
+
+static int add(struct output *out, const struct kt_record *rec, struct kt_err *err)
+{
+	bool tick = rec->kind == KT_RECORD_TICK;
+
+	if (rec->event == out->mmap)
+		return 0;
+	if (out->export && kt_export_add(out->export, rec, &out->text))
+		return kt_nomem(err);
+	if (out->printer && tick)
+		kt_print_flush(out->printer, &out->text);
+	else if (out->printer)
+		kt_print_record(out->printer, rec, &out->text);
+	return tick || out->text.len >= FLUSH_BYTES ? cli_flush(&out->text, err) : 0;
+}
+
+static int print_all(struct output *out, struct kt_capture *capture, const struct kt_plan *plan,
+		     struct kt_err *err)
+{
+	struct kt_source *source = kt_capture_source(capture);
+	const struct kt_record *rec;
+	int rc;
+
+	out->mmap = kt_schema_find(&source->trace->schema, "ktrace", "mmap");
+	while ((rc = kt_source_next(source, &rec, err)) > 0)
+		if ((rc = add(out, rec, err)))
+			return rc;
+	if (out->export && kt_export_finish(out->export, &out->text))
+		return kt_nomem(err);
+	if (!rc && out->printer)
+		rc = tracing_read_text(capture, plan, &out->text, err);
+	return cli_flush(&out->text, rc ? NULL : err) ?: rc;
+}
+
+static int run(void *data, const struct cli *cli, struct kt_err *err)
+{
+	const struct args *args = data;
+	struct kt_capture *capture = NULL;
+	struct kt_plan *plan = NULL;
+	struct output out = { 0 };
+	int rc = 0;
+
+	if (args->format && !kt_streq(args->format, "text"))
+		rc = kt_export_new(args->format, &out.export, err);
+	else if (!(out.printer = kt_printer_new(&args->print)))
+		rc = kt_nomem(err);
+	rc = rc							       ?:
+		     live_plan(&args->tracing.target, cli, &plan, err) ?:
+		     tracing_apply(&args->tracing, plan, err);
+	if (!rc) {
+		plan->output = args->output;
+		rc = live_start(plan, &capture, err) ?: print_all(&out, capture, plan, err);
+	}
+	if (out.printer)
+		kt_printer_free(out.printer);
+	if (out.export)
+		kt_export_free(out.export);
+	kt_buf_fini(&out.text);
+	rc = live_finish(capture, rc, err);
+	kt_plan_free(plan);
+	return rc;
+}
+
+const struct command cmd_trace = {
+	.name = "trace",
+	.summary = "print events as they happen; the word 'trace' may be left out",
+	.usage = "-e EVENT [-f FILTER]... [FLAG...] [-- COMMAND]",
+	.examples =
+		"ktrace -e sched:sched_switch -d 1\n"
+		"ktrace -e 'syscalls:sys_enter_open*' -- ls\n"
+		"ktrace -e 'kprobe:vfs_write(count)' -f 'count > 1024' --stack\n"
+		"ktrace -p function_graph -g vfs_read --max-graph-depth 3 -- cat /etc/hostname\n",
+	.groups = { TRACING_FLAG_GROUPS, { flags, 0 } },
+	.args_size = sizeof(struct args),
+	.operands_start_command = true,
+	.bare_letter = tracing_bare_letter,
+	.run = run,
+};
