@@ -20,6 +20,12 @@ struct kt_printer;
 /* @options may be NULL. Returns NULL if memory runs out. */
 struct kt_printer *kt_printer_new(const struct kt_print_options *options);
 void kt_printer_free(struct kt_printer *printer);
+/*
+ * Optional, before the first record. Lines of @trace start with @label, which may be NULL and is
+ * not copied, or with their instance's name, in a column of @width. Returns 0 or -ENOMEM.
+ */
+int kt_printer_label(struct kt_printer *printer, const struct kt_trace *trace, const char *label,
+		     size_t width);
 
 /*
  * Appends the lines for an event or a loss, and nothing for a tick or a hidden event. A

@@ -1,0 +1,234 @@
+/* Decides how each event is printed, and prints the bodies that are not a format's. */
+#include "trace/dat/layout.h"
+#include "trace/dat/names.h"
+#include "trace/digits.h"
+#include "trace/print/internal.h"
+#include "trace/symbolize.h"
+
+#define NAME_WIDTH 20
+
+struct kt_printer *kt_printer_new(const struct kt_print_options *options)
+{
+	struct kt_printer *printer = calloc(1, sizeof(*printer));
+
+	if (!printer)
+		return NULL;
+	if (options)
+		printer->options = *options;
+	printer->styles = KT_MAP(struct kt_line_style);
+	return printer;
+}
+
+void kt_printer_free(struct kt_printer *printer)
+{
+	if (!printer)
+		return;
+	kt_map_for_each(&printer->styles, struct kt_line_style, style)
+		kt_map_fini(&style->names);
+	kt_map_fini(&printer->styles);
+	kt_vec_fini(&printer->kinds);
+	kt_vec_fini(&printer->calls);
+	kt_vec_fini(&printer->frames.kernel);
+	kt_vec_fini(&printer->frames.user);
+	kt_buf_fini(&printer->held);
+	kt_arena_fini(&printer->arena);
+	free(printer);
+}
+
+int kt_printer_label(struct kt_printer *printer, const struct kt_trace *trace, const char *label,
+		     size_t width)
+{
+	struct kt_line_style *style = kt_map_put_int(&printer->styles, (uintptr_t)trace);
+
+	if (!style)
+		return -ENOMEM;
+	style->label = label;
+	style->label_width = width;
+	return 0;
+}
+
+static bool load_names(struct kt_printer *printer, struct kt_line_style *style, const char *text)
+{
+	for (struct kt_saved_name saved; kt_next_saved_name(&text, &saved);) {
+		const char *copy = kt_arena_dup(&printer->arena, saved.name, saved.len);
+		const char **name = copy ? kt_map_put_int(&style->names, (u32)saved.tid) : NULL;
+
+		if (!name)
+			return false;
+		*name = copy;
+	}
+	return true;
+}
+
+static const struct kt_line_style *style_of(struct kt_printer *printer, struct kt_trace *trace)
+{
+	struct kt_line_style *style = kt_map_put_int(&printer->styles, (uintptr_t)trace);
+	const char *names;
+
+	if (!style || style->ready)
+		return style;
+	names = trace->live ? NULL : kt_trace_note(trace, KT_NOTE_CMDLINES, NULL);
+	style->ready = true;
+	style->options = printer->options;
+	style->ticks = trace->counts_ticks;
+	style->has_names = names;
+	style->names = KT_MAP(const char *);
+	return !names || load_names(printer, style, names) ? style : NULL;
+}
+
+static enum kt_shape choose_shape(struct kt_line_kind *kind, const struct kt_event *event, bool raw)
+{
+	enum kt_shape plain = event->format ? KT_SHAPE_FORMAT : KT_SHAPE_TEXT;
+
+	if (raw)
+		return plain;
+	kt_stack_format_of(event, &kind->stack);
+	if (kind->stack.kind != KT_STACK_NONE && kind->stack.ips)
+		return KT_SHAPE_STACK;
+	kind->func = kt_event_field(event, "func");
+	kind->depth = kt_event_field(event, "depth");
+	kind->calltime = kt_event_field(event, "calltime");
+	kind->rettime = kt_event_field(event, "rettime");
+	if (!kind->func || !kind->depth)
+		return plain;
+	if (kt_event_is(event, "ftrace", "funcgraph_entry"))
+		return KT_SHAPE_ENTRY;
+	if (kt_event_is(event, "ftrace", "funcgraph_exit") && kind->calltime && kind->rettime)
+		return KT_SHAPE_EXIT;
+	return plain;
+}
+
+static bool make_name(struct kt_printer *printer, struct kt_line_kind *kind, const char *name)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	size_t len = strlen(name);
+
+	kt_buf_putc(&text, ' ');
+	kt_put_traced(&text, name, len);
+	kt_buf_putc(&text, ':');
+	kt_buf_fill(&text, ' ', 1 + (len < NAME_WIDTH ? NAME_WIDTH - len : 0));
+	kind->name_len = text.len;
+	kt_buf_fill(&text, ' ', KT_NAME_SLACK);
+	kind->name = text.failed ? NULL : kt_arena_dup(&printer->arena, text.data, text.len);
+	return kind->name;
+}
+
+const struct kt_line_kind *kt_line_kind_make(struct kt_printer *printer,
+					     const struct kt_record *rec)
+{
+	struct kt_line_kind *kind = kt_arena_new(&printer->arena, struct kt_line_kind);
+	const struct kt_event *event = rec->event;
+
+	if (!kind || kt_vec_extend(&printer->kinds, event->serial + 1))
+		return NULL;
+	kind->style = style_of(printer, rec->trace);
+	kind->shape = choose_shape(kind, event, printer->options.raw);
+	if (event->format)
+		kind->format = kt_format_of(rec->trace, event, printer->options.raw);
+	if (!kind->style || (event->format && !kind->format) ||
+	    !make_name(printer, kind, event->name))
+		return NULL;
+	printer->kinds.items[event->serial] = kind;
+	return kind;
+}
+
+static void put_frames(const kt_addresses *frames, struct kt_trace *trace, struct kt_buf *out)
+{
+	kt_vec_for_each(frames, addr) {
+		kt_buf_puts(out, "\t=> ");
+		kt_format_function(trace, *addr, out);
+		kt_buf_putc(out, '\n');
+	}
+}
+
+/* The format of ftrace's stacks has eight frames, however many the record holds. */
+static void put_stack(struct kt_printer *printer, const struct kt_line_kind *kind,
+		      const struct kt_record *rec, struct kt_buf *out)
+{
+	struct kt_stack_parts *parts = &printer->frames;
+	size_t start = out->len;
+
+	parts->kernel.len = parts->user.len = 0;
+	out->failed |= kt_stack_record_read(&kind->stack, rec, parts) != 0;
+	if (kind->stack.kind == KT_STACK_OWN) {
+		struct kt_stack stack = kt_stack_parts_view(parts, rec);
+
+		kt_buf_puts(out, "<stack trace>\n");
+		kt_stack_print(out, rec->trace, rec->tid, &stack, "\t=> ");
+	} else {
+		put_frames(&parts->kernel, rec->trace, out);
+		put_frames(&parts->user, rec->trace, out);
+	}
+	if (out->len > start && out->data[out->len - 1] == '\n')
+		out->len--;
+}
+
+static void put_body(struct kt_printer *printer, const struct kt_line_kind *kind,
+		     const struct kt_record *rec, struct kt_buf *out)
+{
+	if (kind->shape == KT_SHAPE_STACK)
+		put_stack(printer, kind, rec, out);
+	else if (kind->format)
+		kt_format_run(kind->format, rec, &printer->cache.formats, out);
+	else
+		kt_escape_lines(out, rec->data, rec->size);
+}
+
+void kt_print_body(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out)
+{
+	const struct kt_line_kind *kind = rec->event ? kt_line_kind_of(printer, rec) : NULL;
+
+	if (kind)
+		put_body(printer, kind, rec, out);
+	else if (rec->event)
+		out->failed = true;
+}
+
+static void print_loss(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out)
+{
+	const struct kt_line_style *style = style_of(printer, rec->trace);
+
+	kt_graph_interrupt(printer, rec);
+	if (style)
+		kt_line_loss(style, rec, out);
+	else
+		out->failed = true;
+}
+
+static void print_event(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out)
+{
+	const struct kt_line_kind *kind = kt_line_kind_of(printer, rec);
+
+	if (unlikely(!kind)) {
+		out->failed = true;
+	} else if (kind->shape == KT_SHAPE_ENTRY) {
+		kt_graph_entry(printer, kind, rec);
+	} else if (kind->shape == KT_SHAPE_EXIT) {
+		kt_graph_exit(printer, kind, rec);
+	} else {
+		if (printer->calls.len)
+			kt_graph_interrupt(printer, rec);
+		kt_line_start(kind, rec, printer->previous, &printer->cache, out);
+		put_body(printer, kind, rec, out);
+		kt_buf_putc(out, '\n');
+		printer->previous = rec->ts;
+	}
+}
+
+void kt_print_record(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out)
+{
+	struct kt_buf *to = printer->held.len ? &printer->held : out;
+
+	if (rec->kind == KT_RECORD_LOST)
+		print_loss(printer, rec, to);
+	else if (rec->kind == KT_RECORD_EVENT && !rec->event->hidden)
+		print_event(printer, rec, to);
+	if (printer->held.len)
+		kt_graph_release(printer, out);
+}
+
+void kt_print_flush(struct kt_printer *printer, struct kt_buf *out)
+{
+	printer->calls.len = 0;
+	kt_graph_release(printer, out);
+}
