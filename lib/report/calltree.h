@@ -2,6 +2,8 @@
 #ifndef KT_CALLTREE_H
 #define KT_CALLTREE_H
 
+#include "base/units.h"
+#include "report/table.h"
 #include "trace/symbolize.h"
 
 enum kt_weight {
@@ -40,6 +42,13 @@ struct kt_call_moment {
 	u32 node;
 };
 
+/* The three times add up to the thread's life, or to the part of it that was traced. */
+struct kt_call_thread {
+	const char *comm;
+	int tid;
+	u64 running, runnable, blocked;
+};
+
 /* Index 0 of functions, nodes and paths is the root, "all". The tree owns all its strings. */
 struct kt_calltree {
 	const char *title; /* "CPU time of ./server" */
@@ -52,7 +61,8 @@ struct kt_calltree {
 	KT_VEC(struct kt_call_node) nodes;
 	KT_VEC(struct kt_call_path) paths;
 	KT_VEC(struct kt_call_moment) moments;
-	kt_strings remarks; /* shown with every output; take them from @arena */
+	KT_VEC(struct kt_call_thread) threads; /* if their switches were followed */
+	kt_strings remarks;		       /* shown with every output; take them from @arena */
 	struct kt_arena arena;
 	struct kt_calltree_index *index; /* private */
 };
@@ -68,6 +78,8 @@ int kt_calltree_enter_name(struct kt_calltree *tree, u32 *path, const char *name
 /* @frames are innermost first, as kt_stack_frames() gives them. */
 int kt_calltree_enter_frames(struct kt_calltree *tree, u32 *path,
 			     const struct kt_frame *const *frames, size_t count);
+int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace *trace, int tid,
+			    const struct kt_stack *stack);
 /* Through the name of the record's task, and then rec->stack if it has one. */
 int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct kt_record *rec);
 
@@ -79,9 +91,37 @@ int kt_calltree_compare(struct kt_calltree *tree, const struct kt_calltree *befo
 /* Works out the totals, and orders each node's children by name. Call it before any output. */
 int kt_calltree_finish(struct kt_calltree *tree);
 
+/* The node after @node in depth-first order, in which the root is first; 0 at the end. */
+u32 kt_calltree_next(const struct kt_calltree *tree, u32 node);
+/* A finished tree that leads from the functions with weight to their callers, or NULL. */
+struct kt_calltree *kt_calltree_invert(const struct kt_calltree *tree);
+/* A finished tree of just the stacks that hold @function, from its outermost call down. */
+struct kt_calltree *kt_calltree_below(const struct kt_calltree *tree, const char *function);
+/* Likewise, from its innermost call up through its callers. */
+struct kt_calltree *kt_calltree_above(const struct kt_calltree *tree, const char *function);
+/* "count", "nanoseconds" or "bytes". */
+const char *kt_weight_name(enum kt_weight unit);
+/* "1.25 s", "3.00 MiB" or "1,200". */
+struct kt_text kt_calltree_weight_text(const struct kt_calltree *tree, u64 weight);
+
+/* Each adds to @doc. A @limit of 0 keeps all rows; trees leave out what is under @min_percent. */
+void kt_calltree_doc_summary(const struct kt_calltree *tree, struct kt_doc *doc);
+void kt_calltree_doc_functions(const struct kt_calltree *tree, struct kt_doc *doc, bool by_total,
+			       size_t limit);
+void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+void kt_calltree_doc_tree(const struct kt_calltree *tree, struct kt_doc *doc, const char *key,
+			  const char *title, double min_percent);
+/* These two add nothing unless the tree has waits, or threads. */
+void kt_calltree_doc_waits(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+void kt_calltree_doc_threads(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+
 /* Whether @path ends in .svg, .html, .folded or .pb.gz. */
 bool kt_calltree_writes(const char *path);
 /* Creates @path in the format that its extension names; returns 0 or -errno. */
 int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err);
+
+/* The same into a file that is already open, and stays so. */
+int kt_calltree_write_fd(const struct kt_calltree *tree, int fd, const char *path,
+			 struct kt_err *err);
 
 #endif

@@ -5,9 +5,6 @@
 #include "report/calltree.h"
 #include "trace/source.h"
 
-/* The note in which `ktrace profile` names the mode of a recording. */
-#define KT_NOTE_PROFILE "profile"
-
 enum kt_profile_mode {
 	/* As recorded; else samples if there are any; else a count of the events with stacks. */
 	KT_PROFILE_AUTO,
@@ -16,6 +13,21 @@ enum kt_profile_mode {
 	KT_PROFILE_WALL,
 	KT_PROFILE_EVENTS,
 };
+
+/*
+ * How `ktrace profile` made a recording, which its notes say. Off-CPU and wall time need
+ * sched_switch, sched_waking and a last sampler that takes a stack at every context switch.
+ */
+struct kt_profile_setup {
+	enum kt_profile_mode mode;
+	const char
+		*counts; /* what the periods of samples count; NULL for nanoseconds of CPU time */
+	const char *subject; /* "./server -p 80", "process 42" */
+	bool scoped;	     /* only the target's tasks count */
+	bool from_exec;	     /* the target is a command, which counts from its exec */
+};
+
+int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup *setup);
 
 struct kt_profile_options {
 	enum kt_profile_mode mode;

@@ -14,6 +14,7 @@ enum kt_frame_kind {
 	KT_FRAME_KERNEL,
 	KT_FRAME_JIT,
 	KT_FRAME_LABEL, /* not code: a task's name, "[truncated]" and the like */
+	KT_FRAME_WAIT,	/* not code: why the stack above it was off the CPU */
 };
 
 struct kt_frame {
