@@ -5,7 +5,7 @@
 #ifndef KT_FILTER_H
 #define KT_FILTER_H
 
-#include "trace/trace.h"
+#include "trace/stacks.h"
 
 struct kt_filter;
 
@@ -45,8 +45,6 @@ bool kt_filter_uses_procs(const struct kt_filter *filter);
  * follow the event before them on their CPU; a reader that skips an event skips its stacks too.
  */
 bool kt_filter_wants(const struct kt_event *event, void *filter);
-/* ftrace's kernel_stack and user_stack, and ktrace:stack. */
-bool kt_event_is_stack(const struct kt_event *event);
 
 /*
  * 1 if @rec is selected, 0 if not, or -errno. Takes every record, in order. Ticks are selected,
@@ -62,7 +60,7 @@ enum kt_verdict {
 	KT_FILTER_FOLLOW, /* a stack: it goes where the last event of its CPU went */
 };
 
-/* Whether kt_filter_test() will do: binary input, no process table, no relative time. */
+/* Whether kt_filter_test() will do: binary input, no process table, no time limit. */
 bool kt_filter_is_pure(const struct kt_filter *filter);
 /* For a pure filter and an event record: any thread, any order. */
 enum kt_verdict kt_filter_test(const struct kt_filter *filter, const struct kt_record *rec);

@@ -32,6 +32,8 @@ int kt_text_open(const struct kt_text_input *input, struct kt_source **source, s
 int kt_text_open_memory(const char *name, const void *data, size_t len, const struct kt_log *log,
 			struct kt_source **source, struct kt_err *err);
 
+bool kt_trace_is_text(const struct kt_trace *trace);
+
 static inline bool kt_event_is_text(const struct kt_event *event)
 {
 	return event->id < 0 && !event->format;
@@ -59,5 +61,9 @@ int kt_text_for_each_field(const struct kt_record *rec, kt_text_field_fn *fn, vo
  * prev_state's S, reads as KT_TYPE_INT; in either case `bytes` has the text as written.
  */
 void kt_text_field_init(struct kt_field *field, const char *name);
+/* Item @index of a text record's KT_TYPE_ARRAY value; false past its end. */
+bool kt_text_item(const struct kt_value *array, size_t index, u64 *item);
+/* Whether a text record's number was written with a minus sign, or is known to be signed. */
+bool kt_text_is_negative(const struct kt_event *event, const struct kt_value *value);
 
 #endif

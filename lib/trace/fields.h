@@ -1,0 +1,53 @@
+/* Fields as users name them, read alike from binary records and from text. */
+#ifndef KT_FIELDS_H
+#define KT_FIELDS_H
+
+#include "base/buf.h"
+#include "trace/record.h"
+
+/* Holds every s64 and every u64, so that they compare as numbers do. */
+typedef __int128 kt_number;
+
+/* The words that the kernel prints for a field's values. */
+struct kt_words;
+
+const struct kt_words *kt_words_of(const char *event, const char *field, size_t field_len);
+bool kt_words_parse(const struct kt_words *words, const char *text, size_t len, u64 *number);
+
+struct kt_ref {
+	const struct kt_field *field; /* NULL if the event has no such field */
+	const struct kt_words *words; /* NULL for most */
+	bool is_symbol;		      /* an address that event lines show as a function's name */
+	bool is_guess;		      /* text input: its first line lacked the field */
+	bool uses_procs;
+};
+
+/*
+ * Finds a field of @event, or else one that every record has: COMM, CPU, common_pid and the like.
+ * @name must outlive @ref. Returns 0, even if there is no such field, or -ENOMEM.
+ */
+int kt_ref_bind(struct kt_ref *ref, const struct kt_event *event, const char *name,
+		struct kt_arena *arena);
+
+/* The number in a value that kt_field_value() gave. */
+kt_number kt_ref_number(const struct kt_ref *ref, const struct kt_record *rec,
+			const struct kt_value *value);
+/* Item @index of an array value; false past its end. */
+bool kt_ref_item(const struct kt_ref *ref, const struct kt_value *array, size_t index,
+		 kt_number *item);
+
+#define KT_WORD_MAX 48
+
+/*
+ * Turns @value into a string: the word for a number, a function's name without its offset, a
+ * marker without its newline. False, with @value unchanged, if it is a plain number or an array.
+ */
+bool kt_ref_text(const struct kt_ref *ref, const struct kt_record *rec, struct kt_value *value,
+		 char scratch[KT_WORD_MAX]);
+
+/* The event's system; for text input, the one that its name belongs to if known, or "". */
+const char *kt_event_system(const struct kt_event *event);
+/* Appends "system:name", or the bare name if there is no system. */
+void kt_event_label(const struct kt_event *event, struct kt_buf *out);
+
+#endif

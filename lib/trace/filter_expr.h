@@ -1,0 +1,130 @@
+/* Inside the filter: event patterns, and expressions parsed once and bound to each event. */
+#ifndef KT_FILTER_EXPR_H
+#define KT_FILTER_EXPR_H
+
+#include <regex.h>
+
+#include "trace/fields.h"
+
+#define KT_EXPR_MAX_DEPTH 64
+#define KT_EXPR_MAX_NODES 4096
+#define KT_EXPR_MAX_NAMES 64
+#define KT_EXPR_MAX_REGEXES 256
+
+enum kt_expr_op {
+	KT_EXPR_NUMBER,
+	KT_EXPR_STRING,
+	KT_EXPR_FIELD,
+	KT_EXPR_NOT,
+	KT_EXPR_NEGATE,
+	KT_EXPR_INVERT,
+	KT_EXPR_OR,
+	KT_EXPR_AND,
+	KT_EXPR_EQ,
+	KT_EXPR_NE,
+	KT_EXPR_LT,
+	KT_EXPR_LE,
+	KT_EXPR_GT,
+	KT_EXPR_GE,
+	KT_EXPR_GLOB,
+	KT_EXPR_REGEX,
+	KT_EXPR_NOT_REGEX,
+	KT_EXPR_BIT_OR,
+	KT_EXPR_BIT_XOR,
+	KT_EXPR_BIT_AND,
+	KT_EXPR_SHL,
+	KT_EXPR_SHR,
+	KT_EXPR_ADD,
+	KT_EXPR_SUB,
+	KT_EXPR_MUL,
+	KT_EXPR_DIV,
+	KT_EXPR_MOD,
+};
+
+struct kt_expr_node {
+	enum kt_expr_op op;
+	const struct kt_expr_node *left, *right;
+	size_t at, len; /* in the source */
+	/* A string; or, for == and !=, the right side as typed, in case it is an unquoted word. */
+	const char *text;
+	size_t text_len;
+	u64 magnitude; /* of a number, which is -@magnitude if @negative */
+	bool negative;
+	u32 name; /* a field's index in kt_expr.names */
+	int item; /* the N of field[N], or -1 */
+	const regex_t *regex;
+};
+
+struct kt_expr_name {
+	const char *text;
+	size_t at;
+	bool as_function; /* field.function */
+	bool needed;	  /* some event has to have it: it is not just a word */
+	bool found;
+	char word[KT_WORD_MAX]; /* what text input held there instead of a number */
+};
+
+struct kt_expr {
+	const char *source;
+	const struct kt_expr_node *root;
+	KT_VEC(struct kt_expr_name) names;
+	KT_VEC(regex_t *) regexes;
+	struct kt_arena arena;
+};
+
+/* Parses from byte @start of @source, which is copied. Call kt_expr_fini() even if it fails. */
+int kt_expr_parse(struct kt_expr *expr, const char *source, size_t start, struct kt_err *err);
+void kt_expr_fini(struct kt_expr *expr);
+
+static inline kt_number kt_expr_constant(const struct kt_expr_node *node)
+{
+	return node->negative ? -(kt_number)node->magnitude : (kt_number)node->magnitude;
+}
+
+struct kt_binding {
+	struct kt_expr *expr;
+	bool is_text;
+	bool possible;	 /* the event has the fields to make it true */
+	bool uses_procs; /* reads the process table */
+	bool uses_symbols;
+	struct kt_ref refs[];
+};
+
+/*
+ * Missing fields are no failure: they stay not `found` in the expression's names. A type that does
+ * not fit is a kt_mistake(), after which @binding is still usable. With @for_kernel, a pointer to
+ * a string counts as one.
+ */
+int kt_expr_bind(struct kt_expr *expr, const struct kt_event *event, bool for_kernel,
+		 struct kt_binding **binding, struct kt_err *err);
+/* Whether the right side of an == or != is an unquoted word rather than an expression. */
+bool kt_expr_is_word(const struct kt_binding *binding, const struct kt_expr_node *node);
+bool kt_field_is_string_pointer(const struct kt_field *field);
+/* The first name that is needed and was not found, or NULL. */
+const struct kt_expr_name *kt_expr_missing(const struct kt_expr *expr);
+/* Whether the expression is true; one that depends on a missing value is neither true nor false. */
+bool kt_expr_holds(const struct kt_binding *binding, const struct kt_record *rec);
+
+/* Compiles with regcomp(), unless that would take too long. The caller calls regfree(). */
+int kt_regex_compile(regex_t *regex, const char *pattern, int flags, struct kt_err *err);
+
+struct kt_name_pattern {
+	const char *text; /* NULL if left out */
+	regex_t *regex;	  /* NULL for a plain name or a glob that is no regular expression */
+	bool is_plain;
+};
+
+/* NAME, which is an event or a system; or SYSTEM/NAME or SYSTEM:NAME. */
+struct kt_event_pattern {
+	struct kt_name_pattern system, name;
+	size_t at, len;
+	bool matched;
+};
+
+/* Parses the @len bytes at @source + @at. Call kt_event_pattern_fini() even if it fails. */
+int kt_event_pattern_parse(struct kt_event_pattern *pattern, const char *source, size_t at,
+			   size_t len, struct kt_arena *arena, struct kt_err *err);
+void kt_event_pattern_fini(struct kt_event_pattern *pattern);
+bool kt_event_pattern_matches(const struct kt_event_pattern *pattern, const struct kt_event *event);
+
+#endif
