@@ -10,6 +10,7 @@
 #define KT_DAT_SECTION_COMPRESSED 1
 #define KT_DAT_CHUNK_HEADER 8
 #define KT_DAT_FRAME_HEADER 16
+#define KT_DAT_MAX_CPUS 8192
 #define KT_HOST_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 /* The note that holds a file's saved task names, as lines of "PID NAME". */

@@ -10,7 +10,7 @@
 #include "trace/page.h"
 #include "trace/symbolize.h"
 
-#define MAX_CPUS 8192
+#define ZSTD_LEVEL 1
 #define MIN_CHUNK (32 << 10)
 #define MAX_CHUNK (256 << 10)
 #define ALL_CHUNKS (8 << 20) /* what the open chunks of all CPUs should hold between them */
@@ -298,7 +298,7 @@ static int add(struct kt_dat_writer *w, const struct kt_record *rec)
 	if (!buffer)
 		return -ENOMEM;
 	/* Hidden records share one stream, so that those with equal times keep their order. */
-	cpu = buffer->hidden || rec->cpu < 0 || rec->cpu >= MAX_CPUS ? 0 : rec->cpu;
+	cpu = buffer->hidden || rec->cpu < 0 || rec->cpu >= KT_DAT_MAX_CPUS ? 0 : rec->cpu;
 	if ((size_t)cpu >= buffer->cpus.len || !buffer->cpus.items[cpu])
 		rc = add_stream(w, buffer, cpu);
 	if (rc)
@@ -441,6 +441,10 @@ static int set_up(struct kt_dat_writer *w, bool compress)
 		note->dirty = true;
 	if (compress && !(w->zstd = ZSTD_createCCtx()))
 		return -ENOMEM;
+	if (compress) {
+		ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+		ZSTD_CCtx_setParameter(w->zstd, ZSTD_c_checksumFlag, 1);
+	}
 	for (int i = MAIN_BUFFER; i <= HIDDEN_BUFFER; i++) {
 		if (!add_buffer(w, ""))
 			return -ENOMEM;

@@ -6,11 +6,11 @@
 
 #define COPY_SIZE (1 << 20)
 
-/* The file is: its header, `sections`, the buffers, and `options`. */
+/* The file is: its header, `sections`, `options`, and the buffers, so that a cut costs least. */
 struct final {
 	struct kt_dat_writer *w;
 	struct kt_buf sections, options, staged;
-	u64 options_at;
+	u64 options_at, size;
 	u64 pos;   /* where `staged` goes */
 	u64 moved; /* how far the journal is from where it was written */
 };
@@ -213,6 +213,8 @@ static int write_body(struct final *f)
 	int rc = 0;
 
 	kt_buf_add(&f->staged, f->sections.data, f->sections.len);
+	kt_dat_put_section_header(w, &f->staged, KT_DAT_OPTIONS, false, f->options.len);
+	kt_buf_add(&f->staged, f->options.data, f->options.len);
 	kt_vec_for_each(&w->buffers, buffer) {
 		u64 pos = f->pos + f->staged.len;
 
@@ -223,8 +225,6 @@ static int write_body(struct final *f)
 			if (!rc && *out)
 				rc = write_stream(f, *out);
 	}
-	kt_dat_put_section_header(w, &f->staged, KT_DAT_OPTIONS, false, f->options.len);
-	kt_buf_add(&f->staged, f->options.data, f->options.len);
 	return rc ?: flush(f);
 }
 
@@ -245,8 +245,7 @@ static int cut(const struct kt_dat_writer *w, u64 size)
 static int write_in_place(struct final *f)
 {
 	struct kt_dat_writer *w = f->w;
-	u64 size = f->options_at + KT_DAT_SECTION_HEADER + f->options.len;
-	u64 shelter = kt_max(size, w->end + KT_DAT_FRAME_HEADER);
+	u64 shelter = kt_max(f->size, w->end + KT_DAT_FRAME_HEADER);
 	int rc;
 
 	f->pos = shelter;
@@ -259,18 +258,25 @@ static int write_in_place(struct final *f)
 	f->pos = w->header_len;
 	rc = point_header_at(w, shelter) ?: write_body(f);
 	rc = rc ?: point_header_at(w, f->options_at);
-	return rc ?: cut(w, size);
+	return rc ?: cut(w, f->size);
 }
 
 static int plan_and_write(struct final *f)
 {
 	struct kt_dat_writer *w = f->w;
+	size_t common;
 
 	add_metadata(f);
 	f->options_at = w->header_len + f->sections.len;
-	kt_vec_for_each(&w->buffers, buffer)
-		f->options_at = add_buffer_option(f, buffer, f->options_at);
-	add_number_option(f, KT_DAT_DONE, 0, 8);
+	common = f->options.len;
+	/* The first pass finds the length of the options, which the buffers' offsets depend on. */
+	for (int pass = 0; pass < 2; pass++) {
+		f->size = f->options_at + KT_DAT_SECTION_HEADER + f->options.len;
+		f->options.len = common;
+		kt_vec_for_each(&w->buffers, buffer)
+			f->size = add_buffer_option(f, buffer, f->size);
+		add_number_option(f, KT_DAT_DONE, 0, 8);
+	}
 	if (f->sections.failed || f->options.failed || w->scratch.failed || w->frame.failed)
 		return -ENOMEM;
 	if (w->in_place)

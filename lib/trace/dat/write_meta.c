@@ -3,8 +3,6 @@
 
 #include "trace/dat/writer.h"
 
-#define ZSTD_LEVEL 1
-
 void kt_dat_store(void *to, u64 value, size_t size, bool swap)
 {
 	bool big = swap != KT_HOST_BIG_ENDIAN;
@@ -41,8 +39,7 @@ void kt_dat_put_chunk(struct kt_dat_writer *w, struct kt_buf *out, const void *d
 	if (!to)
 		return;
 	if (w->zstd)
-		stored = ZSTD_compressCCtx(w->zstd, to + KT_DAT_CHUNK_HEADER, stored, data, len,
-					   ZSTD_LEVEL);
+		stored = ZSTD_compress2(w->zstd, to + KT_DAT_CHUNK_HEADER, stored, data, len);
 	else if (len)
 		memcpy(to + KT_DAT_CHUNK_HEADER, data, len);
 	if (ZSTD_isError(stored)) {

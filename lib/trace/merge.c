@@ -1,0 +1,163 @@
+/* Merges several inputs by time. */
+#include "trace/dat_read.h"
+#include "trace/open.h"
+
+#define MAX_INPUTS 256
+
+struct input {
+	struct kt_source *source;
+	const struct kt_record *rec; /* its next one; NULL if that has yet to be fetched */
+	bool ended;
+};
+
+struct merge {
+	struct kt_source source;
+	size_t count;
+	struct input inputs[MAX_INPUTS];
+	struct kt_trace *traces[MAX_INPUTS];
+	int error; /* one input's damage does not stop the others */
+	struct kt_err damage;
+};
+
+static struct merge *merge_of(const struct kt_source *source)
+{
+	return container_of(source, struct merge, source);
+}
+
+/* Goes straight to the ops: the process tables must not run ahead of the merged stream. */
+static void fetch(struct merge *merge, struct input *input)
+{
+	struct kt_err err;
+	int rc;
+
+	err.msg[0] = '\0';
+	rc = input->source->ops->next(input->source, &input->rec, &err);
+	input->ended = rc <= 0;
+	if (input->ended)
+		input->rec = NULL;
+	if (rc < 0) {
+		kt_err_append(&merge->damage, "%s%s", merge->error ? "\n" : "", err.msg);
+		merge->error = rc;
+	}
+}
+
+static int merge_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
+{
+	struct merge *merge = merge_of(source);
+	struct input *first = NULL;
+
+	for (struct input *input = merge->inputs; input < merge->inputs + merge->count; input++) {
+		if (!input->rec && !input->ended)
+			fetch(merge, input);
+		if (input->rec && (!first || input->rec->ts < first->rec->ts))
+			first = input;
+	}
+	if (!first)
+		return merge->error ? kt_fail(err, merge->error, "%s", merge->damage.msg) : 0;
+	*rec = first->rec;
+	first->rec = NULL;
+	source->fed = first->source->fed;
+	return 1;
+}
+
+static int merge_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
+{
+	struct merge *merge = merge_of(source);
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < merge->count; i++)
+		rc = kt_source_select(merge->inputs[i].source, wanted, ctx);
+	return rc;
+}
+
+static void merge_close(struct kt_source *source)
+{
+	struct merge *merge = merge_of(source);
+
+	for (size_t i = 0; i < merge->count; i++)
+		kt_source_close(merge->inputs[i].source);
+	free(merge);
+}
+
+static const struct kt_source_ops merge_ops = { merge_next, merge_select, merge_close };
+
+static void check_clocks(const struct merge *merge, const char *const *paths,
+			 const struct kt_log *log)
+{
+	const char *first = merge->traces[0]->clock;
+
+	for (size_t i = 1; i < merge->count; i++) {
+		const char *clock = merge->traces[i]->clock;
+
+		if (*first && *clock && !kt_streq(first, clock))
+			kt_warn(log,
+				"%s uses the %s clock and %s uses %s, so their times may not line up",
+				paths[0], first, paths[i], clock);
+	}
+}
+
+int kt_source_open_all(const char *const *paths, size_t count,
+		       const struct kt_open_options *options, struct kt_source **source,
+		       struct kt_err *err)
+{
+	struct merge *merge;
+
+	if (count == 1)
+		return kt_source_open(paths[0], options, source, err);
+	if (!count || count > MAX_INPUTS)
+		return kt_mistake(err, "give from 1 to %d inputs", MAX_INPUTS);
+	merge = calloc(1, sizeof(*merge));
+	if (!merge)
+		return kt_nomem(err);
+	for (size_t i = 0; i < count; i++) {
+		int rc = kt_source_open(paths[i], options, &merge->inputs[i].source, err);
+
+		if (rc) {
+			merge_close(&merge->source);
+			return rc;
+		}
+		merge->traces[merge->count++] = merge->inputs[i].source->trace;
+	}
+	if (options)
+		check_clocks(merge, paths, &options->log);
+	merge->source = (struct kt_source){ .ops = &merge_ops, .trace = merge->traces[0] };
+	*source = &merge->source;
+	return 0;
+}
+
+struct kt_trace *const *kt_source_traces(struct kt_source *source, size_t *count)
+{
+	bool merged = source->ops == &merge_ops;
+
+	*count = merged ? merge_of(source)->count : 1;
+	return merged ? merge_of(source)->traces : &source->trace;
+}
+
+bool kt_source_can_seek(const struct kt_source *source)
+{
+	if (source->ops != &merge_ops)
+		return kt_source_is_dat(source);
+	for (size_t i = 0; i < merge_of(source)->count; i++)
+		if (!kt_source_is_dat(merge_of(source)->inputs[i].source))
+			return false;
+	return true;
+}
+
+int kt_source_seek(struct kt_source *source, u64 ts, struct kt_err *err)
+{
+	if (!kt_source_can_seek(source))
+		return kt_fail(err, -ESPIPE, "only a trace.dat can be read from the middle");
+	if (source->ops != &merge_ops) {
+		kt_dat_seek(source, ts);
+		return 0;
+	}
+	for (size_t i = 0; i < merge_of(source)->count; i++) {
+		struct input *input = &merge_of(source)->inputs[i];
+
+		kt_dat_seek(input->source, ts);
+		*input = (struct input){ input->source };
+	}
+	merge_of(source)->error = 0;
+	merge_of(source)->damage.msg[0] = '\0';
+	return 0;
+}

@@ -1,0 +1,92 @@
+#include "trace/open.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "trace/dat/layout.h"
+#include "trace/dat_read.h"
+#include "trace/input.h"
+#include "trace/text.h"
+
+static int open_dat(struct kt_input *input, const struct kt_log *log, struct kt_source **source,
+		    struct kt_err *err)
+{
+	struct kt_err spooling = { 0 };
+	int damage, fd;
+	u64 start;
+
+	fd = kt_input_seekable(input, &start, &damage, &spooling);
+	if (fd < 0 || damage == -EFBIG) {
+		kt_closep(&fd);
+		return kt_fail(err, fd < 0 ? fd : damage, "%s", spooling.msg);
+	}
+	fd = kt_dat_open(fd, start, kt_input_name(input), log, source, err);
+	if (damage)
+		kt_warn(log, "%s", spooling.msg);
+	if (damage && !fd && kt_source_is_dat(*source))
+		kt_dat_distrust(*source);
+	return fd;
+}
+
+static int open_owned(int fd, const char *name, const struct kt_open_options *options,
+		      struct kt_source **source, struct kt_err *err)
+{
+	static const struct kt_open_options defaults;
+	struct kt_input *input;
+	int rc;
+
+	options = options ? options : &defaults;
+	rc = kt_input_open(fd, name, options->stop, &input, err);
+	if (rc)
+		return rc;
+	rc = kt_input_starts_with(input, KT_DAT_MAGIC, 3, err);
+	if (!rc) {
+		struct kt_text_input text = { kt_input_name(input), kt_input_read, kt_input_close,
+					      input, options->log };
+
+		return kt_text_open(&text, source, err);
+	}
+	if (rc > 0)
+		rc = open_dat(input, &options->log, source, err);
+	kt_input_close(input);
+	return rc;
+}
+
+int kt_source_open_fd(int fd, const char *name, const struct kt_open_options *options,
+		      struct kt_source **source, struct kt_err *err)
+{
+	int own = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	if (own < 0)
+		return kt_fail(err, -errno, "cannot read %s: %s", name, strerror(errno));
+	return open_owned(own, name, options, source, err);
+}
+
+static const char *advice_for(int error)
+{
+	switch (error) {
+	case ENOENT:
+		return "; name a recording, or make one with `ktrace record`";
+	case EACCES:
+		return "; recordings are private to whoever made them, and tracefs to root";
+	case EBUSY:
+		return "; another program is reading it";
+	default:
+		return "";
+	}
+}
+
+int kt_source_open(const char *path, const struct kt_open_options *options,
+		   struct kt_source **source, struct kt_err *err)
+{
+	int fd;
+
+	if (kt_streq(path, "-"))
+		return kt_source_open_fd(STDIN_FILENO, "standard input", options, source, err);
+	/* trace_pipe can poll as readable and then have nothing to say. */
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (fd < 0)
+		return kt_fail(err, -errno, "cannot open %s: %s%s", path, strerror(errno),
+			       advice_for(errno));
+	return open_owned(fd, path, options, source, err);
+}
