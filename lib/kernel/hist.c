@@ -97,7 +97,7 @@ const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *sp
 	const char *why;
 
 	if (spec->stream)
-		return "--no-offload was given";
+		return spec->stream;
 	if (!plan->fs || !kt_feature(plan->fs, KT_FEATURE_HIST))
 		return "this kernel has no hist triggers (CONFIG_HIST_TRIGGERS)";
 	if (hops && !kt_feature(plan->fs, KT_FEATURE_SYNTH))

@@ -66,8 +66,8 @@ struct kt_hist_spec {
 	bool nests;  /* a second begin stacks on the first, where otherwise it replaces it */
 	u64 unit_ns; /* of the clock that times them; 0 for 1 */
 
-	u32 size;    /* entries of the kernel's tables, whatever the keys; 0 to choose */
-	bool stream; /* do not offload */
+	u32 size;	    /* entries of the kernel's tables, whatever the keys; 0 to choose */
+	const char *stream; /* a reason not to offload, or NULL */
 };
 
 struct kt_hist_key {
@@ -85,10 +85,13 @@ struct kt_hist_row {
 
 struct kt_hist_losses {
 	u64 dropped;   /* events that found a table full */
-	u64 unmatched; /* begins that had no end */
+	u64 unmatched; /* begins that had no end, or one that the filter rejected */
 };
 
 struct kt_hist;
+
+/* Removing a trigger waits for an RCU grace period: past this many events, stream them. */
+#define KT_HIST_FEW_EVENTS 64
 
 /*
  * Describes a field of @event, which may be a probe that the kernel does not have yet. The names
@@ -97,6 +100,9 @@ struct kt_hist;
  */
 int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt_hist_field *field,
 		  struct kt_err *err);
+/* Sets the source's filter or test from what a user wrote; -ENOENT if its event lacks a field. */
+int kt_hist_filter(struct kt_plan *plan, struct kt_hist_source *source, const char *expression,
+		   struct kt_err *err);
 /* Whether a value of this name and size is an identifier, and so not a size, time or address. */
 bool kt_hist_is_bounded(const char *name, u32 size);
 /* Whether one task is known never to be in two calls of this kernel function at once. */
@@ -130,5 +136,18 @@ int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx,
 struct kt_hist_losses kt_hist_losses(const struct kt_hist *hist);
 /* Warns of full tables. */
 void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log);
+
+/* Many aggregations, of which a record goes only to those that want it. A zeroed set is empty. */
+struct kt_hist_set {
+	KT_VEC(struct kt_hist *) hists;
+	KT_VEC(struct kt_hist_route *) routes; /* by event serial */
+	struct kt_arena arena;
+};
+
+int kt_hist_set_plan(struct kt_hist_set *set, struct kt_plan *plan, const struct kt_hist_spec *spec,
+		     struct kt_err *err);
+int kt_hist_set_open(struct kt_hist_set *set, struct kt_capture *capture, struct kt_err *err);
+int kt_hist_set_feed(struct kt_hist_set *set, const struct kt_record *rec, struct kt_err *err);
+void kt_hist_set_fini(struct kt_hist_set *set);
 
 #endif

@@ -1,9 +1,9 @@
 /* What an aggregation needs to know about fields and functions before the kernel has them. */
 #include <fnmatch.h>
-#include <stdio.h>
 
 #include "base/suggest.h"
 #include "kernel/hist.h"
+#include "trace/filter.h"
 
 static const struct {
 	const char *name;
@@ -76,30 +76,68 @@ static bool describe_fetch(const char *fetch, struct kt_hist_field *field)
 	return true;
 }
 
-/* 1 if the probe fetches a value called field->name, 0 if not, -EINVAL for an array. */
-static int find_fetched(const struct kt_plan_event *event, struct kt_hist_field *field,
-			struct kt_suggest *near)
+static struct kt_field *add_field(struct kt_schema *schema, struct kt_event *event,
+				  const char *name, const char *fetch)
 {
-	const char *at = event->places.len ? event->places.items[0] : "";
+	struct kt_field *field = kt_schema_add_field(schema, event, name);
+	struct kt_hist_field shape = { 0 };
+	bool scalar = describe_fetch(fetch, &shape);
 
-	for (int i = 1; (at = strchr(at, ' ')); i++) {
-		char word[256], name[64];
-		char *fetch;
-
-		at += strspn(at, " ");
-		snprintf(word, sizeof(word), "%.*s", (int)strcspn(at, " "), at);
-		fetch = strchr(word, '=');
-		if (fetch)
-			snprintf(name, sizeof(name), "%.*s", (int)(fetch - word), word);
-		else
-			snprintf(name, sizeof(name), "arg%d", i);
-		if (kt_streq(name, field->name))
-			return describe_fetch(fetch ? fetch + 1 : word, field) ? 1 : -EINVAL;
-		kt_suggest_offer(near, name);
-	}
-	return 0;
+	if (!field)
+		return NULL;
+	field->type = !scalar ? KT_TYPE_ARRAY : shape.is_string ? KT_TYPE_STRING : KT_TYPE_INT;
+	field->place = shape.is_string ? KT_PLACE_DATA_LOC : KT_PLACE_FIXED;
+	field->c_type = shape.is_string ? "__data_loc char[]" : "long";
+	field->size = shape.size;
+	field->is_signed = shape.is_signed;
+	field->is_common = kt_starts_with(name, "common_");
+	return field;
 }
 
+/* The event as it is, or as a probe's will be, in @schema. NULL if memory runs out. */
+static const struct kt_event *foresee(const struct kt_plan_event *probe, struct kt_schema *schema)
+{
+	struct kt_event *event;
+	char *rest, *word;
+
+	kt_schema_init(schema);
+	if (probe->kind == KT_PROBE_NONE)
+		return probe->event;
+	event = kt_schema_add(schema, probe->system, probe->name);
+	rest = kt_arena_strdup(&schema->arena, probe->places.len ? probe->places.items[0] : "");
+	if (!event || !rest || !(event->format = kt_arena_strdup(&schema->arena, "")) ||
+	    !add_field(schema, event, "common_pid", ":s32") ||
+	    !add_field(schema, event, "common_flags", ":u8") ||
+	    !add_field(schema, event, "common_preempt_count", ":u8"))
+		return NULL;
+	strsep(&rest, " ");
+	for (int n = 1; (word = strsep(&rest, " ")); n++) {
+		const char *name = strchr(word, '=') ? strsep(&word, "=") :
+						       kt_arena_printf(&schema->arena, "arg%d", n);
+
+		if (*word && (!name || !add_field(schema, event, name, word)))
+			return NULL;
+	}
+	return event;
+}
+
+int kt_hist_filter(struct kt_plan *plan, struct kt_hist_source *source, const char *expression,
+		   struct kt_err *err)
+{
+	KT_CLEANUP(kt_schema_fini) struct kt_schema schema;
+	KT_AUTO_BUF struct kt_buf filter = { 0 };
+	const struct kt_event *event = foresee(source->event, &schema);
+	int rc = event ? kt_filter_to_kernel(event, expression, &filter, err) : kt_nomem(err);
+
+	if (rc <= 0) {
+		source->test = rc ? NULL : expression;
+		return rc;
+	}
+	source->filter = filter.failed ? NULL : kt_arena_strdup(&plan->arena, kt_buf_str(&filter));
+	return source->filter ? 0 : kt_nomem(err);
+}
+
+/* 1 if the event has a field called field->name, 0 if not, -EINVAL for an array. */
 static int find_recorded(const struct kt_event *event, struct kt_hist_field *field,
 			 struct kt_suggest *near)
 {
@@ -131,6 +169,8 @@ static bool find_task_field(const char *name, struct kt_hist_field *field, struc
 int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt_hist_field *field,
 		  struct kt_err *err)
 {
+	KT_CLEANUP(kt_schema_fini) struct kt_schema schema;
+	const struct kt_event *format = foresee(event, &schema);
 	struct kt_suggest near = { .wanted = name };
 	int found;
 
@@ -140,8 +180,9 @@ int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt
 		field->what = kt_streq(name, "common_pid") ? KT_HIST_TID : KT_HIST_PID;
 		return 0;
 	}
-	found = event->kind == KT_PROBE_NONE ? find_recorded(event->event, field, &near) :
-					       find_fetched(event, field, &near);
+	if (!format)
+		return kt_nomem(err);
+	found = find_recorded(format, field, &near);
 	if (found < 0)
 		return kt_mistake(err, "%s of %s:%s is an array; choose a number or a string", name,
 				  event->system, event->name);

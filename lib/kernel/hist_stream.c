@@ -19,6 +19,7 @@ struct sample {
 	u64 ts;
 	struct kt_hist_id id;
 	u64 values[KT_HIST_VALUES];
+	bool rejected; /* by its filter: it only keeps nested calls in step */
 };
 
 struct match {
@@ -41,7 +42,8 @@ static int stream_source(struct kt_hist *hist, const struct kt_hist_source *sour
 			 struct kt_err *err)
 {
 	source->event->anywhere |= source->anywhere;
-	return kt_plan_stream(hist->plan, source->event, source->filter, err);
+	return kt_plan_stream(hist->plan, source->event, hist->spec.nests ? NULL : source->filter,
+			      err);
 }
 
 int kt_hist_plan_stream(struct kt_hist *hist, struct kt_err *err)
@@ -264,10 +266,10 @@ static int count_sample(struct kt_hist *hist, struct sample *sample)
 }
 
 static int begin_pair(struct kt_hist *hist, const struct reader *reader,
-		      const struct kt_record *rec)
+		      const struct kt_record *rec, bool rejected)
 {
 	struct kt_map *map = &hist->stream->waiting;
-	struct sample sample = { .ts = rec->ts };
+	struct sample sample = { .ts = rec->ts, .rejected = rejected };
 	struct waiting *outer, *waiting;
 	struct match match;
 	int rc = read_match(hist, reader, rec, &match);
@@ -318,7 +320,7 @@ static bool take_begin(struct kt_map *map, struct match match, struct sample *sa
 }
 
 static int count_event(struct kt_hist *hist, const struct reader *reader,
-		       const struct kt_record *rec)
+		       const struct kt_record *rec, bool rejected)
 {
 	const struct kt_hist_spec *spec = &hist->spec;
 	u64 unit = kt_max(spec->unit_ns, 1);
@@ -328,7 +330,8 @@ static int count_event(struct kt_hist *hist, const struct reader *reader,
 
 	if (spec->nr_begins) {
 		rc = read_match(hist, reader, rec, &match);
-		if (rc || !take_begin(&hist->stream->waiting, match, &sample))
+		if (rc || !take_begin(&hist->stream->waiting, match, &sample) || rejected ||
+		    sample.rejected)
 			return rc;
 	}
 	rc = read_sample(hist, reader, rec, &sample);
@@ -351,10 +354,10 @@ static int offer(struct kt_hist *hist, const struct reader *reader, const struct
 	if (reader->event != rec->event)
 		return 0;
 	rc = reader->filter ? kt_filter_match(reader->filter, rec, err) : 1;
-	if (rc <= 0)
+	if (rc < 0 || (!rc && !hist->spec.nests))
 		return rc;
-	rc = reader == &hist->stream->on ? count_event(hist, reader, rec) :
-					   begin_pair(hist, reader, rec);
+	rc = reader == &hist->stream->on ? count_event(hist, reader, rec, !rc) :
+					   begin_pair(hist, reader, rec, !rc);
 	if (rc == -ENOSPC)
 		hist->losses.dropped++;
 	return rc == -ENOMEM ? kt_nomem(err) : 0;
