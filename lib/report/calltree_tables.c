@@ -5,6 +5,8 @@
 
 /* Of a wait's stack, text shows this many frames from where the program entered the kernel. */
 #define WAIT_FRAMES 10
+/* A list that is limited also stops at waits lighter than this. */
+#define MIN_WAIT_PERCENT 0.5
 
 struct function_sums {
 	u64 self, total, self_before, total_before;
@@ -316,7 +318,7 @@ static void describe_wait(const struct kt_calltree *tree, u32 wait, struct kt_bu
 		if (i)
 			kt_buf_putc(out, '\n');
 		kt_escape_terminal(out, name, strlen(name));
-		if (i == WAIT_FRAMES)
+		if (i == WAIT_FRAMES || kt_streq(name, "main"))
 			break;
 		node = tree->nodes.items[node].parent;
 	}
@@ -358,6 +360,9 @@ void kt_calltree_doc_waits(const struct kt_calltree *tree, struct kt_doc *doc, s
 	if (!table)
 		return;
 	kt_table_sort(table, "time", true);
+	while (limit > 1 && (limit > table->rows.len ||
+			     table->rows.items[limit - 1]->cells[0].real < MIN_WAIT_PERCENT))
+		limit = kt_min(limit - 1, table->rows.len);
 	kt_table_limit(table, limit);
 	kt_vec_for_each(&table->rows, row) {
 		stack.len = 0;

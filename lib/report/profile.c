@@ -47,6 +47,11 @@ int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup 
 	return 0;
 }
 
+const char *kt_profile_what(const struct kt_profile_setup *setup)
+{
+	return setup->counts ?: modes[setup->mode].what;
+}
+
 static struct kt_profile_setup read_setup(struct kt_trace *trace)
 {
 	const char *mode = kt_trace_note(trace, NOTE_MODE, NULL);

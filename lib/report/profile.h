@@ -28,6 +28,8 @@ struct kt_profile_setup {
 };
 
 int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup *setup);
+/* The `what` of the tree that such a recording gives. */
+const char *kt_profile_what(const struct kt_profile_setup *setup);
 
 struct kt_profile_options {
 	enum kt_profile_mode mode;

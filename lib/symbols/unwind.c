@@ -3,6 +3,9 @@
 #include "symbols/cfi.h"
 #include "symbols/modules.h"
 
+/* A frame pointer further away than this is taken to be just a number. */
+#define MAX_FRAME_BYTES (1 << 20)
+
 /* Register numbers are DWARF's. */
 struct architecture {
 	int machine;
@@ -140,7 +143,8 @@ static bool step_by_frame_pointer(struct walk *walk)
 	struct kt_cfi_state *state = &walk->state;
 	u64 fp = state->regs[arch.fp];
 
-	if (fp % 8 || fp < state->regs[arch.sp] || !kt_cfi_read(state, fp, &state->regs[arch.fp]) ||
+	if (fp % 8 || fp - state->regs[arch.sp] > MAX_FRAME_BYTES ||
+	    !kt_cfi_read(state, fp, &state->regs[arch.fp]) ||
 	    !kt_cfi_read(state, fp + 8, &state->regs[arch.pc]))
 		return false;
 	state->regs[arch.sp] = fp + 16;

@@ -42,6 +42,7 @@ struct stacks {
 	struct held *queue;
 	u64 head, tail, now;
 	bool ftrace_stacks; /* may come; else a stack can only be the very next record */
+	bool feeds_early;
 	bool ended;
 	int end_code;
 	struct kt_err end_err;
@@ -54,6 +55,12 @@ struct stacks {
 static struct held *slot(const struct stacks *stacks, u64 place)
 {
 	return &stacks->queue[place % QUEUE_SIZE];
+}
+
+static bool has_ftrace_stacks(const struct kt_trace *trace)
+{
+	return kt_schema_find(&trace->schema, "ftrace", "kernel_stack") ||
+	       kt_schema_find(&trace->schema, "ftrace", "user_stack");
 }
 
 static struct kind *kind_of(struct stacks *stacks, const struct kt_record *rec)
@@ -71,9 +78,8 @@ static struct kind *kind_of(struct stacks *stacks, const struct kt_record *rec)
 	kind->wanted =
 		!stacks->wanted || event->feeds_procs || stacks->wanted(event, stacks->wanted_ctx);
 	kt_stack_format_of(event, &kind->format);
-	stacks->ftrace_stacks |= !event->format ||
-				 kt_schema_find(&rec->trace->schema, "ftrace", "kernel_stack") ||
-				 kt_schema_find(&rec->trace->schema, "ftrace", "user_stack");
+	stacks->ftrace_stacks =
+		stacks->ftrace_stacks || !event->format || has_ftrace_stacks(rec->trace);
 	return kind;
 }
 
@@ -116,7 +122,7 @@ static void note_comm(const struct stacks *stacks, struct held *held)
 	const struct kt_record *rec = &held->rec;
 	const struct kt_task *task;
 
-	if (!rec->event || (rec->event->format && !stacks->inner->fed))
+	if (!rec->event || (rec->event->format && !stacks->source.fed))
 		return;
 	task = kt_procs_find(rec->trace->procs, rec->tid);
 	held->has_comm = task;
@@ -196,6 +202,8 @@ static int take_event(struct stacks *stacks, const struct kt_record *rec)
 	struct held *held;
 
 	if (!kind || !cpu)
+		return -ENOMEM;
+	if (stacks->feeds_early && rec->event->feeds_procs && kt_procs_feed(rec->trace->procs, rec))
 		return -ENOMEM;
 	if (kind->format.kind)
 		return take_stack(stacks, rec, cpu, &kind->format);
@@ -337,6 +345,9 @@ int kt_source_with_stacks(struct kt_source *inner, struct kt_source **source, st
 	}
 	stacks->source =
 		(struct kt_source){ .ops = &ops, .trace = inner->trace, .fed = inner->fed };
+	/* A capture unwinds by the table as it reads, so the table must not lag far behind it. */
+	stacks->feeds_early = !inner->fed && inner->trace->live && has_ftrace_stacks(inner->trace);
+	stacks->source.fed |= stacks->feeds_early;
 	stacks->inner = inner;
 	*source = &stacks->source;
 	return 0;

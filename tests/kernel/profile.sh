@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# shellcheck source=tests/support/stacks.sh
+. "$TOP/tests/support/stacks.sh"
+
+test_a_known_split_live_and_after_the_program_is_gone() {
+	check_split_of_c
+}
+
+test_a_sleep_and_a_lock_wait_and_each_threads_lifetime() {
+	check_waits_and_wall_time
+}
+
+test_stacks_at_entry_and_return_probes() {
+	check_stacks_at_probes
+}
+
+test_a_kprobe_has_both_stacks_and_none_of_the_tracer() {
+	run_ok ktrace profile -e kprobe:do_nanosleep -o out.folded -- shares waits 10
+	assert_count out.folded ';main;waits;nap;usleep;.*;do_syscall_64;.*;do_nanosleep 1$' 1
+	assert_count out.folded '^holder;.*;hold_lock;.*;do_nanosleep 1$' 1
+}
+
+is_burning() {
+	[[ $(cut -d' ' -f14 "/proc/$1/stat") -gt 10 ]]
+}
+
+test_a_deleted_program_by_pid_and_on_the_whole_machine() {
+	cp "$WORKLOADS/shares" program
+	./program plain 600000 &
+	local pid=$!
+	# shellcheck disable=SC2064
+	trap "kill $pid" EXIT
+	eventually is_burning $pid
+	rm program
+	cp "$WORKLOADS/shares_cxx" program
+	run_ok ktrace profile -x $pid -d 1 -o pid.folded
+	assert_mostly pid.folded '^program;.*;main;sixty;burn' .
+	run_ok ktrace profile -a -d 1 -o all.folded
+	assert_has all.folded '^program;.*;main;sixty;burn'
+}
