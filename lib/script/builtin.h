@@ -52,7 +52,7 @@ struct kt_builtin_table {
  * built-in, among those that take as many arguments.
  */
 extern const struct kt_builtin_table kt_pure_builtins[];
-extern const struct kt_builtin_table kt_trace_builtins[] __attribute__((weak));
+extern const struct kt_builtin_table kt_trace_builtins[];
 
 bool kt_builtin_is(const struct kt_builtin *builtin, const char *name);
 

@@ -71,27 +71,26 @@ struct kt_site *kt_site_add(struct kt_compiler *cc, kt_sites *sites,
 struct kt_handler *kt_handler_add(struct kt_compiler *cc, const struct kt_handler *like);
 
 /* The tables of the providers that trace, up to a NULL. */
-extern const struct kt_provider *const kt_trace_providers[] __attribute__((weak));
+extern const struct kt_provider *const kt_trace_providers[];
 
 /* These return 0 or -errno with cc->err filled. They see the run loop's handlers too. */
 
 /* @defined(@expr), whose names are not resolved. @site is NULL inside a function. */
 bool kt_sites_defined(struct kt_compiler *cc, const struct kt_site *site,
-		      const struct kt_node *expr) __attribute__((weak));
+		      const struct kt_node *expr);
 /* It may add handlers, and move sites between them. A node that it leaves is an error if used. */
-int kt_sites_bind(struct kt_compiler *cc) __attribute__((weak));
+int kt_sites_bind(struct kt_compiler *cc);
 /* Nodes and locals that it adds must have their types. In a replay there is no plan to fill. */
-int kt_sites_plan(struct kt_compiler *cc) __attribute__((weak));
+int kt_sites_plan(struct kt_compiler *cc);
 /*
  * Finds the sites' events in (*@source)->trace, and may replace *@source by a wrapper, which the
  * run loop reads but does not close. For `record --script`, @vm is NULL: just leave in the trace
  * the notes that a replay will need.
  */
-int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **source)
-	__attribute__((weak));
+int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **source);
 /* Calls kt_vm_run() for each site that @rec fires, and returns its first failure. */
-int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec) __attribute__((weak));
+int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec);
 /* Warns of unreadable strings, unpaired returns and so on. The run loop names silent probes. */
-void kt_sites_report(struct kt_compiler *cc) __attribute__((weak));
+void kt_sites_report(struct kt_compiler *cc);
 
 #endif
