@@ -24,6 +24,8 @@ struct held {
 
 struct kind {
 	bool known, wanted;
+	bool bookkeeping; /* never has a stack, and must reach the table before the next is unwound
+			   */
 	bool had_stack;
 	struct kt_stack_format format;
 };
@@ -75,6 +77,8 @@ static struct kind *kind_of(struct stacks *stacks, const struct kt_record *rec)
 	if (likely(kind->known))
 		return kind;
 	kind->known = true;
+	kind->bookkeeping =
+		event->hidden || (event->feeds_procs && kt_streq(event->system, KT_OWN_SYSTEM));
 	kind->wanted =
 		!stacks->wanted || event->feeds_procs || stacks->wanted(event, stacks->wanted_ctx);
 	kt_stack_format_of(event, &kind->format);
@@ -209,7 +213,7 @@ static int take_event(struct stacks *stacks, const struct kt_record *rec)
 		return take_stack(stacks, rec, cpu, &kind->format);
 	if (!stacks->ftrace_stacks && stacks->head != stacks->tail)
 		slot(stacks, stacks->tail - 1)->open = false;
-	if (rec->event->hidden)
+	if (kind->bookkeeping)
 		return hold(stacks, rec) ? 0 : -ENOMEM;
 	close_from(stacks, cpu, context);
 	cpu->last[context] = UNWANTED;

@@ -118,7 +118,7 @@ check_waits_and_wall_time() {
 # At a function's first instruction there is no frame yet, and at its return none is left.
 check_stacks_at_probes() {
 	run_ok ktrace profile -e "uprobe:$WORKLOADS/shares:leaf" -o entry.folded -- shares calls 1
-	assert_eq "$(sed 's/.*;main;//' entry.folded)" $'ten;leaf 10\nthirty;leaf 30'
+	assert_eq "$(sed 's/^shares;_start;.*;main;//' entry.folded)" $'ten;leaf 10\nthirty;leaf 30'
 	run_ok ktrace profile -e "uretprobe:$WORKLOADS/shares:leaf" -o return.folded -- shares calls 1
 	assert_eq "$(sed 's/.*;main;//' return.folded)" $'ten 10\nthirty 30'
 }

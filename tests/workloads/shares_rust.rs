@@ -6,7 +6,7 @@ mod work {
         fn clock() -> i64;
     }
 
-    fn stir(rounds: u32) {
+    pub fn stir(rounds: u32) {
         let sink = std::ptr::addr_of_mut!(SINK);
         let mut x: u64 = unsafe { sink.read_volatile() };
         for _ in 0..rounds {
@@ -47,5 +47,5 @@ fn main() {
     work::sixty(milliseconds);
     work::thirty(milliseconds);
     work::ten(milliseconds);
-    println!("done");
+    work::stir(1);
 }

@@ -1,0 +1,113 @@
+#include "trace/stacks.h"
+
+#include "report/calltree.h"
+#include "support/unit.h"
+#include "trace/text.h"
+
+static bool is_not_b(const struct kt_event *event, void *ctx __attribute__((unused)))
+{
+	return !kt_streq(event->name, "b");
+}
+
+/* Each event as "NAME COMM:FRAME,FRAME ". */
+static void assert_stream(const char *text, kt_event_test *wanted, const char *expected)
+{
+	KT_AUTO_BUF struct kt_buf seen = { 0 };
+	const struct kt_frame *frames[8];
+	struct kt_err err = { 0 };
+	const struct kt_record *rec;
+	struct kt_source *source;
+
+	assert_ok(kt_text_open_memory("text", text, strlen(text), NULL, &source, &err), &err);
+	assert_ok(kt_source_with_stacks(source, &source, &err), &err);
+	kt_source_select(source, wanted, NULL);
+	while (kt_source_next(source, &rec, &err) > 0) {
+		size_t count =
+			rec->stack ? kt_stack_frames(rec->trace, rec->tid, rec->stack, frames, 8) :
+				     0;
+
+		if (rec->kind != KT_RECORD_EVENT)
+			continue;
+		kt_buf_printf(&seen, "%s %s", rec->event->name, kt_record_comm(rec));
+		for (size_t i = 0; i < count; i++)
+			kt_buf_printf(&seen, "%c%s", i ? ',' : ':', frames[i]->function);
+		kt_buf_putc(&seen, ' ');
+	}
+	assert_string_equal(kt_buf_str(&seen), expected);
+	kt_source_close(source);
+}
+
+TEST(a_stack_finds_its_event_past_other_cpus_and_interrupts)
+{
+	assert_stream(" sh-1 [000] ..... 1.000001: a: x=1\n"
+		      " cc-2 [001] ..... 1.000002: b: x=1\n"
+		      " sh-1 [000] d.h1. 1.000003: irq: x=1\n"
+		      " sh-1 [000] d.h1. 1.000004: <stack trace>\n => in_irq\n"
+		      " sh-1 [000] ..... 1.000005: <stack trace>\n"
+		      " => trace_event_raw_event_a\n => inner+0x10/0x20\n => outer\n"
+		      " sh-1 [000] ..... 1.000006: <user stack trace>\n => /bin/sh[+0x4a0]\n"
+		      " ls-1 [000] ..... 1.000007: c: x=1\n",
+		      NULL, "a sh:inner,outer,/bin/sh[+0x4a0] b cc irq sh:in_irq c ls ");
+}
+
+TEST(a_stack_never_goes_to_another_event)
+{
+	assert_stream(" sh-1 [000] ..... 1.000001: a: x=1\n"
+		      " sh-1 [000] ..... 1.000002: b: x=1\n"
+		      " sh-1 [000] ..... 1.000003: <stack trace>\n => of_b\n"
+		      " sh-1 [000] ..... 1.000004: a: x=1\n"
+		      " cc-2 [000] ..... 1.000005: <stack trace>\n => alone\n",
+		      is_not_b, "a sh a sh kernel_stack cc:alone ");
+}
+
+/* Against sums made stack by stack, over few names so that recursion is common. */
+TEST(function_totals_take_each_stack_once)
+{
+	static const char *const names[] = { "a", "b", "c", "d" };
+	struct kt_calltree *tree = kt_calltree_new("", "", KT_WEIGHT_COUNT), *inverted;
+	u64 self[4] = { 0 }, total[4] = { 0 }, seed = 3;
+	KT_AUTO_DOC struct kt_doc doc = { 0 };
+	struct kt_table *table;
+
+	for (int i = 0; i < 500; i++) {
+		u64 weight = 1 + kt_random(&seed) % 100, name = 0, seen = 0;
+		u32 path = 0;
+
+		for (u64 depth = 1 + kt_random(&seed) % 7; depth--; seen |= 1u << name) {
+			name = kt_random(&seed) % 4;
+			kt_calltree_enter_name(tree, &path, names[name], KT_FRAME_USER);
+			total[name] += seen >> name & 1 ? 0 : weight;
+		}
+		self[name] += weight;
+		kt_calltree_add(tree, path, weight);
+	}
+	assert_int_equal(kt_calltree_finish(tree), 0);
+	kt_calltree_doc_functions(tree, &doc, false, 0);
+	table = doc.tables.items[0];
+	assert_int_equal(table->rows.len, 4);
+	kt_vec_for_each(&table->rows, row) {
+		const struct kt_cell *cells = (*row)->cells;
+		int name = *cells[kt_table_column(table, "function")].text - 'a';
+
+		assert_int_equal(cells[kt_table_column(table, "self")].u, self[name]);
+		assert_int_equal(cells[kt_table_column(table, "total")].u, total[name]);
+	}
+	inverted = kt_calltree_invert(tree);
+	for (u32 node = inverted->nodes.items->child, name = 0; name < 4; name++) {
+		assert_int_equal(inverted->nodes.items[node].total, self[name]);
+		node = inverted->nodes.items[node].sibling;
+	}
+	kt_calltree_free(inverted);
+	kt_calltree_free(tree);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stack_finds_its_event_past_other_cpus_and_interrupts),
+		cmocka_unit_test(a_stack_never_goes_to_another_event),
+		cmocka_unit_test(function_totals_take_each_stack_once),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
