@@ -28,7 +28,7 @@ struct kt_input {
 	int fd;
 	char *name;
 	const volatile sig_atomic_t *stop;
-	bool may_block;
+	bool may_block, in_tracefs;
 	off_t start; /* or -1, if it cannot seek */
 	u64 nr_read, nr_unpacked;
 	struct pending raw, unpacked;
@@ -55,14 +55,19 @@ static bool stopped(const struct kt_input *in)
 	return in->stop && *in->stop;
 }
 
-/* A signal may come just before the wait starts, so the wait is never long. */
+/*
+ * A signal may come just before the wait starts, so the wait is never long. trace_pipe polls as
+ * empty until its buffer is half full, so it is read whatever poll() says.
+ */
 static ssize_t read_fd(struct kt_input *in, void *to, size_t size, bool wait, struct kt_err *err)
 {
-	while (!stopped(in)) {
+	for (bool first = true; !stopped(in); first = false) {
 		struct pollfd ready = { in->fd, POLLIN };
+		bool eager = in->in_tracefs && wait;
 		ssize_t len;
 
-		if (in->may_block && poll(&ready, 1, wait ? STOP_CHECK_MS : 0) <= 0) {
+		if (in->may_block && !(eager && first) &&
+		    poll(&ready, 1, wait ? STOP_CHECK_MS : 0) <= 0 && !eager) {
 			if (!wait)
 				return -EAGAIN;
 			continue;
@@ -72,6 +77,8 @@ static ssize_t read_fd(struct kt_input *in, void *to, size_t size, bool wait, st
 			in->nr_read += (u64)len;
 			return len;
 		}
+		if (errno == EAGAIN && !wait)
+			return -EAGAIN;
 		if (errno != EINTR && errno != EAGAIN)
 			return kt_fail(err, -errno, "cannot read %s: %s", in->name,
 				       strerror(errno));
@@ -221,13 +228,15 @@ static int detect_packing(struct kt_input *in, struct kt_err *err)
 }
 
 /* trace_pipe passes for a regular file. */
-static bool is_on_disk(int fd)
+static void classify(struct kt_input *in)
 {
 	struct statfs fs;
 	struct stat st;
 
-	return !fstat(fd, &st) && S_ISREG(st.st_mode) &&
-	       (fstatfs(fd, &fs) || (fs.f_type != TRACEFS_MAGIC && fs.f_type != DEBUGFS_MAGIC));
+	in->in_tracefs =
+		!fstatfs(in->fd, &fs) && (fs.f_type == TRACEFS_MAGIC || fs.f_type == DEBUGFS_MAGIC);
+	in->may_block = in->in_tracefs || fstat(in->fd, &st) || !S_ISREG(st.st_mode);
+	in->start = in->may_block ? -1 : lseek(in->fd, 0, SEEK_CUR);
 }
 
 int kt_input_open(int fd, const char *name, const volatile sig_atomic_t *stop,
@@ -243,8 +252,7 @@ int kt_input_open(int fd, const char *name, const volatile sig_atomic_t *stop,
 	in->fd = fd;
 	in->stop = stop;
 	in->name = strdup(name);
-	in->may_block = !is_on_disk(fd);
-	in->start = in->may_block ? -1 : lseek(fd, 0, SEEK_CUR);
+	classify(in);
 	rc = in->name ? detect_packing(in, err) : kt_nomem(err);
 	if (rc)
 		kt_input_close(in);

@@ -83,7 +83,7 @@ int kt_source_open(const char *path, const struct kt_open_options *options,
 
 	if (kt_streq(path, "-"))
 		return kt_source_open_fd(STDIN_FILENO, "standard input", options, source, err);
-	/* trace_pipe can poll as readable and then have nothing to say. */
+	/* A FIFO may have no writer yet. */
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	if (fd < 0)
 		return kt_fail(err, -errno, "cannot open %s: %s%s", path, strerror(errno),

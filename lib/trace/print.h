@@ -1,6 +1,7 @@
 /*
  * Prints records as `trace-cmd report -N` does, escaped for a terminal. One printer serves any
- * number of traces, which must outlive it, and events may join a schema at any time. Failures show
+ * number of traces, which must outlive it, and events may join a schema at any time. Text input is
+ * printed as it was written, unless there are options. Failures show
  * in the buffer's `failed`.
  */
 #ifndef KT_PRINT_H
@@ -40,5 +41,16 @@ void kt_print_flush(struct kt_printer *printer, struct kt_buf *out);
  * in any order. Stacks take several lines.
  */
 void kt_print_body(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out);
+
+/*
+ * Prints a long stream to @fd, in order, formatting on several threads where it can. Each returns
+ * 0, -ENOMEM or the -errno of a write. Flush at each tick, and at the end.
+ */
+struct kt_print_pool;
+
+int kt_print_pool_new(struct kt_printer *printer, int fd, struct kt_print_pool **pool);
+int kt_print_pool_add(struct kt_print_pool *pool, const struct kt_record *rec);
+int kt_print_pool_flush(struct kt_print_pool *pool);
+void kt_print_pool_free(struct kt_print_pool *pool);
 
 #endif

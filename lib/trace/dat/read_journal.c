@@ -24,7 +24,8 @@ static void read_stream(struct journal *journal, const struct kt_dat_region *reg
 		}
 	if (!buffer.name)
 		buffer.name = kt_dat_instance_name(r, name);
-	if (kt_dat_add_stream(r, &buffer, cpu, region->offset) && !kt_vec_add(&journal->open_pages))
+	if (kt_dat_add_stream(r, &buffer, cpu, region->offset) &&
+	    kt_vec_extend(&journal->open_pages, r->streams.len))
 		r->no_memory = true;
 }
 

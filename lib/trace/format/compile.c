@@ -1,4 +1,6 @@
 /* Turns a parsed print format into steps, and loads the notes that they will look things up in. */
+#include <ctype.h>
+
 #include "base/escape.h"
 #include "base/file.h"
 #include "trace/format/internal.h"
@@ -31,14 +33,15 @@ static struct kt_formats *shared_of(struct kt_trace *trace)
 	shared = calloc(1, sizeof(*shared));
 	if (!shared)
 		return NULL;
-	shared->compiled = KT_MAP(struct kt_format);
+	shared->compiled = KT_MAP(struct kt_body_format);
 	shared->strings = KT_MAP(const char *);
+	shared->trace = trace;
 	shared->swap = trace->schema.swap;
 	shared->long_size = trace->schema.long_size;
 	return kt_trace_attach(trace, destroy_shared, shared) ? NULL : shared;
 }
 
-static void load_kallsyms(struct kt_formats *shared, struct kt_trace *trace)
+static void load_kallsyms(struct kt_formats *shared)
 {
 	const char *text;
 	size_t len;
@@ -46,9 +49,21 @@ static void load_kallsyms(struct kt_formats *shared, struct kt_trace *trace)
 	if (shared->sought_kallsyms)
 		return;
 	shared->sought_kallsyms = true;
-	text = kt_trace_note(trace, KT_NOTE_KALLSYMS, &len);
+	text = kt_trace_note(shared->trace, KT_NOTE_KALLSYMS, &len);
 	if (text && kt_kallsyms_parse(text, len, &shared->kallsyms))
 		shared->kallsyms = NULL;
+}
+
+/* It is seldom the value that the format meant, so a live trace does not wait for kallsyms. */
+u64 kt_address_of_name(struct kt_formats *shared, const char *name)
+{
+	const struct kt_ksym *sym;
+
+	if (shared->trace->live || !islower((u8)*name))
+		return 0;
+	load_kallsyms(shared);
+	sym = shared->kallsyms ? kt_kallsyms_find(shared->kallsyms, name, NULL) : NULL;
+	return sym ? sym->addr : 0;
 }
 
 /* @line is like: 0xffffffff81000000 : "text\n" */
@@ -68,7 +83,7 @@ static void add_kernel_string(struct kt_formats *shared, char *line)
 	kt_c_unescape(text);
 }
 
-static void load_kernel_strings(struct kt_formats *shared, struct kt_trace *trace)
+static void load_kernel_strings(struct kt_formats *shared)
 {
 	const char *note;
 	char *rest;
@@ -76,7 +91,7 @@ static void load_kernel_strings(struct kt_formats *shared, struct kt_trace *trac
 	if (shared->sought_strings)
 		return;
 	shared->sought_strings = true;
-	note = kt_trace_note(trace, KT_NOTE_PRINTK, NULL);
+	note = kt_trace_note(shared->trace, KT_NOTE_PRINTK, NULL);
 	rest = note ? kt_arena_strdup(&shared->arena, note) : NULL;
 	for (char *line; rest && (line = kt_next_line(&rest));)
 		add_kernel_string(shared, line);
@@ -215,8 +230,10 @@ static bool compile_event(struct compiler *c, bool raw)
 	const struct kt_field *fmt = kt_event_field(c->event, "fmt");
 	const struct kt_field *buf = kt_event_field(c->event, "buf");
 
-	if (raw || !fmt || !buf || !kt_event_is(c->event, "ftrace", "bprint"))
+	if (!fmt || !buf || !kt_event_is(c->event, "ftrace", "bprint"))
 		return compile_text(c, print_fmt_of(c->event));
+	if (raw)
+		return compile_text(c, "\"0x%llx0x%llx\", REC->ip, REC->fmt");
 	if (!compile_text(c, "\"%ps: \", REC->ip"))
 		return false;
 	add_step(c, (struct kt_step){
@@ -246,7 +263,7 @@ static void add_raw_field(struct compiler *c, const struct kt_field *field, size
 	add_step(c, (struct kt_step){ KT_STEP_RAW, .value = field_expr(c, field) });
 }
 
-static bool compile(struct compiler *c, bool raw, struct kt_format *format)
+static bool compile(struct compiler *c, bool raw, struct kt_body_format *format)
 {
 	size_t first = 0;
 
@@ -270,23 +287,24 @@ static bool compile(struct compiler *c, bool raw, struct kt_format *format)
 	return format->steps;
 }
 
-const struct kt_format *kt_format_of(struct kt_trace *trace, const struct kt_event *event, bool raw)
+const struct kt_body_format *kt_format_of(struct kt_trace *trace, const struct kt_event *event,
+					  bool raw)
 {
 	struct compiler c = { .shared = shared_of(trace), .event = event };
-	struct kt_format *format;
+	struct kt_body_format *format;
 
 	format = c.shared ? kt_map_put_int(&c.shared->compiled, (u64)event->serial << 1 | raw) :
 			    NULL;
 	if (!format || format->steps)
 		return format;
 	if (kt_event_needs_kallsyms(event))
-		load_kallsyms(c.shared, trace);
+		load_kallsyms(c.shared);
 	if (kt_event_needs_printk(event))
-		load_kernel_strings(c.shared, trace);
+		load_kernel_strings(c.shared);
 	return compile(&c, raw, format) ? format : NULL;
 }
 
-bool kt_format_understood(const struct kt_format *format)
+bool kt_format_understood(const struct kt_body_format *format)
 {
 	return format->understood;
 }
@@ -299,6 +317,6 @@ void kt_format_function(struct kt_trace *trace, u64 addr, struct kt_buf *out)
 		out->failed = true;
 		return;
 	}
-	load_kallsyms(shared, trace);
+	load_kallsyms(shared);
 	kt_put_function(&(struct kt_run){ .shared = shared, .out = out }, addr, false);
 }

@@ -80,6 +80,7 @@ u64 kt_expr_number(const struct kt_run *run, const struct kt_expr *expr)
 {
 	switch (expr->op) {
 	case KT_OP_NUMBER:
+	case KT_OP_NAME:
 		return expr->number;
 	case KT_OP_FIELD:
 		return load(run, expr->field->offset, expr->field->size);

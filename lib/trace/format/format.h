@@ -1,7 +1,7 @@
 /*
  * The "print fmt" of an event, compiled into steps over its fields. Where libtraceevent departs
  * from C, so does this, since the text has to equal trace-cmd's: values are unsigned 64-bit
- * numbers until a conversion narrows them, and an unknown name counts as 0.
+ * numbers until a conversion narrows them, and an unknown name counts as its address or 0.
  */
 #ifndef KT_FORMAT_H
 #define KT_FORMAT_H
@@ -11,7 +11,7 @@
 #define KT_FORMAT_MEMOS 256
 
 /* It lives as long as its trace and never changes, so threads may share it. */
-struct kt_format;
+struct kt_body_format;
 
 /* Text that a thread has worked out before. A zeroed one is empty. */
 struct kt_format_cache {
@@ -27,12 +27,12 @@ struct kt_format_cache {
  * Compiles on first use, and loads the notes that the event needs. @raw asks for name=value for
  * each field, which is also what an unintelligible format gives. NULL if memory runs out.
  */
-const struct kt_format *kt_format_of(struct kt_trace *trace, const struct kt_event *event,
-				     bool raw);
+const struct kt_body_format *kt_format_of(struct kt_trace *trace, const struct kt_event *event,
+					  bool raw);
 /* False if the event's own format could not be understood. */
-bool kt_format_understood(const struct kt_format *format);
+bool kt_format_understood(const struct kt_body_format *format);
 /* Appends the text, escaped for a terminal. Reads only the data and size of @rec. */
-void kt_format_run(const struct kt_format *format, const struct kt_record *rec,
+void kt_format_run(const struct kt_body_format *format, const struct kt_record *rec,
 		   struct kt_format_cache *cache, struct kt_buf *out);
 
 /* The name of the kernel function at @addr, or the address in hexadecimal. Not for threads. */

@@ -101,6 +101,7 @@ struct kt_step {
 
 /* What the formats of one trace share. */
 struct kt_formats {
+	struct kt_trace *trace;
 	struct kt_arena arena;
 	struct kt_map compiled; /* by event serial and rawness */
 	struct kt_kallsyms *kallsyms;
@@ -110,7 +111,7 @@ struct kt_formats {
 	u8 long_size;
 };
 
-struct kt_format {
+struct kt_body_format {
 	const struct kt_formats *shared;
 	bool understood;
 	const struct kt_step *steps;
@@ -128,6 +129,9 @@ struct kt_print_fmt {
 	const struct kt_expr *args[KT_FORMAT_MAX_ARGS];
 	size_t nr_args;
 };
+
+/* compile.c: what trace-cmd takes a name such as `jiffies` to stand for. */
+u64 kt_address_of_name(struct kt_formats *shared, const char *name);
 
 /* parse.c. False if @text, the line after "print fmt:", is not understood. */
 bool kt_print_fmt_parse(struct kt_formats *shared, const struct kt_event *event, const char *text,

@@ -390,7 +390,9 @@ static const struct kt_expr *parse_primary(struct parser *p)
 			return make_number(p, strtoull(word, NULL, 0));
 		if (!take(p, "(")) {
 			p->nr_names++;
-			return make(p, (struct kt_expr){ KT_OP_NAME, .text = word });
+			return make(p, (struct kt_expr){
+					       KT_OP_NAME, .text = word,
+					       .number = kt_address_of_name(p->shared, word) });
 		}
 		expr = parse_call(p, word);
 	}

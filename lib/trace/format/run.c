@@ -97,7 +97,7 @@ static char *put_plain(char *to, const struct kt_step *step, const struct kt_rec
 	return kt_put_hex(to, value, (unsigned int)kt_max(step->spec.width, 0));
 }
 
-void kt_format_run(const struct kt_format *format, const struct kt_record *rec,
+void kt_format_run(const struct kt_body_format *format, const struct kt_record *rec,
 		   struct kt_format_cache *cache, struct kt_buf *out)
 {
 	const struct kt_run run = { format->shared, rec, cache, out };

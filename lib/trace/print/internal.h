@@ -31,7 +31,7 @@ enum kt_shape {
 struct kt_line_kind {
 	const struct kt_line_style *style;
 	enum kt_shape shape;
-	const struct kt_format *format;
+	const struct kt_body_format *format;
 	const char *name; /* with its colon and padding, and KT_NAME_SLACK bytes after */
 	size_t name_len;
 	struct kt_stack_format stack;
@@ -67,6 +67,7 @@ struct kt_printer {
 	u64 previous;			     /* the time of the last line; 0 before the first */
 	KT_VEC(struct kt_open_call) calls;   /* oldest first */
 	struct kt_buf held;		     /* the lines from the first of those on */
+	bool after_entry; /* the last line was text, and a function_graph entry */
 	struct kt_stack_parts frames;
 	struct kt_line_cache cache;
 };
@@ -74,6 +75,7 @@ struct kt_printer {
 /* line.c: all that comes before the body. @previous is the time of the line before. */
 void kt_line_start(const struct kt_line_kind *kind, const struct kt_record *rec, u64 previous,
 		   struct kt_line_cache *cache, struct kt_buf *out);
+void kt_line_label(const struct kt_line_style *style, const char *instance, struct kt_buf *out);
 void kt_line_loss(const struct kt_line_style *style, const struct kt_record *rec,
 		  struct kt_buf *out);
 

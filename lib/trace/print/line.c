@@ -10,10 +10,9 @@
 #define SECONDS_WIDTH 5
 #define NUMBERS_ROOM 128
 
-static void put_label(const struct kt_line_style *style, const struct kt_record *rec,
-		      struct kt_buf *out)
+void kt_line_label(const struct kt_line_style *style, const char *instance, struct kt_buf *out)
 {
-	const char *label = rec->instance ? rec->instance : style->label;
+	const char *label = instance ? instance : style->label;
 	size_t len = label ? strlen(label) : 0;
 
 	kt_buf_fill(out, ' ', style->label_width > len ? style->label_width - len : 0);
@@ -109,16 +108,16 @@ static char *put_time(char *to, const struct kt_line_style *style, u64 ts)
 
 static char *put_diff(char *to, const struct kt_line_style *style, u64 ts, u64 previous)
 {
-	u64 diff = ts >= previous ? ts - previous : previous - ts;
+	bool exact = style->ticks || style->options.nanoseconds;
+	u64 now = exact ? ts : to_microseconds(ts);
+	u64 before = exact ? previous : to_microseconds(previous);
 	char *column_end = to + 1 + DIFF_WIDTH;
 
 	*to++ = ' ';
 	if (previous) {
 		*to++ = '(';
 		*to++ = ts >= previous ? '+' : '-';
-		to = kt_put_decimal(to, style->ticks || style->options.nanoseconds ?
-						diff :
-						to_microseconds(diff));
+		to = kt_put_decimal(to, now >= before ? now - before : before - now);
 		*to++ = ')';
 	}
 	while (to < column_end)
@@ -134,7 +133,7 @@ void kt_line_start(const struct kt_line_kind *kind, const struct kt_record *rec,
 	char *to;
 
 	if (unlikely(style->label_width || rec->instance))
-		put_label(style, rec, out);
+		kt_line_label(style, rec->instance, out);
 	to = kt_buf_room(out, sizeof(task->text) + NUMBERS_ROOM + kind->name_len + KT_NAME_SLACK);
 	if (unlikely(!to))
 		return;
@@ -159,7 +158,7 @@ void kt_line_loss(const struct kt_line_style *style, const struct kt_record *rec
 		  struct kt_buf *out)
 {
 	if (style->label_width || rec->instance)
-		put_label(style, rec, out);
+		kt_line_label(style, rec->instance, out);
 	if (rec->lost)
 		kt_buf_printf(out, "CPU:%d [%" PRIu64 " EVENTS DROPPED]\n", rec->cpu, rec->lost);
 	else

@@ -4,6 +4,7 @@
 #include "trace/digits.h"
 #include "trace/print/internal.h"
 #include "trace/symbolize.h"
+#include "trace/text.h"
 
 #define NAME_WIDTH 20
 
@@ -195,13 +196,44 @@ static void print_loss(struct kt_printer *printer, const struct kt_record *rec, 
 		out->failed = true;
 }
 
+/* Returns false if the record has no line of its own to show. */
+static bool print_as_written(struct kt_printer *printer, const struct kt_line_kind *kind,
+			     const struct kt_record *rec, struct kt_buf *out)
+{
+	const struct kt_text_line *line = kt_text_line(rec);
+	bool after_entry = printer->after_entry;
+
+	printer->after_entry = kind->shape == KT_SHAPE_ENTRY;
+	/* A leaf's line gives an entry and then an exit. */
+	if (!line->len)
+		return kind->shape == KT_SHAPE_EXIT && after_entry;
+	if (kind->style->label)
+		kt_line_label(kind->style, NULL, out);
+	if (kt_plain_length(line->text, line->len) == line->len)
+		kt_buf_add(out, line->text, line->len);
+	else
+		kt_escape_lines(out, line->text, line->len);
+	kt_buf_putc(out, '\n');
+	return true;
+}
+
+static bool has_options(const struct kt_print_options *options)
+{
+	return options->nanoseconds || options->latency || options->raw || options->ts_diff;
+}
+
 static void print_event(struct kt_printer *printer, const struct kt_record *rec, struct kt_buf *out)
 {
 	const struct kt_line_kind *kind = kt_line_kind_of(printer, rec);
 
 	if (unlikely(!kind)) {
 		out->failed = true;
-	} else if (kind->shape == KT_SHAPE_ENTRY) {
+		return;
+	}
+	if (!kind->format && !has_options(&printer->options) &&
+	    print_as_written(printer, kind, rec, out))
+		return;
+	if (kind->shape == KT_SHAPE_ENTRY) {
 		kt_graph_entry(printer, kind, rec);
 	} else if (kind->shape == KT_SHAPE_EXIT) {
 		kt_graph_exit(printer, kind, rec);

@@ -1,0 +1,404 @@
+/* ktrace report: prints, converts or analyses a recording. */
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "base/suggest.h"
+#include "cli.h"
+#include "report/analysis.h"
+#include "report/convert.h"
+#include "report/profile.h"
+#include "trace/dat_read.h"
+#include "trace/open.h"
+#include "trace/print.h"
+
+#define DEFAULT_INPUT "trace.dat"
+
+struct selection {
+	kt_strings kept, dropped; /* the -F before and after -v */
+	bool negating;
+};
+
+struct args {
+	kt_strings inputs, cpus, pids, comms;
+	struct selection selection;
+	const char *from, *to, *output, *format, *view;
+	struct kt_print_options print;
+	struct kt_analysis_options analysis;
+	u64 top;
+	bool no_plugins, events, stat, summary, uncompressed;
+};
+
+struct report {
+	struct args *args;
+	const struct kt_view *view;
+	bool draws_stacks;
+	struct kt_conversion job;
+	struct kt_trace *const *traces;
+	size_t nr_traces;
+};
+
+#define AT(member) offsetof(struct args, member)
+
+static int add_filter(void *field, const char *value, struct kt_err *err)
+{
+	struct selection *selection = field;
+	kt_strings *list = selection->negating ? &selection->dropped : &selection->kept;
+
+	return flag_strings(list, value, err);
+}
+
+static const struct flag flags[] = {
+	{ 'i', "input", "FILE", "read this, or - for standard input; several merge by time",
+	  flag_strings, AT(inputs) },
+	{ 'F', "filter", "FILTER", "keep what matches 'EVENT: EXPRESSION'; several are ORed",
+	  add_filter, AT(selection) },
+	{ 'v', "invert", NULL, "drop what the -F after this match", flag_bool,
+	  AT(selection.negating) },
+	{ 0, "cpu", "LIST", "only these CPUs, such as 0,2-4", flag_strings, AT(cpus) },
+	{ 0, "pid", "LIST", "only these threads or processes", flag_strings, AT(pids) },
+	{ 0, "comm", "LIST", "only tasks with these names or globs", flag_strings, AT(comms) },
+	{ 0, "from", "TIME", "start at this timestamp, or +TIME after the first event", flag_string,
+	  AT(from) },
+	{ 0, "to", "TIME", "stop at this one", flag_string, AT(to) },
+	{ 't', "nanoseconds", NULL, "show timestamps in full", flag_bool, AT(print.nanoseconds) },
+	{ 'l', "latency", NULL, "show the interrupt and preemption flags", flag_bool,
+	  AT(print.latency) },
+	{ 'R', "raw", NULL, "show each field as name=value", flag_bool, AT(print.raw) },
+	{ 'N', "no-plugins", NULL, "accepted for trace-cmd's sake; it is always so", flag_bool,
+	  AT(no_plugins) },
+	{ 0, "ts-diff", NULL, "show the time since the line before", flag_bool, AT(print.ts_diff) },
+	{ 0, "events", NULL, "show the formats of the file's events", flag_bool, AT(events) },
+	{ 0, "stat", NULL, "show the file's layout and buffer statistics", flag_bool, AT(stat) },
+	{ 0, "summary", NULL, "duration, losses, and counts by event, task and CPU", flag_bool,
+	  AT(summary) },
+	{ 0, "by", "FIELD,...", "count events by these fields", flag_string, AT(analysis.by) },
+	{ 0, "sum", "FIELD", "add up this field", flag_string, AT(analysis.sum) },
+	{ 0, "hist", "FIELD", "draw a histogram of this field", flag_string, AT(analysis.hist) },
+	{ 0, "top", "N", "keep the first N rows of each table", flag_count, AT(top) },
+	{ 0, "view", "sched|syscalls|io|irq|funcs|stacks", "show a ready-made analysis",
+	  flag_string, AT(view) },
+	{ 0, "format", "text|json|csv|perfetto|dat", "what to write; else -o's extension decides",
+	  flag_string, AT(format) },
+	{ 'o', "output", "FILE", "write here; .svg, .html, .folded and .pb.gz take the stacks",
+	  flag_string, AT(output) },
+	{ 0, "uncompressed", NULL, "write a trace.dat without zstd", flag_bool, AT(uncompressed) },
+	{ 0 },
+};
+
+static const struct {
+	const char *name, *extension;
+} formats[] = {
+	{ "text", ".txt" },	    { "json", ".json" }, { "csv", ".csv" },
+	{ "perfetto", ".pftrace" }, { "dat", ".dat" },
+};
+
+static int choose_format(struct args *args, struct kt_err *err)
+{
+	struct kt_suggest near = { .wanted = args->format };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (!args->format && args->output &&
+		    kt_ends_with(args->output, formats[i].extension))
+			args->format = formats[i].name;
+		if (!args->format)
+			continue;
+		if (kt_streq(args->format, formats[i].name))
+			return 0;
+		kt_suggest_offer(&near, formats[i].name);
+	}
+	if (!args->format) {
+		args->format = "text";
+		return 0;
+	}
+	kt_err_set(err, true, "no format '%s'", args->format);
+	if (!kt_suggest_append(&near, err))
+		kt_err_append(err, "; there are text, json, csv, perfetto and dat");
+	return -EINVAL;
+}
+
+static int choose_answer(struct report *report, struct kt_err *err)
+{
+	struct args *args = report->args;
+	bool by = args->analysis.by || args->analysis.sum || args->analysis.hist;
+	int rc;
+
+	report->draws_stacks = !args->format && args->output && kt_calltree_writes(args->output);
+	if (report->draws_stacks && args->view && kt_streq(args->view, "stacks"))
+		args->view = NULL;
+	rc = choose_format(args, err);
+	if (rc)
+		return rc;
+	if (args->summary + by + !!args->view + (args->events || args->stat) +
+		    report->draws_stacks >
+	    1)
+		return kt_mistake(err, "choose one of --summary, --by, --view, --events or --stat, "
+				       "and an -o that takes stacks");
+	if ((args->events || args->stat) && !kt_streq(args->format, "text"))
+		return kt_mistake(err, "--events and --stat give only text");
+	args->analysis.top = args->top;
+	report->view = args->summary ? &kt_view_summary : by ? &kt_view_by : NULL;
+	rc = args->view ? kt_view_find(args->view, &report->view, err) : 0;
+	if (!rc && args->top && !report->view)
+		return kt_mistake(err, "--top limits a table; add --summary, --by or --view");
+	if (report->view && (kt_streq(args->format, "dat") || kt_streq(args->format, "perfetto")))
+		return kt_mistake(err, "a table can be text, json or csv, but not %s",
+				  args->format);
+	if (!args->output && kt_streq(args->format, "dat") && isatty(STDOUT_FILENO))
+		return kt_mistake(err, "a trace.dat is not for a terminal; add -o FILE");
+	return rc;
+}
+
+static int make_filter(const struct args *args, struct kt_filter *filter, struct kt_err *err)
+{
+	int rc = filter ? 0 : kt_nomem(err);
+
+	if (args->selection.negating && !args->selection.dropped.len)
+		return kt_mistake(err, "-v negates the -F that come after it, and there are none");
+	kt_vec_for_each(&args->selection.kept, spec)
+		rc = rc ?: kt_filter_add(filter, *spec, false, err);
+	kt_vec_for_each(&args->selection.dropped, spec)
+		rc = rc ?: kt_filter_add(filter, *spec, true, err);
+	kt_vec_for_each(&args->cpus, list)
+		rc = rc ?: kt_filter_add_cpus(filter, *list, err);
+	kt_vec_for_each(&args->pids, list)
+		rc = rc ?: kt_filter_add_pids(filter, *list, err);
+	kt_vec_for_each(&args->comms, list)
+		rc = rc ?: kt_filter_add_comms(filter, *list, err);
+	if (!rc && args->from)
+		rc = kt_filter_set_from(filter, args->from, err);
+	if (!rc && args->to)
+		rc = kt_filter_set_to(filter, args->to, err);
+	return rc;
+}
+
+/* ssh, cron and the like give a command a pipe with nothing in it. */
+static const char *default_input(void)
+{
+	struct pollfd in = { STDIN_FILENO, POLLIN };
+	struct stat st;
+	int waiting = 0;
+
+	if (fstat(STDIN_FILENO, &st) || S_ISCHR(st.st_mode))
+		return DEFAULT_INPUT;
+	if (S_ISREG(st.st_mode) || access(DEFAULT_INPUT, F_OK) || poll(&in, 1, -1) <= 0 ||
+	    ioctl(STDIN_FILENO, FIONREAD, &waiting) || waiting)
+		return "-";
+	cli_note("standard input is empty, so this is " DEFAULT_INPUT);
+	return DEFAULT_INPUT;
+}
+
+/* Files in tracefs have no size. */
+static bool may_be_endless(const char *path)
+{
+	struct stat st;
+
+	return !(kt_streq(path, "-") ? fstat(STDIN_FILENO, &st) : stat(path, &st)) &&
+	       (!S_ISREG(st.st_mode) || !st.st_size);
+}
+
+static int open_inputs(struct report *report, const struct cli *cli, struct kt_err *err)
+{
+	struct kt_open_options options = { .log = cli_log };
+	kt_strings *inputs = &report->args->inputs;
+	int rc = 0;
+
+	kt_vec_for_each(&cli->operands, path)
+		rc = rc ?: flag_strings(inputs, *path, err);
+	for (const char *const *path = cli->rest; path && *path; path++)
+		rc = rc ?: flag_strings(inputs, *path, err);
+	if (!rc && !inputs->len)
+		rc = flag_strings(inputs, default_input(), err);
+	kt_vec_for_each(inputs, path)
+		if (may_be_endless(*path))
+			options.stop = cli_catch_signals();
+	rc = rc	   ?:
+		     kt_source_open_all(inputs->items, inputs->len, &options, &report->job.source,
+					err);
+	if (rc)
+		return rc;
+	report->traces = kt_source_traces(report->job.source, &report->nr_traces);
+	if (kt_streq(report->args->format, "dat") && !kt_source_is_dat(report->job.source))
+		return kt_mistake(err,
+				  "--format dat needs exactly one input, itself a trace.dat: %s",
+				  inputs->len > 1 ? "each file numbers its events in its own way" :
+						    "text lacks the events' binary form");
+	return kt_filter_prepare(report->job.filter, report->traces, report->nr_traces, err);
+}
+
+static int open_output(struct report *report, struct kt_err *err)
+{
+	const char *path = report->args->output;
+
+	if (!path || kt_streq(path, "-"))
+		return 0;
+	report->job.name = path;
+	report->job.fd = kt_create_output(path, err);
+	return kt_min(report->job.fd, 0);
+}
+
+static int write_result(struct report *report, struct kt_buf *text, struct kt_err *err)
+{
+	int rc = open_output(report, err);
+
+	if (rc)
+		return rc;
+	rc = kt_buf_flush(text, report->job.fd);
+	return rc ? kt_fail(err, rc, "cannot write to %s: %s", report->job.name, strerror(-rc)) : 0;
+}
+
+static void put_formats(const struct kt_trace *trace, struct kt_filter *filter, struct kt_buf *out)
+{
+	kt_vec_for_each(&trace->schema.events, it) {
+		const struct kt_event *event = *it;
+
+		if (!kt_filter_is_empty(filter) && !kt_filter_wants(event, filter))
+			continue;
+		kt_buf_puts(out, "system: ");
+		kt_escape_terminal(out, event->system, strlen(event->system));
+		kt_buf_putc(out, '\n');
+		kt_escape_lines(out, event->format, event->format_len);
+		kt_buf_putc(out, '\n');
+	}
+}
+
+static int describe(struct report *report, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+
+	if (!kt_source_can_seek(report->job.source))
+		return kt_fail(err, -EINVAL,
+			       "text has no event formats or buffer statistics; try --summary");
+	for (size_t i = 0; i < report->nr_traces; i++) {
+		if (report->args->stat)
+			kt_dat_describe(report->traces[i], &text);
+		if (report->args->events)
+			put_formats(report->traces[i], report->job.filter, &text);
+	}
+	return write_result(report, &text, err);
+}
+
+static int analyse(struct report *report, struct kt_err *err)
+{
+	struct kt_style style = { .colour = !report->args->output && cli_colour() };
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	struct kt_doc doc KT_AUTO_DOC = { 0 };
+	enum kt_format format;
+	int rc = kt_format_parse(report->args->format, &format, err);
+
+	rc = rc	   ?:
+		     kt_analyse(report->view, &report->args->analysis, report->job.source,
+				report->job.filter, &doc, err);
+	if (!doc.tables.len)
+		return rc;
+	return kt_doc_render(&doc, format, &style, &text, err) ?:
+		       write_result(report, &text, err)	       ?:
+								 rc;
+}
+
+static bool is_selected(void *filter, const struct kt_record *rec)
+{
+	return kt_filter_match(filter, rec, NULL) > 0;
+}
+
+static int draw_stacks(struct report *report, struct kt_err *err)
+{
+	struct kt_profile_options options = { .ctx = report->job.filter, .log = cli_log };
+	int rc = kt_source_with_stacks(report->job.source, &report->job.source, err);
+
+	if (!kt_filter_is_empty(report->job.filter))
+		options.accept = is_selected;
+	rc = rc ?: kt_profile_export(report->job.source, &options, report->args->output, err);
+	return rc || !options.accept ? rc : kt_filter_finish(report->job.filter, err);
+}
+
+static int print(struct report *report, struct kt_err *err)
+{
+	struct kt_printer *printer = kt_printer_new(&report->args->print);
+	const char **paths = report->args->inputs.items;
+	bool several = report->nr_traces > 1;
+	int rc = printer ? 0 : -ENOMEM;
+	size_t width = 0;
+
+	for (size_t i = 0; i < report->nr_traces; i++) {
+		size_t instances = kt_dat_instance_width(report->traces[i]);
+
+		width = kt_max(width, kt_max(instances, several ? strlen(paths[i]) : 0));
+	}
+	for (size_t i = 0; !rc && i < report->nr_traces; i++)
+		rc = kt_printer_label(printer, report->traces[i], several ? paths[i] : NULL, width);
+	rc = rc ? kt_nomem(err) : kt_convert_to_text(&report->job, printer, err);
+	kt_printer_free(printer);
+	return rc;
+}
+
+static int convert(struct report *report, struct kt_err *err)
+{
+	const char *format = report->args->format;
+
+	if (kt_streq(format, "text"))
+		return print(report, err);
+	if (kt_streq(format, "dat"))
+		return kt_convert_to_dat(&report->job, !report->args->uncompressed, err);
+	return kt_convert_to_export(&report->job, format, err);
+}
+
+static int answer(struct report *report, struct kt_err *err)
+{
+	const struct kt_source *source;
+	int rc;
+
+	if (report->args->events || report->args->stat)
+		return describe(report, err);
+	if (report->draws_stacks)
+		rc = draw_stacks(report, err);
+	else if (report->view)
+		rc = analyse(report, err);
+	else
+		rc = open_output(report, err) ?: convert(report, err);
+	source = report->job.source;
+	if (rc != -EPIPE)
+		kt_source_warn_losses(source, &cli_log);
+	return rc;
+}
+
+static int run(void *data, const struct cli *cli, struct kt_err *err)
+{
+	struct args *args = data;
+	struct report report = {
+		.args = args,
+		.job = { .filter = kt_filter_new(),
+			 .fd = STDOUT_FILENO,
+			 .name = "standard output" },
+	};
+	int rc = choose_answer(&report, err) ?: make_filter(args, report.job.filter, err);
+
+	rc = rc ?: open_inputs(&report, cli, err);
+	rc = rc ?: answer(&report, err);
+	if (report.job.fd != STDOUT_FILENO)
+		kt_closep(&report.job.fd);
+	kt_filter_free(report.job.filter);
+	kt_source_close(report.job.source);
+	kt_vec_fini(&args->selection.kept);
+	kt_vec_fini(&args->selection.dropped);
+	return rc;
+}
+
+const struct command cmd_report = {
+	.name = "report",
+	.summary = "print, filter, convert or analyse a recording",
+	.usage = "[-F FILTER]... [FLAG...] [FILE...]",
+	.examples = "ktrace report -F 'sched_switch: prev_state == 1'\n"
+		    "ktrace report --summary trace.txt.gz\n"
+		    "ktrace report -F kmalloc --by call_site --sum bytes_alloc --top 10\n"
+		    "ktrace report --view sched\n"
+		    "ktrace report --format perfetto -o trace.json\n"
+		    "cat /sys/kernel/tracing/trace_pipe | ktrace report -F 'next_pid != 0'\n",
+	.groups = { { flags, 0 } },
+	.args_size = sizeof(struct args),
+	.max_operands = SIZE_MAX,
+	.run = run,
+};
