@@ -12,7 +12,7 @@
 #define MAX_CPUS 65536
 
 /* What one kind of event sets off. */
-struct kt_route {
+struct kt_event_route {
 	KT_VEC(struct kt_tap *) taps;
 	struct kt_spot *precedes;
 	struct kt_field_ref sampler;
@@ -149,9 +149,9 @@ int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **s
 	return wrap_source(cc, set, source);
 }
 
-static struct kt_route *new_route(struct kt_tapset *set, const struct kt_event *event)
+static struct kt_event_route *new_route(struct kt_tapset *set, const struct kt_event *event)
 {
-	struct kt_route *route;
+	struct kt_event_route *route;
 
 	if (kt_vec_extend(&set->routes, event->serial + 1))
 		return NULL;
@@ -261,7 +261,8 @@ static bool out_of_scope(const struct kt_tapset *set, const struct kt_tap *tap,
 	return !task || !task->in_target;
 }
 
-static int follow_route(struct kt_compiler *cc, struct kt_route *route, const struct kt_record *rec)
+static int follow_route(struct kt_compiler *cc, struct kt_event_route *route,
+			const struct kt_record *rec)
 {
 	const struct kt_field *sampler =
 		route->is_sample ? kt_field_ref_bind(&route->sampler, rec) : NULL;
@@ -291,7 +292,7 @@ int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec)
 {
 	struct kt_tapset *set = cc->sites;
 	const struct kt_syscall_step *step;
-	struct kt_route *route;
+	struct kt_event_route *route;
 	int rc;
 
 	if (unlikely(rec->kind != KT_RECORD_EVENT)) {

@@ -162,9 +162,10 @@ static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
 {
 	const char *name = path->root->text;
 	bool shown = *name == '$', is_string = path->is_string && !shown;
-	int named = call ? kt_syscall_arg_index(call, name + shown) : -1;
-	int index = named >= 0 ? named : position(name + shown);
+	int index = position(name + shown);
+	int named = call && index < 0 ? kt_syscall_arg_index(call, name + shown) : -1;
 
+	index = kt_max(index, named);
 	if (index < 0)
 		return no_argument(cc, call, name);
 	if (is_string)
@@ -302,27 +303,28 @@ bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_tap *tap,
 }
 
 static const char *define_argument(struct kt_compiler *cc, const char *name,
-				   const struct kt_syscall_arg *arg)
+				   const struct kt_syscall *call, unsigned int index)
 {
-	const char *own = arg->name, *plain = name;
+	const char *value = kt_cc_printf(cc, "$%s", call->args[index].name), *plain = name;
+	const char *shown = kt_cc_printf(cc, "$$arg%u", index + 1);
+	unsigned int kind = call->args[index].kind;
 
 	/* `name` is the call's; the others are words of the language. */
 	if (kt_streq(name, "name") || kt_streq(name, "in") || kt_streq(name, "limit") ||
 	    kt_streq(name, "next") || kt_streq(name, "string") || kt_streq(name, "long"))
 		plain = kt_cc_printf(cc, "%s_str", name);
-	if (arg->kind == KT_ARG_PATH || arg->kind == KT_ARG_STRING)
-		return kt_cc_printf(cc,
-				    "%s = $$%s; %s_unquoted = user_string($%s); %s_uaddr = $%s; ",
-				    plain, own, name, own, name, own);
-	if (arg->kind == KT_ARG_ARGV)
-		return kt_cc_printf(cc, "%s = $$%s; %s_uaddr = $%s; ", plain, own, name, own);
+	if (kind == KT_ARG_PATH || kind == KT_ARG_STRING)
+		return kt_cc_printf(cc, "%s = %s; %s_unquoted = user_string(%s); %s_uaddr = %s; ",
+				    plain, shown, name, value, name, value);
+	if (kind == KT_ARG_ARGV)
+		return kt_cc_printf(cc, "%s = %s; %s_uaddr = %s; ", plain, shown, name, value);
 	if (plain != name)
 		return "";
-	if (arg->kind == KT_ARG_POINTER)
-		return kt_cc_printf(cc, "%s = $%s; %s_uaddr = $%s; ", name, own, name, own);
-	if (arg->kind >= KT_ARG_DIRFD)
-		return kt_cc_printf(cc, "%s = $%s; %s_str = $$%s; ", name, own, name, own);
-	return kt_cc_printf(cc, "%s = $%s; ", name, own);
+	if (kind == KT_ARG_POINTER)
+		return kt_cc_printf(cc, "%s = %s; %s_uaddr = %s; ", name, value, name, value);
+	if (kind >= KT_ARG_DIRFD)
+		return kt_cc_printf(cc, "%s = %s; %s_str = %s; ", name, value, name, shown);
+	return kt_cc_printf(cc, "%s = %s; ", name, value);
 }
 
 static const char *prologue(struct kt_compiler *cc, const struct kt_syscall *call, bool is_return)
@@ -338,14 +340,14 @@ static const char *prologue(struct kt_compiler *cc, const struct kt_syscall *cal
 				    text);
 	for (unsigned int i = 0; i < kt_syscall_nr_args(call); i++)
 		text = kt_cc_printf(cc, "%s%s", text,
-				    define_argument(cc, call->args[i].name, &call->args[i]));
+				    define_argument(cc, call->args[i].name, call, i));
 	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
 		if (!fnmatch(synonyms[i].calls, call->name, 0) &&
 		    synonyms[i].index < kt_syscall_nr_args(call) &&
 		    kt_syscall_arg_index(call, synonyms[i].name) < 0)
-			text = kt_cc_printf(cc, "%s%s", text,
-					    define_argument(cc, synonyms[i].name,
-							    &call->args[synonyms[i].index]));
+			text = kt_cc_printf(
+				cc, "%s%s", text,
+				define_argument(cc, synonyms[i].name, call, synonyms[i].index));
 	return text;
 }
 

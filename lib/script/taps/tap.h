@@ -162,7 +162,7 @@ struct kt_tap_ops {
 	int (*plan)(struct kt_compiler *cc, struct kt_tap *tap, const char *filter);
 };
 
-struct kt_route;
+struct kt_event_route;
 
 /* What cc->sites points to. */
 struct kt_tapset {
@@ -179,7 +179,7 @@ struct kt_tapset {
 
 	struct kt_vm *vm;
 	struct kt_source *source, *decoder;
-	KT_VEC(struct kt_route *) routes; /* by the serial of the event */
+	KT_VEC(struct kt_event_route *) routes; /* by the serial of the event */
 	kt_taps *syscall_routes;
 	u32 return_pop; /* how far a return moves the stack pointer */
 	s64 epoch;
