@@ -29,7 +29,8 @@ static void check(int ok, const char *what)
 /* A copy of @text on a page that has not been mapped in. */
 static char *untouched(const char *text)
 {
-	int fd = memfd_create("untouched", 0);
+	char name[] = "untouched";
+	int fd = memfd_create(name, 0);
 	char *page;
 
 	check(fd >= 0 && write(fd, text, strlen(text) + 1) > 0, "memfd");
@@ -89,6 +90,7 @@ static void run_child(char **argv)
 
 static void use_tasks(void)
 {
+	char name[] = "true", digits[10][2] = { 0 }, *words[11] = { name };
 	pthread_t thread;
 
 	check(!pthread_create(&thread, NULL, in_thread, NULL) && !pthread_join(thread, NULL),
@@ -96,7 +98,11 @@ static void use_tasks(void)
 	signal(SIGUSR1, on_signal);
 	kill(getpid(), SIGUSR1);
 	run_child((char *[]){ untouched("cold-true"), "two words", NULL });
-	run_child((char *[]){ "true", "1", "2", "3", "4", "5", "6", "7", "8", "9", NULL });
+	for (int i = 1; i < 10; i++) {
+		digits[i][0] = (char)('0' + i);
+		words[i] = digits[i];
+	}
+	run_child(words);
 	usleep(60000);
 }
 
