@@ -34,7 +34,7 @@ struct kt_probe_site {
 	u64 addr;	      /* in the kernel; or at link time */
 	bool is_return;
 	bool is_clone; /* the compiler may have changed its parameters */
-	bool optional; /* a wildcard matched it, so the run goes on if the kernel refuses it */
+	bool optional; /* one of several matches, so the run goes on if the kernel refuses it */
 
 	struct kt_binary *binary;
 	const struct kt_usdt *mark;

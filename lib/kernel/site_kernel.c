@@ -95,6 +95,8 @@ static bool can_probe(const struct query *query, const struct kt_ksym *sym)
 {
 	const struct kt_resolver *resolver = query->plan->resolver;
 
+	/* The lists have only the first of an address's names. */
+	sym = kt_kallsyms_at(query->syms, sym->addr) ?: sym;
 	if (resolver->forbidden.slots && *slot_of(&resolver->forbidden, sym->name))
 		return false;
 	return !resolver->traceable.slots || *slot_of(&resolver->traceable, sym->name);
@@ -295,7 +297,10 @@ static int make_sites(struct query *query, kt_probe_sites *sites, struct kt_err 
 	struct kt_name_list skipped = { 0 };
 	size_t before = sites->len;
 	const char *why = NULL;
+	size_t kept = 0;
 
+	kt_vec_for_each(&query->found, it)
+		kept += !it->dropped;
 	kt_vec_for_each(&query->found, it) {
 		const char *problem = it->dropped ? NULL : obstacle(query, it->symbol);
 
@@ -306,7 +311,8 @@ static int make_sites(struct query *query, kt_probe_sites *sites, struct kt_err 
 		if (it->dropped || problem)
 			continue;
 		it->site.is_return = query->is_return;
-		it->site.optional = query->glob;
+		/* One namesake that the kernel refuses does not rule out the others. */
+		it->site.optional = query->glob || kept > 1;
 		it->site.place = place_of(query, it->symbol);
 		if (kt_sites_push(query->plan, &it->site, sites, err))
 			return -ENOMEM;

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <link.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/suggest.h"
 #include "kernel/resolver.h"
@@ -433,6 +434,25 @@ static int no_mark(const struct kt_binary *binary, const char *provider, const c
 	return -ENOENT;
 }
 
+/*
+ * The kernel raises a semaphore in the first writable mapping of its page of the file. lld puts the
+ * data that is read-only after start-up in that page too, and it is mapped first.
+ */
+static bool is_shadowed(const struct kt_binary *binary, u64 semaphore)
+{
+	u64 page = (u64)sysconf(_SC_PAGESIZE);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(kt_elf_handle(binary->elf), i, &segment); i++) {
+		u64 end = segment.p_offset + segment.p_filesz;
+
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && end <= semaphore &&
+		    semaphore < kt_align(end, page))
+			return true;
+	}
+	return false;
+}
+
 static int add_mark(struct kt_plan *plan, struct kt_binary *binary, const struct kt_usdt *mark,
 		    kt_probe_sites *sites, struct kt_err *err)
 {
@@ -455,6 +475,11 @@ static int add_mark(struct kt_plan *plan, struct kt_binary *binary, const struct
 			plan,
 			"the semaphore of the mark %s is not in the file's data, where the kernel could raise it; the mark may never fire",
 			mark->name);
+	if (semaphore && !plan->target.pids.len && is_shadowed(binary, semaphore))
+		kt_resolver_warn(
+			plan,
+			"the mark %s may not fire in a process that starts during the run, since %s is laid out so that the kernel raises the wrong copy of its semaphore; attach with -x, or link with -z separate-loadable-segments",
+			mark->name, binary->path);
 	site.place = place_of(plan, binary, offset, semaphore);
 	return kt_sites_push(plan, &site, sites, err);
 }

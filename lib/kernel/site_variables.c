@@ -505,7 +505,9 @@ int kt_site_describe(struct kt_plan *plan, const struct kt_probe_site *site, str
 	if (!frame)
 		return kt_nomem(err);
 	params = &frame->signature.params;
-	if (frame->typed && !site->mark)
+	if (frame->typed && !site->mark && strstr(frame->signature.returns->name, "(*)"))
+		kt_buf_printf(out, "%s %s", frame->signature.returns->name, site->name);
+	else if (frame->typed && !site->mark)
 		declare(out, frame->signature.returns, site->name);
 	else
 		kt_buf_puts(out, site->name);

@@ -14,7 +14,7 @@ test_kernel_parameters_chains_and_returns() {
 	assert_count out ' vfs_read: .* ret=-9$' 1
 	assert_has out 'ksys_read'
 	assert_has out '__x64_sys_pwrite64: .* fd=3 buf=0x[0-9a-f]+ count=33 pos=4444$'
-	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=33793$|filename="/dev/null" flags=1025$'
+	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=1025$'
 	assert_count out ' raw: .* n=3000$' 1
 	assert_count out ' back: .* ret=33$' 1
 }
@@ -32,22 +32,22 @@ test_clones_namesakes_and_aliases() {
 	local namesakes
 	namesakes=$(grep -c ' s_next$' /proc/kallsyms)
 	run_ok ktrace -e kprobe:finish_task_switch -e kprobe:s_next -e 'kprobe:*_sys_getppid' -e kprobe:getname_flags \
-		-- bash -c 'head -c 300 /proc/vmallocinfo /proc/kallsyms >/dev/null; sleep 0.01'
+		-- bash -c 'sleep 0.01'
 	assert_has err 'probing finish_task_switch as finish_task_switch.isra.0.*arguments there may differ'
 	assert_has out ' finish_task_switch: '
 	assert_has err "$namesakes functions are called s_next"
 	assert_has err 'split getname_flags'
 	assert_lacks out '__(do|ia32)_sys_getppid:'
 	assert_has out ' __x64_sys_getppid: '
-	run_ok ktrace --format json -e kprobe:s_next -- head -c 300 /proc/vmallocinfo /proc/kallsyms
-	assert_eq "$(grep -ao '"__probe_ip":[^,}]*' out | sort -u | wc -l)" 2 'the number of s_next that were hit'
+	run_ok ktrace -e kprobe:s_next -- head -c 300 /proc/vmallocinfo /proc/kallsyms
+	assert_eq "$(grep -ao 's_next: .*' out | sort -u | wc -l)" 2 'the number of s_next that were hit'
 }
 
 test_wildcard_skips_and_lists() {
-	run_ok ktrace -e 'kprobe:vfs_[rw]*(count)' -e 'kprobe:ext4:ext4_file_write_*' -e 'kprobe:t[r]*_clock*' \
+	run_ok ktrace -e 'kprobe:vfs_[rw]*(count)' -e 'kprobe:ext4:ext4_file_write_*' -e 'kprobe:*_create_file' \
 		-- bash -c 'probed; echo >/mnt/disk/probes'
 	assert_has err "skips [0-9]+ where those fields cannot be read: .*vfs_rename"
-	assert_has err "skips [0-9]+ that cannot be probed: .*trace_clock_local"
+	assert_has err "skips [0-9]+ that cannot be probed: .*trace_create_file"
 	assert_count out ' vfs_write: .* count=[1-4]000$' 4
 	assert_count out ' ext4_file_write_iter: ' 1
 }
@@ -78,10 +78,15 @@ check_user_probes() {
 		-e "usdt:$1:demo:tick(arg1, arg2, arg3:string, arg4)" -e "usdt:$1:all-done" -- "$1"
 	assert_count out ' work: .* n=-?[012] s="hello"$' 5
 	assert_count out ' work: .* ret=-[24]$' 2
-	assert_has out ' walk: .* low=-3 level=(21|0x15) name="last" grid=6 minor=(9|0x9)$'
+	assert_has out ' walk: .* low=-3 level=21 name="last" grid=6 minor=9$'
 	assert_has out ' many: .* b=-3 f=7 seventh=-8 eighth=9$'
 	assert_has out ' make_large: .* seed=77$'
-	assert_count out ' tick: .* arg1=(-1|0|1) arg2=200 arg3="hello" arg4=41$' 3
+	if [[ $1 == *lld ]]; then
+		assert_has err 'wrong copy of its semaphore'
+	else
+		assert_count out ' tick: .* arg1=(-1|0|1) arg2=200 arg3="hello" arg4=41$' 3
+		assert_lacks err semaphore
+	fi
 	assert_count out ' all__done: ' 1
 }
 
@@ -175,7 +180,7 @@ test_another_mount_namespace() {
 	mkfifo go
 	# shellcheck disable=SC2016
 	unshare -m sh -c 'mount -t tmpfs none inside && cp "$1" inside/real && ln -s "$PWD/inside/real" inside/app &&
-		exec inside/app wait' sh "$WORKLOADS/probed" <go >target.out &
+		exec inside/app wait' sh "$(command -v probed-lld || command -v probed)" <go >target.out &
 	target=$!
 	exec 7>go
 	eventually test -s target.out
