@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# ktrace stat.
+
+test_counts_equal_those_of_perf_stat() {
+	need perf
+	local names=(syscalls:sys_enter_{write,execve,mmap} syscalls:sys_exit_{execve,kill}
+		raw_syscalls:sys_enter task:task_rename) mode
+	perf stat -x, -o perf.csv "${names[@]/#/-e}" -- edges
+	jq -Rn '[inputs | split(",") | select(length > 2) | {(.[2]): (.[0] | tonumber)}] | add' perf.csv >expected
+	for mode in --strict --no-offload; do
+		run_ok ktrace stat $mode --format json -e 'syscalls:sys_*' -e raw_syscalls:sys_enter \
+			-e task:task_rename -- edges
+		cat expected out >both
+		# shellcheck disable=SC2016
+		assert_json_lines both '(.[1].events | map({(.event): .count}) | add) as $ours |
+			.[0] | length == 7 and .["syscalls:sys_enter_write"] == 40 and
+			all(to_entries[]; .value == ($ours[.key] // 0))'
+	done
+}
+
+test_filters_probes_and_counters() {
+	run ktrace stat --format json -e syscalls:sys_enter_write -f 'count > 1000' -e kprobe:ksys_lseek \
+		-e sched:sched_switch -e "uprobe:$WORKLOADS/edges:descend" -- sh -c 'edges; exit 3'
+	assert_status 3
+	# shellcheck disable=SC2016
+	assert_json out '(.events | map({(.event): .count}) | add) as $n |
+		$n["syscalls:sys_enter_write"] == 12 and $n["kprobe:ksys_lseek"] == 48 and
+		$n["uprobe:descend"] == 20 and $n["sched:sched_switch"] == .context_switches and
+		.context_switches >= 4 and .page_faults > 20 and .task_clock_ns > 0 and .elapsed_ns >= 60e6'
+}
+
+test_the_whole_machine_and_intervals() {
+	run_ok ktrace stat -a --format json -I 20ms -e syscalls:sys_enter_lseek -f 'fd == 9' -- edges
+	assert_json_lines out '(map(.events[0].count) | add) == 48'
+}
