@@ -242,3 +242,22 @@ probe udp.recvmsg = kernel.function("udp_recvmsg") {
 	@_socket_variables
 	size = $len
 }
+
+# A TCP segment arrives over IPv4, in any task: saddr, sport, daddr, dport, urg, ack, psh, rst, syn, fin.
+probe tcp.receive = kernel.function("tcp_v4_rcv") {
+	ignore_target()
+	name = "tcp.receive"
+	family = AF_INET()
+	# The addresses lie just before the segment, unless the IP header has options.
+	plain = $skb->transport_header - $skb->network_header == 20
+	saddr = plain ? ip_ntop(kernel_int($skb->data - 8)) : "?"
+	daddr = plain ? ip_ntop(kernel_int($skb->data - 4)) : "?"
+	sport = ntohs(@cast($skb->data, "tcphdr")->source)
+	dport = ntohs(@cast($skb->data, "tcphdr")->dest)
+	urg = @cast($skb->data, "tcphdr")->urg
+	ack = @cast($skb->data, "tcphdr")->ack
+	psh = @cast($skb->data, "tcphdr")->psh
+	rst = @cast($skb->data, "tcphdr")->rst
+	syn = @cast($skb->data, "tcphdr")->syn
+	fin = @cast($skb->data, "tcphdr")->fin
+}

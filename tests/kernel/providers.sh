@@ -97,6 +97,8 @@ test_samples_and_marks_fire() {
 		probe timer.profile { if (user_mode()) hits[usymname(uaddr())]++ }
 		probe end { foreach (name in hits- limit 1) println(name) }' -- shares plain 800
 	assert_eq "$(<out)" sixty
+	run_ok ktrace run -e 'probe process.mark("tick") { println($$name, " ", $arg2) }' -- probed
+	assert_has out '^tick 200$'
 }
 
 test_listing_shows_variables_with_their_types() {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # Checks of scripts that need no kprobes, shared by the guest's tests and this machine's.
 
 # assert_file_line FILE READ WRITTEN OPENS: what iotime printed for it in `out`.

@@ -37,7 +37,7 @@ struct binder {
 
 static const struct origin unknown;
 
-static struct origin bind(struct binder *b, struct kt_node *node);
+static struct origin bind_node(struct binder *b, struct kt_node *node);
 
 static bool is_local(const struct kt_node *node)
 {
@@ -121,7 +121,7 @@ static void bind_parts(struct binder *b, struct kt_node *node)
 {
 	for (size_t i = 0; i < node->kids.len; i++) {
 		kt_node_walk(node, forget_assigned, b);
-		bind(b, kt_kid(node, i));
+		bind_node(b, kt_kid(node, i));
 	}
 	kt_node_walk(node, forget_assigned, b);
 }
@@ -130,10 +130,10 @@ static void bind_branches(struct binder *b, struct kt_node *one, struct kt_node 
 {
 	facts before = copy_facts(b), after;
 
-	bind(b, one);
+	bind_node(b, one);
 	after = b->facts;
 	b->facts = before;
-	bind(b, other);
+	bind_node(b, other);
 	merge_facts(b, &after);
 }
 
@@ -194,10 +194,10 @@ static struct origin bind_chain(struct binder *b, struct kt_node *node)
 	const struct kt_path *base, *path;
 
 	if (distribute(b, node))
-		return bind(b, node);
-	base = bind(b, kt_kid(node, 0)).path;
+		return bind_node(b, node);
+	base = bind_node(b, kt_kid(node, 0)).path;
 	for (size_t i = 1; i < node->kids.len; i++)
-		bind(b, kt_kid(node, i));
+		bind_node(b, kt_kid(node, i));
 	path = kt_chain_path(b->cc, b->sites, node, base);
 	if (variant == KT_IS_STRING || variant == KT_IS_USER_STRING)
 		return bind_string(b, node, path);
@@ -223,14 +223,14 @@ static struct origin bind_chain(struct binder *b, struct kt_node *node)
 static struct origin bind_binary(struct binder *b, struct kt_node *node)
 {
 	struct kt_node *right = kt_kid(node, 1);
-	const struct kt_path *path = bind(b, kt_kid(node, 0)).path;
+	const struct kt_path *path = bind_node(b, kt_kid(node, 0)).path;
 	u64 offset;
 
 	if (node->op == KT_OP_AND || node->op == KT_OP_OR) {
 		bind_branches(b, right, NULL);
 		return unknown;
 	}
-	bind(b, right);
+	bind_node(b, right);
 	if (!path || right->kind != KT_N_NUMBER || (node->op != KT_OP_ADD && node->op != KT_OP_SUB))
 		return unknown;
 	offset = node->op == KT_OP_ADD ? (u64)right->number : -(u64)right->number;
@@ -243,8 +243,8 @@ static struct origin bind_assignment(struct binder *b, struct kt_node *node)
 	struct origin origin;
 
 	if (!is_local(target))
-		bind(b, target);
-	origin = bind(b, kt_kid(node, 1));
+		bind_node(b, target);
+	origin = bind_node(b, kt_kid(node, 1));
 	if (node->kind != KT_N_ASSIGN || node->op != KT_OP_NONE)
 		origin = unknown;
 	if (is_local(target))
@@ -254,7 +254,7 @@ static struct origin bind_assignment(struct binder *b, struct kt_node *node)
 
 static struct origin bind_entry(struct binder *b, struct kt_node *node)
 {
-	struct origin origin = bind(b, kt_kid(node, 0));
+	struct origin origin = bind_node(b, kt_kid(node, 0));
 
 	if (origin.path)
 		origin.path = kt_path_step(b->cc, origin.path, KT_STEP_ENTRY, NULL, 0);
@@ -333,7 +333,7 @@ static struct copy copy_function(struct binder *b, const struct kt_function *fun
 	copy->function = kt_function_clone(b->cc, function);
 	for (u32 i = 0; i < function->nr_params; i++)
 		learn(&inner, copy->function->locals.items[i], args[i + 1]);
-	bind(&inner, copy->function->body);
+	bind_node(&inner, copy->function->body);
 	if (function->overload)
 		copy->function->overload = copy_function(b, function->overload, args).function;
 	else
@@ -362,7 +362,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 	struct copy copy;
 
 	for (size_t i = 0; i < node->kids.len; i++) {
-		struct origin origin = bind(b, kt_kid(node, i));
+		struct origin origin = bind_node(b, kt_kid(node, i));
 
 		/* Member by member, since the padding is part of a key. */
 		args[i + 1].path = deep ? NULL : origin.path;
@@ -376,7 +376,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 		*node = *body;
 		kt_fold(b->cc, node, false);
 		b->depth++;
-		result = bind(b, node);
+		result = bind_node(b, node);
 		b->depth--;
 		return result;
 	}
@@ -392,7 +392,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 
 static void bind_return(struct binder *b, struct kt_node *node)
 {
-	const struct kt_path *path = bind(b, kt_kid(node, 0)).path;
+	const struct kt_path *path = bind_node(b, kt_kid(node, 0)).path;
 
 	b->result = !b->returns || b->result == path ? path : NULL;
 	b->returns = true;
@@ -407,7 +407,7 @@ static struct origin bind_variable(struct binder *b, struct kt_node *node)
 	return fact->origin.exact ? become(b, node, fact->origin.path) : fact->origin;
 }
 
-static struct origin bind(struct binder *b, struct kt_node *node)
+static struct origin bind_node(struct binder *b, struct kt_node *node)
 {
 	if (!node)
 		return unknown;
@@ -430,7 +430,7 @@ static struct origin bind(struct binder *b, struct kt_node *node)
 		return bind_entry(b, node);
 	case KT_N_IF:
 	case KT_N_TERNARY:
-		bind(b, kt_kid(node, 0));
+		bind_node(b, kt_kid(node, 0));
 		bind_branches(b, kt_kid(node, 1), kt_kid(node, 2));
 		break;
 	case KT_N_FOR:
@@ -443,7 +443,7 @@ static struct origin bind(struct binder *b, struct kt_node *node)
 		break;
 	default:
 		kt_vec_for_each(&node->kids, kid)
-			bind(b, *kid);
+			bind_node(b, *kid);
 	}
 	return unknown;
 }
@@ -483,7 +483,7 @@ int kt_sites_bind(struct kt_compiler *cc)
 		kt_vec_for_each(&handler->sites, site)
 			if (kt_tap_of(*site))
 				kt_tap_of(*site)->anywhere = anywhere;
-		bind(&binder, handler->body);
+		bind_node(&binder, handler->body);
 	}
 	return 0;
 }

@@ -274,7 +274,7 @@ const struct kt_builtin kt_stack_builtins[] = {
 	{ "stack_names:string(separator:string)", function_names,
 	  "The functions on both stacks, innermost first; with \";\", outermost first, as flame "
 	  "graphs take them.",
-	  KSTACK | USTACK, false, KERNEL | USER },
+	  KT_NEEDS_STACK | KSYMS | USTACK, false, KERNEL | USER },
 	{ "kstack_names:string(separator:string)", function_names, "The same for the kernel stack.",
 	  KSTACK, false, KERNEL },
 	{ "ustack_names:string(separator:string)", function_names, "The same for the user stack.",

@@ -249,7 +249,7 @@ int kt_memo_missing(struct kt_compiler *cc, const char *what);
 
 /* find.c. @tap is NULL in the run loop's probes. */
 int kt_tap_find(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path *path,
-		struct kt_reading **reading);
+		struct kt_reading **result);
 /* For a provider's find(): reads @root, with the path's steps applied, by the probe of @spot. */
 int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading, struct kt_spot *spot,
 		     const struct kt_fetch *root);
