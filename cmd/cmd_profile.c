@@ -8,6 +8,7 @@
 #include "trace/open.h"
 #include "trace/stacks.h"
 
+#define MAX_SUBJECT 160
 #define DEFAULT_ROWS 20
 #define DEFAULT_WAITS 8
 #define DEFAULT_MIN_PERCENT 0.5
@@ -208,6 +209,11 @@ static const char *describe_target(const struct kt_plan *plan)
 		kt_buf_printf(&text, "%s%s", text.len ? " " : "", *word);
 	kt_vec_for_each(&plan->target.pids, pid)
 		kt_buf_printf(&text, "%s%d", text.len ? ", " : "process ", *pid);
+	if (text.len > MAX_SUBJECT) {
+		for (text.len = MAX_SUBJECT; text.len && (text.data[text.len] & 0xc0) == 0x80;)
+			text.len--;
+		kt_buf_puts(&text, "...");
+	}
 	return kt_arena_strdup(&cli_arena, kt_buf_str(&text));
 }
 

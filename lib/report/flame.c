@@ -112,7 +112,7 @@ static u64 column_time(u64 duration)
 {
 	u64 column = NSEC_PER_MSEC;
 
-	while (column < NSEC_PER_SEC && duration / column >= 100)
+	while (column < NSEC_PER_SEC && duration / column >= 50)
 		column *= 10;
 	while (duration / column >= HEAT_MAX_COLUMNS)
 		column *= 10;

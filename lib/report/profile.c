@@ -261,11 +261,11 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 		rc = remark(profile->tree, "%s events were lost, so the figures are inexact.",
 			    source->gaps ? "Some" : kt_count_text(source->lost).s);
 	if (!rc && profile->nr_truncated)
-		rc = remark(profile->tree,
-			    "%s of %s stacks were too deep, and start at [truncated]; see "
-			    "--stack-size.",
-			    kt_count_text(profile->nr_truncated).s,
-			    kt_count_text(profile->nr_samples).s);
+		rc = remark(
+			profile->tree,
+			"%s of %s stacks go past what could be copied, and start at [truncated]; if they are deep, raise --stack-size.",
+			kt_count_text(profile->nr_truncated).s,
+			kt_count_text(profile->nr_samples).s);
 	return rc ?: kt_calltree_finish(profile->tree);
 }
 

@@ -106,7 +106,9 @@ static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol,
 		symbol->size = kt_kallsyms_size(symbols->kallsyms, found);
 		symbol->module = found->module ? found->module : symbol->module;
 	}
-	set_frames(symbols, symbol, symbol->name, KT_FRAME_KERNEL, NULL, 0);
+	set_frames(symbols, symbol,
+		   symbol->name ? without_clone_suffix(symbols, symbol->name) : NULL,
+		   KT_FRAME_KERNEL, NULL, 0);
 }
 
 static void resolve_jit(struct kt_symbols *symbols, struct kt_answer *answer,

@@ -2,8 +2,9 @@
 # shellcheck source=tests/support/stacks.sh
 . "$TOP/tests/support/stacks.sh"
 
-test_a_known_split_live_and_after_the_program_is_gone() {
-	check_split_of_c
+# The shares are checked natively: an emulated CPU misses timer ticks whenever its host is busy.
+test_whole_stacks_live_and_after_the_program_is_gone() {
+	check_stacks_of_c
 }
 
 test_a_sleep_and_a_lock_wait_and_each_threads_lifetime() {

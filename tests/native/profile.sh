@@ -3,7 +3,8 @@
 . "$TOP/tests/support/stacks.sh"
 
 test_a_known_split_in_c_live_and_after_the_program_is_gone() {
-	check_split_of_c
+	check_stacks_of_c
+	assert_split out
 	assert_share out main 99 100
 }
 

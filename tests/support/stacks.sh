@@ -53,12 +53,11 @@ assert_mostly() {
 # The checks below run natively and in the guest. Start-up, which has no main() yet and is slow
 # in the guest, is outside what they measure.
 
-check_split_of_c() {
+check_stacks_of_c() {
 	cp "$WORKLOADS/shares" program
 	run_ok ktrace profile --format json --lines -o c.folded -o c.dat -- ./program plain 2000
-	assert_split out
+	assert_count c.folded ';main;(sixty|thirty|ten);burn;churn [0-9]' 3
 	assert_mostly c.folded ';main;(sixty|thirty|ten);burn' ';burn'
-	assert_share out churn 70 100
 	assert_json out ".lines[0] | .function == \"churn\" and (.file | endswith(\"shares.c\")) and
 		($(grep -n 'the hot line' "$TOP/tests/workloads/shares.c" | cut -d: -f1) - .line | . == 0 or . == 1)"
 	mv out live.json
@@ -84,7 +83,7 @@ check_threads_children_and_signals() {
 	assert_between $(($(folded_sum all.folded ';thirty;') / 1000000)) 200 400 "the child's time"
 	assert_has all.folded '^shares_cxx;.*;main;operator\(\);shop::Mill<unsigned int>::grind'
 	assert_has all.folded '^shares;\[truncated\];deep;sixty;burn'
-	assert_has out 'stacks were too deep'
+	assert_has out 'stacks go past what could be copied'
 }
 
 check_jit_names() {

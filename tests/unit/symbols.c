@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <ucontext.h>

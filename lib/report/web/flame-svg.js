@@ -19,8 +19,17 @@
 	addHtml(bar, "button", { id: "reset", textContent: "Reset zoom" });
 	details.textContent = "Click a frame to zoom in. Esc starts over.";
 
+	/** @param {SVGTextElement} label @param {string} text @param {number} room */
+	const fit = (label, text, room) => {
+		label.textContent = text;
+		const part = room / label.getComputedTextLength();
+		if (part < 1) label.textContent = `${text.slice(0, Math.floor(text.length * part) - 1)}\u2026`;
+	};
+
+	/** @type {Profile} */
+	const profile = JSON.parse(byId("data").textContent);
 	const fullWidth = () => Math.max(innerWidth - 16, 640);
-	const graph = new FlameGraph(byId("frames"), JSON.parse(byId("data").textContent), {
+	const graph = new FlameGraph(byId("frames"), profile, {
 		rootAtTop: false,
 		width: () => fullWidth() - 2 * MARGIN,
 		drawn: (rows) => {
@@ -29,6 +38,7 @@
 			root.setAttribute("height", String(HEADER + rows * ROW + FOOTER));
 			details.setAttribute("y", String(HEADER + rows * ROW + 22));
 			controls.setAttribute("x", String(fullWidth() - MARGIN - CONTROLS));
+			fit(byId("title"), profile.title, fullWidth() - 2 * MARGIN - CONTROLS);
 		},
 	});
 	graph.listen();
