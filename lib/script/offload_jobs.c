@@ -5,6 +5,7 @@
 
 struct gathering {
 	struct kt_flat *flat;
+	const kt_nodes *filter;
 	u32 leaves;
 };
 
@@ -26,6 +27,23 @@ static bool is_known_later(struct kt_flat *flat, const struct kt_node *node)
 	return true;
 }
 
+/* A result that the filter has found negative. */
+static bool is_error_code(const struct gathering *g, const struct kt_node *node)
+{
+	if (!kt_site_info(g->flat->handler->sites.items[0]).is_return)
+		return false;
+	kt_vec_for_each(g->filter, it) {
+		bool negated = (*it)->kind == KT_N_UNARY;
+		const struct kt_node *test = negated ? kt_kid(*it, 0) : *it;
+
+		if (test->kind == KT_N_BINARY && test->op == (negated ? KT_OP_GE : KT_OP_LT) &&
+		    kt_node_equal(kt_kid(test, 0), node) && kt_kid(test, 1)->kind == KT_N_NUMBER &&
+		    !kt_kid(test, 1)->number)
+			return true;
+	}
+	return false;
+}
+
 static int gather_leaf(struct kt_node *node, void *ctx)
 {
 	struct gathering *g = ctx;
@@ -38,7 +56,7 @@ static int gather_leaf(struct kt_node *node, void *ctx)
 		return -1;
 	if (leaf->is_constant)
 		return KT_WALK_SKIP;
-	if (leaf->what == KT_HIST_FIELD && !leaf->field.bounded) {
+	if (leaf->what == KT_HIST_FIELD && !leaf->field.bounded && !is_error_code(g, node)) {
 		kt_offload_refuse(g->flat, "%s may take more values than a kernel table holds",
 				  kt_span_text(g->flat->offload->cc, node->span));
 		return -1;
@@ -50,7 +68,7 @@ static int gather_leaf(struct kt_node *node, void *ctx)
 /* Makes keys of the leaves in @node, so that it can be evaluated for each row. */
 static bool key_by(struct kt_job *job, struct kt_node *node)
 {
-	struct gathering g = { job->flat, job->keys };
+	struct gathering g = { job->flat, &job->filter, job->keys };
 
 	if (kt_node_walk(node, gather_leaf, &g) < 0)
 		return false;
@@ -210,11 +228,12 @@ static bool split_conditions(struct kt_effect *effect, struct kt_job *job)
 			continue;
 		if (!job->end && kt_offload_filter(job->flat, *it, 0))
 			kt_list_push(cc, &job->filter, *it);
-		else if (!job->flat->refusal && key_by(job, *it))
-			kt_list_push(cc, &effect->residue, *it);
 		else
-			return false;
+			kt_list_push(cc, &effect->residue, *it);
 	}
+	kt_vec_for_each(&effect->residue, it)
+		if (job->flat->refusal || !key_by(job, *it))
+			return false;
 	return true;
 }
 

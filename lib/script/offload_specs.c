@@ -211,6 +211,9 @@ static int make_spec(const struct kt_job *job, size_t site, struct kt_hist_spec 
 	for (size_t i = 0; i < flat->leaves.len; i++)
 		if (job->keys >> i & 1 && spec->nr_keys < KT_HIST_KEYS - 1)
 			spec->keys[spec->nr_keys++] = kt_leaf_field(flat->leaves.items[i], site);
+	/* The job has checked that, knowing what its filter leaves of a field's range. */
+	for (size_t i = 0; i < spec->nr_keys; i++)
+		spec->keys[i].bounded = true;
 	if (site_field(flat).name)
 		spec->keys[spec->nr_keys++] = site_field(flat);
 	if (job->end)
