@@ -160,6 +160,18 @@ static int capture_handler(struct kt_compiler *cc, const struct survey *s,
 	return 0;
 }
 
+/* Filling the process table means reading all of /proc, which a plain count can do without. */
+static bool needs_tasks(const struct kt_compiler *cc, const struct kt_tapset *set)
+{
+	u32 needs = set->needs;
+
+	kt_vec_for_each(&cc->handlers, handler)
+		needs |= (*handler)->needs;
+	kt_vec_for_each(&set->taps, tap)
+		needs |= (*tap)->anywhere ? KT_NEEDS_TASKS : 0;
+	return (needs & KT_NEEDS_TASKS) || cc->options.recording || cc->plan->output;
+}
+
 static int plan_events(struct kt_compiler *cc, struct kt_tapset *set)
 {
 	kt_vec_for_each(&set->taps, it) {
@@ -172,6 +184,7 @@ static int plan_events(struct kt_compiler *cc, struct kt_tapset *set)
 	}
 	if (!cc->plan)
 		return 0;
+	cc->plan->no_tasks = !needs_tasks(cc, set);
 	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
 	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
 	return set->has_syscalls ? kt_plan_syscalls(cc->plan, &set->syscalls, cc->err) : 0;

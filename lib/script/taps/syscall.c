@@ -289,11 +289,15 @@ bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_tap *tap,
 {
 	value->size = reading->bits ? reading->bits / 8 : 8;
 	value->is_signed = reading->is_signed || !reading->bits;
+	if (reading->read == read_number && tap->call) {
+		value->number = kt_syscall_nr(tap->call, kt_syscall_abi_native());
+		return true;
+	}
 	if (reading->read == read_name && tap->call) {
 		value->text = tap->call->name;
 	} else if (reading->read == read_result) {
 		value->field = "ret";
-	} else if (reading->read == read_number && !tap->call) {
+	} else if (reading->read == read_number) {
 		value->field = "id";
 	} else if (reading->read == read_argument && tap->call) {
 		value->field = argument_field(cc, tap->call, reading->number);
