@@ -34,7 +34,11 @@ int kt_vec_grow(void *items, size_t *cap, size_t want, size_t size);
 	})
 
 /* Appends a zeroed item and returns its address, or NULL. */
-#define kt_vec_add(v) (kt_vec_extend(v, (v)->len + 1) ? NULL : &(v)->items[(v)->len - 1])
+#define kt_vec_add(v)                                                                       \
+	({                                                                                  \
+		__auto_type item_ = kt_vec_extend(v, (v)->len + 1) ? NULL : kt_vec_last(v); \
+		item_;                                                                      \
+	})
 #define kt_vec_last(v) (&(v)->items[(v)->len - 1])
 #define kt_vec_sort(v, cmp) \
 	((v)->len > 1 ? qsort((v)->items, (v)->len, sizeof(*(v)->items), cmp) : (void)0)

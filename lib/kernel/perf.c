@@ -10,7 +10,7 @@
 #include "kernel/tasks.h"
 #include "symbols/unwind.h"
 
-#define RING_BYTES ((size_t)2 << 20)
+#define RING_BYTES ((size_t)4 << 20)
 #define STACK_RING_BYTES ((size_t)16 << 20) /* for events that each copy a stack */
 #define ALL_RINGS_BYTES ((size_t)128 << 20)
 #define MIN_RING_BYTES ((size_t)128 << 10) /* a record may have 64 KiB */
@@ -207,9 +207,8 @@ static size_t ring_size(const struct kt_perf *perf)
 	size_t wanted = RING_BYTES, size = kt_max(MIN_RING_BYTES, (size_t)getpagesize());
 
 	kt_vec_for_each(&perf->streams, stream)
-		if (stream->event)
-			wanted = kt_max(wanted, stream->attr.sample_stack_user ? STACK_RING_BYTES :
-										 2 * RING_BYTES);
+		if (stream->attr.sample_stack_user && !stream->attr.freq)
+			wanted = STACK_RING_BYTES;
 	wanted = perf->plan->buffer_bytes ?: kt_min(wanted, ALL_RINGS_BYTES / perf->cpus.len);
 	while (size * 2 <= wanted)
 		size *= 2;

@@ -5,9 +5,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "kernel/site.h"
 #include "kernel/undo.h"
-
-void kt_resolver_free(struct kt_resolver *resolver) __attribute__((weak));
 
 #define MAX_NAME 63 /* of an event */
 #define DEFAULT_USTACK_BYTES 16384
@@ -44,8 +43,7 @@ void kt_plan_free(struct kt_plan *plan)
 {
 	if (!plan)
 		return;
-	if (kt_resolver_free)
-		kt_resolver_free(plan->resolver);
+	kt_resolver_free(plan->resolver);
 	kt_vec_for_each(&plan->events, event)
 		kt_vec_fini(&(*event)->places);
 	kt_vec_fini(&plan->events);

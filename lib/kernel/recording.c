@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "trace/symbolize.h"
 
 #define CHECKPOINT_NS NSEC_PER_SEC
 
@@ -31,9 +30,7 @@ static int add(struct kt_recording *recording, const struct kt_record *rec, stru
 		if (kt_now_ns() < recording->checkpoint_at)
 			return 0;
 		recording->checkpoint_at = kt_now_ns() + CHECKPOINT_NS;
-		return kt_symbols_save(recording->trace) ?
-			       kt_nomem(err) :
-			       kt_dat_writer_checkpoint(recording->writer, err);
+		return kt_dat_writer_checkpoint(recording->writer, err);
 	}
 	if (limit &&
 	    kt_dat_writer_size(recording->writer) + 2 * recording->trace->page_size > limit) {
@@ -43,8 +40,6 @@ static int add(struct kt_recording *recording, const struct kt_record *rec, stru
 			recording->plan->output, kt_size_text(limit).s);
 		return 0;
 	}
-	if (rec->kind == KT_RECORD_EVENT && kt_symbols_keep(rec))
-		return kt_nomem(err);
 	return kt_dat_writer_add(recording->writer, rec, err);
 }
 
@@ -64,9 +59,7 @@ int kt_recording_close(struct kt_recording *recording, struct kt_err *err)
 	if (!recording->writer)
 		return 0;
 	if (!recording->failed)
-		rc = kt_symbols_save(recording->trace) ?
-			     kt_nomem(err) :
-			     kt_dat_writer_finish(recording->writer, err);
+		rc = kt_dat_writer_finish(recording->writer, err);
 	kt_dat_writer_free(recording->writer);
 	recording->writer = NULL;
 	if (close(recording->fd) && !rc && !recording->failed)

@@ -70,7 +70,7 @@ assert_json_lines() {
 
 # eventually COMMAND...: waits up to a minute for it to succeed.
 eventually() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${PATIENCE:-60}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never happened: $*"
 		sleep 0.1
