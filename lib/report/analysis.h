@@ -19,19 +19,23 @@ struct kt_view {
 	size_t size; /* of its state, which starts zeroed */
 	/* Optional. @options outlives the state. */
 	int (*init)(void *state, const struct kt_analysis_options *options, struct kt_err *err);
-	kt_event_test *wants;
+	kt_event_test *wants; /* NULL for all events */
 	/*
 	 * Gets losses and the wanted events; 0 or -ENOMEM. A view that pairs events also gets those
 	 * that the filter rejects, as not @selected: a task is woken in another's context.
 	 */
 	int (*feed)(void *state, const struct kt_record *rec, bool selected);
 	/* Fails, saying what to record, if the trace has none of the events that it needs. */
-	int (*finish)(void *state, struct kt_doc *doc, struct kt_err *err);
+	int (*finish)(void *state, const struct kt_source *source, struct kt_doc *doc,
+		      struct kt_err *err);
 	void (*fini)(void *state);
 	bool pairs;
+	bool stacks; /* reads rec->stack */
 };
 
 extern const struct kt_view kt_view_summary, kt_view_by;
+extern const struct kt_view kt_view_sched, kt_view_syscalls, kt_view_io, kt_view_irq;
+extern const struct kt_view kt_view_funcs, kt_view_stacks;
 /* What --view takes; NULL ends the list. */
 extern const struct kt_view *const kt_views[];
 
