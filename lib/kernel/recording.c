@@ -22,9 +22,26 @@ int kt_recording_open(struct kt_recording *recording, const struct kt_plan *plan
 	return rc;
 }
 
+/* Pages count at their full size until they are compressed, which a checkpoint does. */
+static int check_room(struct kt_recording *recording, struct kt_err *err)
+{
+	u64 limit = recording->plan->output_limit, margin = 2 * recording->trace->page_size;
+	int rc;
+
+	if (!limit || kt_dat_writer_size(recording->writer) + margin <= limit)
+		return 0;
+	rc = kt_dat_writer_checkpoint(recording->writer, err);
+	recording->full = kt_dat_writer_size(recording->writer) + margin + limit / 16 > limit;
+	if (recording->full)
+		kt_warn(&recording->plan->log,
+			"%s reached its limit of %s, so the recording ends here",
+			recording->plan->output, kt_size_text(limit).s);
+	return rc;
+}
+
 static int add(struct kt_recording *recording, const struct kt_record *rec, struct kt_err *err)
 {
-	u64 limit = recording->plan->output_limit;
+	int rc;
 
 	if (rec->kind == KT_RECORD_TICK) {
 		if (kt_now_ns() < recording->checkpoint_at)

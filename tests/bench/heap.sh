@@ -3,15 +3,15 @@
 
 compare() {
 	local rate=$1 target=$2 work=$(($3 / $1)) peer
-	measure 1 valgrind --tool=dhat --soname-synonyms=somalloc=NONE allocates-static busy "$rate" "$work"
+	measure 1 valgrind --tool=dhat --soname-synonyms=somalloc=NONE allocates-linked busy "$rate" "$work"
 	peer=$seconds
-	measure 3 ktrace heap -- allocates-static busy "$rate" "$work"
+	measure 3 ktrace heap -- allocates-linked busy "$rate" "$work"
 	figure "a second of work, at $rate allocations a second" "$seconds" DHAT "$peer" s "$target"
 }
 
 bench_native() {
 	local rounds
-	measure 3 allocates-static busy 1000 200000
+	measure 3 allocates-linked busy 1000 200000
 	rounds=$(awk "BEGIN { printf \"%d\", 1000 * 200000 / $seconds }")
 	compare 20000 '<= 0.2' "$rounds"
 	compare 200000 '' "$rounds"

@@ -56,7 +56,7 @@ assert_lacks() {
 
 # assert_count FILE REGEX N
 assert_count() {
-	assert_eq "$(grep -caE -- "$2" "$1")" "$3" "the number of lines of $1 that match '$2'"
+	assert_eq "$(grep -caE -- "$2" "$1" || true)" "$3" "the number of lines of $1 that match '$2'"
 }
 
 # assert_json FILE FILTER: jq's result is true. For a file of lines, use assert_json_lines.
