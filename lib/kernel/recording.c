@@ -49,15 +49,8 @@ static int add(struct kt_recording *recording, const struct kt_record *rec, stru
 		recording->checkpoint_at = kt_now_ns() + CHECKPOINT_NS;
 		return kt_dat_writer_checkpoint(recording->writer, err);
 	}
-	if (limit &&
-	    kt_dat_writer_size(recording->writer) + 2 * recording->trace->page_size > limit) {
-		recording->full = true;
-		kt_warn(&recording->plan->log,
-			"%s reached its limit of %s, so the recording ends here",
-			recording->plan->output, kt_size_text(limit).s);
-		return 0;
-	}
-	return kt_dat_writer_add(recording->writer, rec, err);
+	rc = check_room(recording, err);
+	return rc || recording->full ? rc : kt_dat_writer_add(recording->writer, rec, err);
 }
 
 int kt_recording_add(struct kt_recording *recording, const struct kt_record *rec,
