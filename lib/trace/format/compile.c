@@ -190,6 +190,7 @@ static bool compile_conversion(struct compiler *c, const struct kt_print_fmt *fm
 			       size_t *next)
 {
 	struct kt_step step = { 0 };
+	const char *start = *at;
 
 	*at = kt_spec_parse(*at + 1, &step.spec);
 	if (!step.spec.conversion ||
@@ -199,6 +200,12 @@ static bool compile_conversion(struct compiler *c, const struct kt_print_fmt *fm
 	step.precision = step.spec.star_precision ? fmt->args[(*next)++] : NULL;
 	step.value = fmt->args[(*next)++];
 	step.kind = choose_kind(&step);
+	if (step.value->op == KT_OP_CONTENTS && kt_starts_with(start, "%s\"") &&
+	    kt_ends_with(kt_buf_str(&c->literal), "\"")) {
+		step.kind = KT_STEP_QUOTED;
+		c->literal.len--;
+		++*at;
+	}
 	add_step(c, step);
 	return true;
 }
@@ -251,7 +258,7 @@ static void add_raw_field(struct compiler *c, const struct kt_field *field, size
 		struct kt_step own = c->steps.items[i];
 		const struct kt_expr *value = own.value;
 
-		while (value->op == KT_OP_MASK)
+		while (value->op == KT_OP_MASK || value->op == KT_OP_EXTEND)
 			value = value->a;
 		if (value->op != KT_OP_FIELD || value->field != field)
 			continue;

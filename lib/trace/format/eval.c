@@ -90,6 +90,8 @@ u64 kt_expr_number(const struct kt_run *run, const struct kt_expr *expr)
 		return item(run, expr->field, kt_expr_number(run, expr->a));
 	case KT_OP_MASK:
 		return kt_expr_number(run, expr->a) & expr->number;
+	case KT_OP_EXTEND:
+		return (u64)kt_sign_extend(kt_expr_number(run, expr->a), expr->number);
 	case KT_OP_SWAB:
 		return swab(kt_expr_number(run, expr->a), expr->number);
 	case KT_OP_CHOICE:

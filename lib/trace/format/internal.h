@@ -17,7 +17,8 @@ enum kt_op {
 	KT_OP_CONTENTS, /* __get_str(), __get_dynamic_array() */
 	KT_OP_LENGTH,
 	KT_OP_INDEX,
-	KT_OP_MASK, /* a cast */
+	KT_OP_MASK,   /* a cast */
+	KT_OP_EXTEND, /* the sign of a short field */
 	KT_OP_SWAB,
 	KT_OP_CHOICE,
 	KT_OP_FLAGS,
@@ -81,6 +82,7 @@ struct kt_spec {
 enum kt_step_kind {
 	KT_STEP_END,
 	KT_STEP_GENERAL,
+	KT_STEP_QUOTED, /* a string that a probe may have failed to fetch */
 	KT_STEP_RAW,
 	KT_STEP_BPRINT,
 	/* A plain field under a plain conversion. */

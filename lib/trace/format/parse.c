@@ -154,11 +154,24 @@ static const char *parse_printable(struct parser *p)
 	return copy(p, kt_buf_str(&safe), safe.len) ?: "";
 }
 
+static bool is_probe(const struct kt_event *event)
+{
+	return kt_event_field(event, "__probe_ip") || kt_event_field(event, "__probe_func") ||
+	       kt_starts_with(event->system, "ktrace");
+}
+
 static const struct kt_expr *parse_field(struct parser *p, enum kt_op op)
 {
 	const struct kt_field *field = kt_event_field(p->event, parse_word(p));
+	const struct kt_expr *expr =
+		field ? make(p, (struct kt_expr){ op, .field = field }) : fail(p);
 
-	return field ? make(p, (struct kt_expr){ op, .field = field }) : fail(p);
+	/* trace-cmd shows an s16 of -3 as 65533, which is no good to whoever asked for that type.
+	 */
+	if (expr->op == KT_OP_FIELD && field && field->type == KT_TYPE_INT && field->is_signed &&
+	    field->size < 4 && is_probe(p->event))
+		return make(p, (struct kt_expr){ KT_OP_EXTEND, .a = expr, .number = field->size });
+	return expr;
 }
 
 /* The size of the type named by @len bytes at @name; 0 if they are not known to name one. */

@@ -72,12 +72,27 @@ static void put_raw(const struct kt_run *run, const struct kt_expr *expr)
 		kt_buf_u64(run->out, value);
 }
 
+static void put_quoted(const struct kt_run *run, const struct kt_expr *expr)
+{
+	struct kt_value value;
+
+	if (kt_field_value(expr->field, run->rec, &value) && value.faulted) {
+		kt_buf_puts(run->out, "(fault)");
+		return;
+	}
+	kt_buf_putc(run->out, '"');
+	kt_expr_text(run, expr, -1);
+	kt_buf_putc(run->out, '"');
+}
+
 static void put_slowly(const struct kt_run *run, const struct kt_step *step)
 {
 	struct kt_value args;
 
 	if (step->kind == KT_STEP_GENERAL)
 		put_general(run, step);
+	else if (step->kind == KT_STEP_QUOTED)
+		put_quoted(run, step->value);
 	else if (step->kind == KT_STEP_RAW)
 		put_raw(run, step->value);
 	else if (kt_expr_bytes(run, step->value->b, &args))

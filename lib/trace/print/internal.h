@@ -14,13 +14,14 @@ struct kt_line_style {
 	struct kt_print_options options;
 	const char *label;
 	size_t label_width;
-	bool ready, ticks;
+	bool ready, ticks, live;
 	bool has_names; /* saved ones, which stand in for the process table */
 	struct kt_map names;
 };
 
 enum kt_shape {
 	KT_SHAPE_FORMAT,
+	KT_SHAPE_NONE, /* bookkeeping that has no place in live output */
 	KT_SHAPE_TEXT,
 	KT_SHAPE_STACK,
 	KT_SHAPE_ENTRY,

@@ -2,6 +2,7 @@
 #include "trace/dat/layout.h"
 #include "trace/dat/names.h"
 #include "trace/digits.h"
+#include "trace/own.h"
 #include "trace/print/internal.h"
 #include "trace/symbolize.h"
 #include "trace/text.h"
@@ -70,6 +71,7 @@ static const struct kt_line_style *style_of(struct kt_printer *printer, struct k
 		return style;
 	names = trace->live ? NULL : kt_trace_note(trace, KT_NOTE_CMDLINES, NULL);
 	style->ready = true;
+	style->live = trace->live;
 	style->options = printer->options;
 	style->ticks = trace->counts_ticks;
 	style->has_names = names;
@@ -81,6 +83,8 @@ static enum kt_shape choose_shape(struct kt_line_kind *kind, const struct kt_eve
 {
 	enum kt_shape plain = event->format ? KT_SHAPE_FORMAT : KT_SHAPE_TEXT;
 
+	if (kind->style->live && kt_event_is(event, KT_OWN_SYSTEM, "mmap"))
+		return KT_SHAPE_NONE;
 	if (raw)
 		return plain;
 	kt_stack_format_of(event, &kind->stack);
@@ -123,21 +127,22 @@ const struct kt_line_kind *kt_line_kind_make(struct kt_printer *printer,
 	if (!kind || kt_vec_extend(&printer->kinds, event->serial + 1))
 		return NULL;
 	kind->style = style_of(printer, rec->trace);
+	if (!kind->style)
+		return NULL;
 	kind->shape = choose_shape(kind, event, printer->options.raw);
 	if (event->format)
 		kind->format = kt_format_of(rec->trace, event, printer->options.raw);
-	if (!kind->style || (event->format && !kind->format) ||
-	    !make_name(printer, kind, event->name))
+	if ((event->format && !kind->format) || !make_name(printer, kind, event->name))
 		return NULL;
 	printer->kinds.items[event->serial] = kind;
 	return kind;
 }
 
-static void put_frames(const kt_addresses *frames, struct kt_trace *trace, struct kt_buf *out)
+static void put_frames(const u64 *frames, size_t count, struct kt_trace *trace, struct kt_buf *out)
 {
-	kt_vec_for_each(frames, addr) {
+	for (size_t i = 0; i < count; i++) {
 		kt_buf_puts(out, "\t=> ");
-		kt_format_function(trace, *addr, out);
+		kt_format_function(trace, frames[i], out);
 		kt_buf_putc(out, '\n');
 	}
 }
@@ -157,8 +162,14 @@ static void put_stack(struct kt_printer *printer, const struct kt_line_kind *kin
 		kt_buf_puts(out, "<stack trace>\n");
 		kt_stack_print(out, rec->trace, rec->tid, &stack, "\t=> ");
 	} else {
-		put_frames(&parts->kernel, rec->trace, out);
-		put_frames(&parts->user, rec->trace, out);
+		/* A recording keeps the tracer's own frames, as trace-cmd shows them. */
+		size_t count = kind->style->live ? kt_stack_parts_view(parts, rec).nr_kernel :
+						   parts->kernel.len;
+
+		if (count)
+			put_frames(parts->kernel.items + parts->kernel.len - count, count,
+				   rec->trace, out);
+		put_frames(parts->user.items, parts->user.len, rec->trace, out);
 	}
 	if (out->len > start && out->data[out->len - 1] == '\n')
 		out->len--;
@@ -237,7 +248,7 @@ static void print_event(struct kt_printer *printer, const struct kt_record *rec,
 		kt_graph_entry(printer, kind, rec);
 	} else if (kind->shape == KT_SHAPE_EXIT) {
 		kt_graph_exit(printer, kind, rec);
-	} else {
+	} else if (kind->shape != KT_SHAPE_NONE) {
 		if (printer->calls.len)
 			kt_graph_interrupt(printer, rec);
 		kt_line_start(kind, rec, printer->previous, &printer->cache, out);

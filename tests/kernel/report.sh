@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# Recordings and reports against a real kernel, with trace-cmd as the judge.
+
+squeeze() {
+	grep -v '^cpus=' | tr -d ' \t'
+}
+
+test_trace_cmd_reads_a_recording_to_the_same_lines() {
+	need trace-cmd
+	run_ok ktrace record -e sched -e syscalls -e kmem:kmalloc -e kmem:kfree -- counted seek 500
+	ktrace report trace.dat | squeeze >ours
+	trace-cmd report -N trace.dat | squeeze >theirs
+	cmp ours theirs || fail "$(diff ours theirs | head -n 4)"
+	assert_count ours 'sys_enter_lseek:fd:0xf+,' 500
+	assert_has ours 'kmalloc:call_site=[a-z_]+\+0x'
+}
+
+test_a_full_disk_leaves_a_readable_recording() {
+	mkdir small
+	mount -t tmpfs -o size=128k none small
+	run ktrace record -o small/trace.dat -e syscalls:sys_enter_lseek -- counted seek 100000
+	cp small/trace.dat .
+	umount small
+	assert_status 1
+	assert_has err 'No space left'
+	run ktrace report --format json trace.dat
+	assert_status 1
+	assert_has err 'unfinished at offset'
+	assert_json_lines out 'length > 1000 and map(.fields.offset) == [range(length)]'
+}
+
+test_trace_pipe_named_directly_is_printed_as_it_arrives() {
+	local instance=$TRACEFS/instances/report-test pid line
+	mkdir "$instance"
+	mkfifo lines
+	ktrace report "$instance/trace_pipe" >lines &
+	pid=$!
+	exec 7<lines
+	echo hello >"$instance/trace_marker"
+	read -r -t 60 line <&7 || line=
+	kill -TERM "$pid"
+	run wait "$pid"
+	rmdir "$instance"
+	assert_status 0
+	assert_eq "${line##*: }" hello
+}
