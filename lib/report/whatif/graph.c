@@ -1,0 +1,222 @@
+#include "report/whatif/graph.h"
+
+/* Work of at least this many sampling periods is described by its own samples. */
+#define LONG_WORK 3
+
+enum {
+	LABEL_PLAIN,
+	LABEL_DELAY_END,
+	LABEL_MARK,
+	LABEL_EDGES = 8
+};
+
+/* Where a thread's timeline is cut. */
+struct cut {
+	u64 ts;
+	u32 thread, label;
+};
+
+typedef KT_VEC(struct cut) cuts;
+
+static int compare_cuts(const void *left, const void *right)
+{
+	const struct cut *a = left, *b = right;
+
+	return kt_cmp(a->thread, b->thread) ?: kt_cmp(a->ts, b->ts) ?: kt_cmp(b->label, a->label);
+}
+
+static int cut(cuts *list, u32 thread, u64 ts, u32 label)
+{
+	return kt_vec_push(list, (struct cut){ ts, thread, label });
+}
+
+static bool is_delay(const struct kt_observed *run, const struct kt_edges *edges,
+		     const struct kt_run_span *span)
+{
+	return span->kind > KT_SPAN_RUNNABLE && !kt_span_is_edge(run, edges, span);
+}
+
+static int find_cuts(const struct kt_observed *run, const struct kt_edges *edges, cuts *list)
+{
+	int rc = 0;
+
+	for (u32 i = 0; i < run->threads.len && !rc; i++) {
+		const struct kt_run_thread *thread = &run->threads.items[i];
+
+		rc = cut(list, i, thread->start, LABEL_PLAIN) ?:
+			     cut(list, i, thread->end, LABEL_PLAIN);
+		kt_vec_for_each(&thread->spans, span)
+			if (!rc && is_delay(run, edges, span))
+				rc = cut(list, i, span->end, LABEL_DELAY_END);
+	}
+	kt_vec_for_each(&edges->list, edge)
+		rc = rc ?:
+			     cut(list, edge->from.thread, edge->from.ts, LABEL_EDGES + 2 * edge->label) ?:
+			     cut(list, edge->to.thread, edge->to.ts,
+				 LABEL_EDGES + 2 * edge->label + 1);
+	kt_vec_for_each(&run->marks, mark)
+		rc = rc ?: cut(list, mark->thread, mark->ts, LABEL_MARK + mark->kind);
+	kt_vec_sort(list, compare_cuts);
+	return rc;
+}
+
+struct builder {
+	struct kt_wait_graph *graph;
+	const struct kt_edges *edges;
+	struct kt_map shared; /* a thread and two labels to a group */
+	size_t span;	      /* the first of the thread's that is not wholly before the last cut */
+	u64 long_work;
+};
+
+static void measure(struct builder *b, u64 from, struct kt_wait_node *node)
+{
+	const struct kt_observed *run = b->graph->run;
+	const struct kt_run_thread *thread = &run->threads.items[node->thread];
+	u64 work = 0, delay = 0;
+
+	for (; b->span < thread->spans.len; b->span++) {
+		const struct kt_run_span *span = &thread->spans.items[b->span];
+		u64 start = kt_max(span->start, from), end = kt_min(span->end, node->ts);
+
+		if (end > start && span->kind == KT_SPAN_RUNNING)
+			work += end - start;
+		else if (end > start && is_delay(run, b->edges, span))
+			delay += end - start;
+		if (span->end > node->ts)
+			break;
+	}
+	node->work = (float)work;
+	node->delay = (float)delay;
+}
+
+static int choose_group(struct builder *b, const struct cut *from, const struct cut *to,
+			struct kt_wait_node *node)
+{
+	u32 key[] = { to->thread, from->label, to->label }, own = 0;
+	u32 *group =
+		node->work < (float)b->long_work ? kt_map_put(&b->shared, key, sizeof(key)) : &own;
+
+	if (!group || (!*group && kt_vec_push(&b->graph->group_samples, 0)))
+		return -ENOMEM;
+	if (!*group)
+		*group = (u32)b->graph->group_samples.len;
+	node->group = *group - 1;
+	return 0;
+}
+
+static int add_nodes(struct builder *b, const cuts *list)
+{
+	struct kt_wait_graph *graph = b->graph;
+	const struct cut *last = NULL;
+
+	kt_vec_for_each(list, next) {
+		struct kt_wait_node node = { next->ts, .thread = next->thread };
+
+		if (!last || last->thread != next->thread) {
+			if (kt_vec_push(&graph->first_node, (u32)graph->nodes.len))
+				return -ENOMEM;
+			b->span = 0;
+			last = next;
+		} else if (last->ts == next->ts) {
+			continue;
+		}
+		measure(b, last->ts, &node);
+		if (choose_group(b, last, next, &node) || kt_vec_push(&graph->nodes, node))
+			return -ENOMEM;
+		last = next;
+	}
+	return kt_vec_push(&graph->first_node, (u32)graph->nodes.len) ?:
+		       kt_vec_push(&graph->nodes, (struct kt_wait_node){ .thread = KT_NO_INDEX });
+}
+
+/* The thread's first node at or after @ts; its last if there is none. */
+static u32 node_at(const struct kt_wait_graph *graph, u32 thread, u64 ts)
+{
+	u32 low = graph->first_node.items[thread], high = graph->first_node.items[thread + 1] - 1;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (graph->nodes.items[middle].ts < ts)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static int add_arcs(struct kt_wait_graph *graph, const struct kt_edges *edges)
+{
+	struct kt_wait_node *nodes = graph->nodes.items;
+	u32 total = 0;
+
+	if (kt_vec_extend(&graph->arcs, edges->list.len))
+		return -ENOMEM;
+	kt_vec_for_each(&edges->list, edge)
+		nodes[node_at(graph, edge->from.thread, edge->from.ts)].first_arc++;
+	kt_vec_for_each(&graph->nodes, node)
+		node->first_arc = total += node->first_arc;
+	kt_vec_for_each(&edges->list, edge) {
+		u32 slot = --nodes[node_at(graph, edge->from.thread, edge->from.ts)].first_arc;
+
+		graph->arcs.items[slot] =
+			(struct kt_arc){ node_at(graph, edge->to.thread, edge->to.ts),
+					 edge->certainty };
+	}
+	return 0;
+}
+
+static int place_samples_and_marks(struct kt_wait_graph *graph)
+{
+	kt_vec_for_each(&graph->run->samples, sample) {
+		u32 group = graph->nodes.items[node_at(graph, sample->thread, sample->ts)].group;
+
+		graph->group_samples.items[group]++;
+		if (kt_vec_push(&graph->sample_groups, group))
+			return -ENOMEM;
+	}
+	kt_vec_for_each(&graph->run->marks, mark)
+		if (kt_vec_push(&graph->mark_nodes, node_at(graph, mark->thread, mark->ts)))
+			return -ENOMEM;
+	return 0;
+}
+
+int kt_wait_graph_build(const struct kt_observed *run, const struct kt_edges *edges,
+			struct kt_wait_graph *graph)
+{
+	struct builder b = { graph, edges, KT_MAP(u32) };
+	cuts list = { 0 };
+	int rc;
+
+	graph->run = run;
+	b.long_work = LONG_WORK * run->cpu_ns / kt_max(run->samples.len, 1);
+	rc = find_cuts(run, edges, &list) ?: add_nodes(&b, &list);
+	kt_vec_fini(&list);
+	kt_map_fini(&b.shared);
+	rc = rc ?: add_arcs(graph, edges) ?: place_samples_and_marks(graph);
+	if (!rc)
+		graph->replay = kt_replay_new(graph);
+	return graph->replay ? 0 : -ENOMEM;
+}
+
+void kt_wait_graph_fini(struct kt_wait_graph *graph)
+{
+	kt_vec_fini(&graph->nodes);
+	kt_vec_fini(&graph->first_node);
+	kt_vec_fini(&graph->arcs);
+	kt_vec_fini(&graph->sample_groups);
+	kt_vec_fini(&graph->group_samples);
+	kt_vec_fini(&graph->mark_nodes);
+	kt_replay_free(graph->replay);
+}
+
+void kt_wait_graph_savings(const struct kt_wait_graph *graph, const float *by_stack, float *saved)
+{
+	memset(saved, 0, graph->group_samples.len * sizeof(*saved));
+	for (size_t i = 0; i < graph->sample_groups.len; i++)
+		saved[graph->sample_groups.items[i]] +=
+			by_stack[graph->run->samples.items[i].stack];
+	for (size_t i = 0; i < graph->group_samples.len; i++)
+		if (graph->group_samples.items[i])
+			saved[i] /= (float)graph->group_samples.items[i];
+}

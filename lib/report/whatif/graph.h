@@ -1,0 +1,68 @@
+/* A run as chains of work and delay, one a thread, with edges between; and its replay. */
+#ifndef KT_WHATIF_GRAPH_H
+#define KT_WHATIF_GRAPH_H
+
+#include "report/whatif/edges.h"
+
+/* A point on a thread. To pass it, the thread does its work, then its delay, then awaits edges. */
+struct kt_wait_node {
+	u64 ts; /* in the run */
+	float work, delay;
+	u32 thread;
+	/*
+	 * Whose samples say what the work was. Work long enough for samples of its own is a group
+	 * by itself; short pieces share one with the thread's others between the same sorts of
+	 * point.
+	 */
+	u32 group;
+	u32 first_arc; /* those that leave it end where the next node's begin */
+};
+
+struct kt_arc {
+	u32 to;
+	enum kt_certainty certainty;
+};
+
+struct kt_wait_graph {
+	const struct kt_observed *run;
+	KT_VEC(struct kt_wait_node) nodes; /* by thread and time, and one more to end the arcs */
+	KT_VEC(u32) first_node;		   /* by thread, and one more */
+	KT_VEC(struct kt_arc) arcs;
+	KT_VEC(u32) sample_groups; /* by sample */
+	KT_VEC(u32) group_samples; /* how many each has */
+	KT_VEC(u32) mark_nodes;	   /* by mark */
+	struct kt_replay *replay;  /* private */
+};
+
+/* Fills a zeroed @graph; @run must outlive it. Returns 0 or -ENOMEM. */
+int kt_wait_graph_build(const struct kt_observed *run, const struct kt_edges *edges,
+			struct kt_wait_graph *graph);
+void kt_wait_graph_fini(struct kt_wait_graph *graph);
+
+/* Sets @saved, by group, from the part of its time that a sample with each stack would save. */
+void kt_wait_graph_savings(const struct kt_wait_graph *graph, const float *by_stack, float *saved);
+
+struct kt_scenario {
+	const float *saved; /* by group, from 0 to 1; NULL for none */
+	float scale;	    /* multiplies those */
+	u32 nr_cpus;
+	enum kt_certainty certainty;
+};
+
+/* In nanoseconds; 0 where the run has no such marks. */
+struct kt_outcome {
+	double wall;
+	double progress; /* until the last progress mark */
+	double latency;	 /* the mean, from a begin mark to an end mark */
+	u64 nr_requests;
+};
+
+/* Threads that can run share the CPUs equally. */
+struct kt_outcome kt_wait_graph_replay(const struct kt_wait_graph *graph,
+				       const struct kt_scenario *scenario);
+
+/* For graph.c. */
+struct kt_replay *kt_replay_new(const struct kt_wait_graph *graph);
+void kt_replay_free(struct kt_replay *replay);
+
+#endif

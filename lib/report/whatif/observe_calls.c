@@ -1,0 +1,214 @@
+/* The system calls by which threads hand things over, and the samples of what they run. */
+#include <limits.h>
+#include <linux/futex.h>
+
+#include "report/whatif/observer.h"
+#include "trace/symbolize.h"
+
+/* What glibc's and Rust's mutexes hold while someone waits. */
+#define MUTEX_CONTENDED 2
+
+enum channel_type {
+	FUTEX,
+	READ_END,
+	WRITE_END
+};
+
+struct channel_key {
+	u64 address;
+	int tgid;
+	enum channel_type type;
+};
+
+static int find_channel(struct kt_observer *obs, struct channel_key key, u32 *index)
+{
+	u32 *slot = kt_map_put(&obs->channels, &key, sizeof(key));
+
+	if (!slot)
+		return -ENOMEM;
+	if (!*slot) {
+		if (kt_vec_push(&obs->run->channels,
+				(struct kt_channel){ key.type == FUTEX, key.type == WRITE_END,
+						     key.tgid, key.address }))
+			return -ENOMEM;
+		*slot = (u32)obs->run->channels.len;
+	}
+	*index = *slot - 1;
+	return 0;
+}
+
+static void close_descriptor(struct kt_observer *obs, int tgid, u32 fd)
+{
+	for (enum channel_type type = READ_END; type <= WRITE_END; type++) {
+		struct channel_key key = { fd, tgid, type };
+
+		kt_map_del(&obs->channels, kt_map_get(&obs->channels, &key, sizeof(key)));
+	}
+}
+
+static int enter_futex(struct kt_observer *obs, struct kt_watched *watched, const u64 *args)
+{
+	u32 op = (u32)args[1] & (u32)FUTEX_CMD_MASK, value = (u32)args[2];
+	bool waits = op == FUTEX_WAIT || op == FUTEX_WAIT_BITSET || op == FUTEX_LOCK_PI;
+	bool is_mutex = op == FUTEX_LOCK_PI || value == MUTEX_CONTENDED;
+	struct channel_key key = { args[0], kt_thread_of(obs, watched)->tgid, FUTEX };
+	struct kt_channel *channel;
+
+	if (find_channel(obs, key, &watched->op.channel))
+		return -ENOMEM;
+	channel = &obs->run->channels.items[watched->op.channel];
+	channel->nr_waits += waits;
+	channel->nr_plain_waits += op == FUTEX_WAIT;
+	channel->nr_mutex_waits += waits && is_mutex;
+	channel->nr_broadcasts += !waits && op != FUTEX_UNLOCK_PI && value >= INT_MAX;
+	watched->op.kind = waits ? KT_OP_WAIT : KT_OP_WAKE;
+	watched->in_op = true;
+	return 0;
+}
+
+static int enter_transfer(struct kt_observer *obs, struct kt_watched *watched, u32 fd, bool writes)
+{
+	struct channel_key key = { fd, kt_thread_of(obs, watched)->tgid,
+				   writes ? WRITE_END : READ_END };
+
+	watched->op.kind = writes ? KT_OP_WRITE : KT_OP_READ;
+	watched->in_op = true;
+	return find_channel(obs, key, &watched->op.channel);
+}
+
+static int enter_exit(struct kt_observer *obs, struct kt_watched *watched, bool whole_group)
+{
+	struct kt_run_thread *thread = kt_thread_of(obs, watched);
+	u32 *exiter;
+
+	thread->exit_ts = obs->now;
+	if (!whole_group)
+		return 0;
+	exiter = kt_map_put_int(&obs->exiters, (u64)thread->tgid);
+	if (exiter)
+		*exiter = watched->index;
+	return exiter ? 0 : -ENOMEM;
+}
+
+static int enter(struct kt_observer *obs, struct kt_watched *watched,
+		 const struct kt_syscall_step *step)
+{
+	const char *name = step->name;
+
+	watched->op =
+		(struct kt_op){ .entry = obs->now, .channel = KT_NO_INDEX, .kind = KT_OP_REAP };
+	watched->in_op = kt_streq(name, "wait4");
+	if (kt_streq(name, "futex"))
+		return enter_futex(obs, watched, step->args);
+	if (kt_streq(name, "read") || kt_streq(name, "readv") || kt_streq(name, "recvfrom") ||
+	    kt_streq(name, "recvmsg"))
+		return enter_transfer(obs, watched, (u32)step->args[0], false);
+	if (kt_starts_with(name, "write") || kt_streq(name, "sendto") || kt_streq(name, "sendmsg"))
+		return enter_transfer(obs, watched, (u32)step->args[0], true);
+	if (kt_streq(name, "close"))
+		close_descriptor(obs, kt_thread_of(obs, watched)->tgid, (u32)step->args[0]);
+	return kt_starts_with(name, "exit") ?
+		       enter_exit(obs, watched, kt_streq(name, "exit_group")) :
+		       0;
+}
+
+int kt_observe_call(struct kt_observer *obs, struct kt_watched *watched,
+		    const struct kt_syscall_step *step)
+{
+	bool ends_op = watched->in_op && step->has_entry;
+
+	if (!step->is_return)
+		return enter(obs, watched, step);
+	watched->in_op = false;
+	if (!ends_op)
+		return 0;
+	watched->op.exit = obs->now;
+	watched->op.result = step->result;
+	obs->nr_items++;
+	return kt_vec_push(&kt_thread_of(obs, watched)->ops, watched->op);
+}
+
+static bool is_runtime(const struct kt_frame *frame)
+{
+	static const char *const modules[] = { "libc.", "libc-", "ld-", "libpthread", "libstdc++" };
+	static const char *const names[] = { "_start",	 "__libc_", "start_thread", "__clone",
+					     "std::",	 "core::",  "<std::",	    "<core::",
+					     "<alloc::", "[" };
+	const char *slash = strrchr(frame->module, '/');
+
+	for (size_t i = 0; slash && i < ARRAY_SIZE(modules); i++)
+		if (kt_starts_with(slash + 1, modules[i]))
+			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (kt_starts_with(frame->function, names[i]))
+			return true;
+	return false;
+}
+
+static int find_function(struct kt_observer *obs, const struct kt_frame *frame, u32 *index)
+{
+	u32 *slot = kt_map_put_str(&obs->functions, frame->function);
+
+	if (!slot)
+		return -ENOMEM;
+	if (!*slot) {
+		const char *name = kt_arena_strdup(&obs->run->arena, frame->function);
+
+		if (!name || kt_vec_push(&obs->run->functions,
+					 (struct kt_run_function){ name, is_runtime(frame) }))
+			return -ENOMEM;
+		*slot = (u32)obs->run->functions.len;
+	}
+	*index = *slot - 1;
+	return 0;
+}
+
+static int find_stack(struct kt_observer *obs, const u32 *functions, u32 depth, u32 *index)
+{
+	u32 *slot = kt_map_put(&obs->stacks, functions, depth * sizeof(*functions));
+
+	if (!slot)
+		return -ENOMEM;
+	if (!*slot) {
+		const u32 *copy =
+			kt_arena_dup(&obs->run->arena, functions, depth * sizeof(*functions));
+
+		if (!copy || kt_vec_push(&obs->run->stacks, (struct kt_run_stack){ copy, depth }))
+			return -ENOMEM;
+		*slot = (u32)obs->run->stacks.len;
+	}
+	*index = *slot - 1;
+	return 0;
+}
+
+/* Time in the kernel goes to the function that called it. */
+int kt_observe_sample(struct kt_observer *obs, const struct kt_watched *watched,
+		      const struct kt_record *rec)
+{
+	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
+	struct kt_run_sample sample = { rec->ts, watched->index };
+	u32 functions[KT_MAX_INLINED_FRAMES], depth = 0;
+	size_t count = 0;
+
+	if (rec->stack) {
+		struct kt_stack user = { .nr_user = rec->stack->nr_user, .user = rec->stack->user };
+
+		count = kt_stack_frames(rec->trace, rec->tid, &user, frames, ARRAY_SIZE(frames));
+	}
+	for (size_t i = 0; i < count; i++) {
+		u32 first = 0;
+
+		if (frames[i]->kind == KT_FRAME_LABEL)
+			continue;
+		if (find_function(obs, frames[i], &functions[depth]))
+			return -ENOMEM;
+		while (functions[first] != functions[depth])
+			first++;
+		depth += first == depth;
+	}
+	if (find_stack(obs, functions, depth, &sample.stack))
+		return -ENOMEM;
+	obs->run->stacks.items[sample.stack].nr_samples++;
+	obs->nr_items++;
+	return kt_vec_push(&obs->run->samples, sample);
+}

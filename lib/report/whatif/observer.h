@@ -1,0 +1,54 @@
+/* Private to kt_observe(): its state, shared by the files that read each sort of record. */
+#ifndef KT_WHATIF_OBSERVER_H
+#define KT_WHATIF_OBSERVER_H
+
+#include "report/whatif/run.h"
+#include "trace/syscall_stream.h"
+
+/* Where a thread has got to. */
+struct kt_watched {
+	u32 index;
+	enum {
+		KT_UNSEEN,
+		KT_ON_CPU,
+		KT_QUEUED,
+		KT_ASLEEP,
+		KT_DEAD
+	} state;
+	u64 since;
+	int cpu;
+	bool uninterruptible, was_woken;
+	bool in_op;
+	struct kt_op op;
+	/* A wake-up can come while its task is still on the way off the CPU. */
+	bool has_early_wake;
+	struct kt_run_span early_wake;
+};
+
+struct kt_observer {
+	struct kt_observed *run;
+	struct kt_trace *trace;
+	u64 now;
+	size_t nr_items;
+	struct kt_map watched;	 /* by tid */
+	struct kt_map channels;	 /* to an index */
+	struct kt_map functions; /* likewise */
+	struct kt_map stacks;	 /* likewise */
+	struct kt_map exiters;	 /* a tgid to the thread that called exit_group */
+	KT_VEC(u64) cpu_ns;
+	KT_VEC(u64) wake_ns;
+};
+
+static inline struct kt_run_thread *kt_thread_of(const struct kt_observer *obs,
+						 const struct kt_watched *watched)
+{
+	return &obs->run->threads.items[watched->index];
+}
+
+/* These return 0 or -ENOMEM. */
+int kt_observe_call(struct kt_observer *obs, struct kt_watched *watched,
+		    const struct kt_syscall_step *step);
+int kt_observe_sample(struct kt_observer *obs, const struct kt_watched *watched,
+		      const struct kt_record *rec);
+
+#endif

@@ -1,0 +1,99 @@
+/*
+ * Causal profiling from one run: what would be gained by making a function faster.
+ *
+ *	kt_whatif_plan		what to record
+ *	kt_observe		the records become threads, waits and samples (run.h)
+ *	kt_whatif_analyse	those become a graph (edges.h, graph.h), which is replayed
+ *	kt_whatif_document, kt_whatif_page
+ */
+#ifndef KT_WHATIF_H
+#define KT_WHATIF_H
+
+#include "kernel/plan.h"
+#include "report/table.h"
+#include "report/whatif/graph.h"
+
+/* A curve has the gains at speed-ups of 10%, 20% and so on to 100%. */
+#define KT_CURVE_POINTS 10
+/* Functions are ranked by their gain at this point: 50%. */
+#define KT_RANKING_POINT 4
+
+int kt_whatif_plan(struct kt_plan *plan, u64 frequency, struct kt_err *err);
+
+struct kt_speedup {
+	const char *function;
+	double fraction; /* of its time that goes */
+};
+
+/* "FUNCTION=50%"; the name is kept in @arena. */
+int kt_speedup_parse(const char *text, struct kt_arena *arena, struct kt_speedup *speedup,
+		     struct kt_err *err);
+
+/* What a gain is a gain in. */
+enum kt_goal {
+	KT_GOAL_WALL,
+	KT_GOAL_THROUGHPUT,
+	KT_GOAL_LATENCY,
+};
+
+struct kt_question {
+	enum kt_goal goal;
+	KT_VEC(struct kt_speedup) speedups; /* all made at once */
+	u32 nr_cpus;			    /* 0 for those of the run */
+	size_t top;			    /* how many functions get curves */
+};
+
+/* In percent. The bounds are those of the least and the most cautious view of queues. */
+struct kt_gain {
+	double likely, low, high;
+	u64 nr_samples; /* that the change touches */
+};
+
+struct kt_ranked {
+	u32 function;
+	struct kt_gain gain; /* at the ranking point */
+	double curve[KT_CURVE_POINTS];
+	double cpu_percent, path_percent;
+};
+
+/* Time on the critical path, by thread and by kind of span. */
+struct kt_path {
+	u64 total_ns, kind_ns[KT_NR_SPAN_KINDS];
+	KT_VEC(u64) thread_ns;
+	KT_VEC(u32) stack_samples; /* how many of each stack's lie on it */
+	u64 nr_samples;
+};
+
+/* These return 0 or -ENOMEM. */
+int kt_path_find(const struct kt_observed *run, struct kt_path *path);
+/* Appends the functions that are worth ranking, with the most sampled first. */
+typedef KT_VEC(struct kt_ranked) kt_ranking;
+int kt_candidates_find(const struct kt_observed *run, const struct kt_path *path, kt_ranking *list);
+
+/* A zeroed answer is empty. It refers to its run and its question. */
+struct kt_answer {
+	const struct kt_observed *run;
+	const struct kt_question *question;
+	struct kt_edges edges;
+	struct kt_path path;
+	struct kt_outcome baseline; /* of the replay with nothing changed */
+	struct kt_outcome changed;  /* with the question's speed-ups and CPUs */
+	struct kt_gain gain;	    /* of that */
+	kt_ranking ranking;	    /* on the question's CPUs, best first */
+};
+
+int kt_whatif_analyse(const struct kt_observed *run, const struct kt_question *question,
+		      struct kt_answer *answer, struct kt_err *err);
+void kt_answer_fini(struct kt_answer *answer);
+
+/* Why not to trust a gain, in a few words; "good" if nothing is known against it. */
+const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *gain,
+			  const double *curve, struct kt_arena *arena);
+/* "wall time saved", and so on. */
+const char *kt_goal_text(enum kt_goal goal);
+
+void kt_whatif_document(const struct kt_answer *answer, struct kt_doc *doc);
+/* Appends a self-contained HTML page of the answer and its document. */
+void kt_whatif_page(const struct kt_answer *answer, const struct kt_doc *doc, struct kt_buf *out);
+
+#endif

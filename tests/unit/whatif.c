@@ -1,0 +1,384 @@
+/* The replay, on runs small enough to work out by hand. Times are in milliseconds. */
+#include "support/unit.h"
+
+#include "report/whatif/whatif.h"
+
+#define MS NSEC_PER_MSEC
+#define NONE KT_NO_INDEX
+#define assert_near(value, expected) assert_float_equal(value, expected, 0.1)
+
+enum {
+	F,
+	G,
+	H,
+	NR_FUNCTIONS
+};
+
+static struct kt_observed run;
+
+static u64 at(double ms)
+{
+	return NSEC_PER_SEC + (u64)(ms * MS);
+}
+
+static int set_up(void **state)
+{
+	static const char *const names[] = { "f", "g", "h" };
+	static const u32 functions[] = { F, G, H };
+	int rc = 0;
+
+	(void)state;
+	run = (struct kt_observed){ .start = at(0), .nr_cpus = 2 };
+	for (u32 i = 0; i < NR_FUNCTIONS; i++) {
+		rc |= kt_vec_push(&run.functions, (struct kt_run_function){ names[i] });
+		rc |= kt_vec_push(&run.stacks, (struct kt_run_stack){ &functions[i], 1 });
+	}
+	return rc;
+}
+
+static int tear_down(void **state)
+{
+	(void)state;
+	kt_observed_fini(&run);
+	return 0;
+}
+
+static u32 thread(u32 creator, double start)
+{
+	struct kt_run_thread new = {
+		(int)run.threads.len + 1, 1, "t", creator, at(start), at(start)
+	};
+
+	assert_int_equal(kt_vec_push(&run.threads, new), 0);
+	return (u32)run.threads.len - 1;
+}
+
+static u32 channel(struct kt_channel new)
+{
+	new.address = 64 * (run.channels.len + 1);
+	assert_int_equal(kt_vec_push(&run.channels, new), 0);
+	return (u32)run.channels.len - 1;
+}
+
+/* Each of these adds to the end of a thread's timeline. */
+static struct kt_run_span *span(u32 index, enum kt_span_kind kind, double ms)
+{
+	struct kt_run_thread *t = &run.threads.items[index];
+	struct kt_run_span new = { t->end, t->end + (u64)(ms * MS), 0, NONE, NONE, NONE, kind };
+
+	assert_int_equal(kt_vec_push(&t->spans, new), 0);
+	t->end = new.end;
+	run.end = kt_max(run.end, t->end);
+	return kt_vec_last(&t->spans);
+}
+
+static void work(u32 index, u32 function, double ms)
+{
+	const struct kt_run_span *s = span(index, KT_SPAN_RUNNING, ms);
+
+	run.threads.items[index].cpu_ns += s->end - s->start;
+	run.cpu_ns += s->end - s->start;
+	for (u64 ts = s->start + MS / 20; ts < s->end; ts += MS / 10) {
+		assert_int_equal(
+			kt_vec_push(&run.samples, (struct kt_run_sample){ ts, index, function }),
+			0);
+		run.stacks.items[function].nr_samples++;
+	}
+}
+
+static struct kt_run_span *wait_for(u32 index, u32 waker, enum kt_span_kind kind, u32 on, double ms)
+{
+	struct kt_run_span *s = span(index, kind, ms);
+
+	s->waker = waker;
+	s->woken = s->end;
+	s->channel = on;
+	return s;
+}
+
+static void call(u32 index, enum kt_op_kind kind, u32 on, s64 result)
+{
+	struct kt_run_thread *t = &run.threads.items[index];
+	struct kt_op op = { t->end - (kind == KT_OP_READ ? 0 : 1), t->end + 2, result, on, kind };
+
+	assert_int_equal(kt_vec_push(&t->ops, op), 0);
+}
+
+static void mark(u32 index, enum kt_mark_kind kind)
+{
+	assert_int_equal(kt_vec_push(&run.marks, (struct kt_run_mark){ run.threads.items[index].end,
+								       index, kind }),
+			 0);
+}
+
+static void end(u32 index)
+{
+	run.threads.items[index].exit_ts = run.threads.items[index].end;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return kt_cmp(((const struct kt_run_sample *)a)->ts, ((const struct kt_run_sample *)b)->ts);
+}
+
+static struct kt_gain ask(enum kt_goal goal, const char *function, double fraction, u32 nr_cpus)
+{
+	struct kt_speedup speedup = { function, fraction };
+	struct kt_question question = { goal, { &speedup, !!function }, nr_cpus, 3 };
+	struct kt_answer answer = { 0 };
+	struct kt_err err = { 0 };
+	struct kt_gain gain;
+
+	kt_vec_sort(&run.samples, by_time);
+	assert_ok(kt_whatif_analyse(&run, &question, &answer, &err), &err);
+	gain = answer.gain;
+	kt_answer_fini(&answer);
+	return gain;
+}
+
+static double gain(const char *function, double fraction)
+{
+	return ask(KT_GOAL_WALL, function, fraction, 0).likely;
+}
+
+TEST(outside_delays_stay_as_they_were)
+{
+	u32 t = thread(NONE, 0);
+
+	work(t, F, 40);
+	span(t, KT_SPAN_TIMER, 50);
+	work(t, G, 10);
+	end(t);
+	assert_near(gain("f", 0.5), 20);
+	assert_near(gain("g", 1), 10);
+}
+
+/* Main joins a worker of 80, finds one of 60 long gone, and does 20 itself. */
+static void two_workers(void)
+{
+	u32 main = thread(NONE, 0), slow = thread(main, 0.001), quick = thread(main, 0.001);
+
+	work(slow, F, 80);
+	end(slow);
+	work(quick, G, 60);
+	end(quick);
+	work(main, H, 0.002);
+	wait_for(main, slow, KT_SPAN_JOIN, NONE, 79.999);
+	work(main, H, 20);
+	end(main);
+}
+
+TEST(a_join_that_did_not_block_comes_to_block)
+{
+	two_workers();
+	assert_near(gain("f", 0.1), 8);
+	assert_near(gain("f", 0.5), 20);
+	assert_near(gain("g", 0.5), 0);
+	assert_near(gain("h", 0.5), 10);
+	assert_near(ask(KT_GOAL_WALL, NULL, 0, 1).likely, -60);
+	assert_near(ask(KT_GOAL_WALL, NULL, 0, 8).likely, 0);
+}
+
+TEST(the_path_and_the_ranking_leave_out_the_idle_worker)
+{
+	const struct kt_question question = { .top = 3 };
+	KT_AUTO_DOC struct kt_doc doc = { 0 };
+	KT_AUTO_BUF struct kt_buf page = { 0 };
+	struct kt_answer answer = { 0 };
+	const struct kt_ranked *ranked;
+
+	two_workers();
+	run.functions.items[F].name = "<script>f</script>";
+	kt_vec_sort(&run.samples, by_time);
+	assert_int_equal(kt_whatif_analyse(&run, &question, &answer, NULL), 0);
+	ranked = answer.ranking.items;
+	assert_true(ranked[0].function == F && ranked[1].function == H && ranked[2].function == G);
+	assert_near(ranked[0].path_percent, 80);
+	assert_near(ranked[2].path_percent, 0);
+	assert_near(ranked[2].cpu_percent, 37.5);
+	assert_near(ranked[0].curve[9], 20);
+	kt_whatif_document(&answer, &doc);
+	kt_whatif_page(&answer, &doc, &page);
+	assert_contains(kt_buf_str(&page), "new bottleneck past 20%");
+	assert_contains(kt_buf_str(&page), "&lt;script&gt;f");
+	assert_null(strstr(kt_buf_str(&page), "<script"));
+	kt_answer_fini(&answer);
+}
+
+TEST(threads_share_the_cpus)
+{
+	for (u32 i = 0; i < 4; i++) {
+		work(thread(NONE, 0), i ? G : F, 50);
+		span(i, KT_SPAN_RUNNABLE, 50);
+		end(i);
+	}
+	/* Four at half speed for 50, then three at two thirds for 37.5. */
+	assert_near(gain("f", 0.5), 12.5);
+	assert_near(ask(KT_GOAL_WALL, NULL, 0, 4).likely, 50);
+}
+
+TEST(the_last_at_a_barrier_changes)
+{
+	u32 barrier = channel((struct kt_channel){ true, .nr_waits = 5, 5, 0, 5 });
+	u32 a = thread(NONE, 0), b = thread(NONE, 0);
+
+	for (int i = 0; i < 5; i++) {
+		work(a, F, 10);
+		work(b, G, 8);
+		wait_for(b, a, KT_SPAN_FUTEX, barrier, 2);
+	}
+	work(a, H, 50);
+	end(a);
+	end(b);
+	assert_near(gain("f", 0.5), 10);
+}
+
+/* The producer (g, 6 an item) is four ahead of the consumer (f, 10 an item), who then has 100 to
+ * do. */
+TEST(a_consumer_cannot_outrun_its_producer)
+{
+	u32 queue = channel((struct kt_channel){ true, .nr_waits = 1 });
+	u32 producer = thread(NONE, 0), consumer = thread(NONE, 0);
+
+	work(producer, G, 30);
+	work(consumer, F, 30);
+	for (int i = 0; i < 83; i++) {
+		work(consumer, F, 10);
+		wait_for(producer, consumer, KT_SPAN_FUTEX, queue, i ? 4 : 10);
+		work(producer, G, 6);
+	}
+	work(consumer, F, 40);
+	work(consumer, H, 100);
+	end(producer);
+	end(consumer);
+	/* The producer's 528 and the tail's 100 remain of 1000, and a few items' worth between. */
+	assert_float_equal(gain("f", 0.9), 37, 3);
+	assert_near(ask(KT_GOAL_WALL, "f", 0.9, 0).high, 47.2);
+	assert_near(gain("g", 0.5), 0);
+}
+
+TEST(a_read_that_did_not_block_still_needs_its_bytes)
+{
+	u32 in = channel((struct kt_channel){ 0 }),
+	    out = channel((struct kt_channel){ .is_write = true });
+	u32 writer = thread(NONE, 0), reader = thread(NONE, 0);
+
+	wait_for(reader, writer, KT_SPAN_DESCRIPTOR, in, 8)->waker_channel = out;
+	for (int i = 0; i < 5; i++) {
+		work(writer, G, 8);
+		call(writer, KT_OP_WRITE, out, 100);
+		call(reader, KT_OP_READ, in, 100);
+		work(reader, F, 10);
+	}
+	work(reader, H, 42);
+	end(writer);
+	end(reader);
+	/* The last bytes come at 40; then 5 and 42. */
+	assert_near(gain("f", 0.5), 13);
+}
+
+/* Two threads take turns at 10 under a mutex (f), with 4 outside it (g). */
+TEST(a_busy_mutex_sets_the_pace)
+{
+	u32 mutex = channel((struct kt_channel){ true, .nr_waits = 9, 9, 9 });
+
+	thread(NONE, 0);
+	thread(NONE, 0);
+	for (u32 turn = 0; turn < 10; turn++) {
+		work(turn % 2, G, 4);
+		if (turn) {
+			wait_for(turn % 2, !(turn % 2), KT_SPAN_FUTEX, mutex, turn == 1 ? 10 : 6);
+			call(turn % 2, KT_OP_WAIT, mutex, 0);
+		}
+		work(turn % 2, F, 10);
+		call(turn % 2, KT_OP_WAKE, mutex, 1);
+	}
+	end(0);
+	end(1);
+	/* Of 104, only the first 4 outside count; halving f leaves 54. */
+	assert_float_equal(gain("g", 0.5), 2, 2);
+	assert_float_equal(gain("f", 0.5), 48, 2);
+}
+
+TEST(an_idle_thread_does_not_hold_up_the_end)
+{
+	u32 main = thread(NONE, 0), ticker = thread(NONE, 0);
+
+	work(main, F, 100);
+	end(main);
+	span(ticker, KT_SPAN_TIMER, 99);
+	work(ticker, G, 1);
+	run.threads.items[ticker].killed = true;
+	assert_near(gain("f", 0.5), 50);
+}
+
+TEST(marks_give_throughput_and_latency)
+{
+	u32 t = thread(NONE, 0);
+
+	for (int i = 0; i < 10; i++) {
+		work(t, G, 6);
+		mark(t, KT_MARK_BEGIN);
+		work(t, F, 4);
+		mark(t, KT_MARK_END);
+		mark(t, KT_MARK_PROGRESS);
+	}
+	assert_near(ask(KT_GOAL_THROUGHPUT, "f", 0.5, 0).likely, 25);
+	assert_near(ask(KT_GOAL_LATENCY, "f", 0.5, 0).likely, 50);
+	assert_near(ask(KT_GOAL_LATENCY, "g", 0.5, 0).likely, 0);
+}
+
+/* With a CPU for each thread and no change, a replay of random waits takes as long as they did. */
+TEST(an_unchanged_replay_takes_the_time_of_the_run)
+{
+	const struct kt_question question = { .top = 3 };
+	struct kt_answer answer = { 0 };
+	u64 seed = 3;
+
+	run.nr_cpus = 5;
+	for (u32 i = 0; i < 5; i++) {
+		work(thread(NONE, 0), F, 1);
+		channel((struct kt_channel){ true, .nr_waits = 1, .nr_plain_waits = i & 1,
+					     .nr_broadcasts = i & 1 });
+	}
+	for (int step = 0; step < 500; step++) {
+		u32 a = kt_random(&seed) % 5, b = kt_random(&seed) % 5;
+		const struct kt_run_thread *t = run.threads.items;
+
+		if (t[b].end > t[a].end + MS / 100)
+			wait_for(a, b, KT_SPAN_FUTEX, kt_random(&seed) % 5,
+				 (double)(t[b].end - t[a].end) / MS);
+		work(a, kt_random(&seed) % 3, 0.25 * (double)(1 + kt_random(&seed) % 8));
+	}
+	for (u32 i = 0; i < 5; i++)
+		end(i);
+	kt_vec_sort(&run.samples, by_time);
+	assert_int_equal(kt_whatif_analyse(&run, &question, &answer, NULL), 0);
+	assert_near(answer.baseline.wall / MS, (double)(run.end - run.start) / MS);
+	assert_near((double)answer.path.total_ns / MS, answer.baseline.wall / MS);
+	kt_vec_for_each(&answer.ranking, it)
+		for (size_t i = 1; i < KT_CURVE_POINTS; i++)
+			assert_true(it->curve[i] >= it->curve[i - 1] - 0.01);
+	kt_answer_fini(&answer);
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(outside_delays_stay_as_they_were),
+		CASE(a_join_that_did_not_block_comes_to_block),
+		CASE(the_path_and_the_ranking_leave_out_the_idle_worker),
+		CASE(threads_share_the_cpus),
+		CASE(the_last_at_a_barrier_changes),
+		CASE(a_consumer_cannot_outrun_its_producer),
+		CASE(a_read_that_did_not_block_still_needs_its_bytes),
+		CASE(a_busy_mutex_sets_the_pace),
+		CASE(an_idle_thread_does_not_hold_up_the_end),
+		CASE(marks_give_throughput_and_latency),
+		CASE(an_unchanged_replay_takes_the_time_of_the_run),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
