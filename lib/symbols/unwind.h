@@ -26,7 +26,7 @@ void kt_unwinder_free(struct kt_unwinder *unwinder);
  * signal put on the stack follow no call, and are stored plus one so that they can be looked up as
  * return addresses are. The paths of mappings must not move while @unwinder lives.
  */
-size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *state, u64 *ips,
+size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *user, u64 *ips,
 		 size_t max);
 
 #endif

@@ -3,6 +3,9 @@
 #include "trace/own.h"
 #include "trace/symbolize.h"
 
+/* What the kernel writes for a frame in one of ftrace's trampolines. */
+#define TRAMPOLINE_MARKER INT32_MAX
+
 void kt_stack_format_of(const struct kt_event *event, struct kt_stack_format *format)
 {
 	*format = (struct kt_stack_format){ 0 };
@@ -115,14 +118,31 @@ int kt_stack_record_read(const struct kt_stack_format *format, const struct kt_r
 static bool is_tracer(const char *name)
 {
 	static const char *const prefixes[] = {
-		"trace_event_",	    "__traceiter_",	   "perf_trace_",
-		"perf_tp_event",    "perf_syscall_",	   "ftrace_",
-		"__ftrace_",	    "trace_buffer_unlock", "__trace_stack",
-		"stack_trace_save", "event_trigger",	   "stacktrace_",
-		"kprobe_",	    "kretprobe_",	   "__kretprobe_",
-		"aggr_pre_handler", "opt_pre_handler",	   "optimized_callback",
-		"rethook_",	    "arch_rethook_",	   "function_stack_",
-		"function_trace_",  "arch_ftrace_",	   "__kprobe_trace",
+		"trace_event_",
+		"__traceiter_",
+		"perf_trace_",
+		"perf_tp_event",
+		"perf_syscall_",
+		"ftrace_",
+		"__ftrace_",
+		"trace_buffer_unlock",
+		"__trace_stack",
+		"stack_trace_save",
+		"event_trigger",
+		"stacktrace_",
+		"kprobe_",
+		"kretprobe_",
+		"__kretprobe_",
+		"aggr_pre_handler",
+		"opt_pre_handler",
+		"optimized_callback",
+		"rethook_",
+		"arch_rethook_",
+		"function_stack_",
+		"function_trace_",
+		"arch_ftrace_",
+		"__kprobe_trace",
+		"[FTRACE TRAMPOLINE]",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
@@ -139,7 +159,7 @@ static u32 count_tracer_frames(struct kt_trace *trace, const struct kt_stack *st
 	for (; count + 1 < stack->nr_kernel; count++) {
 		const char *name = kt_symbolize_kernel(trace, stack->kernel[count], count).name;
 
-		if (name ? !is_tracer(name) : !count)
+		if (stack->kernel[count] != TRAMPOLINE_MARKER && (name ? !is_tracer(name) : !count))
 			break;
 	}
 	return count;

@@ -39,3 +39,10 @@ test_a_deleted_program_by_pid_and_on_the_whole_machine() {
 	run_ok ktrace profile -a -d 1 -o all.folded
 	assert_has all.folded '^program;.*;main;sixty;burn'
 }
+
+test_stacks_from_ftrace_lose_the_tracers_frames() {
+	run_ok ktrace record -o kernel.dat -p function -l do_nanosleep --func-stack \
+		-e kretprobe:do_nanosleep --stack -- sleep 0.01
+	run_ok ktrace profile -i kernel.dat -o out.folded
+	assert_count out.folded ';do_syscall_64;.*;hrtimer_nanosleep(;do_nanosleep)? 1$' 2
+}
