@@ -11,6 +11,7 @@ struct kt_file {
 	const char *name;
 	const char *text;
 	bool library; /* embedded, or found through -I */
+	bool sealed;  /* ktrace's own: it does not see the script's globals and functions */
 };
 
 /* A NULL @file is no place at all. */
@@ -151,7 +152,7 @@ struct kt_var {
 	const char *name;
 	struct kt_span span;
 	enum kt_script_type type; /* of an array's values */
-	bool global;
+	bool global, is_private;
 	u32 index; /* in kt_compiler.globals; a local's register */
 
 	/* The rest is for globals. */
@@ -162,11 +163,17 @@ struct kt_var {
 	struct kt_node *init; /* a literal or NULL, after -G */
 	/* Set with the types. ++, op= and <<< as statements only write. */
 	bool read, written;
+	/*
+	 * An aggregate, or an array that events only add to. It goes by its keys where others go by
+	 * age, so that the order does not show whether the kernel or the VM counted.
+	 */
+	bool by_key;
 	bool reported;	/* printed at the end: a shorthand, an unread global, or for --format */
 	u32 extractors; /* 1 << kt_extractor for each that is needed, by the final report too */
 	s64 low, high, step; /* of its @hist_linear */
 
 	enum kt_shorthand shorthand;
+	u32 ordinal;			    /* among the shorthands */
 	const char *title;		    /* of a shorthand: its probe */
 	const char *value_name;		    /* "count", "sum($count)" */
 	const char *key_names[KT_MAX_KEYS]; /* as written */
@@ -182,6 +189,7 @@ struct kt_function {
 	kt_vars locals; /* the parameters come first */
 	struct kt_node *body;
 	s64 priority;
+	bool is_private;
 	struct kt_function *overload; /* where `next` goes on */
 	bool resolved;		      /* its names are; then it is folded and pruned too */
 	bool effects;		      /* calling it may do more than give a value */

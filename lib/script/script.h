@@ -36,7 +36,7 @@ struct kt_script_options {
 	bool no_system; /* system() is refused */
 	bool verbose;	/* log each stage */
 	enum kt_script_format format;
-	struct kt_log log;
+	struct kt_log log, progress; /* for warnings, and for what `verbose` adds */
 };
 
 /* Where a run's output goes. */
@@ -52,7 +52,9 @@ struct kt_script_io {
 	int (*start)(void *ctx, struct kt_capture *capture, struct kt_err *err);
 	void *ctx;
 	const volatile sig_atomic_t *stop; /* optional: ends a replay */
-	u64 duration_ns;		   /* of a replay, in trace time; 0 for all of it */
+	bool terminal;	 /* %c and %b then escape control characters that are not constants */
+	bool input;	 /* input.char and input.line may read standard input */
+	u64 duration_ns; /* of a replay, in trace time; 0 for all of it */
 };
 
 int kt_script_compile(const struct kt_script_options *options, struct kt_script **script,

@@ -23,7 +23,7 @@
 
 #define KT_MAX_PARAMS 16
 #define KT_MAX_EXAMPLES 8
-#define KT_MAX_SCRIPT_BYTES ((size_t)4 << 20)
+#define KT_MAX_SCRIPT_BYTES ((size_t)1 << 20)
 
 enum kt_param_kind {
 	KT_PARAM_NUMBER, /* N */
@@ -53,6 +53,11 @@ struct kt_tool {
 	const char *examples[KT_MAX_EXAMPLES];
 	size_t nr_params, nr_examples;
 };
+
+static inline const char *kt_skip_bom(const char *text)
+{
+	return kt_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
 
 /* Any script will do: one without a header gives an empty tool. */
 int kt_tool_parse(struct kt_arena *arena, const char *text, struct kt_tool *tool,

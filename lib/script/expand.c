@@ -1,0 +1,383 @@
+/* Follows probe points through aliases and wildcards to the providers' sites. */
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "script/front.h"
+
+#define MAX_ALIAS_DEPTH 32
+
+struct expansion {
+	struct kt_compiler *cc;
+	kt_founds found;
+	const struct kt_point *written;
+	u32 depth;
+};
+
+/* Where the expansion stands on its way down. */
+struct path {
+	const struct kt_route *route;
+	const char *name; /* for pn(); NULL until an alias has matched */
+	bool optional;
+};
+
+typedef KT_LIST(const struct kt_alias *) aliases;
+
+/* Asked only about points that no provider takes. */
+static const struct {
+	const char *glob, *why;
+} impossible[] = {
+	{ "procfs*", "files in /proc need a kernel module; try --format prometheus" },
+	{ "netfilter*", "netfilter hooks need a kernel module" },
+	{ "python*", "there is no helper module inside the interpreter; probe its marks instead" },
+	{ "java*", "there is no agent inside the JVM; probe its marks instead" },
+	{ "kernel.data*", "tracefs has no watchpoints" },
+	{ "process*.data*", "tracefs has no watchpoints" },
+	{ "*.statement*", "lines and local variables need debug information; probe the function" },
+	{ "*.inline*", "inlined copies need debug information; probe the caller" },
+	{ "*.callee*", "finding callees needs debug information" },
+	{ "*.label*", "labels need debug information" },
+	{ "process*.insn*", "tracefs cannot single-step" },
+	{ "kernel.mark*", "the kernel no longer has markers; use kernel.trace" },
+};
+
+static int expand_point(struct expansion *x, const struct kt_point *point, struct path path);
+
+static bool name_matches(const char *glob, const char *name)
+{
+	return strchr(glob, '*') ? !fnmatch(glob, name, 0) : kt_streq(glob, name);
+}
+
+static bool has_glob(const struct kt_point *point, size_t nr_parts)
+{
+	for (size_t i = 0; i < nr_parts; i++)
+		if (strchr(point->parts.items[i].name, '*'))
+			return true;
+	return false;
+}
+
+static bool is_forgivable(int rc)
+{
+	return rc == -ENOENT || rc == -EOPNOTSUPP;
+}
+
+/* @head's parts, followed by those of @point from number @from on. */
+static struct kt_point *with_suffix(struct kt_compiler *cc, const struct kt_point *head,
+				    const struct kt_point *point, size_t from)
+{
+	struct kt_point *result = kt_cc_new(cc, struct kt_point);
+
+	*result = *head;
+	memset(&result->parts, 0, sizeof(result->parts));
+	kt_vec_for_each(&head->parts, part)
+		kt_list_push(cc, &result->parts, *part);
+	for (size_t i = from; i < point->parts.len; i++)
+		kt_list_push(cc, &result->parts, point->parts.items[i]);
+	return result;
+}
+
+/* Whether the alias that a library spells @name could match the start of @point. */
+static bool could_match(const char *name, const struct kt_point *point)
+{
+	kt_vec_for_each(&point->parts, part) {
+		size_t len = strcspn(name, ".(");
+
+		if (!strchr(part->name, '*') && (strncmp(part->name, name, len) || part->name[len]))
+			return false;
+		if (name[len] != '.')
+			return true;
+		name += len + 1;
+	}
+	return false;
+}
+
+static bool starts_with(const struct kt_point *point, const struct kt_point *name)
+{
+	if (name->parts.len > point->parts.len)
+		return false;
+	for (size_t i = 0; i < name->parts.len; i++) {
+		const struct kt_part *a = &point->parts.items[i], *b = &name->parts.items[i];
+
+		if (!name_matches(a->name, b->name) || !kt_node_equal(a->arg, b->arg))
+			return false;
+	}
+	return true;
+}
+
+static bool is_active(const struct kt_route *route, const struct kt_alias *alias)
+{
+	for (; route; route = route->outer)
+		if (route->alias == alias)
+			return true;
+	return false;
+}
+
+/* a.b.return hides a.b with the suffix .return, and a script's a.b hides a library's. */
+static bool is_hidden(const struct kt_alias *alias, const aliases *all)
+{
+	kt_vec_for_each(all, it) {
+		const struct kt_point *other = (*it)->name;
+
+		if (starts_with(other, alias->name) &&
+		    (other->parts.len > alias->name->parts.len ||
+		     (alias->name->span.file->library && !other->span.file->library)))
+			return true;
+	}
+	return false;
+}
+
+/* An alias is not used inside itself, so it can wrap the point of the same name. */
+static aliases find_aliases(struct kt_compiler *cc, const struct kt_point *point,
+			    const struct kt_route *route)
+{
+	aliases all = { 0 }, visible = { 0 };
+
+	kt_vec_for_each(&cc->names->alias_items, item)
+		if (!item->item->parsed && could_match(item->name, point))
+			kt_item_parse(cc, item->item);
+	kt_vec_for_each(&cc->names->aliases, alias)
+		if (starts_with(point, (*alias)->name) && !is_active(route, *alias))
+			kt_list_push(cc, &all, *alias);
+	kt_vec_for_each(&all, alias)
+		if (!is_hidden(*alias, &all))
+			kt_list_push(cc, &visible, *alias);
+	return visible;
+}
+
+static const struct kt_route *new_route(struct kt_compiler *cc, struct kt_route route)
+{
+	struct kt_route *copy = kt_cc_new(cc, struct kt_route);
+
+	*copy = route;
+	return copy;
+}
+
+static int expand_alias(struct expansion *x, const struct kt_alias *alias,
+			const struct kt_point *point, struct path path)
+{
+	size_t matched = alias->name->parts.len;
+
+	if (!path.name)
+		path.name = kt_point_text(x->cc, with_suffix(x->cc, alias->name, point, matched));
+	kt_library_use(x->cc, alias->name->span);
+	kt_vec_for_each(&alias->targets, it) {
+		const struct kt_point *target = with_suffix(x->cc, *it, point, matched);
+		struct path inner = {
+			new_route(x->cc, (struct kt_route){ alias, target, path.route }),
+			path.name,
+			path.optional || target->optional,
+		};
+		size_t before = x->found.len;
+		int rc = expand_point(x, target, inner);
+
+		if (rc && !(is_forgivable(rc) && inner.optional))
+			return rc;
+		if (target->sufficient && x->found.len > before)
+			break;
+	}
+	return 0;
+}
+
+/* @point with the pattern's own words in place of its wildcards; NULL if they do not match. */
+static struct kt_point *match_pattern(struct kt_compiler *cc, const char *pattern,
+				      const struct kt_point *point)
+{
+	char words[32][48];
+	struct kt_point *filled;
+	size_t count = 0;
+
+	kt_vec_for_each(&point->parts, part) {
+		size_t len = strcspn(pattern, ".(");
+		char arg = !part->arg ? '\0' : part->arg->kind == KT_N_STRING ? 'S' : 'N';
+
+		if (!len || len >= sizeof(words[0]) || count == ARRAY_SIZE(words) ||
+		    arg != (pattern[len] == '(' ? pattern[len + 1] : '\0'))
+			return NULL;
+		*(char *)mempcpy(words[count], pattern, len) = '\0';
+		if (!isupper((u8)*pattern) && !name_matches(part->name, words[count]))
+			return NULL;
+		count++;
+		pattern = strchrnul(pattern, '.');
+		pattern += *pattern == '.';
+	}
+	if (*pattern)
+		return NULL;
+	filled = with_suffix(cc, point, point, count);
+	for (size_t i = 0; i < count; i++)
+		if (!isupper((u8)words[i][0]))
+			filled->parts.items[i].name = kt_cc_dup(cc, words[i], strlen(words[i]));
+	return filled;
+}
+
+static bool is_aliased(struct kt_compiler *cc, const struct kt_site *site,
+		       const struct kt_point *point, const aliases *matched)
+{
+	kt_vec_for_each(matched, alias) {
+		const struct kt_point *name = (*alias)->name;
+
+		if (kt_streq(site->name,
+			     kt_point_text(cc, with_suffix(cc, name, point, name->parts.len))))
+			return true;
+	}
+	return false;
+}
+
+static int ask_provider(struct expansion *x, const struct kt_provider *provider,
+			const struct kt_point *point, struct path path, const aliases *matched)
+{
+	kt_sites sites = { 0 };
+	int rc = provider->resolve(x->cc, provider, point, &sites);
+
+	for (size_t i = 0; !rc && i < sites.len; i++) {
+		struct kt_site *site = sites.items[i];
+
+		if (is_aliased(x->cc, site, point, matched))
+			continue;
+		site->alias = path.name ? path.name : site->name;
+		site->written = x->written;
+		site->optional |= path.optional;
+		kt_list_push(x->cc, &x->found, (struct kt_found){ site, path.route });
+	}
+	return rc;
+}
+
+const struct kt_provider *kt_provider_table(size_t index)
+{
+	if (!index)
+		return kt_loop_providers;
+	return kt_trace_providers[index - 1];
+}
+
+/* "kernel.function(S)", to compare with the providers' patterns. */
+static const char *shape_of(struct kt_compiler *cc, const struct kt_point *point)
+{
+	const char *text = "";
+
+	kt_vec_for_each(&point->parts, part)
+		text = kt_cc_printf(cc, "%s%s%s%s", text, *text ? "." : "", part->name,
+				    !part->arg			   ? "" :
+				    part->arg->kind == KT_N_STRING ? "(S)" :
+								     "(N)");
+	return text;
+}
+
+static int no_such_point(struct kt_compiler *cc, const struct kt_point *point,
+			 const struct kt_route *route)
+{
+	struct kt_suggest near = { .wanted = shape_of(cc, point) };
+	const char *text = kt_point_text(cc, point);
+	const struct kt_provider *row;
+
+	for (size_t i = 0; i < ARRAY_SIZE(impossible); i++) {
+		if (!fnmatch(impossible[i].glob, near.wanted, 0)) {
+			kt_err_set(cc->err, true, "ktrace cannot probe %s: %s", text,
+				   impossible[i].why);
+			return -EOPNOTSUPP;
+		}
+	}
+	kt_vec_for_each(&cc->names->aliases, alias) {
+		if (is_active(route, *alias) && starts_with(point, (*alias)->name))
+			return kt_mistake(cc->err, "the alias %s is defined by itself", text);
+		kt_suggest_offer(&near, shape_of(cc, (*alias)->name));
+	}
+	kt_vec_for_each(&cc->names->alias_items, item)
+		kt_suggest_offer(&near, item->name);
+	for (size_t i = 0; (row = kt_provider_table(i)); i++)
+		for (; row->pattern; row++)
+			kt_suggest_offer(&near, row->pattern);
+	kt_err_set(cc->err, true, "there is no probe point %s", text);
+	if (!kt_suggest_append(&near, cc->err))
+		kt_err_append(cc->err, "; ktrace-script(7) lists them");
+	return -ENOENT;
+}
+
+/* The outcome of the several ways to match one point: any success is enough. */
+struct outcome {
+	bool tried, succeeded;
+	int rc;
+};
+
+static bool is_fatal(struct outcome *outcome, int rc)
+{
+	outcome->tried = true;
+	outcome->succeeded |= !rc;
+	if (rc)
+		outcome->rc = rc;
+	return rc && !is_forgivable(rc);
+}
+
+static int try_all(struct expansion *x, const struct kt_point *point, struct path path)
+{
+	aliases matched = find_aliases(x->cc, point, path.route);
+	bool glob = has_glob(point, point->parts.len);
+	struct outcome outcome = { 0 };
+	const struct kt_provider *row;
+
+	kt_vec_for_each(&matched, alias) {
+		struct path inner = path;
+
+		inner.optional |= has_glob(point, (*alias)->name->parts.len);
+		if (is_fatal(&outcome, expand_alias(x, *alias, point, inner)))
+			return outcome.rc;
+	}
+	for (size_t i = 0; (row = kt_provider_table(i)); i++) {
+		for (; row->pattern && (glob || (!matched.len && !outcome.succeeded)); row++) {
+			const struct kt_point *filled = match_pattern(x->cc, row->pattern, point);
+
+			if (filled &&
+			    is_fatal(&outcome, ask_provider(x, row, filled, path, &matched)))
+				return outcome.rc;
+		}
+	}
+	if (outcome.succeeded)
+		return 0;
+	return outcome.tried ? outcome.rc : no_such_point(x->cc, point, path.route);
+}
+
+static int expand_point(struct expansion *x, const struct kt_point *point, struct path path)
+{
+	int rc;
+
+	if (x->depth == MAX_ALIAS_DEPTH)
+		return kt_mistake(x->cc->err, "aliases nest over %d deep", MAX_ALIAS_DEPTH);
+	x->depth++;
+	rc = try_all(x, point, path);
+	x->depth--;
+	return rc;
+}
+
+kt_founds kt_expand(struct kt_compiler *cc, const struct kt_script_probe *probe)
+{
+	struct expansion x = { cc };
+
+	kt_vec_for_each(&probe->points, it) {
+		const struct kt_point *point = x.written = *it;
+		struct path path = { new_route(cc, (struct kt_route){ .point = point }), NULL,
+				     point->optional };
+		size_t before = x.found.len;
+		int rc = expand_point(&x, point, path);
+
+		if (rc && !(is_forgivable(rc) && point->optional)) {
+			cc->err->mistake |= rc == -ENOENT;
+			kt_cc_throw(cc, kt_cc_locate(cc, point->span, rc));
+		}
+		if (rc && cc->options.verbose)
+			kt_warn(&cc->options.progress, "leaving out %s: %s",
+				kt_point_text(cc, point), cc->err->msg);
+		if (point->sufficient && x.found.len > before)
+			break;
+	}
+	*cc->err = (struct kt_err){ 0 };
+	return x.found;
+}
+
+struct kt_site *kt_site_add(struct kt_compiler *cc, kt_sites *sites,
+			    const struct kt_provider *provider, const char *name, void *data)
+{
+	struct kt_site *site = kt_cc_new(cc, struct kt_site);
+
+	site->provider = provider;
+	site->name = name;
+	site->data = data;
+	kt_list_push(cc, sites, site);
+	return site;
+}
