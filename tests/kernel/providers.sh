@@ -115,3 +115,31 @@ test_mistakes_name_the_cause() {
 	run_ok ktrace run -e 'probe syscall.clone { println(name) }' -- counted getppid 1 2
 	assert_has err 'syscall.clone misses .*clone3'
 }
+
+# A recording is made without filters, so its replay shows what each condition should let through.
+test_kernel_filters_drop_nothing_that_a_condition_wants() {
+	local operators=('==' '!=' '<' '<=' '>' '>=' '&') joints=('&&' '||') signs=('' '!')
+	local values=('$offset' '$offset' '$whence' '$fd' 'int_arg(1)')
+	local numbers=(0 1 7 20 -1 4294967295 4294967296) text round
+	comparison() {
+		text+="${signs[RANDOM % 2]}(${values[RANDOM % 5]} ${operators[RANDOM % 7]} ${numbers[RANDOM % 7]})"
+	}
+	RANDOM=7
+	for round in 0 1 2 3; do
+		text='probe kernel.function("__x64_sys_lseek") { if (execname() != "counted") next; if ('
+		comparison
+		text+=" ${joints[round % 2]} "
+		comparison
+		((round < 2)) && text+=') next; println($offset) }' || text+=') println($offset) }'
+		echo "$text" >test.kt
+		[[ -f all.dat ]] || run_ok ktrace record -o all.dat --script /dev/stdin -- counted seek 30 <<-'END'
+			probe kernel.function("__x64_sys_lseek") { print(execname(), $offset, $whence, $fd, int_arg(1)) }
+		END
+		run_ok ktrace run test.kt -i all.dat
+		cat out >>expected
+		run_ok ktrace run test.kt -- counted seek 30
+		cat out >>filtered
+		assert_eq "$(<filtered)" "$(<expected)" "the output up to $text"
+	done
+	assert_between "$(wc -l <filtered)" 1 119 "the number of lines"
+}

@@ -251,8 +251,8 @@ static int add_guards(struct kt_compiler *cc, struct kt_reading *reading)
 		pointer.is_address = false;
 		pointer.addend = 0;
 		pointer.bits = pointer.bit_offset = 0;
-		rc = format_fetch(cc, &pointer, "x64", &text) ?:
-			     add_field(cc, reading->spot, "via", text, &guard);
+		rc = format_fetch(cc, &pointer, "x64", &text);
+		rc = rc ?: add_field(cc, reading->spot, "via", text, &guard);
 		if (rc)
 			return rc;
 		kt_list_push(cc, &reading->guards, guard);
@@ -328,9 +328,11 @@ int kt_reading_capture(struct kt_compiler *cc, struct kt_tap *tap, struct kt_rea
 	}
 	if (!reading->fetch)
 		return 0;
-	rc = kt_reading_fetch_text(cc, reading, &text) ?:
-		     add_field(cc, reading->spot, field_hint(cc, reading->path), text, &reading->field) ?:
-		     add_guards(cc, reading);
+	rc = kt_reading_fetch_text(cc, reading, &text);
+	rc = rc	   ?:
+		     add_field(cc, reading->spot, field_hint(cc, reading->path), text,
+			       &reading->field);
+	rc = rc ?: add_guards(cc, reading);
 	if (!rc)
 		remember(cc, tap, reading);
 	return rc;

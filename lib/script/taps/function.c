@@ -157,9 +157,10 @@ static int fetch_stack_pointer(struct kt_compiler *cc, struct kt_tap *tap)
 
 static int function_twin(struct kt_compiler *cc, struct kt_tap *tap, struct kt_tap *entry)
 {
-	return kt_function_entry_spot(cc, tap, &entry->spot) ?:
-		       fetch_stack_pointer(cc, tap)	     ?:
-							       fetch_stack_pointer(cc, entry);
+	int rc = kt_function_entry_spot(cc, tap, &entry->spot);
+
+	rc = rc ?: fetch_stack_pointer(cc, tap);
+	return rc ?: fetch_stack_pointer(cc, entry);
 }
 
 static int function_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
@@ -232,11 +233,10 @@ static int match(struct kt_compiler *cc, int variant, const struct kt_point *poi
 static int require_probes(struct kt_compiler *cc, int variant)
 {
 	struct kt_tracefs *fs;
+	enum kt_feature feature = variant & USER ? KT_FEATURE_UPROBES : KT_FEATURE_KPROBES;
+	int rc = kt_plan_tracefs(cc->plan, &fs, cc->err);
 
-	return kt_plan_tracefs(cc->plan, &fs, cc->err) ?:
-							 kt_feature_require(fs,
-					    variant & USER ? KT_FEATURE_UPROBES : KT_FEATURE_KPROBES,
-									    "this probe", cc->err);
+	return rc ?: kt_feature_require(fs, feature, "this probe", cc->err);
 }
 
 static void free_found(void *found)

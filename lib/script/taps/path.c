@@ -136,6 +136,13 @@ static int apply_cast(struct kt_compiler *cc, const struct kt_probe_site *probe,
 	return rc ?: kt_fetch_cast(fetch, type, cc->err);
 }
 
+static int apply_offset(struct kt_fetch *fetch, s64 size, s64 index, struct kt_err *err)
+{
+	int rc = kt_fetch_cast(fetch, kt_ctype_int((size_t)llabs(size), size < 0), err);
+
+	return rc ?: kt_fetch_index(fetch, index, err);
+}
+
 static int apply_step(struct kt_compiler *cc, const struct kt_probe_site *probe,
 		      const struct kt_path *path, struct kt_fetch *fetch)
 {
@@ -151,9 +158,7 @@ static int apply_step(struct kt_compiler *cc, const struct kt_probe_site *probe,
 	case KT_STEP_ADDRESS:
 		return kt_fetch_address(fetch, err);
 	case KT_STEP_ADD:
-		return kt_fetch_cast(fetch, kt_ctype_int(1, false), err) ?:
-			       kt_fetch_index(fetch, path->number, err)	 ?:
-			       kt_fetch_address(fetch, err);
+		return apply_offset(fetch, 1, path->number, err) ?: kt_fetch_address(fetch, err);
 	case KT_STEP_NARROW:
 		fetch->type = kt_ctype_int((size_t)llabs(path->number), path->number < 0);
 		return 0;
@@ -161,8 +166,7 @@ static int apply_step(struct kt_compiler *cc, const struct kt_probe_site *probe,
 		fetch->user = !probe || probe->kind == KT_SITE_KERNEL;
 		/* fall through */
 	case KT_STEP_LOAD:
-		return kt_fetch_cast(fetch, kt_ctype_int((size_t)llabs(path->number), path->number < 0), err) ?:
-			       kt_fetch_index(fetch, 0, err);
+		return apply_offset(fetch, path->number, 0, err);
 	case KT_STEP_STRING:
 	case KT_STEP_USER_STRING:
 		if (fetch->type->kind == KT_CTYPE_ARRAY || fetch->type->kind == KT_CTYPE_POINTER)

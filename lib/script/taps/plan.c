@@ -169,7 +169,8 @@ static bool needs_tasks(const struct kt_compiler *cc, const struct kt_tapset *se
 		needs |= (*handler)->needs;
 	kt_vec_for_each(&set->taps, tap)
 		needs |= (*tap)->anywhere ? KT_NEEDS_TASKS : 0;
-	return (needs & KT_NEEDS_TASKS) || cc->options.recording || cc->plan->output;
+	return (needs & KT_NEEDS_TASKS) || set->has_syscalls || cc->options.recording ||
+	       cc->plan->output;
 }
 
 static int plan_events(struct kt_compiler *cc, struct kt_tapset *set)

@@ -196,9 +196,12 @@ static int find_in_arguments(struct kt_compiler *cc, struct kt_tap *tap, struct 
 		i++;
 	if (i == params.len)
 		return no_variable(cc, tap, path, &params);
-	rc = kt_feature_require(cc->plan->fs, KT_FEATURE_KPROBES, kt_cc_printf(cc, "%s is not in the record, so it", path->key), cc->err) ?:
-		     find_companion(cc, tap, &spot) ?:
-						      /* The first argument is the callback's data. */
+	rc = kt_feature_require(cc->plan->fs, KT_FEATURE_KPROBES,
+				kt_cc_printf(cc, "%s is not in the record, so it", path->key),
+				cc->err);
+	rc = rc ?: find_companion(cc, tap, &spot);
+	/* The function's first argument is the callback's data. */
+	rc = rc	   ?:
 		     kt_site_variable(cc->plan, spot->probe, kt_cc_printf(cc, "arg%zu", i + 2),
 				      &fetch, cc->err);
 	if (rc)
