@@ -181,14 +181,14 @@ static int load_clock(struct kt_call *call)
 #define LOADS (KT_NEEDS_EVENT | KT_NEEDS_ENTRY)
 
 static const struct kt_builtin savers[] = {
-	{ "@entry(value:long)", save_value, NULL, KT_NEEDS_EVENT, true, KT_LONG },
-	{ "@entry(value:string)", save_value, NULL, KT_NEEDS_EVENT, true, KT_STRING },
+	{ "entry(value:long)", save_value, NULL, KT_NEEDS_EVENT, true, KT_LONG },
+	{ "entry(value:string)", save_value, NULL, KT_NEEDS_EVENT, true, KT_STRING },
 };
 static const struct kt_builtin loaders[] = {
-	{ "@entry:long()", load_value, NULL, LOADS, false, KT_LONG },
-	{ "@entry:string()", load_value, NULL, LOADS, false, KT_STRING },
+	{ "entry:long()", load_value, NULL, LOADS, false, KT_LONG },
+	{ "entry:string()", load_value, NULL, LOADS, false, KT_STRING },
 };
-static const struct kt_builtin clock_loader = { "@entry:long()", load_clock, NULL, LOADS };
+static const struct kt_builtin clock_loader = { "entry:long()", load_clock, NULL, LOADS };
 
 struct split {
 	struct kt_compiler *cc;

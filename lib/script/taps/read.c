@@ -100,9 +100,9 @@ static int read_value(struct kt_call *call)
 	return path->is_string ? kt_return_printf(call, "(fault)") : kt_return_long(call, 0);
 }
 
-const struct kt_builtin kt_value_long = { "$value:long()", read_value, NULL, KT_NEEDS_EVENT };
-const struct kt_builtin kt_value_string = { "$value:string()", read_value, NULL, KT_NEEDS_EVENT };
-const struct kt_builtin kt_value_string_or = { "$value:string(fallback:string)", read_value, NULL,
+const struct kt_builtin kt_value_long = { "value:long()", read_value, NULL, KT_NEEDS_EVENT };
+const struct kt_builtin kt_value_string = { "value:string()", read_value, NULL, KT_NEEDS_EVENT };
+const struct kt_builtin kt_value_string_or = { "value:string(fallback:string)", read_value, NULL,
 					       KT_NEEDS_EVENT };
 
 bool kt_node_is_value(const struct kt_node *node)
