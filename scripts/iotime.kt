@@ -32,7 +32,7 @@ function remember(fd, path, flags)
 {
 	forget(pid(), fd)
 	if (fd < 0 || path == "")
-		return
+		return;
 	path_of[pid(), fd] = path
 	if (flags & @O_CLOEXEC)
 		closes_on_exec[pid(), fd] = 1
@@ -41,7 +41,7 @@ function remember(fd, path, flags)
 function opened(fd, path, flags)
 {
 	if (fd < 0)
-		return
+		return;
 	remember(fd, path, flags)
 	opens[path]++
 	time_ns[path] += 0
@@ -51,7 +51,7 @@ function moved(fd, is_write, bytes, ns)
 {
 	path = path_of[pid(), fd]
 	if (path == "")
-		return
+		return;
 	time_ns[path] += ns
 	if (bytes > 0 && is_write)
 		bytes_written[path] += bytes
@@ -61,28 +61,40 @@ function moved(fd, is_write, bytes, ns)
 
 @define elapsed %( local_clock_ns() - @entry(local_clock_ns()) %)
 
-probe syscall.open.return { if (retval >= 0) opened(retval, locate(@AT_FDCWD, user_string($arg1)), $arg2) }
-probe syscall.creat.return { if (retval >= 0) opened(retval, locate(@AT_FDCWD, user_string($arg1)), 0) }
-probe syscall.openat.return { if (retval >= 0) opened(retval, locate($dfd, user_string($arg2)), $flags) }
-probe syscall.openat2.return { if (retval >= 0) opened(retval, locate($dfd, user_string($arg2)), 0) }
+probe syscall.open.return ? {
+	if (retval >= 0)
+		opened(retval, locate(@AT_FDCWD, user_string($arg1)), $arg2)
+}
+probe syscall.creat.return ? {
+	if (retval >= 0)
+		opened(retval, locate(@AT_FDCWD, user_string($arg1)), 0)
+}
+probe syscall.openat.return {
+	if (retval >= 0)
+		opened(retval, locate($dfd, user_string($arg2)), $flags)
+}
+probe syscall.openat2.return ? {
+	if (retval >= 0)
+		opened(retval, locate($dfd, user_string($arg2)), 0)
+}
 
-probe syscall.{read,pread64,readv,preadv,preadv2}.return { moved(int_arg(1), 0, retval, @elapsed) }
-probe syscall.{write,pwrite64,writev,pwritev,pwritev2}.return { moved(int_arg(1), 1, retval, @elapsed) }
+probe syscall.{read,pread64,readv,preadv,preadv2}.return ? { moved(int_arg(1), 0, retval, @elapsed) }
+probe syscall.{write,pwrite64,writev,pwritev,pwritev2}.return ? { moved(int_arg(1), 1, retval, @elapsed) }
 
 # A copy inside the kernel is a read of one file and a write of another, which share its time.
-probe syscall.{copy_file_range,splice}.return {
+probe syscall.{copy_file_range,splice}.return ? {
 	moved(int_arg(1), 0, retval, (@elapsed) / 2)
 	moved(int_arg(3), 1, retval, (@elapsed) / 2)
 }
 
-probe syscall.sendfile.return {
+probe syscall.sendfile.return ? {
 	moved(int_arg(2), 0, retval, (@elapsed) / 2)
 	moved(int_arg(1), 1, retval, (@elapsed) / 2)
 }
 
-probe syscall.close { forget(pid(), fd) }
+probe syscall.close ? { forget(pid(), fd) }
 
-probe syscall.close_range.return {
+probe syscall.close_range.return ? {
 	if (retval < 0)
 		next
 	foreach ([process, fd] in path_of[pid(), *])
@@ -93,21 +105,32 @@ probe syscall.close_range.return {
 	delete scratch
 }
 
-probe syscall.{dup,dup2}.return { if (retval != int_arg(1)) remember(retval, path_of[pid(), int_arg(1)], 0) }
-probe syscall.dup3.return { remember(retval, path_of[pid(), int_arg(1)], int_arg(3)) }
+probe syscall.{dup,dup2}.return ? {
+	if (retval != int_arg(1))
+		remember(retval, path_of[pid(), int_arg(1)], 0)
+}
+probe syscall.dup3.return ? {
+	remember(retval, path_of[pid(), int_arg(1)], int_arg(3))
+}
 
 # F_DUPFD is 0, F_SETFD is 2, and F_DUPFD_CLOEXEC is 1030.
-probe syscall.fcntl.return {
+probe syscall.fcntl.return ? {
 	if ($cmd == 0 || $cmd == 1030)
 		remember(retval, path_of[pid(), $fd], $cmd ? @O_CLOEXEC : 0)
 	else if ($cmd == 2 && retval == 0)
 		remember($fd, path_of[pid(), $fd], $arg & 1 ? @O_CLOEXEC : 0)
 }
 
-probe syscall.chdir.return { if (retval == 0) folder_of[pid()] = locate(@AT_FDCWD, user_string($arg1)) }
-probe syscall.fchdir.return { if (retval == 0) folder_of[pid()] = path_of[pid(), $fd] }
+probe syscall.chdir.return ? {
+	if (retval == 0)
+		folder_of[pid()] = locate(@AT_FDCWD, user_string($arg1))
+}
+probe syscall.fchdir.return ? {
+	if (retval == 0)
+		folder_of[pid()] = path_of[pid(), $fd]
+}
 
-probe kprocess.create {
+probe kprocess.create ? {
 	if (is_thread)
 		next
 	delete path_of[new_pid, *]
@@ -123,13 +146,13 @@ probe kprocess.create {
 	delete scratch
 }
 
-probe process.begin {
+probe process.begin ? {
 	foreach ([process, fd] in closes_on_exec[pid(), *])
 		delete path_of[process, fd]
 	delete closes_on_exec[pid(), *]
 }
 
-probe syscall.exit_group {
+probe syscall.exit_group ? {
 	delete path_of[pid(), *]
 	delete closes_on_exec[pid(), *]
 	delete folder_of[pid()]

@@ -354,10 +354,15 @@ int kt_script_replay(struct kt_script *script, struct kt_source *source,
 	return run(script, NULL, source, io, err);
 }
 
+/* A probe whose points are all marked ? is one that the script can do without. */
 static bool never_fired(const struct kt_compiler *cc, const struct kt_script_probe *probe)
 {
-	bool traces = false;
+	bool traces = false, optional = true;
 
+	kt_vec_for_each(&probe->points, point)
+		optional &= (*point)->optional && !(*point)->sufficient;
+	if (optional)
+		return false;
 	kt_vec_for_each(&cc->handlers, handler) {
 		if ((*handler)->probe != probe)
 			continue;
