@@ -111,7 +111,7 @@ bool kt_hist_never_nests(const char *function);
 /* Why triggers would not give the exact answer, as a phrase; NULL if they would. */
 const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *spec);
 
-int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct kt_hist **hist,
+int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct kt_hist **out,
 		 struct kt_err *err);
 void kt_hist_free(struct kt_hist *hist);
 

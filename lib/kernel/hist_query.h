@@ -18,10 +18,10 @@ struct kt_hist_choice {
 
 /* Each adds an aggregation to @set for each event. */
 int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query,
-			 struct kt_hist_choice events, struct kt_hist_set *set, struct kt_err *err);
+			 struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err);
 /* Times calls. Fields may be those of the entry or of the return. */
 int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
-			struct kt_hist_choice calls, struct kt_hist_set *set, struct kt_err *err);
+			struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err);
 /* Times from one event to another. Each spec may end in ":FIELD[,FIELD...]"; the default is tid. */
 int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 		       struct kt_hist_choice begin, struct kt_hist_choice end,

@@ -7,6 +7,11 @@
 
 #define FEW_SYSCALLS 8
 
+static const char *const usual_counters[] = {
+	"task-clock", "context-switches", "cpu-migrations", "page-faults",   "major-faults",
+	"cycles",     "instructions",	  "branches",	    "branch-misses", "cache-misses",
+};
+
 struct reading {
 	struct kt_stat *stat;
 	const struct kt_hist *hist;
@@ -29,11 +34,11 @@ static int add_line(struct kt_stat *stat, struct kt_stat_line line, struct kt_er
 	return !known && kt_vec_push(&stat->lines, line) ? kt_nomem(err) : 0;
 }
 
-static int add_counter(struct kt_stat *stat, const struct kt_counter_kind *kind, bool named,
+static int add_counter(struct kt_stat *stat, const struct kt_counter *kind, bool named,
 		       struct kt_err *err)
 {
 	return add_line(stat,
-			(struct kt_stat_line){ kind->name, .named = named, .counter.kind = *kind },
+			(struct kt_stat_line){ kind->name, .named = named, .meter.kind = *kind },
 			err);
 }
 
@@ -70,13 +75,14 @@ static int add_events(struct kt_stat *stat, const kt_plan_events *events, const 
 
 int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, struct kt_err *err)
 {
+	const struct kt_counter *kind = kt_counter_find(spec);
 	kt_plan_events events = { 0 };
 	int rc;
 
-	for (const struct kt_counter_kind *kind = kt_counter_kinds; kind->name; kind++)
-		if (kt_streq(spec, kind->name))
-			return filter ? kt_mistake(err, "%s has no fields to filter by", spec) :
-					add_counter(stat, kind, true, err);
+	if (kind && filter)
+		return kt_mistake(err, "%s has no fields to filter by", spec);
+	if (kind)
+		return add_counter(stat, kind, true, err);
 	rc = kt_spec_add(stat->plan, spec, &events, err) ?: add_events(stat, &events, filter, err);
 	kt_vec_fini(&events);
 	return rc;
@@ -137,9 +143,9 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 	if (many && !spec.stream)
 		spec.stream = "so many triggers would be slow to remove";
 	if (targeted && !spec.stream && !line->source.test) {
-		line->counter.kind = (struct kt_counter_kind){ line->name, PERF_TYPE_TRACEPOINT,
-							       (u64)event->event->id };
-		line->counter.filter = line->source.filter;
+		line->meter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
+							(u64)event->event->id };
+		line->meter.filter = line->source.filter;
 		return 0;
 	}
 	/* The pid filter also passes a switch to the target, and another task's waking of it. */
@@ -179,8 +185,8 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 	kt_vec_for_each(&stat->lines, line)
 		if (!rc && line->is_event && !line->shared)
 			rc = plan_line(stat, line, unshared > KT_HIST_FEW_EVENTS, err);
-	for (const struct kt_counter_kind *kind = kt_counter_kinds; kind->name && !rc; kind++)
-		rc = add_counter(stat, kind, false, err);
+	for (size_t i = 0; i < ARRAY_SIZE(usual_counters) && !rc; i++)
+		rc = add_counter(stat, kt_counter_find(usual_counters[i]), false, err);
 	return rc ?: wait_for_exec(stat, err);
 }
 
@@ -194,9 +200,9 @@ int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err
 		if (line->shared && starts_command(stat) && !kt_hist_why_streamed(line->hist))
 			line->before = kt_streq(line->name, "syscalls:sys_exit_kill") ||
 				       kt_streq(line->name, "syscalls:sys_enter_execve");
-		if (rc || !line->counter.kind.name)
+		if (rc || !line->meter.kind.name)
 			continue;
-		rc = kt_counter_open(&line->counter, stat->plan, capture, err);
+		rc = kt_meter_open(&line->meter, stat->plan, capture, err);
 		line->missing =
 			rc && !line->named && !line->is_event && (rc == -EOPNOTSUPP || has_events);
 		if (line->missing)
@@ -235,9 +241,9 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 		u64 total = 0;
 
 		line->count = 0;
-		if (rc || !line->counter.fds.len)
+		if (rc || !line->meter.fds.len)
 			continue;
-		rc = kt_counter_read(&line->counter, &total, err);
+		rc = kt_meter_read(&line->meter, &total, err);
 		/* An estimate can shrink. */
 		total = kt_max(total, line->before);
 		line->count = total - line->before;
@@ -253,7 +259,7 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 void kt_stat_fini(struct kt_stat *stat)
 {
 	kt_vec_for_each(&stat->lines, line)
-		kt_counter_close(&line->counter);
+		kt_meter_close(&line->meter);
 	kt_vec_fini(&stat->lines);
 	kt_hist_set_fini(&stat->hists);
 }

@@ -5,17 +5,17 @@
 #ifndef KT_STAT_H
 #define KT_STAT_H
 
-#include "kernel/counter.h"
 #include "kernel/hist.h"
+#include "kernel/meter.h"
 
 struct kt_stat_line {
 	const char *name;
-	const char *filter;	   /* as the user wrote it, or NULL */
-	bool is_event;		   /* and not one of kt_counter_kinds */
-	bool named;		   /* by itself, and not by a pattern or by default */
-	bool missing;		   /* this machine cannot count it */
-	u64 count;		   /* between the last two readings */
-	struct kt_counter counter; /* in use if its kind has a name */
+	const char *filter;    /* as the user wrote it, or NULL */
+	bool is_event;	       /* and not a software or hardware counter */
+	bool named;	       /* by itself, and not by a pattern or by default */
+	bool missing;	       /* this machine cannot count it */
+	u64 count;	       /* between the last two readings */
+	struct kt_meter meter; /* in use if its kind has a name */
 
 	/* Private. */
 	struct kt_hist_source source;

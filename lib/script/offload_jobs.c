@@ -247,9 +247,9 @@ static bool check_global(struct kt_flat *flat, const struct kt_var *var)
 	if (var->wraps)
 		return kt_offload_refuse(flat, "%s wraps, so the order of events matters",
 					 var->name);
-	if (usage->walked_unsorted && usage->assigned)
+	if (var->nr_keys > 0 && !var->by_key)
 		return kt_offload_refuse(
-			flat, "an unsorted foreach shows the order in which %s was filled",
+			flat, "%s is also set with =, so it keeps the order in which it was filled",
 			var->name);
 	return true;
 }

@@ -21,8 +21,6 @@ struct kt_usage {
 	bool needs_order;     /* a handler that traces reads, sets or deletes it */
 	bool changes;	      /* after the begin probes */
 	bool cleared_midway;  /* deleted before the end probes */
-	bool assigned;	      /* with = */
-	bool walked_unsorted; /* by foreach */
 	bool outside_tracing; /* a begin, end or timer probe names it */
 	u32 nr_tracing;	      /* handlers that trace and name it */
 };
@@ -140,7 +138,8 @@ struct kt_hist_field kt_leaf_field(const struct kt_leaf *leaf, size_t site);
 /* The event of the group that holds @site, or that of its entry. Not for KT_GROUP_PROBE. */
 int kt_offload_event(struct kt_flat *flat, size_t site, bool entry, struct kt_plan_event **event);
 
-/* @condition in the kernel's syntax, as it is at @site; NULL if the kernel cannot test it. */
-const char *kt_offload_filter(struct kt_flat *flat, const struct kt_node *condition, size_t site);
+/* The condition @node in the kernel's syntax, as it is at @site; NULL if the kernel cannot test it.
+ */
+const char *kt_offload_filter(struct kt_flat *flat, const struct kt_node *node, size_t site);
 
 #endif

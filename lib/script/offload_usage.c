@@ -62,7 +62,6 @@ static void note_write(struct survey *s, const struct kt_node *node, struct kt_u
 
 	usage->changes |= s->phase == TIMED || s->phase == TRACING;
 	usage->needs_order |= s->phase == TRACING && !(adds && statement);
-	usage->assigned |= assigns && !adds;
 	usage->cleared_midway |= node->kind == KT_N_DELETE && s->phase == TIMED;
 }
 
@@ -91,8 +90,6 @@ static void visit(struct survey *s, const struct kt_node *node, bool statement)
 	} else if ((usage = note(s, node))) {
 		usage->needs_order |= s->phase == TRACING;
 	}
-	if (node->kind == KT_N_FOREACH && !node->number && (usage = note(s, kt_kid(node, 0))))
-		usage->walked_unsorted = true;
 	if (node->kind == KT_N_CALL && node->builtin && s->phase == TRACING)
 		s->offload->exits |= kt_builtin_is(node->builtin, "exit") ||
 				     kt_builtin_is(node->builtin, "abort");
