@@ -252,7 +252,7 @@ TEST(a_consumer_cannot_outrun_its_producer)
 	end(producer);
 	end(consumer);
 	/* The producer's 528 and the tail's 100 remain of 1000, and a few items' worth between. */
-	assert_float_equal(gain("f", 0.9), 37, 3);
+	assert_float_equal(gain("f", 0.9), 37.1, 1);
 	assert_near(ask(KT_GOAL_WALL, "f", 0.9, 0).high, 47.2);
 	assert_near(gain("g", 0.5), 0);
 }
@@ -298,6 +298,46 @@ TEST(a_busy_mutex_sets_the_pace)
 	/* Of 104, only the first 4 outside count; halving f leaves 54. */
 	assert_float_equal(gain("g", 0.5), 2, 2);
 	assert_float_equal(gain("f", 0.5), 48, 2);
+}
+
+/* The two meet on the mutex once, and then each finds it free: 120 under it (f) in a run of 150. */
+TEST(a_mutex_that_was_mostly_free_still_limits_the_gain)
+{
+	u32 mutex = channel((struct kt_channel){ true, .nr_waits = 1, 1, 1 });
+
+	thread(NONE, 0);
+	thread(NONE, 0);
+	wait_for(1, 0, KT_SPAN_FUTEX, mutex, 10);
+	call(1, KT_OP_WAIT, mutex, 0);
+	for (u32 turn = 0; turn < 12; turn++) {
+		work(turn % 2, F, 10);
+		if (turn < 2)
+			call(turn, KT_OP_WAKE, mutex, 1);
+		work(turn % 2, G, turn == 11 ? 10 : 14);
+	}
+	end(0);
+	end(1);
+	assert_near(gain("g", 1), 20);
+}
+
+TEST(wrappers_and_the_runtime_are_not_ranked)
+{
+	static const u32 in_f[] = { F, H, 3 }, in_g[] = { 4, G, H, 3 };
+	struct kt_path path = { 0 };
+	kt_ranking list = { 0 };
+
+	assert_int_equal(kt_vec_push(&run.functions, (struct kt_run_function){ "_start", true }),
+			 0);
+	assert_int_equal(kt_vec_push(&run.functions, (struct kt_run_function){ "inner" }), 0);
+	run.stacks.items[F] = (struct kt_run_stack){ in_f, 3 };
+	run.stacks.items[G] = (struct kt_run_stack){ in_g, 4 };
+	work(thread(NONE, 0), F, 60);
+	work(0, G, 40);
+	assert_int_equal(kt_path_find(&run, &path) ?: kt_candidates_find(&run, &path, &list), 0);
+	assert_true(list.len == 2 && list.items[0].function == F && list.items[1].function == 4);
+	kt_vec_fini(&list);
+	kt_vec_fini(&path.thread_ns);
+	kt_vec_fini(&path.stack_samples);
 }
 
 TEST(an_idle_thread_does_not_hold_up_the_end)
@@ -375,6 +415,8 @@ int main(void)
 		CASE(a_consumer_cannot_outrun_its_producer),
 		CASE(a_read_that_did_not_block_still_needs_its_bytes),
 		CASE(a_busy_mutex_sets_the_pace),
+		CASE(a_mutex_that_was_mostly_free_still_limits_the_gain),
+		CASE(wrappers_and_the_runtime_are_not_ranked),
 		CASE(an_idle_thread_does_not_hold_up_the_end),
 		CASE(marks_give_throughput_and_latency),
 		CASE(an_unchanged_replay_takes_the_time_of_the_run),

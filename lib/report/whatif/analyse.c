@@ -13,6 +13,7 @@
 struct analyst {
 	struct kt_answer *answer;
 	struct kt_wait_graph graph;
+	kt_guarded_stacks guarded;
 	float *by_function, *by_stack, *by_group; /* the part of its time that is saved */
 	u64 nr_samples;				  /* that those touch */
 };
@@ -63,8 +64,15 @@ static void apply_one(struct analyst *a, u32 function)
 static struct kt_outcome replay(const struct analyst *a, float scale, u32 nr_cpus,
 				enum kt_certainty certainty)
 {
-	return kt_wait_graph_replay(
-		&a->graph, &(struct kt_scenario){ a->by_group, scale, nr_cpus, certainty });
+	const struct kt_scenario scenario = { a->by_group, scale, nr_cpus, certainty };
+	struct kt_outcome outcome = kt_wait_graph_replay(&a->graph, &scenario);
+	double held = kt_guarded_time(&a->guarded, a->by_stack, scale);
+
+	if (held > outcome.wall) {
+		outcome.progress *= held / fmax(outcome.wall, 1);
+		outcome.wall = held;
+	}
+	return outcome;
 }
 
 static void replay_unchanged(const struct analyst *a, u32 nr_cpus, struct kt_outcome *by_certainty)
@@ -203,7 +211,14 @@ static int prepare(struct analyst *a)
 	a->by_function = calloc(run->functions.len + 1, sizeof(float));
 	a->by_stack = calloc(run->stacks.len + 1, sizeof(float));
 	a->by_group = calloc(a->graph.group_samples.len + 1, sizeof(float));
-	return a->by_function && a->by_stack && a->by_group ? 0 : -ENOMEM;
+	if (!a->by_function || !a->by_stack || !a->by_group ||
+	    kt_guarded_find(run, &answer->edges, &a->guarded))
+		return -ENOMEM;
+	/* Longer than the run, beyond the error of sampling: that code must run under other locks
+	 * too. */
+	if (kt_guarded_time(&a->guarded, a->by_stack, 0) > 1.1 * (double)(run->end - run->start))
+		a->guarded.len = 0;
+	return 0;
 }
 
 int kt_whatif_analyse(const struct kt_observed *run, const struct kt_question *question,
@@ -221,6 +236,7 @@ int kt_whatif_analyse(const struct kt_observed *run, const struct kt_question *q
 	free(a.by_function);
 	free(a.by_stack);
 	free(a.by_group);
+	kt_vec_fini(&a.guarded);
 	kt_wait_graph_fini(&a.graph);
 	return rc;
 }

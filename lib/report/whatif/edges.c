@@ -325,16 +325,19 @@ static void add_mutex(struct finder *f, struct slice ops)
 
 	for (size_t i = 0; i < ops.len; i++) {
 		const struct item *release = &ops.at[i];
+		u64 acquired;
 
 		if (release->op->kind != KT_OP_WAKE)
 			continue;
-		if (last) {
-			u64 acquired =
-				acquired_at(f, release) ?: release->ts - kt_min(hold, release->ts);
-
+		acquired = acquired_at(f, release);
+		if (acquired &&
+		    kt_vec_push(&f->edges->holds, (struct kt_hold){ acquired, release->ts,
+								    release->thread, f->root }))
+			f->edges->failed = true;
+		acquired = acquired ?: release->ts - kt_min(hold, release->ts);
+		if (last)
 			add(f, EXCLUSION, KT_CERTAIN, point(last->thread, last->ts),
 			    point(release->thread, kt_max(acquired, last->ts + 1)));
-		}
 		last = release;
 	}
 }
@@ -367,11 +370,25 @@ static size_t queue_size(const struct finder *f, struct slice waits)
 	return kt_max((size_t)size, MIN_QUEUE);
 }
 
+/* What was in a full queue at the last wake-up leaves it with no more wake-ups to mark the time. */
+static void add_last_item(struct finder *f, struct slice waits, size_t size)
+{
+	const struct item *last = &waits.at[waits.len - 1];
+	u64 pace = (last->ts - waits.at[0].ts) / (waits.len - 1);
+	u64 taken =
+		kt_min(last->ts + (size - 1) * pace, f->run->threads.items[last->span->waker].end);
+
+	add(f, DATA, KT_LIKELY, resumption(last->thread, last->span),
+	    point(last->span->waker, taken));
+}
+
 /* The side of a queue that never waited cannot get further ahead than the queue is long. */
 static void add_queue(struct finder *f, struct slice waits)
 {
 	size_t size = waits.len > MIN_QUEUE ? queue_size(f, waits) : MIN_QUEUE;
 
+	if (size > MIN_QUEUE)
+		add_last_item(f, waits, size);
 	for (size_t i = 0; i < waits.len; i++) {
 		const struct item *wait = &waits.at[i];
 		struct kt_run_point wake = point(wait->span->waker, wait->span->woken);
@@ -516,4 +533,5 @@ void kt_edges_fini(struct kt_edges *edges)
 {
 	kt_vec_fini(&edges->list);
 	kt_vec_fini(&edges->links);
+	kt_vec_fini(&edges->holds);
 }

@@ -40,7 +40,14 @@ struct kt_link {
 	u64 blocked_ns;
 };
 
+/* A time for which a thread is known to have held a mutex. */
+struct kt_hold {
+	u64 start, end;
+	u32 thread, channel;
+};
+
 struct kt_edges {
+	KT_VEC(struct kt_hold) holds; /* by channel and time */
 	KT_VEC(struct kt_edge) list;
 	KT_VEC(struct kt_link) links; /* by channel; use and blocked_ns are the root's */
 	u64 kernel_lock_ns;

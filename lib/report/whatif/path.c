@@ -93,10 +93,11 @@ int kt_path_find(const struct kt_observed *run, struct kt_path *path)
 
 struct usage {
 	u64 total, on_path;
-	u64 own;      /* with none of the program's own functions below it */
-	u64 as_entry; /* as the outermost of those: main, or a thread's function */
-	u64 as_setup; /* as a part of the runtime that calls that */
-	u32 callee;   /* the one that it was first seen to call, plus one */
+	u64 own;	/* with none of the program's own functions below it */
+	u64 as_entry;	/* as the outermost of those: main, or a thread's function */
+	u64 as_setup;	/* as a part of the runtime that the program does not itself call */
+	u64 of_threads; /* all the samples of the threads that it is seen in */
+	u32 callee;	/* the one that it was first seen to call, plus one */
 	u64 in_callee;
 };
 
@@ -117,13 +118,46 @@ static void count_stack(const struct kt_observed *run, const struct kt_run_stack
 		u->own += i <= inner ? stack->nr_samples : 0;
 		u->as_entry += i + 1 == outer ? stack->nr_samples : 0;
 		/* A stripped program has no functions of its own to go by. */
-		if (i >= outer || (inner == stack->depth && i > 0))
+		if (inner == stack->depth ? i > 0 : i >= outer || i + 1 < inner)
 			u->as_setup += stack->nr_samples;
 		if (i && !u->callee)
 			u->callee = stack->functions[i - 1] + 1;
 		u->in_callee +=
 			i && u->callee == stack->functions[i - 1] + 1 ? stack->nr_samples : 0;
 	}
+}
+
+/* Adds a key of two numbers to @set: 1 if it is new, 0 if not, or -ENOMEM. */
+static int add_pair(struct kt_map *set, u32 a, u32 b)
+{
+	size_t before = set->len;
+
+	return kt_map_put_int(set, (u64)a << 32 | b) ? set->len > before : -ENOMEM;
+}
+
+static int count_threads(const struct kt_observed *run, struct usage *usage)
+{
+	KT_AUTO_FREE u64 *by_thread = calloc(run->threads.len, sizeof(*by_thread));
+	KT_AUTO_MAP struct kt_map stacks = KT_MAP(char);
+	KT_AUTO_MAP struct kt_map functions = KT_MAP(char);
+
+	if (!by_thread)
+		return -ENOMEM;
+	kt_vec_for_each(&run->samples, sample)
+		by_thread[sample->thread]++;
+	kt_vec_for_each(&run->samples, sample) {
+		const struct kt_run_stack *stack = &run->stacks.items[sample->stack];
+		int rc = add_pair(&stacks, sample->thread, sample->stack);
+
+		for (u32 i = 0, depth = rc > 0 ? stack->depth : 0; i < depth && rc >= 0; i++) {
+			rc = add_pair(&functions, sample->thread, stack->functions[i]);
+			usage[stack->functions[i]].of_threads +=
+				rc > 0 ? by_thread[sample->thread] : 0;
+		}
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
 }
 
 static bool nearly_all(u64 part, u64 whole)
@@ -137,8 +171,9 @@ static bool is_scaffolding(const struct kt_observed *run, const struct usage *us
 	const struct usage *u = &usage[function];
 	bool wraps = u->callee && nearly_all(u->in_callee, u->total) &&
 		     nearly_all(u->in_callee, usage[u->callee - 1].total);
+	bool is_whole_thread = 2 * u->as_entry > u->total || nearly_all(u->total, u->of_threads);
 
-	if (2 * u->as_setup > u->total || (2 * u->as_entry > u->total && 2 * u->own < u->total))
+	if (2 * u->as_setup > u->total || (is_whole_thread && 2 * u->own < u->total))
 		return true;
 	return wraps && !run->functions.items[u->callee - 1].is_runtime;
 }
@@ -156,7 +191,7 @@ int kt_candidates_find(const struct kt_observed *run, const struct kt_path *path
 	double running =
 		100.0 * (double)path->kind_ns[KT_SPAN_RUNNING] / (double)kt_max(path->total_ns, 1);
 
-	if (!usage)
+	if (!usage || count_threads(run, usage))
 		return -ENOMEM;
 	for (size_t i = 0; i < run->stacks.len; i++)
 		count_stack(run, &run->stacks.items[i], path->stack_samples.items[i], usage);

@@ -70,6 +70,18 @@ int kt_path_find(const struct kt_observed *run, struct kt_path *path);
 typedef KT_VEC(struct kt_ranked) kt_ranking;
 int kt_candidates_find(const struct kt_observed *run, const struct kt_path *path, kt_ranking *list);
 
+/* The CPU time of a stack that runs only under one mutex. */
+struct kt_guarded {
+	u32 channel, stack;
+	double ns;
+};
+
+typedef KT_VEC(struct kt_guarded) kt_guarded_stacks; /* by channel */
+int kt_guarded_find(const struct kt_observed *run, const struct kt_edges *edges,
+		    kt_guarded_stacks *list);
+/* The longest that any one mutex is held, if each stack saves @scale times its part in @saved. */
+double kt_guarded_time(const kt_guarded_stacks *list, const float *saved, float scale);
+
 /* A zeroed answer is empty. It refers to its run and its question. */
 struct kt_answer {
 	const struct kt_observed *run;

@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# shellcheck source=tests/support/whatif.sh
+. "$TOP/tests/support/whatif.sh"
+
+test_processes_joined_by_a_pipe_live_and_recorded() {
+	check_whatif_pipes
+}
+
+test_progress_and_latency() {
+	check_whatif_marks
+}
+
+# With a busy neighbour on its CPU, the timer's interrupt lands on the neighbour.
+test_a_sleep_is_not_blamed_on_the_task_that_was_interrupted() {
+	KTRACE_WITHOUT=kprobes run_ok ktrace whatif --format json -- taskset 1 whatif_sleeper prefetch=70 handle=50
+	tail -n 1 out >answer
+	assert_json answer 'all(.waits[]; .on == "join" or .count < 10)'
+}
