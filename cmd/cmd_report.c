@@ -287,6 +287,7 @@ static int analyse(struct report *report, struct kt_err *err)
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	struct kt_doc doc KT_AUTO_DOC = { 0 };
 	enum kt_format format;
+	int written;
 	int rc = kt_format_parse(report->args->format, &format, err);
 
 	rc = rc	   ?:
@@ -294,9 +295,9 @@ static int analyse(struct report *report, struct kt_err *err)
 				report->job.filter, &doc, err);
 	if (!doc.tables.len)
 		return rc;
-	return kt_doc_render(&doc, format, &style, &text, err) ?:
-		       write_result(report, &text, err)	       ?:
-								 rc;
+	written = kt_doc_render(&doc, format, &style, &text, err);
+	written = written ?: write_result(report, &text, err);
+	return written ?: rc;
 }
 
 static bool is_selected(void *filter, const struct kt_record *rec)

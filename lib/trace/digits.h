@@ -42,10 +42,14 @@ static inline char *kt_put_small(char *to, u32 n)
 	return to + 8 - zeros;
 }
 
-static inline char *kt_put_decimal(char *to, u64 n)
+static inline __attribute__((always_inline)) char *kt_put_decimal(char *to, u64 n)
 {
 	const u64 e8 = 100000000;
 
+	if (n < 10) {
+		*to = (char)('0' + n);
+		return to + 1;
+	}
 	if (n < e8)
 		return kt_put_small(to, (u32)n);
 	if (n < e8 * e8)

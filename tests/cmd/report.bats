@@ -22,7 +22,8 @@ need_trace_cmd() {
 			diff <(trace-cmd report -N "$flag" -i "$file" | squeeze) <(ktrace report "$flag" "$file" | squeeze)
 		done
 	done
-	diff <(trace-cmd report -N --ts-diff "$OURS" | squeeze) <(ktrace report --ts-diff "$OURS" | squeeze)
+	ktrace report "$OURS" -o copy.dat
+	diff <(trace-cmd report -N --ts-diff copy.dat | squeeze) <(ktrace report --ts-diff copy.dat | squeeze)
 }
 
 @test "version 6 and uncompressed files give the same lines" {

@@ -336,9 +336,9 @@ static int compare_streams(const void *left, const void *right)
 		return a->buffer.hidden ? -1 : 1;
 	if (!a->buffer.name != !b->buffer.name)
 		return a->buffer.name ? 1 : -1;
-	return (a->buffer.name ? strcmp(a->buffer.name, b->buffer.name) : 0) ?:
-		       kt_cmp(a->cpu, b->cpu)				     ?:
-		       kt_cmp(a->rank, b->rank);
+	if (a->buffer.name && !kt_streq(a->buffer.name, b->buffer.name))
+		return strcmp(a->buffer.name, b->buffer.name);
+	return a->cpu != b->cpu ? kt_cmp(a->cpu, b->cpu) : kt_cmp(a->rank, b->rank);
 }
 
 static int load(struct kt_dat_reader *r, const char *name, struct kt_err *err)

@@ -1,4 +1,5 @@
 /* Lays a finished journal out as trace.dat version 7. */
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -77,6 +78,7 @@ static void add_metadata(struct final *f)
 	struct kt_dat_writer *w = f->w;
 	struct kt_map *notes = &w->trace->notes;
 	struct kt_buf empty = { 0 };
+	char clock[sizeof(w->trace->clock) + 2];
 
 	kt_dat_put_header_info(w, &w->scratch);
 	add_section(f, KT_DAT_HEADER_INFO);
@@ -93,6 +95,8 @@ static void add_metadata(struct final *f)
 		kt_dat_put_names(w, &w->scratch, false);
 		add_section(f, KT_DAT_CMDLINES);
 	}
+	snprintf(clock, sizeof(clock), "[%s]", kt_dat_clock(w));
+	add_text_option(f, KT_DAT_TRACECLOCK, clock, strlen(clock));
 	add_number_option(f, KT_DAT_CPUCOUNT, (u32)w->nr_cpus, 4);
 	kt_dat_put_section_header(w, &f->sections, KT_DAT_STRINGS, false, sizeof("ktrace"));
 	kt_dat_put_string(&f->sections, "ktrace");

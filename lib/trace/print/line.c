@@ -72,13 +72,12 @@ static char *put_flags(char *to, const struct kt_record *rec)
 
 static char *put_right(char *to, u64 n, size_t width)
 {
-	char digits[KT_DIGITS_ROOM];
-	size_t len = (size_t)(kt_put_decimal(digits, n) - digits);
+	size_t blanks = width - 1;
 
+	for (u64 limit = 10; blanks && n >= limit; limit *= 10)
+		blanks--;
 	memset(to, ' ', TICKS_WIDTH);
-	to += width > len ? width - len : 0;
-	memcpy(to, digits, sizeof(digits));
-	return to + len;
+	return kt_put_decimal(to + blanks, n);
 }
 
 static u64 to_microseconds(u64 ns)

@@ -11,7 +11,7 @@
 #define BATCH_SIZE (192 << 10)
 #define MAX_TEXT (2 << 20)
 
-/* In a batch, followed by @size bytes: a record, or finished text if @kind is NULL. */
+/* In a batch: a record, or finished text if @kind is NULL. */
 struct item {
 	const struct kt_line_kind *kind;
 	const char *instance;
@@ -19,6 +19,7 @@ struct item {
 	u32 size;
 	int cpu, tid;
 	u8 flags, preempt;
+	char data[];
 };
 
 struct worker {
@@ -43,6 +44,11 @@ struct kt_print_pool {
 	bool stopping;
 	int error;
 };
+
+static size_t item_size(size_t data_size)
+{
+	return kt_align(sizeof(struct item) + data_size, _Alignof(struct item));
+}
 
 static void write_in_turn(struct kt_print_pool *pool, u64 turn, struct kt_buf *text)
 {
@@ -69,24 +75,26 @@ static void print_batch(struct kt_print_pool *pool, u64 turn, struct worker *wor
 	struct kt_buf *text = &worker->text;
 	struct kt_record rec = { 0 };
 
-	for (struct item item; at < end; at += sizeof(item) + item.size) {
-		memcpy(&item, at, sizeof(item));
+	while (at < end) {
+		const struct item *item = (const void *)at;
+
+		at += item_size(item->size);
 		if (unlikely(text->len > MAX_TEXT))
 			write_in_turn(pool, turn, text);
-		if (!item.kind) {
-			kt_buf_add(text, at + sizeof(item), item.size);
+		if (!item->kind) {
+			kt_buf_add(text, item->data, item->size);
 			continue;
 		}
-		rec.data = at + sizeof(item);
-		rec.size = item.size;
-		rec.instance = item.instance;
-		rec.ts = item.ts;
-		rec.cpu = item.cpu;
-		rec.tid = item.tid;
-		rec.flags = item.flags;
-		rec.preempt = item.preempt;
-		kt_line_start(item.kind, &rec, item.previous, &worker->cache, text);
-		kt_format_run(item.kind->format, &rec, &worker->cache.formats, text);
+		rec.data = item->data;
+		rec.size = item->size;
+		rec.instance = item->instance;
+		rec.ts = item->ts;
+		rec.cpu = item->cpu;
+		rec.tid = item->tid;
+		rec.flags = item->flags;
+		rec.preempt = item->preempt;
+		kt_line_start(item->kind, &rec, item->previous, &worker->cache, text);
+		kt_format_run(item->kind->format, &rec, &worker->cache.formats, text);
 		kt_buf_putc(text, '\n');
 	}
 	write_in_turn(pool, turn, text);
@@ -148,23 +156,42 @@ static int submit(struct kt_print_pool *pool, u64 backlog)
 	return rc;
 }
 
-static inline void add_item(struct kt_print_pool *pool, const struct item *item, const void *data)
+static inline struct item *add_item(struct kt_print_pool *pool, const struct kt_line_kind *kind,
+				    const void *data, size_t size)
 {
-	char *to = kt_buf_room(&pool->filling, sizeof(*item) + item->size);
+	struct item *item = (void *)kt_buf_room(&pool->filling, item_size(size));
 
-	if (unlikely(!to))
-		return;
-	memcpy(to, item, sizeof(*item));
-	memcpy(to + sizeof(*item), data, item->size);
-	pool->filling.len += sizeof(*item) + item->size;
+	if (unlikely(!item))
+		return NULL;
+	item->kind = kind;
+	item->size = (u32)size;
+	memcpy(item->data, data, size);
+	pool->filling.len += item_size(size);
+	return item;
 }
 
 static inline void add_text(struct kt_print_pool *pool)
 {
-	if (!pool->text.len)
-		return;
-	add_item(pool, &(struct item){ .size = (u32)pool->text.len }, pool->text.data);
+	if (pool->text.len)
+		add_item(pool, NULL, pool->text.data, pool->text.len);
 	pool->text.len = 0;
+}
+
+static void add_record(struct kt_print_pool *pool, const struct kt_line_kind *kind,
+		       const struct kt_record *rec)
+{
+	struct item *item = add_item(pool, kind, rec->data, rec->size);
+
+	if (unlikely(!item))
+		return;
+	item->instance = rec->instance;
+	item->ts = rec->ts;
+	item->previous = pool->printer->previous;
+	item->cpu = rec->cpu;
+	item->tid = rec->tid;
+	item->flags = rec->flags;
+	item->preempt = rec->preempt;
+	pool->printer->previous = rec->ts;
 }
 
 /* How to print @rec, if that needs neither the printer's state nor the process table. */
@@ -186,16 +213,12 @@ int kt_print_pool_add(struct kt_print_pool *pool, const struct kt_record *rec)
 
 	if (likely(kind)) {
 		add_text(pool);
-		add_item(pool,
-			 &(struct item){ kind, rec->instance, rec->ts, printer->previous, rec->size,
-					 rec->cpu, rec->tid, rec->flags, rec->preempt },
-			 rec->data);
-		printer->previous = rec->ts;
+		add_record(pool, kind, rec);
 	} else {
 		kt_print_record(printer, rec, &pool->text);
 	}
 	if (likely(pool->filling.len + pool->text.len < BATCH_SIZE))
-		return 0;
+		return pool->filling.failed || pool->text.failed ? -ENOMEM : 0;
 	if (!pool->started)
 		pool->nr_threads = kt_start_helpers(pool->threads, MAX_HELPERS, help, pool);
 	pool->started = true;
