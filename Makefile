@@ -1,4 +1,5 @@
-# `make` builds build/ktrace. tests/tests.mk has the checks, and lists their targets.
+# `make` builds build/ktrace and the libraries; `make all`, only the program.
+# lib/install/install.mk has installing and packaging, and tests/tests.mk the checks.
 
 VERSION := 0.1.0
 B ?= build
@@ -31,7 +32,9 @@ ifeq ($(V),)
 endif
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean FORCE
+.PHONY: default all clean FORCE
+
+default: all libraries
 
 all: $(B)/ktrace
 

@@ -31,7 +31,7 @@ struct kt_resolver {
 	struct kt_name_set traceable, forbidden;
 	bool lists_read;
 	struct kt_map binaries; /* struct kt_binary, by path */
-	struct kt_map frames;	/* struct kt_frame, by site */
+	struct kt_map frames;	/* struct kt_site_frame, by site */
 	struct kt_map said;	/* the warnings given so far */
 };
 
@@ -75,7 +75,7 @@ int kt_sites_push(struct kt_plan *plan, const struct kt_probe_site *site, kt_pro
 		  struct kt_err *err);
 
 /* @file is as kt_sites_user() takes it. */
-int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **binary,
+int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **result,
 		   struct kt_err *err);
 /* NULL if the file has none. */
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
@@ -86,7 +86,7 @@ int kt_binary_check_return(struct kt_plan *plan, struct kt_binary *binary, u64 a
 			   const char *name, struct kt_err *err);
 
 /* What is known of a function or a mark. */
-struct kt_frame {
+struct kt_site_frame {
 	bool loaded, typed;
 	struct kt_signature signature;
 	struct kt_variable *variables; /* one for each parameter */

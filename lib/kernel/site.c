@@ -8,7 +8,7 @@ struct kt_resolver *kt_resolver_of(struct kt_plan *plan)
 	if (!plan->resolver && (plan->resolver = malloc(sizeof(*plan->resolver))))
 		*plan->resolver = (struct kt_resolver){
 			.binaries = KT_MAP(struct kt_binary),
-			.frames = KT_MAP(struct kt_frame),
+			.frames = KT_MAP(struct kt_site_frame),
 			.said = KT_MAP(bool),
 		};
 	return plan->resolver;

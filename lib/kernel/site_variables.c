@@ -120,7 +120,7 @@ static const char *convention_next(struct convention *cc, const struct kt_ctype 
 	return is_struct && !cc->is_c ? UNKNOWN_PLACE : NULL;
 }
 
-static int make_variables(struct kt_plan *plan, struct kt_frame *frame)
+static int make_variables(struct kt_plan *plan, struct kt_site_frame *frame)
 {
 	const struct kt_members *params = &frame->signature.params;
 
@@ -136,7 +136,7 @@ static int make_variables(struct kt_plan *plan, struct kt_frame *frame)
 }
 
 /* @told is where DWARF has each parameter, or NULL. */
-static void place_variables(struct kt_frame *frame, struct convention cc,
+static void place_variables(struct kt_site_frame *frame, struct convention cc,
 			    const struct kt_location *told, bool optimised)
 {
 	for (size_t i = 0; i < frame->signature.params.len; i++) {
@@ -157,7 +157,7 @@ static void place_variables(struct kt_frame *frame, struct convention cc,
 
 /* The names and types are those of the call's tracepoint. */
 static int load_syscall(struct kt_plan *plan, const struct kt_probe_site *site,
-			struct kt_frame *frame)
+			struct kt_site_frame *frame)
 {
 	struct kt_member *params = kt_arena_array(&plan->arena, KT_SYSCALL_ARGS, sizeof(*params));
 	const struct kt_event *event;
@@ -192,7 +192,7 @@ static int load_syscall(struct kt_plan *plan, const struct kt_probe_site *site,
 }
 
 static int load_kernel(struct kt_plan *plan, const struct kt_probe_site *site,
-		       struct kt_frame *frame)
+		       struct kt_site_frame *frame)
 {
 	struct kt_btf *btf;
 	int rc;
@@ -210,7 +210,8 @@ static int load_kernel(struct kt_plan *plan, const struct kt_probe_site *site,
 	return 0;
 }
 
-static int load_user(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_frame *frame)
+static int load_user(struct kt_plan *plan, const struct kt_probe_site *site,
+		     struct kt_site_frame *frame)
 {
 	struct kt_dwarf *dwarf = kt_binary_dwarf(site->binary);
 	struct kt_dwarf_function function;
@@ -256,7 +257,8 @@ static bool fetch_global(const struct kt_probe_site *site, const struct kt_locat
 	return true;
 }
 
-static int load_mark(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_frame *frame)
+static int load_mark(struct kt_plan *plan, const struct kt_probe_site *site,
+		     struct kt_site_frame *frame)
 {
 	struct kt_usdt_arg args[KT_USDT_MAX_ARGS];
 	int count = kt_usdt_args(site->mark, abi_of(site), &plan->arena, args);
@@ -284,17 +286,17 @@ static int load_mark(struct kt_plan *plan, const struct kt_probe_site *site, str
 }
 
 /* NULL when memory runs out. */
-static const struct kt_frame *frame_of(struct kt_plan *plan, const struct kt_probe_site *site)
+static const struct kt_site_frame *frame_of(struct kt_plan *plan, const struct kt_probe_site *site)
 {
 	static int (*const loaders[])(struct kt_plan *, const struct kt_probe_site *,
-				      struct kt_frame *) = {
+				      struct kt_site_frame *) = {
 		[KT_SITE_KERNEL] = load_kernel,
 		[KT_SITE_USER] = load_user,
 		[KT_SITE_MARK] = load_mark,
 	};
 	struct kt_resolver *resolver = kt_resolver_of(plan);
 	/* An entry and its return share the text of their place. */
-	struct kt_frame *frame =
+	struct kt_site_frame *frame =
 		resolver ? kt_map_put_int(&resolver->frames, (uintptr_t)site->place) : NULL;
 
 	if (frame && !frame->loaded)
@@ -305,7 +307,7 @@ static const struct kt_frame *frame_of(struct kt_plan *plan, const struct kt_pro
 int kt_site_variables(struct kt_plan *plan, const struct kt_probe_site *site,
 		      const struct kt_variable **variables, size_t *count, struct kt_err *err)
 {
-	const struct kt_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = frame_of(plan, site);
 
 	if (!frame)
 		return kt_nomem(err);
@@ -345,7 +347,7 @@ static int numbered_arg(const struct kt_probe_site *site, size_t number, struct 
 	return -ENOENT;
 }
 
-static int no_variable(const struct kt_probe_site *site, const struct kt_frame *frame,
+static int no_variable(const struct kt_probe_site *site, const struct kt_site_frame *frame,
 		       const char *name, struct kt_err *err)
 {
 	struct kt_suggest near = { .wanted = name };
@@ -372,7 +374,7 @@ static int no_variable(const struct kt_probe_site *site, const struct kt_frame *
 static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		     struct kt_fetch *fetch, struct kt_err *err)
 {
-	const struct kt_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = frame_of(plan, site);
 
 	if (!frame)
 		return kt_nomem(err);
@@ -436,8 +438,8 @@ int kt_site_variable(struct kt_plan *plan, const struct kt_probe_site *site, con
 int kt_site_return(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_fetch *fetch,
 		   struct kt_err *err)
 {
-	const struct kt_frame *frame =
-		wrapped_call(site) ? &(struct kt_frame){ 0 } : frame_of(plan, site);
+	const struct kt_site_frame *frame =
+		wrapped_call(site) ? &(struct kt_site_frame){ 0 } : frame_of(plan, site);
 	const struct kt_ctype *type = kt_ctype_int(8, true);
 	const struct kt_abi *abi = abi_of(site);
 	int budget = 64;
@@ -499,7 +501,7 @@ static void declare(struct kt_buf *out, const struct kt_ctype *type, const char 
 int kt_site_describe(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_buf *out,
 		     struct kt_err *err)
 {
-	const struct kt_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = frame_of(plan, site);
 	const struct kt_members *params;
 
 	if (!frame)

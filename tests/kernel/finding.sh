@@ -59,3 +59,12 @@ test_lockdown_is_named() {
 	assert_status 1
 	assert_eq "$(status_of lockdown)" no
 }
+
+test_completion_of_events_and_fields() {
+	run_ok ktrace complete 'ktrace -e sched:sched_swi'
+	assert_has out '^sched:sched_switch\s'
+	run_ok ktrace complete "ktrace -e sched:sched_switch -f 'prev_pid > 1 && next_pr"
+	assert_has out '^prev_pid > 1 && next_prio\sint$'
+	run_ok setpriv --reuid 65534 ktrace complete 'ktrace -e sched_swi'
+	assert_has out '^sched_switch\s'
+}

@@ -62,7 +62,7 @@ static volatile long sink;
 
 WHOLE int work(int n, const char *s)
 {
-	sink = s[0];
+	sink = (unsigned char)s[0];
 	return n * 2;
 }
 

@@ -1,0 +1,92 @@
+/*
+ * libktrace reads traces, captures kernel events and runs scripts. libktrace(3) has examples.
+ * Link with `pkg-config --cflags --libs ktrace`.
+ *
+ * A session is set up, used once, and freed. Functions that return an int give a negative errno on
+ * failure, and kt_session_error() then has a message for the user. One thread at a time may use a
+ * session. The library never prints, exits or installs a signal handler.
+ */
+#ifndef KTRACE_H
+#define KTRACE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#pragma GCC visibility push(default)
+
+struct kt_session;
+struct kt_entry; /* one event; it and its strings last until the session's next */
+
+/* "0.1.0" or the like. */
+const char *kt_version(void);
+
+/* NULL if memory runs out. */
+struct kt_session *kt_session_new(void);
+/* Undoes all that the session did to the kernel, and ends a command that still runs. Takes NULL. */
+void kt_session_free(struct kt_session *session);
+/* Of the last failure, or "". It may have several lines, and quote traced text unescaped. */
+const char *kt_session_error(const struct kt_session *session);
+
+/* Setting up, in any order. Strings are copied. After the start, these fail with -EBUSY. */
+
+/* Reads a trace.dat or the kernel's text, instead of tracing this machine. */
+int kt_session_input(struct kt_session *session, const char *path);
+/* Limits tracing to a command, which the session starts. @argv ends with NULL. */
+int kt_session_command(struct kt_session *session, const char *const *argv);
+/* Limits tracing to a running process; may be repeated. */
+int kt_session_attach(struct kt_session *session, int pid);
+/* As -e and -f take them; @filter may be NULL. With an input and no events, all are read. */
+int kt_session_event(struct kt_session *session, const char *event, const char *filter);
+/* Sets "duration", "output", "buffer", "user", "all", "strict", "unsafe", "arg" or "param". */
+int kt_session_option(struct kt_session *session, const char *name, const char *value);
+/* Has @fn told of lost events, skipped probes and the like. Without it they go unsaid. */
+void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, const char *message),
+			   void *ctx);
+
+/* Optional: opens the input, or starts tracing, now and not at the first kt_session_next(). */
+int kt_session_start(struct kt_session *session);
+/* Waits for the next event in time order. Returns 1 with it, or 0 at the end. */
+int kt_session_next(struct kt_session *session, const struct kt_entry **entry);
+
+/* Takes what a script prints. Returns 0, or a negative errno to end the run with. */
+typedef int kt_output_fn(void *ctx, const char *text, size_t len);
+/*
+ * Instead of events: runs a script to its end, live or over the input. With a NULL @text, @name
+ * is a file or a shipped tool; else it is only for messages.
+ */
+int kt_session_run(struct kt_session *session, const char *name, const char *text,
+		   kt_output_fn *output, void *ctx);
+
+/* Brings the end, after what is already captured. Safe in a signal handler or another thread. */
+void kt_session_stop(struct kt_session *session);
+/* How many events are known to be lost so far; a loss of unknown size counts as one. */
+uint64_t kt_session_lost(const struct kt_session *session);
+/* After the end: the command's exit status as a shell gives it, or 0 if there was none. */
+int kt_session_status(const struct kt_session *session);
+
+uint64_t kt_entry_time(const struct kt_entry *entry); /* nanoseconds, on the trace's clock */
+int kt_entry_cpu(const struct kt_entry *entry);
+int kt_entry_tid(const struct kt_entry *entry);
+const char *kt_entry_comm(const struct kt_entry *entry);
+const char *kt_entry_system(const struct kt_entry *entry); /* "" if text input does not say */
+const char *kt_entry_name(const struct kt_entry *entry);
+/* The name of field @index, from 0; NULL past the last. */
+const char *kt_entry_field(const struct kt_entry *entry, size_t index);
+/* Returns 0, -ENOENT if the event has no such field, or -EINVAL if it is not a number. */
+int kt_entry_int(const struct kt_entry *entry, const char *field, int64_t *value);
+/* NULL if there is no such string, or the kernel could not read it. Not escaped. */
+const char *kt_entry_string(const struct kt_entry *entry, const char *field);
+/* The line that `--format json` prints, with its newline. NULL if memory runs out. */
+const char *kt_entry_json(const struct kt_entry *entry);
+
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
