@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "trace/dat/layout.h"
+#include "trace/dat/names.h"
 #include "trace/symbolize.h"
 #include "trace/text.h"
 
@@ -135,6 +137,52 @@ static const char *word_for(const struct kt_words *words, u64 number, char *scra
 	return NULL;
 }
 
+typedef char comm_t[KT_COMM_MAX];
+
+static void free_names(void *names)
+{
+	kt_map_fini(names);
+	free(names);
+}
+
+/* From tid to comm_t; NULL if memory runs out. */
+static const struct kt_map *saved_names(struct kt_trace *trace)
+{
+	struct kt_map *names = kt_trace_attached(trace, free_names);
+	struct kt_saved_name saved;
+	const char *text;
+
+	if (names)
+		return names;
+	names = malloc(sizeof(*names));
+	if (!names)
+		return NULL;
+	*names = KT_MAP(comm_t);
+	text = kt_trace_note(trace, KT_NOTE_CMDLINES, NULL);
+	while (text && kt_next_saved_name(&text, &saved)) {
+		char *name = kt_map_put_int(names, (u32)saved.tid);
+
+		if (name)
+			*(char *)mempcpy(name, saved.name, kt_min(saved.len, KT_COMM_MAX - 1)) =
+				'\0';
+	}
+	return kt_trace_attach(trace, free_names, names) ? NULL : names;
+}
+
+const char *kt_record_shown_comm(const struct kt_record *rec)
+{
+	const struct kt_map *names;
+	const char *name = NULL;
+
+	if (rec->tid <= 0 || rec->trace->live)
+		return kt_record_comm(rec);
+	if (kt_event_is_text(rec->event))
+		name = kt_text_line(rec)->comm;
+	else if ((names = saved_names(rec->trace)))
+		name = kt_map_get_int(names, (u32)rec->tid);
+	return name && *name ? name : kt_record_comm(rec);
+}
+
 enum context {
 	COMM,
 	CPU,
@@ -151,7 +199,7 @@ static bool read_context(const struct kt_field *field, const struct kt_record *r
 	value->type = field->type;
 	switch ((enum context)field->offset) {
 	case COMM:
-		value->bytes = kt_record_comm(rec);
+		value->bytes = kt_record_shown_comm(rec);
 		value->len = strlen(value->bytes);
 		break;
 	case CPU:

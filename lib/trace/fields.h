@@ -45,6 +45,12 @@ bool kt_ref_item(const struct kt_ref *ref, const struct kt_value *array, size_t 
 bool kt_ref_text(const struct kt_ref *ref, const struct kt_record *rec, struct kt_value *value,
 		 char scratch[KT_WORD_MAX]);
 
+/*
+ * The task's name as the record's line shows it, which filters go by. A trace.dat's lines have one
+ * name for each task, whereas kt_record_comm() follows every rename.
+ */
+const char *kt_record_shown_comm(const struct kt_record *rec);
+
 /* The event's system; for text input, the one that its name belongs to if known, or "". */
 const char *kt_event_system(const struct kt_event *event);
 /* Appends "system:name", or the bare name if there is no system. */

@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/units.h"
+#include "trace/fields.h"
 
 void kt_limits_fini(struct kt_limits *limits)
 {
@@ -132,7 +133,7 @@ bool kt_limits_pass_task(const struct kt_limits *limits, const struct kt_record 
 	    !kt_id_ranges_hold(&limits->pids, kt_record_tgid(rec)))
 		return false;
 	kt_vec_for_each(&limits->comms, pattern)
-		if (comm_matches(*pattern, kt_record_comm(rec)))
+		if (comm_matches(*pattern, kt_record_shown_comm(rec)))
 			return true;
 	return !limits->comms.len;
 }

@@ -1,5 +1,5 @@
 /* The text source: decides what each line is, and makes records of those that are events. */
-#include <stdio.h>
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/escape.h"
@@ -15,7 +15,7 @@ struct kind {
 	struct kt_event *event;
 	const struct kt_text_shape *shapes;
 	bool wanted, is_stack;
-	bool is_message; /* trace-cmd's form of a trace_printk(), which may run over lines */
+	bool is_message; /* a trace_printk() or a dump, which may run over lines */
 };
 
 struct reader {
@@ -60,7 +60,8 @@ static int new_kind(struct reader *r, struct kt_span name, struct kind **result,
 	}
 	kind->shapes = kt_text_shapes_of(kind->event->name);
 	kind->is_stack = kt_span_is(name, "kernel_stack") || kt_span_is(name, "user_stack");
-	kind->is_message = kt_span_is(name, "bprint") || kt_span_is(name, "bputs");
+	kind->is_message = kt_span_is(name, "bprint") || kt_span_is(name, "bputs") ||
+			   kt_span_ends(name, "_dump");
 	*result = kind;
 	return 0;
 }
@@ -114,8 +115,10 @@ static int learn_task(struct reader *r)
 		return -ENOMEM;
 	if (r->head.tgid != KT_UNKNOWN)
 		task->tgid = r->head.tgid;
-	if (comm.p < comm.end && !(*comm.p == '<' && comm.end[-1] == '>'))
+	if (comm.p < comm.end && !(*comm.p == '<' && comm.end[-1] == '>') &&
+	    !(r->head.comm_is_cut && strncmp(task->comm, comm.p, kt_span_len(comm)) == 0))
 		kt_task_set_comm(task, comm.p, kt_span_len(comm));
+	memcpy(r->fields.line.comm, task->comm, sizeof(task->comm));
 	return 0;
 }
 
@@ -144,12 +147,21 @@ static int set_head(struct reader *r, struct kt_span line)
 	return learn_task(r);
 }
 
+static bool is_hex_dump(struct kt_span s)
+{
+	for (; kt_span_len(s) >= 2; s.p += kt_min(kt_span_len(s), 3))
+		if (!isxdigit((u8)s.p[0]) || !isxdigit((u8)s.p[1]))
+			return false;
+	return s.p == s.end;
+}
+
 static bool continues(struct kt_span line, bool is_stack)
 {
 	struct kt_text_head head;
 	struct kt_span text = kt_span_trim(line);
 
-	if (is_stack ? !kt_span_starts(text, "=>") : text.p == line.p)
+	if (text.p == text.end ||
+	    (is_stack ? !kt_span_starts(text, "=>") : text.p == line.p && !is_hex_dump(text)))
 		return false;
 	return !kt_text_parse_head(&line, &head);
 }
@@ -263,11 +275,31 @@ static int take_graph(struct reader *r, struct kt_span line, struct kt_err *err)
 	return take_made_up(r, "funcgraph_entry", line, span_of_buf(&r->body), err);
 }
 
+/* The short way, for a line that goes on with "NAME: " of an event seen before. */
+static const struct kind *known_kind(const struct reader *r, struct kt_span *rest)
+{
+	const char *colon = memchr(rest->p, ':', kt_min(kt_span_len(*rest), MAX_NAME));
+	const struct kind *kind;
+
+	if (!colon || colon + 1 == rest->end || colon[1] != ' ' ||
+	    kt_span_starts(*rest, "funcgraph_"))
+		return NULL;
+	kind = kt_map_get(&r->kinds, rest->p, (size_t)(colon - rest->p));
+	if (kind) {
+		rest->p = colon + 1;
+		kt_span_blanks(rest);
+	}
+	return kind;
+}
+
 static int take_body(struct reader *r, struct kt_span line, struct kt_span rest, struct kt_err *err)
 {
 	struct kt_text_body body;
+	const struct kind *known = known_kind(r, &rest);
 	struct kind *kind;
 
+	if (likely(known))
+		return take_event(r, known, line, rest, err);
 	kt_text_parse_body(rest, &body);
 	if (unlikely(kt_span_starts(body.name, "funcgraph_")) &&
 	    kt_text_parse_call(body.text, &r->graph))

@@ -45,7 +45,8 @@ struct kt_text_line {
 	size_t len;
 	const char *flags; /* the flags column as written; its length is 0 if there was none */
 	size_t flags_len;
-	u8 decimals; /* of its timestamp */
+	u8 decimals;		/* of its timestamp */
+	char comm[KT_COMM_MAX]; /* "" if unknown */
 };
 
 const struct kt_text_line *kt_text_line(const struct kt_record *rec);

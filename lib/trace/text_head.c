@@ -6,22 +6,24 @@
 #define COMM_WIDTH 16
 #define MAX_TASK_COLUMN 256
 
-bool kt_span_decimal(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals)
+/* Scales @value, which is a whole number, and adds the digits after its point. */
+static inline bool add_fraction(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals)
 {
 	static const u64 tens[] = { 1,	    10,	     100,      1000,	  10000,
 				    100000, 1000000, 10000000, 100000000, 1000000000 };
-	u64 whole, part = 0;
-	size_t count = 0;
+	u64 part = 0;
+	size_t count = kt_span_accept(s, ".") ? kt_span_digits(s, &part) : 0;
 
-	if (!kt_span_digits(s, &whole))
-		return false;
-	if (kt_span_accept(s, "."))
-		count = kt_span_digits(s, &part);
 	for (; count > scale; count--)
 		part /= 10;
 	*decimals = (u8)count;
-	return !__builtin_mul_overflow(whole, tens[scale], value) &&
+	return !__builtin_mul_overflow(*value, tens[scale], value) &&
 	       !__builtin_add_overflow(*value, part * tens[scale - count], value);
+}
+
+bool kt_span_decimal(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals)
+{
+	return kt_span_digits(s, value) && add_fraction(s, scale, value, decimals);
 }
 
 static inline bool parse_id(struct kt_span *s, int limit, int *id)
@@ -35,7 +37,7 @@ static inline bool parse_id(struct kt_span *s, int limit, int *id)
 }
 
 /* "(  123)" or "(-----)" */
-static bool parse_tgid(struct kt_span *s, int *tgid)
+static inline bool parse_tgid(struct kt_span *s, int *tgid)
 {
 	kt_span_blanks(s);
 	if (!parse_id(s, INT_MAX, tgid))
@@ -48,15 +50,12 @@ static bool parse_tgid(struct kt_span *s, int *tgid)
 /* "12.345678:"; a counter's "12345:"; the latency format's "12us+:". */
 static inline bool parse_time(struct kt_span *s, struct kt_text_head *head)
 {
-	struct kt_span start = *s;
-
 	head->decimals = 0;
 	if (!kt_span_digits(s, &head->ts) || s->p == s->end)
 		return false;
 	head->in_ticks = *s->p == ':';
 	if (*s->p == '.') {
-		*s = start;
-		if (!kt_span_decimal(s, 9, &head->ts, &head->decimals))
+		if (!add_fraction(s, 9, &head->ts, &head->decimals))
 			return false;
 	} else if (kt_span_accept(s, "us")) {
 		head->ts *= NSEC_PER_USEC;
@@ -94,6 +93,7 @@ static bool parse_columns(struct kt_span *line, const char *dash, struct kt_text
 	if ((!bracket && kt_span_len(head->flags) < 3) || !parse_time(&s, head))
 		return false;
 	head->comm = (struct kt_span){ line->p, dash };
+	head->comm_is_cut = !bracket;
 	line->p = s.p;
 	return true;
 }

@@ -115,6 +115,7 @@ struct kt_text_head {
 	u64 ts;
 	u8 decimals;
 	bool in_ticks, has_time;
+	bool comm_is_cut; /* to 8 bytes, by the latency format */
 };
 
 /* On success, leaves in @line what follows the timestamp. */

@@ -44,6 +44,8 @@ static const struct kt_text_shape shapes[] = {
 	{ "block_*", "{dev:D} {rwbs:w} {bytes:d} ({cmd:s}) " SECTORS "{}[{comm:s}]" },
 	{ NULL, "{dev:D} {rwbs:w} ({cmd:s}) " SECTORS "{}[{error:d}]" },
 	{ NULL, "{dev:D} {rwbs:w} " SECTORS "[{comm:s}]" },
+	{ "mm_filemap_*_cache", "dev {s_dev:w} ino {i_ino:x}*" },
+	{ "mm_filemap_*", "dev={s_dev:w} ino={i_ino:x}*" },
 	{ "workqueue_*", "work struct={work:x}*" },
 	{ NULL, "work struct {work:x}: function {function}" },
 	{ NULL, "work struct {work:x}*" },
