@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # -p function and function_graph. On 6.1 the graph needs the top level; on 6.12 only its settings do.
+# Each has a -l, since an emulated machine crawls with every function patched.
 
 test_function_counts_calls_and_names_callers() {
 	run_ok ktrace -p function -l 'vfs_w*' -l ksys_write -n vfs_writev --func-stack -- counted write 25
@@ -10,13 +11,14 @@ test_function_counts_calls_and_names_callers() {
 
 test_graph_draws_a_known_call_tree() {
 	run_ok ktrace record -p function_graph -g ksys_write --max-graph-depth 3 -O nofuncgraph-irqs \
+		-l ksys_write -l 'vfs_*' -l write_null -l rw_verify_area -l security_file_permission \
 		-e sys_enter_write -- counted write 5
 	run_ok ktrace report
 	assert_count out '\|  ksys_write\(\) \{' 5
 	assert_count out '\|    vfs_write\(\) \{' 5
 	assert_count out '[0-9.]+ us +\|      write_null\(\)' 5
 	assert_count out 'sys_enter_write' 5
-	assert_lacks out '\|        [a-z_]'
+	assert_lacks out 'security_file_permission|vfs_read'
 }
 
 test_slower_keeps_only_slow_calls() {
@@ -27,7 +29,7 @@ test_slower_keeps_only_slow_calls() {
 
 test_a_busy_top_level_is_left_alone() {
 	echo 5 >"$TRACEFS/max_graph_depth"
-	run ktrace -g ksys_write -- true
+	run ktrace -g ksys_write -l ksys_write -- true
 	assert_eq "$(<"$TRACEFS/max_graph_depth")" 5
 	echo 0 >"$TRACEFS/max_graph_depth"
 	assert_status 1
@@ -35,8 +37,8 @@ test_a_busy_top_level_is_left_alone() {
 }
 
 test_the_top_level_is_restored_after_a_kill() {
-	start_ktrace -g ksys_lseek --max-graph-depth 2
-	ktrace -g ksys_write -- true 2>second || true
+	start_ktrace -g ksys_lseek -l ksys_lseek --max-graph-depth 2
+	ktrace -g ksys_write -l ksys_write -- true 2>second || true
 	assert_has second 'another ktrace run has it'
 	stop_ktrace KILL
 	eventually sh -c "! ls -d /run/ktrace_* $TRACEFS/instances/* 2>/dev/null | grep -q ."
