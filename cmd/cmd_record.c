@@ -4,13 +4,15 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "kernel/choose.h"
+#include "script.h"
 #include "tracing.h"
 
 #define MIN_SIZE 65536 /* the headers alone take some */
 
 struct args {
 	struct tracing_args tracing;
-	const char *output, *until;
+	struct script_args script_args;
+	const char *output, *until, *script;
 	u64 max_size;
 };
 
@@ -21,10 +23,13 @@ static const struct flag flags[] = {
 	{ 0, "until", "EVENT:FILTER", "keep only the latest events, and stop at this one",
 	  flag_string, AT(until) },
 	{ 0, "max-size", "SIZE", "stop before the file grows past this", flag_size, AT(max_size) },
+	{ 0, "script", "SCRIPT", "save what this script needs, for 'ktrace run -i'", flag_string,
+	  AT(script) },
 	{ 0 },
 };
 
-static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_err *err)
+static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_script **script,
+		     struct kt_err *err)
 {
 	int rc = 0;
 
@@ -32,7 +37,10 @@ static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_er
 		return kt_mistake(err, "--max-size must be at least %s", kt_size_text(MIN_SIZE).s);
 	if (args->until)
 		rc = kt_choose_until(plan, args->until, err);
-	rc = rc ?: tracing_apply(&args->tracing, plan, err);
+	if (!rc && args->script)
+		rc = script_for_record(args->script, &args->script_args, plan, script, err);
+	if (!rc && (!args->script || !tracing_is_empty(&args->tracing)))
+		rc = tracing_apply(&args->tracing, plan, err);
 	if (!kt_tracer_is_latency(plan->tracer.name))
 		plan->output = args->output;
 	plan->output_limit = args->max_size;
@@ -59,17 +67,23 @@ static int save_text(const struct args *args, struct kt_capture *capture,
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	struct kt_capture *capture = NULL;
+	struct kt_script *script = NULL;
 	struct args *args = data;
 	struct kt_plan *plan;
 	u64 events = 0;
 	int rc;
 
 	args->output = args->output ?: "trace.dat";
-	rc = live_plan(&args->tracing.target, cli, &plan, err) ?:
-		     make_plan(args, plan, err)		       ?:
-		     live_start(plan, &capture, err)	       ?:
-		     live_drain(capture, &events, err)	       ?:
-								 save_text(args, capture, plan, err);
+	rc = live_plan(&args->tracing.target, cli, &plan, err);
+	rc = rc ?: make_plan(args, plan, &script, err);
+	rc = rc ?: kt_capture_open(plan, &capture, err);
+	if (!rc && script)
+		rc = kt_script_annotate(script, capture, err);
+	rc = rc ?: kt_capture_start(capture, err);
+	if (!rc) {
+		live_announce(plan);
+		rc = live_drain(capture, &events, err) ?: save_text(args, capture, plan, err);
+	}
 	if (!rc && args->until && !kt_capture_was_triggered(capture))
 		kt_warn(&cli_log, "'%s' never happened, so %s has the last moments of the run",
 			args->until, args->output);
@@ -77,6 +91,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	if (rc >= 0 && isatty(STDERR_FILENO))
 		cli_note("saved %s events in %s; 'ktrace report' reads it", kt_count_text(events).s,
 			 args->output);
+	kt_script_free(script);
 	kt_plan_free(plan);
 	return rc;
 }
@@ -89,7 +104,7 @@ const struct command cmd_record = {
 		    "ktrace record -e block -a -d 10 -o disk.dat\n"
 		    "ktrace record -e sched --until 'signal_generate: sig == 11'\n"
 		    "ktrace record --script iotime -c 'grep foo f'\n",
-	.groups = { TRACING_FLAG_GROUPS, { flags, 0 } },
+	.groups = { TRACING_FLAG_GROUPS, { flags, 0 }, { script_flags, AT(script_args) } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.bare_letter = tracing_bare_letter,

@@ -19,15 +19,21 @@ struct args {
 #define AT(member) offsetof(struct args, member)
 
 static const struct flag flags[] = {
-	{ 'e', "event", "EVENT", "count this event, probe or counter, such as page-faults", flag_string, AT(options.event) },
+	{ 'e', "event", "EVENT", "count this event, probe or counter, such as page-faults",
+	  flag_string, AT(options.event) },
 	{ 'f', "filter", "FILTER", "count only what matches", flag_string, AT(options.filter) },
-	{ 0, "by", "FIELD,...", "a row for each value of these; comm if not given", flag_string, AT(options.by) },
+	{ 0, "by", "FIELD,...", "a row for each value of these; comm if not given", flag_string,
+	  AT(options.by) },
 	{ 0, "functions", NULL, "show the hottest functions", flag_bool, AT(functions) },
-	{ 'I', "interval", "TIME", "how often to refresh; 1 if not given", flag_time, AT(options.interval_ns) },
+	{ 'I', "interval", "TIME", "how often to refresh; 1 if not given", flag_time,
+	  AT(options.interval_ns) },
 	{ 0, "batch", NULL, "print each refresh, and take no keys", flag_bool, AT(batch) },
-	{ 0, "format", "text|json|csv", "how --batch prints; it implies --batch", flag_string, AT(format) },
-	{ 'n', "count", "N", "with --batch, stop after this many refreshes", flag_count, AT(count) },
-	{ 0, "top", "N", "with --batch, the rows in a table; 20 in text, else all", flag_count, AT(rows) },
+	{ 0, "format", "text|json|csv", "how --batch prints; it implies --batch", flag_string,
+	  AT(format) },
+	{ 'n', "count", "N", "with --batch, stop after this many refreshes", flag_count,
+	  AT(count) },
+	{ 0, "top", "N", "with --batch, the rows in a table; 20 in text, else all", flag_count,
+	  AT(rows) },
 	{ 0 },
 };
 
@@ -38,13 +44,16 @@ static int make_plan(void *ctx, struct kt_plan **plan, struct kt_err *err)
 	return live_plan(&args->target, args->cli, plan, err);
 }
 
-static int print(const struct args *args, struct kt_doc *doc, enum kt_format format, bool first, struct kt_err *err)
+static int print(const struct args *args, struct kt_doc *doc, enum kt_format format, bool first,
+		 struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf gap = { 0 };
 
 	kt_vec_for_each(&doc->tables, table)
 		if (!kt_streq((*table)->key, "resources"))
-			kt_table_limit(*table, args->rows ?: format == KT_FORMAT_TEXT ? BATCH_ROWS : 0);
+			kt_table_limit(*table, args->rows			?:
+						       format == KT_FORMAT_TEXT ? BATCH_ROWS :
+										  0);
 	if (!first && format != KT_FORMAT_JSON)
 		kt_buf_putc(&gap, '\n');
 	return cli_flush(&gap, err) ?: aggregate_print(doc, format, err);
@@ -53,7 +62,8 @@ static int print(const struct args *args, struct kt_doc *doc, enum kt_format for
 static int run_batch(const struct args *args, struct kt_monitor *monitor, struct kt_err *err)
 {
 	enum kt_format format;
-	int rc = kt_format_parse(args->format, &format, err) ?: kt_monitor_start(monitor, err), stopped;
+	int rc = kt_format_parse(args->format, &format, err) ?: kt_monitor_start(monitor, err),
+	    stopped;
 
 	for (u64 printed = 0; !rc && !monitor->ended && (!args->count || printed < args->count);) {
 		rc = kt_monitor_poll(monitor, err);
@@ -92,18 +102,23 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	if (monitor.options.interval_ns < MIN_INTERVAL_NS)
 		return kt_mistake(err, "the interval is too short: give 100ms or more");
 	if (args->functions && args->options.event)
-		return kt_mistake(err, "give -e or --functions; for a counter's functions, add --by function");
-	if (!args->options.event && (args->options.filter || (args->options.by && !args->functions)))
+		return kt_mistake(
+			err,
+			"give -e or --functions; for a counter's functions, add --by function");
+	if (!args->options.event &&
+	    (args->options.filter || (args->options.by && !args->functions)))
 		return kt_mistake(err, "-f and --by are about an event; name one with -e");
 	if (!batch && (command || args->count || args->rows))
-		return kt_mistake(err, "a command, -n and --top go with --batch; on the screen, use -x PID");
+		return kt_mistake(
+			err, "a command, -n and --top go with --batch; on the screen, use -x PID");
 	if (args->options.event)
 		monitor.kind = kt_monitor_for_event(args->options.event);
 	else if (args->functions || scoped)
 		monitor.kind = args->functions ? &kt_monitor_samples : &kt_monitor_task;
 	if (batch)
 		return run_batch(args, &monitor, err);
-	return run_screen(&monitor, !args->options.event && !args->options.by && !args->target.pids.len, err);
+	return run_screen(&monitor,
+			  !args->options.event && !args->options.by && !args->target.pids.len, err);
 }
 
 const struct command cmd_top = {

@@ -16,6 +16,7 @@ int terminal_open(struct kt_screen *screen, const char *batch, struct kt_err *er
 	setlocale(LC_CTYPE, "");
 	rc = kt_screen_open(screen, cli_colour(), stop, err);
 	if (rc == -ENOTTY)
-		return kt_fail(err, rc, "this view needs a terminal, and there is none; use '%s'", batch);
+		return kt_fail(err, rc, "this view needs a terminal, and there is none; use '%s'",
+			       batch);
 	return rc;
 }

@@ -8,18 +8,23 @@
 struct kt_monitor_options {
 	u64 interval_ns;
 	const char *event, *filter; /* for kt_monitor_event and kt_monitor_samples */
-	const char *by; /* "KEY,..."; NULL for the kind's default */
+	const char *by;		    /* "KEY,..."; NULL for the kind's default */
 };
 
 struct kt_monitor_kind {
 	const char *title;
 	size_t size; /* of its state, which starts zeroed */
-	int (*plan)(void *state, struct kt_plan *plan, const struct kt_monitor_options *options, struct kt_err *err);
-	/* Optional, just before the capture starts. It may wrap *@source, which is closed for it. */
-	int (*open)(void *state, struct kt_capture *capture, struct kt_source **source, struct kt_err *err);
+	int (*plan)(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
+		    struct kt_err *err);
+	/* Optional, just before the capture starts. It may wrap *@source, which is closed for it.
+	 */
+	int (*open)(void *state, struct kt_capture *capture, struct kt_source **source,
+		    struct kt_err *err);
 	int (*feed)(void *state, const struct kt_record *rec, struct kt_err *err);
-	/* Returns 1 if the kernel's tables are filling up, so that the monitor should start afresh. */
-	int (*report)(void *state, struct kt_trace *trace, u64 span_ns, bool last, struct kt_doc *doc, struct kt_err *err);
+	/* Returns 1 if the kernel's tables are filling up, so that the monitor should start afresh.
+	 */
+	int (*report)(void *state, struct kt_trace *trace, u64 span_ns, bool last,
+		      struct kt_doc *doc, struct kt_err *err);
 	void (*fini)(void *state);
 };
 
@@ -27,7 +32,8 @@ struct kt_monitor_kind {
 extern const struct kt_monitor_kind kt_monitor_machine;
 /* The target's "syscalls", "files" and "stacks", since the start. */
 extern const struct kt_monitor_kind kt_monitor_task;
-/* "rows", of an event, or of samples of one of perf's counters: cpu-clock by function by default. */
+/* "rows", of an event, or of samples of one of perf's counters: cpu-clock by function by default.
+ */
 extern const struct kt_monitor_kind kt_monitor_event, kt_monitor_samples;
 
 /* The kind that counts @event. */

@@ -15,7 +15,8 @@ static bool is_shown(const struct kt_column *column)
 }
 
 /* A NULL @row gives the heading. */
-static const char *cell_text(const struct kt_table *table, const struct kt_row *row, size_t index, struct kt_buf *text)
+static const char *cell_text(const struct kt_table *table, const struct kt_row *row, size_t index,
+			     struct kt_buf *text)
 {
 	const struct kt_column *column = &table->columns[index];
 
@@ -29,21 +30,25 @@ static const char *cell_text(const struct kt_table *table, const struct kt_row *
 	return kt_buf_str(text);
 }
 
-static bool holds(const struct kt_table *table, const struct kt_row *row, const char *filter, struct kt_buf *text)
+static bool holds(const struct kt_table *table, const struct kt_row *row, const char *filter,
+		  struct kt_buf *text)
 {
 	for (size_t i = 0; *filter && i < table->nr_columns; i++) {
 		enum kt_column_type type = table->columns[i].type;
 
-		if ((type == KT_COL_TEXT || type == KT_COL_INT) && strcasestr(cell_text(table, row, i, text), filter))
+		if ((type == KT_COL_TEXT || type == KT_COL_INT) &&
+		    strcasestr(cell_text(table, row, i, text), filter))
 			return true;
 	}
 	return !*filter;
 }
 
-static void measure(const struct kt_table *table, const row_list *rows, size_t first, size_t end, int *widths, struct kt_buf *text)
+static void measure(const struct kt_table *table, const row_list *rows, size_t first, size_t end,
+		    int *widths, struct kt_buf *text)
 {
 	for (size_t i = 0; i < kt_min(table->nr_columns, MAX_COLUMNS); i++) {
-		bool before_number = i + 1 < table->nr_columns && table->columns[i + 1].type != KT_COL_TEXT;
+		bool before_number =
+			i + 1 < table->nr_columns && table->columns[i + 1].type != KT_COL_TEXT;
 		size_t width = strlen(cell_text(table, NULL, i, text));
 
 		for (size_t row = first; row < end; row++) {
@@ -51,13 +56,17 @@ static void measure(const struct kt_table *table, const row_list *rows, size_t f
 			width = kt_max(width, kt_text_width(text->data, text->len));
 		}
 		if (table->columns[i].type == KT_COL_TEXT && i + 1 < table->nr_columns)
-			width = kt_min(width, COLS < WIDE_SCREEN && (before_number || table->nr_columns > 8) ? MAX_NAME_WIDTH : MAX_TEXT_WIDTH);
+			width = kt_min(width, COLS < WIDE_SCREEN && (before_number ||
+								     table->nr_columns > 8) ?
+						      MAX_NAME_WIDTH :
+						      MAX_TEXT_WIDTH);
 		widths[i] = (int)kt_min(width, INT16_MAX);
 	}
 }
 
-static void draw_row(const struct kt_grid *grid, struct kt_screen *screen, const struct kt_table *table,
-		     const struct kt_row *row, const int *widths, int y, attr_t attr, struct kt_buf *text)
+static void draw_row(const struct kt_grid *grid, struct kt_screen *screen,
+		     const struct kt_table *table, const struct kt_row *row, const int *widths,
+		     int y, attr_t attr, struct kt_buf *text)
 {
 	int x = -grid->scroll.left, gap = table->nr_columns > 8 && COLS < WIDE_SCREEN ? 1 : 2;
 
@@ -75,17 +84,18 @@ static void draw_row(const struct kt_grid *grid, struct kt_screen *screen, const
 		start = is_text ? x : x + widths[i] - used;
 		if (is_text || x >= 0)
 			kt_screen_text(screen, y, kt_max(start, 0), used + kt_min(start, 0),
-				       !row && grid->sort == i + 1 ? attr | A_UNDERLINE : attr, kt_buf_str(text), kt_max(-start, 0));
+				       !row && grid->sort == i + 1 ? attr | A_UNDERLINE : attr,
+				       kt_buf_str(text), kt_max(-start, 0));
 		x += widths[i] + gap;
 	}
 }
 
-void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_table *table,
-		  int y, int height, const char *filter, bool active)
+void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_table *table, int y,
+		  int height, const char *filter, bool active)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	struct kt_scroll *scroll = &grid->scroll;
-	int widths[MAX_COLUMNS];
+	int widths[MAX_COLUMNS] = { 0 };
 	row_list rows = { 0 };
 	size_t end;
 
@@ -94,7 +104,9 @@ void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_tabl
 	if (grid->sort && grid->sort <= table->nr_columns) {
 		const struct kt_column *column = &table->columns[grid->sort - 1];
 
-		kt_table_sort(table, column->key, (column->type != KT_COL_TEXT && column->type != KT_COL_INT) != grid->reversed);
+		kt_table_sort(table, column->key,
+			      (column->type != KT_COL_TEXT && column->type != KT_COL_INT) !=
+				      grid->reversed);
 	}
 	kt_vec_for_each(&table->rows, row) {
 		if (!holds(table, *row, filter, &text) || kt_vec_push(&rows, *row))
@@ -130,7 +142,8 @@ bool kt_grid_key(struct kt_grid *grid, const struct kt_table *table, int key, in
 	if (key != '<' && key != '>' && key != 's')
 		return false;
 	do
-		grid->sort = key == '<' ? (grid->sort > 1 ? grid->sort - 1 : count) : grid->sort % count + 1;
+		grid->sort = key == '<' ? (grid->sort > 1 ? grid->sort - 1 : count) :
+					  grid->sort % count + 1;
 	while (!is_shown(&table->columns[grid->sort - 1]));
 	grid->reversed = grid->follows = false;
 	grid->scroll.cursor = 0;

@@ -15,8 +15,8 @@ struct kt_grid {
 };
 
 /* Shows the rows that hold @filter. Only an @active grid has a cursor. */
-void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_table *table,
-		  int y, int height, const char *filter, bool active);
+void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_table *table, int y,
+		  int height, const char *filter, bool active);
 /* Acts on the scrolling keys, and on < > r for sorting; returns whether @key was one. */
 bool kt_grid_key(struct kt_grid *grid, const struct kt_table *table, int key, int height);
 

@@ -11,7 +11,8 @@
 #define SIDE_STEP 16
 #define CTRL(letter) ((letter)&0x1f)
 
-int kt_screen_open(struct kt_screen *screen, bool colour, const volatile sig_atomic_t *stop, struct kt_err *err)
+int kt_screen_open(struct kt_screen *screen, bool colour, const volatile sig_atomic_t *stop,
+		   struct kt_err *err)
 {
 	const char *type = getenv("TERM");
 
@@ -24,14 +25,16 @@ int kt_screen_open(struct kt_screen *screen, bool colour, const volatile sig_ato
 	screen->terminal = newterm(NULL, stdout, screen->keyboard);
 	if (!screen->terminal) {
 		kt_screen_close(screen);
-		return kt_fail(err, -ENOENT, "the terminal type '%s' is unknown here; try TERM=xterm", type);
+		return kt_fail(err, -ENOENT,
+			       "the terminal type '%s' is unknown here; try TERM=xterm", type);
 	}
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
 	curs_set(0);
 	set_escdelay(ESCAPE_DELAY_MS);
-	screen->colour = colour && has_colors() && start_color() == OK && use_default_colors() == OK;
+	screen->colour =
+		colour && has_colors() && start_color() == OK && use_default_colors() == OK;
 	if (screen->colour) {
 		init_pair(KT_HUE_WARM, COLOR_YELLOW, -1);
 		init_pair(KT_HUE_COOL, COLOR_CYAN, -1);
@@ -84,7 +87,8 @@ attr_t kt_screen_hue(const struct kt_screen *screen, enum kt_hue hue)
 	return screen->colour ? COLOR_PAIR(hue) : A_NORMAL;
 }
 
-static void put(struct kt_screen *screen, int y, int x, int width, attr_t attr, const char *text, size_t len, int skip)
+static void put(struct kt_screen *screen, int y, int x, int width, attr_t attr, const char *text,
+		size_t len, int skip)
 {
 	int column = -skip;
 	const char *at, *end;
@@ -118,7 +122,8 @@ static void put(struct kt_screen *screen, int y, int x, int width, attr_t attr, 
 	attrset(A_NORMAL);
 }
 
-void kt_screen_text(struct kt_screen *screen, int y, int x, int width, attr_t attr, const char *text, int skip)
+void kt_screen_text(struct kt_screen *screen, int y, int x, int width, attr_t attr,
+		    const char *text, int skip)
 {
 	put(screen, y, x, width, attr, text, strlen(text), skip);
 }
@@ -134,7 +139,8 @@ void kt_screen_line(struct kt_screen *screen, int y, attr_t attr, const char *fm
 	put(screen, y, 0, COLS, attr, kt_buf_str(&text), strcspn(kt_buf_str(&text), "\n"), 0);
 }
 
-size_t kt_screen_lines(struct kt_screen *screen, int y, int height, const char *text, size_t first, int skip)
+size_t kt_screen_lines(struct kt_screen *screen, int y, int height, const char *text, size_t first,
+		       int skip)
 {
 	size_t count = 0;
 
@@ -211,10 +217,12 @@ enum kt_prompt_result kt_prompt_key(struct kt_prompt *prompt, int key)
 
 void kt_prompt_draw(struct kt_screen *screen, const struct kt_prompt *prompt)
 {
-	int label = (int)strlen(prompt->label) + 1, over = label + (int)strlen(prompt->text) + 1 - COLS;
+	int label = (int)strlen(prompt->label) + 1,
+	    over = label + (int)strlen(prompt->text) + 1 - COLS;
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 
 	kt_buf_printf(&text, "%s_", prompt->text);
 	kt_screen_line(screen, LINES - 1, A_BOLD, "%s", prompt->label);
-	kt_screen_text(screen, LINES - 1, label, COLS, A_NORMAL, kt_buf_str(&text), kt_max(over, 0));
+	kt_screen_text(screen, LINES - 1, label, COLS, A_NORMAL, kt_buf_str(&text),
+		       kt_max(over, 0));
 }

@@ -10,7 +10,8 @@
 
 #define KT_KEY_NONE (-1)
 #define KT_KEY_ESCAPE 27
-#define KT_KEY_TEXT 0x1000000 /* added to a character beyond ASCII, whose code may be a KEY_ too */
+#define KT_KEY_TEXT 0x1000000 /* added to a character beyond ASCII, whose code may be a KEY_ too \
+			       */
 
 enum kt_hue {
 	KT_HUE_NONE,
@@ -28,7 +29,8 @@ struct kt_screen {
 };
 
 /* Fails with -ENOTTY, and no message, if there is no terminal. The caller has set the locale. */
-int kt_screen_open(struct kt_screen *screen, bool colour, const volatile sig_atomic_t *stop, struct kt_err *err);
+int kt_screen_open(struct kt_screen *screen, bool colour, const volatile sig_atomic_t *stop,
+		   struct kt_err *err);
 /* Gives the terminal back as it was. Takes a zeroed screen too. */
 void kt_screen_close(struct kt_screen *screen);
 
@@ -40,11 +42,15 @@ int kt_screen_key(struct kt_screen *screen, int timeout_ms);
 attr_t kt_screen_hue(const struct kt_screen *screen, enum kt_hue hue);
 
 /* Fills @width columns with @text, escaped, leaving out its first @skip columns. */
-void kt_screen_text(struct kt_screen *screen, int y, int x, int width, attr_t attr, const char *text, int skip);
+void kt_screen_text(struct kt_screen *screen, int y, int x, int width, attr_t attr,
+		    const char *text, int skip);
 /* A whole line. */
-void kt_screen_line(struct kt_screen *screen, int y, attr_t attr, const char *fmt, ...) KT_PRINTF(4, 5);
-/* Each line of @text from line @first on, in @height lines from @y. Returns how many lines it has. */
-size_t kt_screen_lines(struct kt_screen *screen, int y, int height, const char *text, size_t first, int skip);
+void kt_screen_line(struct kt_screen *screen, int y, attr_t attr, const char *fmt, ...)
+	KT_PRINTF(4, 5);
+/* Each line of @text from line @first on, in @height lines from @y. Returns how many lines it has.
+ */
+size_t kt_screen_lines(struct kt_screen *screen, int y, int height, const char *text, size_t first,
+		       int skip);
 
 /* A place in a list, and the part of the list that shows. */
 struct kt_scroll {

@@ -80,7 +80,9 @@ static void draw_title(struct top *top)
 	if (*top->filter.text)
 		kt_buf_printf(&title, "   only '%s'", top->filter.text);
 	kt_screen_line(top->screen, 0, A_REVERSE | A_BOLD, "%s%s", kt_buf_str(&title),
-		       top->paused ? "   PAUSED" : monitor->ended && monitor->capture ? "   ENDED" : "");
+		       top->paused			  ? "   PAUSED" :
+		       monitor->ended && monitor->capture ? "   ENDED" :
+							    "");
 }
 
 static int table_height(const struct top *top, size_t index)
@@ -101,8 +103,9 @@ static void draw_tables(struct top *top)
 	for (size_t i = 0; i < count; i++) {
 		int height = table_height(top, i);
 
-		kt_grid_draw(&top->grids[i], top->screen, top->shown.tables.items[i], y, height - (i + 1 < count),
-			     i < first_grid(top) ? "" : top->filter.text, i == top->active);
+		kt_grid_draw(&top->grids[i], top->screen, top->shown.tables.items[i], y,
+			     height - (i + 1 < count), i < first_grid(top) ? "" : top->filter.text,
+			     i == top->active);
 		y += height;
 	}
 }
@@ -120,10 +123,14 @@ static void draw(struct top *top)
 	if (top->filter.label)
 		kt_prompt_draw(top->screen, &top->filter);
 	else if (*alarm)
-		kt_screen_line(top->screen, LINES - 1, A_BOLD | kt_screen_hue(top->screen, KT_HUE_ALARM), "%s", alarm);
+		kt_screen_line(top->screen, LINES - 1,
+			       A_BOLD | kt_screen_hue(top->screen, KT_HUE_ALARM), "%s", alarm);
 	else
-		kt_screen_line(top->screen, LINES - 1, A_REVERSE, " %s< > sort  / filter  Space pause  ? help  q quit",
-			       !top->roams ? "" : first_grid(top) ? "Enter task  f functions  " : "Esc back  ");
+		kt_screen_line(top->screen, LINES - 1, A_REVERSE,
+			       " %s< > sort  / filter  Space pause  ? help  q quit",
+			       !top->roams     ? "" :
+			       first_grid(top) ? "Enter task  f functions  " :
+						 "Esc back  ");
 	refresh();
 }
 
@@ -143,7 +150,8 @@ static void show_latest(struct top *top)
 		(*table)->doc = &top->shown;
 }
 
-static int open_view(struct top *top, const struct kt_monitor_kind *kind, int pid, struct kt_err *err)
+static int open_view(struct top *top, const struct kt_monitor_kind *kind, int pid,
+		     struct kt_err *err)
 {
 	int rc = kt_monitor_stop(&top->monitor, err);
 
@@ -161,7 +169,8 @@ static int open_view(struct top *top, const struct kt_monitor_kind *kind, int pi
 /* A view that cannot open, as when its process has just ended, leads back to the first. */
 static int roam(struct top *top, const struct kt_monitor_kind *kind, int pid, struct kt_err *err)
 {
-	if (!top->roams || (kind == top->monitor.kind && pid == top->pid) || !open_view(top, kind, pid, err))
+	if (!top->roams || (kind == top->monitor.kind && pid == top->pid) ||
+	    !open_view(top, kind, pid, err))
 		return 0;
 	snprintf(top->message, sizeof(top->message), "%.255s", err->msg);
 	return open_view(top, top->first->kind, 0, err);
@@ -190,7 +199,8 @@ static int act(struct top *top, int key, struct kt_err *err)
 	else if (key == KT_KEY_ESCAPE || key == KEY_BACKSPACE)
 		return roam(top, &kt_monitor_machine, 0, err);
 	else if (top->active < count)
-		kt_grid_key(grid, top->shown.tables.items[top->active], key, table_height(top, top->active));
+		kt_grid_key(grid, top->shown.tables.items[top->active], key,
+			    table_height(top, top->active));
 	return 0;
 }
 

@@ -11,7 +11,8 @@ struct counts {
 	u64 dropped;
 };
 
-static int plan_counts(void *state, struct kt_plan *plan, const struct kt_monitor_options *options, struct kt_err *err)
+static int plan_counts(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
+		       struct kt_err *err)
 {
 	char *rest = kt_arena_strdup(&plan->arena, options->by ?: "comm");
 	struct counts *counts = state;
@@ -20,19 +21,24 @@ static int plan_counts(void *state, struct kt_plan *plan, const struct kt_monito
 	if (!rest)
 		return kt_nomem(err);
 	for (char *key; (key = strsep(&rest, ", "));) {
-		if (*key && keys->len < KT_HIST_KEYS && kt_key_style_parse(key, &counts->view.styles[keys->len], err))
+		if (*key && keys->len < KT_HIST_KEYS &&
+		    kt_key_style_parse(key, &counts->view.styles[keys->len], err))
 			return -EINVAL;
 		if (*key && kt_vec_push(keys, key))
 			return kt_nomem(err);
 	}
-	return kt_hist_query_events(plan, &counts->query, (struct kt_hist_choice){ options->event, options->filter }, &counts->hists, err);
+	return kt_hist_query_events(plan, &counts->query,
+				    (struct kt_hist_choice){ options->event, options->filter },
+				    &counts->hists, err);
 }
 
-static int open_counts(void *state, struct kt_capture *capture, struct kt_source **source, struct kt_err *err)
+static int open_counts(void *state, struct kt_capture *capture, struct kt_source **source,
+		       struct kt_err *err)
 {
 	struct counts *counts = state;
 
-	return kt_source_with_stacks(*source, source, err) ?: kt_hist_set_open(&counts->hists, capture, err);
+	return kt_source_with_stacks(*source, source, err) ?:
+		       kt_hist_set_open(&counts->hists, capture, err);
 }
 
 static int feed_counts(void *state, const struct kt_record *rec, struct kt_err *err)
@@ -40,7 +46,8 @@ static int feed_counts(void *state, const struct kt_record *rec, struct kt_err *
 	return kt_hist_set_feed(&((struct counts *)state)->hists, rec, err);
 }
 
-static int report_counts(void *state, struct kt_trace *trace, u64 span, bool last, struct kt_doc *doc, struct kt_err *err)
+static int report_counts(void *state, struct kt_trace *trace, u64 span, bool last,
+			 struct kt_doc *doc, struct kt_err *err)
 {
 	struct counts *counts = state;
 	int rc = kt_hist_tabulate(&counts->hists, last, &counts->view, trace, doc, err);
@@ -51,7 +58,8 @@ static int report_counts(void *state, struct kt_trace *trace, u64 span, bool las
 	kt_vec_for_each(&counts->hists.hists, hist)
 		counts->dropped += kt_hist_losses(*hist).dropped;
 	if (counts->dropped > before)
-		kt_doc_note(doc, "The kernel's table was full, so %" PRIu64 " events are missing.", counts->dropped - before);
+		kt_doc_note(doc, "The kernel's table was full, so %" PRIu64 " events are missing.",
+			    counts->dropped - before);
 	return rc ?: counts->dropped > 0;
 }
 
@@ -64,5 +72,6 @@ static void fini_counts(void *state)
 }
 
 const struct kt_monitor_kind kt_monitor_event = {
-	"event", sizeof(struct counts), plan_counts, open_counts, feed_counts, report_counts, fini_counts,
+	"event",     sizeof(struct counts), plan_counts, open_counts,
+	feed_counts, report_counts,	    fini_counts,
 };

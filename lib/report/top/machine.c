@@ -15,13 +15,23 @@
 #define TABLE_SIZE 16384 /* threads; the kernel never frees an entry */
 
 /* In the order of the aggregations, then what comes from /proc. */
-enum { CPU, BLOCKED, SYSCALLS, NR_TRACED, WAITED = NR_TRACED, FAULTS, READ, WRITTEN, NR_FIGURES };
+enum {
+	CPU,
+	BLOCKED,
+	SYSCALLS,
+	NR_TRACED,
+	WAITED = NR_TRACED,
+	FAULTS,
+	READ,
+	WRITTEN,
+	NR_FIGURES
+};
 
 struct process {
 	u64 figures[NR_FIGURES]; /* in this interval */
-	u64 totals[NR_FIGURES]; /* as /proc last had them */
-	u64 born; /* in clock ticks, which tells a reused pid */
-	u32 round; /* in which /proc last had it */
+	u64 totals[NR_FIGURES];	 /* as /proc last had them */
+	u64 born;		 /* in clock ticks, which tells a reused pid */
+	u32 round;		 /* in which /proc last had it */
 	u64 exits;
 	char comm[KT_COMM_MAX];
 };
@@ -46,13 +56,16 @@ struct machine {
 static int count_by(struct machine *m, struct kt_plan *plan, const char *key, const char *sum,
 		    struct kt_hist_choice begin, struct kt_hist_choice end, struct kt_err *err)
 {
-	struct kt_hist_query query = { { &key, 1, 1 }, { &sum, sum != NULL, 1 }, .size = TABLE_SIZE };
+	struct kt_hist_query query = { { &key, 1, 1 },
+				       { &sum, sum != NULL, 1 },
+				       .size = TABLE_SIZE };
 
 	return end.spec ? kt_hist_query_pair(plan, &query, begin, end, &m->hists, err) :
 			  kt_hist_query_events(plan, &query, begin, &m->hists, err);
 }
 
-static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monitor_options *options, struct kt_err *err)
+static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
+			struct kt_err *err)
 {
 	const struct kt_hist_choice none = { 0 };
 	struct machine *m = state;
@@ -61,13 +74,21 @@ static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monit
 
 	(void)options;
 	if (kt_in_pid_namespace())
-		return kt_fail(err, -EOPNOTSUPP, "this pid namespace hides the machine's tasks; run top in the host's, or use -e EVENT");
+		return kt_fail(
+			err, -EOPNOTSUPP,
+			"this pid namespace hides the machine's tasks; run top in the host's, or use -e EVENT");
 	m->processes = KT_MAP(struct process);
 	m->threads = KT_MAP(struct thread);
-	rc = count_by(m, plan, "pid", "runtime", (struct kt_hist_choice){ "sched:sched_stat_runtime" }, none, err);
-	rc = rc ?: count_by(m, plan, "pid", NULL, (struct kt_hist_choice){ "sched:sched_switch:prev_pid", "prev_state == 2" },
-			    (struct kt_hist_choice){ "sched:sched_waking:pid" }, err);
-	rc = rc ?: count_by(m, plan, "tid", NULL, (struct kt_hist_choice){ "raw_syscalls:sys_enter" }, none, err);
+	rc = count_by(m, plan, "pid", "runtime",
+		      (struct kt_hist_choice){ "sched:sched_stat_runtime" }, none, err);
+	rc = rc	   ?:
+		     count_by(m, plan, "pid", NULL,
+			      (struct kt_hist_choice){ "sched:sched_switch:prev_pid",
+						       "prev_state == 2" },
+			      (struct kt_hist_choice){ "sched:sched_waking:pid" }, err);
+	rc = rc	   ?:
+		     count_by(m, plan, "tid", NULL,
+			      (struct kt_hist_choice){ "raw_syscalls:sys_enter" }, none, err);
 	rc = rc ?: kt_plan_event(plan, "sched", "sched_process_exit", &exit, err);
 	if (rc)
 		return rc;
@@ -107,7 +128,8 @@ static void read_waits(struct machine *m, int pid, struct process *process)
 		if (!thread || sscanf(load(m, pid, file), "%*s %" SCNu64, &waited) != 1)
 			continue;
 		if (m->round > 1)
-			process->figures[WAITED] += waited - (waited >= thread->waited ? thread->waited : 0);
+			process->figures[WAITED] +=
+				waited - (waited >= thread->waited ? thread->waited : 0);
 		*thread = (struct thread){ waited, m->round };
 	}
 	kt_vec_fini(&tids);
@@ -117,7 +139,8 @@ static void read_activity(struct machine *m, int pid, struct process *process)
 {
 	u64 read, written;
 
-	if (sscanf(load(m, pid, "io"), "rchar: %" SCNu64 " wchar: %" SCNu64, &read, &written) == 2) {
+	if (sscanf(load(m, pid, "io"), "rchar: %" SCNu64 " wchar: %" SCNu64, &read, &written) ==
+	    2) {
 		advance(m, process, READ, read);
 		advance(m, process, WRITTEN, written);
 	}
@@ -144,7 +167,8 @@ static const struct kt_column columns[] = {
 
 static void add_living(struct machine *m, int pid, struct kt_table *table, u64 span)
 {
-	char *stat = load(m, pid, "stat"), *open = strchr(stat, '('), *close = strrchr(stat, ')'), state[2] = "";
+	char *stat = load(m, pid, "stat"), *open = strchr(stat, '('), *close = strrchr(stat, ')'),
+	     state[2] = "";
 	struct process *process = close ? kt_map_put_int(&m->processes, (u32)pid) : NULL;
 	const struct kt_task *task = kt_procs_find(m->procs, pid);
 	u64 minor, major, threads, born, pages;
@@ -152,7 +176,9 @@ static void add_living(struct machine *m, int pid, struct kt_table *table, u64 s
 	struct kt_row *row;
 
 	if (!process || !open ||
-	    sscanf(close + 1, " %c %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64 " %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64 " %*s %" SCNu64,
+	    sscanf(close + 1,
+		   " %c %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64
+		   " %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64 " %*s %" SCNu64,
 		   state, &minor, &major, &threads, &born, &pages) != 6)
 		return;
 	if (process->born != born)
@@ -160,16 +186,22 @@ static void add_living(struct machine *m, int pid, struct kt_table *table, u64 s
 	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(close - open - 1), open + 1);
 	advance(m, process, FAULTS, minor + major);
 	figures = process->figures;
-	if (!process->round || process->born != born || figures[CPU] || figures[SYSCALLS] || figures[FAULTS])
+	if (!process->round || process->born != born || figures[CPU] || figures[SYSCALLS] ||
+	    figures[FAULTS])
 		read_activity(m, pid, process);
 	process->born = born;
 	process->round = m->round;
-	row = kt_table_row(table, kt_cell_s64(pid), kt_cell_text(process->comm), kt_cell_text(state),
-			   kt_cell_percent(figures[CPU], span), kt_cell_percent(figures[WAITED], span),
-			   kt_cell_percent(figures[BLOCKED], span), kt_cell_u64(kt_per_second(figures[SYSCALLS], span)),
-			   kt_cell_u64(kt_per_second(figures[READ], span)), kt_cell_u64(kt_per_second(figures[WRITTEN], span)),
-			   kt_cell_u64(pages * (u64)getpagesize()), kt_cell_u64(kt_per_second(figures[FAULTS], span)),
-			   kt_cell_u64(threads), task && task->uid != KT_UNKNOWN ? kt_cell_u64((u32)task->uid) : kt_cell_none(), kt_cell_u64(0));
+	row = kt_table_row(
+		table, kt_cell_s64(pid), kt_cell_text(process->comm), kt_cell_text(state),
+		kt_cell_percent(figures[CPU], span), kt_cell_percent(figures[WAITED], span),
+		kt_cell_percent(figures[BLOCKED], span),
+		kt_cell_u64(kt_per_second(figures[SYSCALLS], span)),
+		kt_cell_u64(kt_per_second(figures[READ], span)),
+		kt_cell_u64(kt_per_second(figures[WRITTEN], span)),
+		kt_cell_u64(pages * (u64)getpagesize()),
+		kt_cell_u64(kt_per_second(figures[FAULTS], span)), kt_cell_u64(threads),
+		task && task->uid != KT_UNKNOWN ? kt_cell_u64((u32)task->uid) : kt_cell_none(),
+		kt_cell_u64(0));
 	if (row)
 		row->tag = (u64)pid;
 }
@@ -180,8 +212,10 @@ static void add_dead(struct machine *m, struct kt_table *table, u64 span)
 	KT_AUTO_MAP struct kt_map names = KT_MAP(struct process);
 	char label[KT_COMM_MAX + 32];
 
-	for (struct process *process = kt_map_next(&m->processes, NULL), *next; process; process = next) {
-		struct process *sum = process->round == m->round ? NULL : kt_map_put_str(&names, process->comm);
+	for (struct process *process = kt_map_next(&m->processes, NULL), *next; process;
+	     process = next) {
+		struct process *sum =
+			process->round == m->round ? NULL : kt_map_put_str(&names, process->comm);
 
 		next = kt_map_next(&m->processes, process);
 		for (int i = 0; sum && i < NR_TRACED; i++)
@@ -196,9 +230,12 @@ static void add_dead(struct machine *m, struct kt_table *table, u64 span)
 		const char *name = kt_map_key(&names, sum, NULL);
 		struct kt_row *row;
 
-		snprintf(label, sizeof(label), "%" PRIu64 " ended: %s", sum->exits, *name ? name : "?");
-		row = kt_table_row(table, kt_cell_none(), kt_cell_text(label), kt_cell_text("X"), kt_cell_percent(sum->figures[CPU], span),
-				   kt_cell_none(), kt_cell_percent(sum->figures[BLOCKED], span), kt_cell_u64(kt_per_second(sum->figures[SYSCALLS], span)));
+		snprintf(label, sizeof(label), "%" PRIu64 " ended: %s", sum->exits,
+			 *name ? name : "?");
+		row = kt_table_row(table, kt_cell_none(), kt_cell_text(label), kt_cell_text("X"),
+				   kt_cell_percent(sum->figures[CPU], span), kt_cell_none(),
+				   kt_cell_percent(sum->figures[BLOCKED], span),
+				   kt_cell_u64(kt_per_second(sum->figures[SYSCALLS], span)));
 		if (row)
 			row->cells[ARRAY_SIZE(columns) - 2] = kt_cell_u64(sum->exits);
 	}
@@ -218,7 +255,8 @@ static void scan(struct machine *m, struct kt_table *table, u64 span)
 	add_dead(m, table, span);
 }
 
-static int open_machine(void *state, struct kt_capture *capture, struct kt_source **source, struct kt_err *err)
+static int open_machine(void *state, struct kt_capture *capture, struct kt_source **source,
+			struct kt_err *err)
 {
 	struct machine *m = state;
 
@@ -266,7 +304,8 @@ static int add_row(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
 	return 0;
 }
 
-static int report_machine(void *state, struct kt_trace *trace, u64 span, bool last, struct kt_doc *doc, struct kt_err *err)
+static int report_machine(void *state, struct kt_trace *trace, u64 span, bool last,
+			  struct kt_doc *doc, struct kt_err *err)
 {
 	struct machine *m = state;
 	struct kt_table *table;
@@ -288,7 +327,8 @@ static int report_machine(void *state, struct kt_trace *trace, u64 span, bool la
 	kt_table_sort(table, "syscalls_per_s", true);
 	kt_table_sort(table, "cpu_percent", true);
 	if (dropped > m->dropped)
-		kt_doc_note(doc, "There were more than %d threads, so some are missing.", TABLE_SIZE);
+		kt_doc_note(doc, "There were more than %d threads, so some are missing.",
+			    TABLE_SIZE);
 	m->dropped = dropped;
 	return m->threads_seen > TABLE_SIZE / 4;
 }
@@ -305,5 +345,6 @@ static void fini_machine(void *state)
 }
 
 const struct kt_monitor_kind kt_monitor_machine = {
-	"machine", sizeof(struct machine), plan_machine, open_machine, feed_machine, report_machine, fini_machine,
+	"machine",    sizeof(struct machine), plan_machine, open_machine,
+	feed_machine, report_machine,	      fini_machine,
 };

@@ -40,7 +40,8 @@ static int open_capture(struct kt_monitor *monitor, struct kt_err *err)
 	if (monitor->worn && monitor->deadline)
 		monitor->plan->duration_ns = monitor->deadline > now ? monitor->deadline - now : 1;
 	monitor->state = calloc(1, kind->size);
-	rc = monitor->state ? kind->plan(monitor->state, monitor->plan, &monitor->options, err) : kt_nomem(err);
+	rc = monitor->state ? kind->plan(monitor->state, monitor->plan, &monitor->options, err) :
+			      kt_nomem(err);
 	rc = rc ?: kt_capture_open(monitor->plan, &monitor->capture, err);
 	if (rc)
 		return rc;
@@ -60,7 +61,8 @@ int kt_monitor_start(struct kt_monitor *monitor, struct kt_err *err)
 		return rc;
 	}
 	monitor->reported = (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_START, 0);
-	monitor->deadline = monitor->plan->duration_ns ? monitor->reported + monitor->plan->duration_ns : 0;
+	monitor->deadline =
+		monitor->plan->duration_ns ? monitor->reported + monitor->plan->duration_ns : 0;
 	monitor->due = monitor->reported + monitor->options.interval_ns;
 	monitor->lost = 0;
 	kt_capture_wake_at(monitor->capture, monitor->due);
@@ -76,9 +78,11 @@ static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
 	kt_doc_fini(&monitor->doc);
 	monitor->doc = (struct kt_doc){ 0 };
 	kt_doc_value(&monitor->doc, "interval_ns", "Interval", KT_COL_TIME, kt_cell_u64(span));
-	rc = monitor->kind->report(monitor->state, source->trace, span, monitor->ended, &monitor->doc, err);
+	rc = monitor->kind->report(monitor->state, source->trace, span, monitor->ended,
+				   &monitor->doc, err);
 	if (source->lost > monitor->lost)
-		kt_doc_note(&monitor->doc, "%s events were lost, so these figures are low.", kt_count_text(source->lost - monitor->lost).s);
+		kt_doc_note(&monitor->doc, "%s events were lost, so these figures are low.",
+			    kt_count_text(source->lost - monitor->lost).s);
 	monitor->lost = source->lost;
 	monitor->reported = now;
 	monitor->due = now + monitor->options.interval_ns;
@@ -105,12 +109,18 @@ int kt_monitor_poll(struct kt_monitor *monitor, struct kt_err *err)
 		if (rec->kind != KT_RECORD_TICK || kt_trace_note(rec->trace, KT_NOTE_END, NULL))
 			continue;
 		/* An interval that would end with the run is left for the last report. */
-		if (rec->ts < monitor->due || (monitor->deadline && rec->ts + monitor->options.interval_ns / 4 > monitor->deadline))
+		if (rec->ts < monitor->due ||
+		    (monitor->deadline &&
+		     rec->ts + monitor->options.interval_ns / 4 > monitor->deadline))
 			return 0;
 		return report(monitor, rec->ts, err);
 	}
 	monitor->ended = true;
-	return rc ?: report(monitor, (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_END, (s64)kt_now_ns()), err);
+	return rc    ?:
+		       report(monitor,
+			      (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_END,
+						     (s64)kt_now_ns()),
+			      err);
 }
 
 int kt_monitor_stop(struct kt_monitor *monitor, struct kt_err *err)

@@ -14,7 +14,7 @@ struct use {
 	double saturation;
 	const char *unit; /* of the saturation */
 	u64 errors;
-	char detail[64];
+	char detail[80];
 };
 
 /* The text lasts until the next call; "" if the file is missing. */
@@ -67,7 +67,8 @@ static u64 machine_checks(struct kt_resources *r)
 
 static void read_cpu(struct kt_resources *r, struct use *use)
 {
-	static const char *const names[] = { "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal" };
+	static const char *const names[] = { "user",   "nice", "system",  "idle",
+					     "iowait", "irq",  "softirq", "steal" };
 	const char *stat = load(r, "/proc/stat");
 	u64 ticks[ARRAY_SIZE(names)], total = 0, running = number_after(stat, "procs_running", 0);
 	u64 cpus = (u64)sysconf(_SC_NPROCESSORS_ONLN);
@@ -87,10 +88,12 @@ static void read_memory(struct kt_resources *r, struct use *use)
 {
 	static const char *const reclaims[] = { "\npswpin ", "\npswpout ", "\npgscan_direct " };
 	const char *text = load(r, "/proc/meminfo");
-	u64 total = number_after(text, "MemTotal:", 0), available = number_after(text, "MemAvailable:", 0), pages = 0;
+	u64 total = number_after(text, "MemTotal:", 0),
+	    available = number_after(text, "MemAvailable:", 0), pages = 0;
 
 	use->busy = kt_cell_percent(total - kt_min(available, total), total);
-	snprintf(use->detail, sizeof(use->detail), "%s available", kt_size_text(available * 1024).s);
+	snprintf(use->detail, sizeof(use->detail), "%s available",
+		 kt_size_text(available * 1024).s);
 	text = load(r, "/proc/vmstat");
 	for (size_t i = 0; i < ARRAY_SIZE(reclaims); i++)
 		pages += growth(r, "memory", reclaims[i], number_after(text, reclaims[i], 0));
@@ -120,19 +123,24 @@ static void read_disks(struct kt_resources *r, struct use *use)
 		u64 busy, queued, bytes;
 		int at;
 
-		if (sscanf(line, "%*u %*u %31s%n", name, &at) != 1 || !number_after(line + at, "", 0))
+		if (sscanf(line, "%*u %*u %31s%n", name, &at) != 1 ||
+		    !number_after(line + at, "", 0))
 			continue;
-		bytes = 512 * growth(r, name, "sectors", number_after(line + at, "", 2) + number_after(line + at, "", 6));
+		bytes = 512 *
+			growth(r, name, "sectors",
+			       number_after(line + at, "", 2) + number_after(line + at, "", 6));
 		busy = NSEC_PER_MSEC * growth(r, name, "busy", number_after(line + at, "", 9));
 		queued = NSEC_PER_MSEC * growth(r, name, "queued", number_after(line + at, "", 10));
-		use->errors += growth(r, name, "errors", read_number("/sys/block/*/device/ioerr_cnt", name));
+		use->errors += growth(r, name, "errors",
+				      read_number("/sys/block/*/device/ioerr_cnt", name));
 		if (*use->device && busy <= most)
 			continue;
 		most = busy;
 		memcpy(use->device, name, sizeof(name));
 		use->busy = kt_cell_percent(kt_min(busy, span), span);
 		use->saturation = (double)queued / (double)span;
-		snprintf(use->detail, sizeof(use->detail), "%s/s on %s", kt_size_text(kt_per_second(bytes, span)).s, name);
+		snprintf(use->detail, sizeof(use->detail), "%s/s on %s",
+			 kt_size_text(kt_per_second(bytes, span)).s, name);
 	}
 }
 
@@ -151,8 +159,10 @@ static void read_network(struct kt_resources *r, struct use *use)
 		name += strspn(name, " ");
 		bytes = growth(r, name, "received", number_after(line, "", 0));
 		bytes = bytes + growth(r, name, "sent", number_after(line, "", 8));
-		use->errors += growth(r, name, "errors", number_after(line, "", 2) + number_after(line, "", 10));
-		drops += growth(r, name, "drops", number_after(line, "", 3) + number_after(line, "", 11));
+		use->errors += growth(r, name, "errors",
+				      number_after(line, "", 2) + number_after(line, "", 10));
+		drops += growth(r, name, "drops",
+				number_after(line, "", 3) + number_after(line, "", 11));
 		if (*use->device && bytes <= most)
 			continue;
 		most = bytes;
@@ -160,9 +170,11 @@ static void read_network(struct kt_resources *r, struct use *use)
 	}
 	most = kt_per_second(most, r->span_ns);
 	megabits = read_number("/sys/class/net/*/speed", use->device);
-	use->busy = kt_cell_percent(most * 8, megabits * 1000000 * 2); /* it is that fast each way */
+	use->busy =
+		kt_cell_percent(most * 8, megabits * 1000000 * 2); /* it is that fast each way */
 	snprintf(use->detail, sizeof(use->detail), "%s/s on %s", kt_size_text(most).s, use->device);
-	tcp = strstr(load(r, "/proc/net/snmp"), "\nTcp:"); /* the names; the values are in the next */
+	tcp = strstr(load(r, "/proc/net/snmp"),
+		     "\nTcp:"); /* the names; the values are in the next */
 	drops += growth(r, "tcp", "retransmits", number_after(tcp ? tcp + 1 : "", "\nTcp:", 11));
 	use->saturation = (double)kt_per_second(drops, r->span_ns);
 	use->unit = "drops/s";
@@ -173,7 +185,10 @@ void kt_resources_report(struct kt_resources *r, struct kt_doc *doc)
 	static const struct {
 		const char *name;
 		void (*read)(struct kt_resources *r, struct use *use);
-	} kinds[] = { { "cpu", read_cpu }, { "memory", read_memory }, { "disk", read_disks }, { "network", read_network } };
+	} kinds[] = { { "cpu", read_cpu },
+		      { "memory", read_memory },
+		      { "disk", read_disks },
+		      { "network", read_network } };
 	static const struct kt_column columns[] = {
 		{ "resource", NULL, KT_COL_TEXT },
 		{ "device", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
@@ -194,8 +209,9 @@ void kt_resources_report(struct kt_resources *r, struct kt_doc *doc)
 
 		kinds[i].read(r, &use);
 		if (table)
-			kt_table_row(table, kt_cell_text(kinds[i].name), kt_cell_text(use.device), use.busy,
-				     kt_cell_real(use.saturation), kt_cell_text(use.unit), kt_cell_u64(use.errors), kt_cell_text(use.detail));
+			kt_table_row(table, kt_cell_text(kinds[i].name), kt_cell_text(use.device),
+				     use.busy, kt_cell_real(use.saturation), kt_cell_text(use.unit),
+				     kt_cell_u64(use.errors), kt_cell_text(use.detail));
 	}
 }
 

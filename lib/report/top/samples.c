@@ -4,11 +4,23 @@
 #include "trace/own.h"
 #include "trace/symbolize.h"
 
-enum key { KEY_FUNCTION, KEY_MODULE, KEY_COMM, KEY_PID, KEY_TID, KEY_CPU, NR_KEYS };
+enum key {
+	KEY_FUNCTION,
+	KEY_MODULE,
+	KEY_COMM,
+	KEY_PID,
+	KEY_TID,
+	KEY_CPU,
+	NR_KEYS
+};
 
 static const struct kt_column key_columns[NR_KEYS] = {
-	{ "function" }, { "module" }, { "comm" },
-	{ "pid", NULL, KT_COL_INT }, { "tid", NULL, KT_COL_INT }, { "cpu", NULL, KT_COL_INT },
+	{ "function" },
+	{ "module" },
+	{ "comm" },
+	{ "pid", NULL, KT_COL_INT },
+	{ "tid", NULL, KT_COL_INT },
+	{ "cpu", NULL, KT_COL_INT },
 };
 
 struct samples {
@@ -32,7 +44,10 @@ static int parse_keys(struct samples *s, const char *list, struct kt_plan *plan,
 		while (key < NR_KEYS && !kt_streq(name, key_columns[key].key))
 			key++;
 		if (*name && (key == NR_KEYS || s->nr_keys == NR_KEYS))
-			return kt_mistake(err, "a counter has no field '%s'; it goes by function, module, comm, pid, tid or cpu", name);
+			return kt_mistake(
+				err,
+				"a counter has no field '%s'; it goes by function, module, comm, pid, tid or cpu",
+				name);
 		if (*name)
 			s->keys[s->nr_keys++] = (enum key)key;
 		plan->mappings |= key == KEY_FUNCTION || key == KEY_MODULE;
@@ -40,14 +55,16 @@ static int parse_keys(struct samples *s, const char *list, struct kt_plan *plan,
 	return 0;
 }
 
-static int plan_samples(void *state, struct kt_plan *plan, const struct kt_monitor_options *options, struct kt_err *err)
+static int plan_samples(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
+			struct kt_err *err)
 {
 	const struct kt_counter *counter = kt_counter_find(options->event ?: "cpu-clock");
 	struct samples *s = state;
 	int rc;
 
 	if (options->filter)
-		return kt_mistake(err, "%s is a counter, which has no fields to filter by", counter->name);
+		return kt_mistake(err, "%s is a counter, which has no fields to filter by",
+				  counter->name);
 	s->weights = KT_MAP(u64);
 	s->is_time = counter->is_time;
 	rc = parse_keys(s, options->by ?: s->is_time ? "function,module" : "comm,pid", plan, err);
@@ -57,7 +74,8 @@ static int plan_samples(void *state, struct kt_plan *plan, const struct kt_monit
 	return rc;
 }
 
-static int open_samples(void *state, struct kt_capture *capture, struct kt_source **source, struct kt_err *err)
+static int open_samples(void *state, struct kt_capture *capture, struct kt_source **source,
+			struct kt_err *err)
 {
 	struct samples *s = state;
 
@@ -78,10 +96,16 @@ static void add_key(struct samples *s, enum key key, const struct kt_record *rec
 	if (key == KEY_COMM) {
 		kt_buf_puts(&s->key, kt_record_comm(rec));
 	} else if (key == KEY_FUNCTION || key == KEY_MODULE) {
-		symbol = kt_field_int(s->user, rec) ? kt_symbolize_user(rec->trace, rec->tid, ip, false) : kt_symbolize_kernel(rec->trace, ip, false);
-		kt_buf_puts(&s->key, key == KEY_FUNCTION ? symbol.frames[symbol.nr_frames - 1].function : basename(symbol.module));
+		symbol = kt_field_int(s->user, rec) ?
+				 kt_symbolize_user(rec->trace, rec->tid, ip, false) :
+				 kt_symbolize_kernel(rec->trace, ip, false);
+		kt_buf_puts(&s->key, key == KEY_FUNCTION ?
+					     symbol.frames[symbol.nr_frames - 1].function :
+					     basename(symbol.module));
 	} else {
-		kt_buf_s64(&s->key, key == KEY_CPU ? rec->cpu : key == KEY_TID ? rec->tid : kt_record_tgid(rec));
+		kt_buf_s64(&s->key, key == KEY_CPU ? rec->cpu :
+				    key == KEY_TID ? rec->tid :
+						     kt_record_tgid(rec));
 	}
 	kt_buf_putc(&s->key, '\0');
 }
@@ -104,12 +128,14 @@ static int feed_samples(void *state, const struct kt_record *rec, struct kt_err 
 	return 0;
 }
 
-static int report_samples(void *state, struct kt_trace *trace, u64 span, bool last, struct kt_doc *doc, struct kt_err *err)
+static int report_samples(void *state, struct kt_trace *trace, u64 span, bool last,
+			  struct kt_doc *doc, struct kt_err *err)
 {
 	struct samples *s = state;
 	struct kt_column columns[2 + NR_KEYS + 1] = {
 		{ "percent", "SHARE", KT_COL_PERCENT },
-		{ s->is_time ? "time_ns" : "count", s->is_time ? "TIME" : NULL, s->is_time ? KT_COL_TIME : KT_COL_COUNT },
+		{ s->is_time ? "time_ns" : "count", s->is_time ? "TIME" : NULL,
+		  s->is_time ? KT_COL_TIME : KT_COL_COUNT },
 	};
 	struct kt_cell cells[2 + NR_KEYS];
 	struct kt_table *table;
@@ -124,7 +150,8 @@ static int report_samples(void *state, struct kt_trace *trace, u64 span, bool la
 		cells[0] = kt_cell_percent(*weight, s->total);
 		cells[1] = kt_cell_u64(*weight);
 		for (size_t i = 0; i < s->nr_keys; i++, text += strlen(text) + 1)
-			cells[2 + i] = columns[2 + i].type == KT_COL_INT ? kt_cell_s64(atoi(text)) : kt_cell_text(text);
+			cells[2 + i] = columns[2 + i].type == KT_COL_INT ? kt_cell_s64(atoi(text)) :
+									   kt_cell_text(text);
 		kt_table_add(table, cells, 2 + s->nr_keys);
 	}
 	kt_table_sort(table, "percent", true);
@@ -142,5 +169,6 @@ static void fini_samples(void *state)
 }
 
 const struct kt_monitor_kind kt_monitor_samples = {
-	"functions", sizeof(struct samples), plan_samples, open_samples, feed_samples, report_samples, fini_samples,
+	"functions",  sizeof(struct samples), plan_samples, open_samples,
+	feed_samples, report_samples,	      fini_samples,
 };

@@ -18,7 +18,10 @@
 #define WRITES "write,pwrite64,writev,pwritev,pwritev2,sendto,sendmsg"
 #define CLOSES "close,dup2,dup3"
 
-enum { SAMPLER_RUNNING, SAMPLER_WAITING };
+enum {
+	SAMPLER_RUNNING,
+	SAMPLER_WAITING
+};
 
 struct tally {
 	u64 calls, errors, time, read, written;
@@ -34,7 +37,8 @@ struct task {
 	int pid;
 };
 
-static int plan_task(void *state, struct kt_plan *plan, const struct kt_monitor_options *options, struct kt_err *err)
+static int plan_task(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
+		     struct kt_err *err)
 {
 	struct kt_syscall_request request = { .entries.all = true, .returns.all = true };
 	struct task *t = state;
@@ -53,7 +57,8 @@ static int plan_task(void *state, struct kt_plan *plan, const struct kt_monitor_
 	return rc ?: kt_plan_sample(plan, kt_counter_find("context-switches"), FREQUENCY, 0, err);
 }
 
-static int open_task(void *state, struct kt_capture *capture, struct kt_source **source, struct kt_err *err)
+static int open_task(void *state, struct kt_capture *capture, struct kt_source **source,
+		     struct kt_err *err)
 {
 	struct task *t = state;
 	struct kt_source *stacked;
@@ -66,7 +71,8 @@ static int open_task(void *state, struct kt_capture *capture, struct kt_source *
 
 static struct tally *tally_of(struct kt_map *map, const char *name)
 {
-	return kt_map_get_str(map, name) ?: kt_map_put_str(map, map->len < MAX_ROWS ? name : "(others)");
+	return kt_map_get_str(map, name) ?:
+		       kt_map_put_str(map, map->len < MAX_ROWS ? name : "(others)");
 }
 
 static u64 descriptor_key(const struct kt_record *rec, u64 fd)
@@ -75,7 +81,8 @@ static u64 descriptor_key(const struct kt_record *rec, u64 fd)
 }
 
 /* A descriptor that was open before the trace began is looked up in /proc. */
-static struct tally *file_of(struct task *t, const struct kt_record *rec, u64 fd, const char *opened)
+static struct tally *file_of(struct task *t, const struct kt_record *rec, u64 fd,
+			     const char *opened)
 {
 	struct tally **slot = kt_map_put_int(&t->descriptors, descriptor_key(rec, fd));
 	char link[64], path[PATH_MAX];
@@ -94,7 +101,8 @@ static struct tally *file_of(struct task *t, const struct kt_record *rec, u64 fd
 	return *slot = tally_of(&t->files, opened ?: path);
 }
 
-static int note_file(struct task *t, const struct kt_record *rec, const struct kt_syscall_step *step)
+static int note_file(struct task *t, const struct kt_record *rec,
+		     const struct kt_syscall_step *step)
 {
 	bool reads = kt_syscall_set_has(&t->reads, step->call);
 	struct tally *file;
@@ -102,11 +110,13 @@ static int note_file(struct task *t, const struct kt_record *rec, const struct k
 	if (kt_syscall_set_has(&t->closes, step->call)) {
 		u64 fd = kt_streq(step->name, "close") ? step->args[0] : (u64)step->result;
 
-		kt_map_del(&t->descriptors, kt_map_get_int(&t->descriptors, descriptor_key(rec, fd)));
+		kt_map_del(&t->descriptors,
+			   kt_map_get_int(&t->descriptors, descriptor_key(rec, fd)));
 		return 0;
 	}
 	if (kt_syscall_set_has(&t->opens, step->call)) {
-		const char *path = step->strings[__builtin_ctz(kt_syscall_string_args(step->call))].text;
+		const char *path =
+			step->strings[__builtin_ctz(kt_syscall_string_args(step->call))].text;
 
 		return !*path || file_of(t, rec, (u64)step->result, path) ? 0 : -ENOMEM;
 	}
@@ -121,7 +131,8 @@ static int note_file(struct task *t, const struct kt_record *rec, const struct k
 	return 0;
 }
 
-static int note_return(struct task *t, const struct kt_record *rec, const struct kt_syscall_step *step)
+static int note_return(struct task *t, const struct kt_record *rec,
+		       const struct kt_syscall_step *step)
 {
 	struct tally *call = tally_of(&t->calls, step->name);
 	bool failed = kt_syscall_failed(step->result);
@@ -138,12 +149,15 @@ static int note_return(struct task *t, const struct kt_record *rec, const struct
 static int note_sample(struct task *t, const struct kt_record *rec)
 {
 	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
-	size_t count = kt_stack_frames(rec->trace, rec->tid, rec->stack, frames, ARRAY_SIZE(frames)), shown = 0;
+	size_t count = kt_stack_frames(rec->trace, rec->tid, rec->stack, frames,
+				       ARRAY_SIZE(frames)),
+	       shown = 0;
 	struct tally *stack;
 
 	t->text.len = 0;
 	for (size_t i = 0; i < count && shown < SHOWN_FRAMES; i++) {
-		if (frames[i]->kind == KT_FRAME_KERNEL && (shown || strstr(frames[i]->function, "schedule")))
+		if (frames[i]->kind == KT_FRAME_KERNEL &&
+		    (shown || strstr(frames[i]->function, "schedule")))
 			continue;
 		kt_buf_printf(&t->text, "%s%s", shown++ ? " < " : "", frames[i]->function);
 		if (kt_streq(frames[i]->function, "main"))
@@ -152,7 +166,8 @@ static int note_sample(struct task *t, const struct kt_record *rec)
 	stack = tally_of(&t->stacks, kt_buf_str(&t->text));
 	if (!stack)
 		return -ENOMEM;
-	stack->samples[kt_field_int(kt_event_field(rec->event, "sampler"), rec) == SAMPLER_WAITING]++;
+	stack->samples[kt_field_int(kt_event_field(rec->event, "sampler"), rec) ==
+		       SAMPLER_WAITING]++;
 	return 0;
 }
 
@@ -169,18 +184,29 @@ static int feed_task(void *state, const struct kt_record *rec, struct kt_err *er
 	return rc ? kt_nomem(err) : 0;
 }
 
-static int report_task(void *state, struct kt_trace *trace, u64 span, bool last, struct kt_doc *doc, struct kt_err *err)
+static int report_task(void *state, struct kt_trace *trace, u64 span, bool last, struct kt_doc *doc,
+		       struct kt_err *err)
 {
 	static const struct kt_column call_columns[] = {
-		{ "syscall" }, { "calls", NULL, KT_COL_COUNT }, { "errors", NULL, KT_COL_COUNT },
-		{ "time_ns", "TIME", KT_COL_TIME }, { NULL },
+		{ "syscall" },
+		{ "calls", NULL, KT_COL_COUNT },
+		{ "errors", NULL, KT_COL_COUNT },
+		{ "time_ns", "TIME", KT_COL_TIME },
+		{ NULL },
 	};
 	static const struct kt_column file_columns[] = {
-		{ "calls", NULL, KT_COL_COUNT }, { "read_bytes", "READ", KT_COL_BYTES },
-		{ "written_bytes", "WRITTEN", KT_COL_BYTES }, { "time_ns", "TIME", KT_COL_TIME }, { "file" }, { NULL },
+		{ "calls", NULL, KT_COL_COUNT },
+		{ "read_bytes", "READ", KT_COL_BYTES },
+		{ "written_bytes", "WRITTEN", KT_COL_BYTES },
+		{ "time_ns", "TIME", KT_COL_TIME },
+		{ "file" },
+		{ NULL },
 	};
 	static const struct kt_column stack_columns[] = {
-		{ "running", NULL, KT_COL_COUNT }, { "switched_out", "WAITS", KT_COL_COUNT }, { "stack" }, { NULL },
+		{ "running", NULL, KT_COL_COUNT },
+		{ "switched_out", "WAITS", KT_COL_COUNT },
+		{ "stack" },
+		{ NULL },
 	};
 	struct kt_table *calls = kt_doc_table(doc, "syscalls", NULL, call_columns);
 	struct kt_table *files = kt_doc_table(doc, "files", NULL, file_columns);
@@ -192,11 +218,17 @@ static int report_task(void *state, struct kt_trace *trace, u64 span, bool last,
 	kt_doc_value(doc, "pid", "Process", KT_COL_INT, kt_cell_s64(t->pid));
 	kt_doc_value(doc, "comm", "Command", KT_COL_TEXT, kt_cell_text(task ? task->comm : ""));
 	kt_map_for_each(&t->calls, struct tally, it)
-		kt_table_row(calls, kt_cell_text(kt_map_key(&t->calls, it, NULL)), kt_cell_u64(it->calls), kt_cell_u64(it->errors), kt_cell_u64(it->time));
+		kt_table_row(calls, kt_cell_text(kt_map_key(&t->calls, it, NULL)),
+			     kt_cell_u64(it->calls), kt_cell_u64(it->errors),
+			     kt_cell_u64(it->time));
 	kt_map_for_each(&t->files, struct tally, it)
-		kt_table_row(files, kt_cell_u64(it->calls), kt_cell_u64(it->read), kt_cell_u64(it->written), kt_cell_u64(it->time), kt_cell_text(kt_map_key(&t->files, it, NULL)));
+		kt_table_row(files, kt_cell_u64(it->calls), kt_cell_u64(it->read),
+			     kt_cell_u64(it->written), kt_cell_u64(it->time),
+			     kt_cell_text(kt_map_key(&t->files, it, NULL)));
 	kt_map_for_each(&t->stacks, struct tally, it)
-		kt_table_row(stacks, kt_cell_u64(it->samples[SAMPLER_RUNNING]), kt_cell_u64(it->samples[SAMPLER_WAITING]), kt_cell_text(kt_map_key(&t->stacks, it, NULL)));
+		kt_table_row(stacks, kt_cell_u64(it->samples[SAMPLER_RUNNING]),
+			     kt_cell_u64(it->samples[SAMPLER_WAITING]),
+			     kt_cell_text(kt_map_key(&t->stacks, it, NULL)));
 	kt_table_sort(calls, "calls", true);
 	kt_table_sort(files, "calls", true);
 	kt_table_sort(stacks, "switched_out", true);
