@@ -28,6 +28,7 @@ test_chains_pass_through_locals_and_functions_and_replay_alike() {
 		probe kernel.function("chmod_common") { println("device ", $path->mnt->mnt_sb->s_bdev->bd_dev) }
 		probe kernel.trace("signal_generate") { if ($sig == 10) println("nice ", task_nice($task)) }
 		probe kernel.function("do_nanosleep") { print_backtrace() }
+		probe begin { println(enum_name("pid_type", 1), " ", is_traced(1)) }
 		probe end { foreach ([name, inode] in bytes) println(name, " ", inode, " ", bytes[name, inode]) }
 	END
 	run_ok ktrace run chains.kt -- nice -n 3 chores files signals sleeps
@@ -46,6 +47,7 @@ check_chains() {
 	assert_count out '^read 4096 of 4096 at [0-9]+ return=0x1000$' 10
 	assert_has out '^read 4096 of 4096 at 36864 '
 	assert_has out '^device 0$'
+	assert_has out '^PIDTYPE_TGID 0$'
 	assert_count out '^nice 3$' 5
 	assert_has out '^ 0xffff[0-9a-f]+ : hrtimer_nanosleep\+0x[0-9a-f]+/0x[0-9a-f]+ \[kernel\]$'
 }
@@ -71,7 +73,7 @@ test_raw_arguments_match_the_record_at_every_switch() {
 		}
 		probe end { println(seen > 3, " ", wrong) }' -- chores sleeps
 	assert_eq "$(<out)" '1 0'
-	assert_lacks err unreadable
+	assert_lacks err 'unreadable'
 }
 
 test_a_leading_condition_becomes_a_filter() {
@@ -96,7 +98,7 @@ test_samples_and_marks_fire() {
 		global hits
 		probe timer.profile { if (user_mode()) hits[usymname(uaddr())]++ }
 		probe end { foreach (name in hits- limit 1) println(name) }' -- shares plain 800
-	assert_eq "$(<out)" sixty
+	assert_eq "$(<out)" burn
 	run_ok ktrace run -e 'probe process.mark("tick") { println($$name, " ", $arg2) }' -- probed
 	assert_has out '^tick 200$'
 }

@@ -415,6 +415,9 @@ static struct origin bind_node(struct binder *b, struct kt_node *node)
 		return (struct origin){ node->data, true };
 	if (kt_node_is_chain(node))
 		return bind_chain(b, node);
+	if (node->kind == KT_N_CALL && kt_builtin_is(node->builtin, "is_traced") &&
+	    !kt_tapset(b->cc)->scoped && !kt_node_has_effects(node))
+		*node = *kt_node_number(b->cc, node->span, 1);
 	if (node->kind == KT_N_CALL && node->function)
 		return bind_call(b, node);
 	switch (node->kind) {

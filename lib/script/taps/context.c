@@ -139,6 +139,13 @@ static int target_set_pid(struct kt_call *call)
 	return kt_return_long(call, task && task->in_target);
 }
 
+static int is_traced(struct kt_call *call)
+{
+	const struct kt_tapset *set = kt_vm_compiler(call->vm)->sites;
+
+	return set->scoped ? target_set_pid(call) : kt_return_long(call, 1);
+}
+
 static int in_interrupt(struct kt_call *call)
 {
 	return kt_return_long(call, call->ctx->rec && (call->ctx->rec->flags & KT_FLAG_INTERRUPT));
@@ -164,6 +171,8 @@ const struct kt_builtin kt_task_builtins[] = {
 	  TASKS },
 	{ "target_set_pid:long(pid:long)", target_set_pid,
 	  "Whether that is the target, or was started by it.", TASKS },
+	{ "is_traced:long(tid:long)", is_traced,
+	  "Whether the run covers that thread: with no target, or with -a, it covers all.", TASKS },
 	{ "in_interrupt:long()", in_interrupt,
 	  "Whether an interrupt raised the event, so that the task is a bystander.",
 	  KT_NEEDS_EVENT },
@@ -232,6 +241,55 @@ static int signal_str(struct kt_call *call)
 	return name ? return_text(call, name) : kt_return_printf(call, "%" PRId64, call->args[0].n);
 }
 
+struct enumerator {
+	s64 value;
+	const char *name; /* NULL ends a table */
+};
+
+/* Values and names in turn; none if the kernel has no such type. */
+static const char *list_enumerators(struct kt_compiler *cc, const char *name)
+{
+	KT_AUTO_BUF struct kt_buf list = { 0 };
+	struct kt_members members = { 0 };
+	const struct kt_ctype *type;
+	struct kt_btf *btf;
+
+	if (kt_plan_btf(cc->plan, &btf, NULL) || kt_btf_type(btf, NULL, name, &type, NULL) ||
+	    type->kind != KT_CTYPE_ENUM || kt_ctype_members(type, &members))
+		return "";
+	for (size_t i = 0; i < members.len; i++)
+		kt_buf_printf(&list, "%" PRId64 KT_MEMO_SEPARATOR "%s" KT_MEMO_SEPARATOR,
+			      members.items[i].value, members.items[i].name);
+	return kt_cc_printf(cc, "%s", kt_buf_str(&list));
+}
+
+static int load_enum(struct kt_compiler *cc, struct kt_node *node)
+{
+	const struct kt_node *type = kt_kid(node, 0);
+	KT_LIST(struct enumerator) table = { 0 };
+	const char *list, *value, *name;
+
+	if (type->kind != KT_N_STRING)
+		return kt_cc_error(cc, type->span, "the name of the enum must be a literal string");
+	list = kt_memo_get(cc, "enum", type->text) ?:
+		       cc->plan			   ? list_enumerators(cc, type->text) :
+						     "";
+	kt_memo_put(cc, "enum", type->text, list);
+	while ((value = kt_memo_item(cc, &list)) && (name = kt_memo_item(cc, &list)))
+		kt_list_push(cc, &table, (struct enumerator){ strtoll(value, NULL, 10), name });
+	kt_list_push(cc, &table, (struct enumerator){ 0 });
+	node->data = table.items;
+	return 0;
+}
+
+static int enum_name(struct kt_call *call)
+{
+	for (const struct enumerator *it = call->node->data; it->name; it++)
+		if (it->value == call->args[1].n)
+			return return_text(call, it->name);
+	return kt_return_printf(call, "%" PRId64, call->args[1].n);
+}
+
 const struct kt_builtin kt_probe_builtins[] = {
 	{ "pp:string()", pp, "The place that fired, with wildcards and aliases resolved.",
 	  KT_NEEDS_EVENT },
@@ -244,6 +302,9 @@ const struct kt_builtin kt_probe_builtins[] = {
 	{ "is_return:long()", is_return, "Whether this is a .return probe.", KT_NEEDS_EVENT },
 	{ "syscall_name:string(number:long)", syscall_name, "The name of a system call." },
 	{ "syscall_num:long(name:string)", syscall_num, "Its number, or -1." },
+	{ "enum_name:string(type:string, value:long)", enum_name,
+	  "The name that one of the kernel's enums has for a value; else the number.",
+	  .check = load_enum },
 	{ "signal_str:string(signal:long)", signal_str, "\"SIGKILL\" for 9." },
 	{ 0 },
 };

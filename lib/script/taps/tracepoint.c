@@ -6,6 +6,7 @@
  * probe would do too, but 6.1 has none, and 6.12 allows the whole machine one for each tracepoint.
  */
 #include <fnmatch.h>
+#include <linux/perf_event.h>
 
 #include "script/taps/tap.h"
 #include "trace/own.h"
@@ -259,16 +260,37 @@ static void tracepoint_variables(struct kt_compiler *cc, struct kt_tap *tap, boo
 }
 
 /*
- * A tracepoint with one callback calls it directly, and not through __traceiter_NAME. An event
- * probe that passes nothing is a second one.
+ * A tracepoint with one callback calls it directly, and not through __traceiter_NAME. So it gets
+ * both tracefs's and perf's: whichever does not carry its records is there to yield nothing.
  */
+static int hold_by_perf(struct kt_compiler *cc, const struct kt_spot *traced)
+{
+	struct kt_plan_sampler silent = {
+		.label = traced->key,
+		.type = PERF_TYPE_TRACEPOINT,
+		.config = (u64)traced->event->event->id,
+		.period = INT64_MAX / 2,
+	};
+
+	return kt_vec_push(&cc->plan->samplers, silent) ? kt_nomem(cc->err) : 0;
+}
+
+static int hold_by_tracefs(struct kt_compiler *cc, const struct kt_spot *traced)
+{
+	const char *name = kt_cc_printf(cc, "hold_%s", traced->name);
+	const char *place = kt_cc_printf(cc, "%s.%s", traced->system, traced->name);
+	struct kt_plan_event *silent;
+	int rc = kt_plan_probe(cc->plan, KT_PROBE_EVENT, false, name, place, &silent, cc->err);
+
+	return rc ?: kt_plan_stream(cc->plan, silent, "common_pid < 0", cc->err);
+}
+
 static int plan_companion(struct kt_compiler *cc, struct kt_tap *tap)
 {
 	const struct kt_spot *traced = tap->spot;
 	struct kt_spot *spot = tap->companion;
 	struct kt_tap bare = { .anywhere = tap->anywhere };
-	bool first = !spot->name;
-	struct kt_plan_event *second;
+	bool first = !spot->name, by_perf = false;
 	int rc = kt_spot_plan(cc, spot);
 
 	if (rc || !cc->plan)
@@ -279,10 +301,9 @@ static int plan_companion(struct kt_compiler *cc, struct kt_tap *tap)
 	rc = kt_spot_stream(cc, spot, &bare, NULL);
 	if (rc || !first)
 		return rc;
-	rc = kt_plan_probe(
-		cc->plan, KT_PROBE_EVENT, false, kt_cc_printf(cc, "hold_%s", traced->name),
-		kt_cc_printf(cc, "%s.%s", traced->system, traced->name), &second, cc->err);
-	return rc ?: kt_plan_stream(cc->plan, second, "common_pid < 0", cc->err);
+	kt_vec_for_each(&kt_tapset(cc)->taps, other)
+		by_perf |= (*other)->spot == traced && ((*other)->needs & KT_NEEDS_USTACK);
+	return by_perf ? hold_by_tracefs(cc, traced) : hold_by_perf(cc, traced);
 }
 
 static int tracepoint_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
