@@ -49,7 +49,7 @@ generate_handler() {
 	esac
 	[[ $update != t* ]] || echo "probe timer.ms(20), end(-1) { flush_$g() }"
 	echo "global $g probe $point { if (!($test)) next; $update }"
-	echo "probe end { foreach (k in $g) { print(\"$g \", k, \" \"); $report } }"
+	echo "probe end { foreach (k+ in $g) { print(\"$g \", k, \" \"); $report } }"
 }
 
 # agree FILE N: the script prints the same in both places, and N of its handlers are offloaded.
@@ -60,7 +60,7 @@ agree() {
 	run_ok ktrace run --no-offload "$1" -- edges
 	mv out expected
 	run_ok ktrace run "$1" -- edges
-	diff expected out || fail "the kernel and the VM disagree on: $(<"$1")"
+	diff -U1 expected out || fail "the kernel and the VM disagree on $1"
 }
 
 test_generated_handlers_agree_with_the_vm() {
