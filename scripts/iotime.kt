@@ -10,136 +10,130 @@
 
 @define AT_FDCWD %( -100 %)
 @define O_CLOEXEC %( 0x80000 %)
+@define CLOSE_RANGE_CLOEXEC %( 4 %)
+@define elapsed %( (local_clock_ns() - @entry(local_clock_ns())) %)
 
-global path_of, closes_on_exec, folder_of, scratch
+# Files go by number, from 1.
+global nr_files, number_of, path_of
 global opens, bytes_read, bytes_written, time_ns
+# By process and descriptor; by process.
+global file_of, closes_on_exec, folder_of, scratch
 
 function locate(dfd, path)
 {
-	base = dfd == @AT_FDCWD ? folder_of[pid()] : path_of[pid(), dfd]
+	base = dfd == @AT_FDCWD ? folder_of[pid()] : path_of[file_of[pid(), dfd]]
 	if (base == "" || substr(path, 0, 1) == "/")
 		return path
 	return path == "." ? base : base == "/" ? "/" . path : base . "/" . path
 }
 
-function forget(process, fd)
+function assign(fd, file, flags)
 {
-	delete path_of[process, fd]
-	delete closes_on_exec[process, fd]
+	delete file_of[pid(), fd]
+	delete closes_on_exec[pid(), fd]
+	if (fd >= 0 && file) {
+		file_of[pid(), fd] = file
+		if (flags & @O_CLOEXEC)
+			closes_on_exec[pid(), fd] = 1
+	}
 }
 
-function remember(fd, path, flags)
-{
-	forget(pid(), fd)
-	if (fd < 0 || path == "")
-		return;
-	path_of[pid(), fd] = path
-	if (flags & @O_CLOEXEC)
-		closes_on_exec[pid(), fd] = 1
+@define opened(dfd, name, flags) %(
+	if (retval < 0)
+		next
+	path = locate(@dfd, user_string(@name))
+	if (!(path in number_of)) {
+		number_of[path] = ++nr_files
+		path_of[nr_files] = path
+		time_ns[nr_files] = 0
+	}
+	opens[number_of[path]]++
+	assign(retval, number_of[path], @flags)
+%)
+
+@define moved(fd, bytes, ns) %(
+	file = file_of[pid(), @fd]
+	if (file) {
+		time_ns[file] += @ns
+		if (retval > 0)
+			@bytes[file] += retval
+	}
+%)
+
+probe syscall.openat.return { @opened($dfd, $filename, $flags) }
+probe syscall.openat2.return ? { @opened($dfd, $filename, 0) }
+probe syscall.open.return ? { @opened(@AT_FDCWD, $filename, $flags) }
+probe syscall.creat.return ? { @opened(@AT_FDCWD, $pathname, 0) }
+
+probe syscall.{read,pread64,readv,preadv,preadv2}.return ? {
+	@moved($fd, bytes_read, @elapsed)
 }
 
-function opened(fd, path, flags)
-{
-	if (fd < 0)
-		return;
-	remember(fd, path, flags)
-	opens[path]++
-	time_ns[path] += 0
+probe syscall.{write,pwrite64,writev,pwritev,pwritev2}.return ? {
+	@moved($fd, bytes_written, @elapsed)
 }
-
-function moved(fd, is_write, bytes, ns)
-{
-	path = path_of[pid(), fd]
-	if (path == "")
-		return;
-	time_ns[path] += ns
-	if (bytes > 0 && is_write)
-		bytes_written[path] += bytes
-	else if (bytes > 0)
-		bytes_read[path] += bytes
-}
-
-@define elapsed %( local_clock_ns() - @entry(local_clock_ns()) %)
-
-probe syscall.open.return ? {
-	if (retval >= 0)
-		opened(retval, locate(@AT_FDCWD, user_string($arg1)), $arg2)
-}
-probe syscall.creat.return ? {
-	if (retval >= 0)
-		opened(retval, locate(@AT_FDCWD, user_string($arg1)), 0)
-}
-probe syscall.openat.return {
-	if (retval >= 0)
-		opened(retval, locate($dfd, user_string($arg2)), $flags)
-}
-probe syscall.openat2.return ? {
-	if (retval >= 0)
-		opened(retval, locate($dfd, user_string($arg2)), 0)
-}
-
-probe syscall.{read,pread64,readv,preadv,preadv2}.return ? { moved(int_arg(1), 0, retval, @elapsed) }
-probe syscall.{write,pwrite64,writev,pwritev,pwritev2}.return ? { moved(int_arg(1), 1, retval, @elapsed) }
 
 # A copy inside the kernel is a read of one file and a write of another, which share its time.
 probe syscall.{copy_file_range,splice}.return ? {
-	moved(int_arg(1), 0, retval, (@elapsed) / 2)
-	moved(int_arg(3), 1, retval, (@elapsed) / 2)
+	@moved($fd_in, bytes_read, @elapsed / 2)
+	@moved($fd_out, bytes_written, @elapsed / 2)
 }
 
 probe syscall.sendfile.return ? {
-	moved(int_arg(2), 0, retval, (@elapsed) / 2)
-	moved(int_arg(1), 1, retval, (@elapsed) / 2)
+	@moved($in_fd, bytes_read, @elapsed / 2)
+	@moved($out_fd, bytes_written, @elapsed / 2)
 }
 
-probe syscall.close ? { forget(pid(), fd) }
+probe syscall.close ? { assign(fd, 0, 0) }
 
 probe syscall.close_range.return ? {
-	if (retval < 0)
-		next
-	foreach ([process, fd] in path_of[pid(), *])
-		if (fd >= uint_arg(1) && fd <= uint_arg(2))
-			scratch[fd] = ""
-	foreach (fd in scratch)
-		remember(fd, uint_arg(3) & 4 ? path_of[pid(), fd] : "", @O_CLOEXEC)
+	foreach (file = [process, fd] in file_of[pid(), *])
+		if (retval == 0 && fd >= uint_arg(1) && fd <= uint_arg(2))
+			scratch[fd] = file
+	foreach (file = fd in scratch)
+		assign(fd, $flags & @CLOSE_RANGE_CLOEXEC ? file : 0, @O_CLOEXEC)
 	delete scratch
 }
 
-probe syscall.{dup,dup2}.return ? {
+probe syscall.{dup,dup2,dup3}.return ? {
 	if (retval != int_arg(1))
-		remember(retval, path_of[pid(), int_arg(1)], 0)
-}
-probe syscall.dup3.return ? {
-	remember(retval, path_of[pid(), int_arg(1)], int_arg(3))
+		assign(retval, file_of[pid(), int_arg(1)], @choose_defined($flags, 0))
 }
 
 # F_DUPFD is 0, F_SETFD is 2, and F_DUPFD_CLOEXEC is 1030.
 probe syscall.fcntl.return ? {
 	if ($cmd == 0 || $cmd == 1030)
-		remember(retval, path_of[pid(), $fd], $cmd ? @O_CLOEXEC : 0)
+		assign(retval, file_of[pid(), $fd], $cmd ? @O_CLOEXEC : 0)
 	else if ($cmd == 2 && retval == 0)
-		remember($fd, path_of[pid(), $fd], $arg & 1 ? @O_CLOEXEC : 0)
+		assign($fd, file_of[pid(), $fd], $arg & 1 ? @O_CLOEXEC : 0)
 }
 
 probe syscall.chdir.return ? {
 	if (retval == 0)
-		folder_of[pid()] = locate(@AT_FDCWD, user_string($arg1))
+		folder_of[pid()] = locate(@AT_FDCWD, user_string($filename))
 }
+
 probe syscall.fchdir.return ? {
 	if (retval == 0)
-		folder_of[pid()] = path_of[pid(), $fd]
+		folder_of[pid()] = path_of[file_of[pid(), $fd]]
+}
+
+function forget(process)
+{
+	delete file_of[process, *]
+	delete closes_on_exec[process, *]
+	delete folder_of[process]
 }
 
 probe kprocess.create ? {
 	if (is_thread)
 		next
-	delete path_of[new_pid, *]
-	delete closes_on_exec[new_pid, *]
+	forget(new_pid)
 	folder_of[new_pid] = folder_of[pid()]
-	foreach (path = [process, fd] in path_of[pid(), *])
-		scratch[fd] = path
-	foreach (path = fd in scratch) {
-		path_of[new_pid, fd] = path
+	foreach (file = [process, fd] in file_of[pid(), *])
+		scratch[fd] = file
+	foreach (file = fd in scratch) {
+		file_of[new_pid, fd] = file
 		if ([pid(), fd] in closes_on_exec)
 			closes_on_exec[new_pid, fd] = 1
 	}
@@ -148,19 +142,15 @@ probe kprocess.create ? {
 
 probe process.begin ? {
 	foreach ([process, fd] in closes_on_exec[pid(), *])
-		delete path_of[process, fd]
+		delete file_of[process, fd]
 	delete closes_on_exec[pid(), *]
 }
 
-probe syscall.exit_group ? {
-	delete path_of[pid(), *]
-	delete closes_on_exec[pid(), *]
-	delete folder_of[pid()]
-}
+probe syscall.exit_group ? { forget(pid()) }
 
 probe end {
 	printf("%12s %12s %12s %6s  %s\n", "READ", "WRITTEN", "TIME(us)", "OPENS", "FILE")
-	foreach (ns = path in time_ns-)
-		printf("%12d %12d %12d %6d  %s\n", bytes_read[path], bytes_written[path],
-		       (ns + 999) / 1000, opens[path], path)
+	foreach (ns = file in time_ns-)
+		printf("%12d %12d %12d %6d  %s\n", bytes_read[file], bytes_written[file],
+		       (ns + 999) / 1000, opens[file], path_of[file])
 }
