@@ -16,15 +16,18 @@ struct args {
 };
 
 static const struct flag flags[] = {
-	{ 'i', "input", "FILE", "the recording, or - for standard input; trace.dat if not given", flag_string, offsetof(struct args, input) },
-	{ 'F', "filter", "FILTER", "start with this filter", flag_string, offsetof(struct args, filter) },
+	{ 'i', "input", "FILE", "the recording, or - for standard input; trace.dat if not given",
+	  flag_string, offsetof(struct args, input) },
+	{ 'F', "filter", "FILTER", "start with this filter", flag_string,
+	  offsetof(struct args, filter) },
 	{ 0 },
 };
 
 /* The browser reads its file many times, so a stream is first copied to one. */
 static int copy_stream(const char *path, struct kt_err *err)
 {
-	KT_AUTO_CLOSE int from = kt_streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+	KT_AUTO_CLOSE int from =
+		kt_streq(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 	int to = from < 0 ? -errno : kt_create_temp(), rc = kt_min(to, 0);
 	char block[65536];
 	ssize_t len;
@@ -48,11 +51,15 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	int rc;
 
 	if (args->input && cli->operands.len)
-		return kt_mistake(err, "browse shows one recording; 'ktrace report' merges several");
+		return kt_mistake(err,
+				  "browse shows one recording; 'ktrace report' merges several");
 	if (!name)
-		name = !fstat(STDIN_FILENO, &st) && (S_ISFIFO(st.st_mode) || S_ISREG(st.st_mode)) ? "-" : "trace.dat";
+		name = !fstat(STDIN_FILENO, &st) && (S_ISFIFO(st.st_mode) || S_ISREG(st.st_mode)) ?
+			       "-" :
+			       "trace.dat";
 	path = name;
-	if (isatty(STDOUT_FILENO) && (kt_streq(name, "-") || (!stat(name, &st) && S_ISFIFO(st.st_mode)))) {
+	if (isatty(STDOUT_FILENO) &&
+	    (kt_streq(name, "-") || (!stat(name, &st) && S_ISFIFO(st.st_mode)))) {
 		copy = copy_stream(name, err);
 		if (copy < 0)
 			return copy;

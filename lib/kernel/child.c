@@ -16,6 +16,7 @@
 #include "kernel/capture.h"
 
 #define GRACE_NS (2 * NSEC_PER_SEC)
+#define ARGV_PADDING 64
 #define MAX_GROUPS 256
 
 /* Shared memory lets the two talk without a system call. */
@@ -61,6 +62,18 @@ char *kt_find_program(const char *name)
 			break;
 	}
 	return NULL;
+}
+
+/* A probe on execve reads past the last argument, where the environment would otherwise be. */
+static const char *const *padded_copy(const char *const *argv, struct kt_arena *arena)
+{
+	size_t count = 0;
+	const char **copy;
+
+	while (argv[count])
+		count++;
+	copy = kt_arena_array(arena, count + ARGV_PADDING, sizeof(*copy));
+	return copy ? memcpy(copy, argv, count * sizeof(*copy)) : NULL;
 }
 
 static int prepare_environment(struct launch *launch, const struct passwd *user,
@@ -159,10 +172,13 @@ int kt_child_start(struct kt_child *child, const struct kt_target *target,
 {
 	KT_AUTO_FREE char *path = kt_find_program(target->argv[0]);
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
-	struct launch launch = { path, target->argv, (const char **)environ, files };
+	struct launch launch = { path, padded_copy(target->argv, &arena), (const char **)environ,
+				 files };
 	int parent = getpid(), pid, rc;
 	void *page;
 
+	if (!launch.argv)
+		return kt_nomem(err);
 	if (!path)
 		return kt_fail(err, KT_NO_COMMAND, "%s: command not found; check its name and PATH",
 			       target->argv[0]);

@@ -29,7 +29,12 @@ static const char help[] =
 	"                the call's events\n"
 	"  Flame         Enter zooms in, and Backspace out\n";
 
-enum question { ASK_FILTER, ASK_SEARCH, ASK_TIME, NR_QUESTIONS };
+enum question {
+	ASK_FILTER,
+	ASK_SEARCH,
+	ASK_TIME,
+	NR_QUESTIONS
+};
 
 struct frame {
 	struct kt_browser browser;
@@ -92,7 +97,8 @@ static void *pane_state(struct frame *frame)
 
 	if (!loaded->state && (loaded->state = calloc(1, pane->size)) && pane->load) {
 		kt_browser_wait(browser, "Reading");
-		if (pane->load(loaded->state, browser, &err) && (loaded->failure = malloc(sizeof(err))))
+		if (pane->load(loaded->state, browser, &err) &&
+		    (loaded->failure = malloc(sizeof(err))))
 			*loaded->failure = err;
 	}
 	return loaded->failure ? NULL : loaded->state;
@@ -105,13 +111,16 @@ static void draw_tabs(struct frame *frame)
 	int x = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(panes); i++) {
-		int len = snprintf(tab, sizeof(tab), i == browser->pane ? "[%zu %s]" : " %zu %s ", i + 1, panes[i]->name);
+		int len = snprintf(tab, sizeof(tab), i == browser->pane ? "[%zu %s]" : " %zu %s ",
+				   i + 1, panes[i]->name);
 
-		kt_screen_text(browser->screen, 0, x, len, i == browser->pane ? A_BOLD : A_REVERSE, tab, 0);
+		kt_screen_text(browser->screen, 0, x, len, i == browser->pane ? A_BOLD : A_REVERSE,
+			       tab, 0);
 		x += len;
 	}
 	kt_screen_text(browser->screen, 0, x, 2, A_REVERSE, "", 0);
-	kt_screen_text(browser->screen, 0, x + 2, COLS, A_REVERSE, *browser->filter ? browser->filter : frame->name, 0);
+	kt_screen_text(browser->screen, 0, x + 2, COLS, A_REVERSE,
+		       *browser->filter ? browser->filter : frame->name, 0);
 }
 
 static void draw(struct frame *frame)
@@ -131,11 +140,13 @@ static void draw(struct frame *frame)
 	for (int i = 0; !frame->helping && failure && i * COLS < (int)strlen(failure->msg); i++)
 		kt_screen_text(browser->screen, 2 + i, 0, COLS, A_NORMAL, failure->msg, i * COLS);
 	if (*browser->message)
-		kt_screen_line(browser->screen, LINES - 1 - !!frame->asking, alarm, "%s", browser->message);
+		kt_screen_line(browser->screen, LINES - 1 - !!frame->asking, alarm, "%s",
+			       browser->message);
 	if (frame->asking)
 		kt_prompt_draw(browser->screen, frame->asking);
 	else if (!*browser->message)
-		kt_screen_line(browser->screen, LINES - 1, A_REVERSE, " %s  f filter  ? help  q quit", pane->keys);
+		kt_screen_line(browser->screen, LINES - 1, A_REVERSE,
+			       " %s  f filter  ? help  q quit", pane->keys);
 }
 
 static int set_filter(struct frame *frame, const char *filter, struct kt_err *err)
@@ -143,7 +154,8 @@ static int set_filter(struct frame *frame, const char *filter, struct kt_err *er
 	struct kt_browser *browser = &frame->browser;
 	const struct kt_event_row *row = kt_rows_get(&browser->rows, browser->events.cursor);
 	u64 ts = row && browser->events.cursor ? row->ts : 0;
-	int rc = kt_rows_select(&browser->rows, filter, &(struct kt_log){ note_warning, browser }, err);
+	int rc = kt_rows_select(&browser->rows, filter, &(struct kt_log){ note_warning, browser },
+				err);
 
 	if (rc)
 		return rc;
@@ -162,7 +174,9 @@ static void advance_index(struct kt_browser *browser, u64 budget_ns)
 	if (kt_rows_index(rows, budget_ns, &err))
 		kt_browser_say(browser, "%s", err.msg);
 	if (browser->has_goal && (rows->complete || rows->last_ts >= browser->goal)) {
-		browser->events.cursor = browser->goal == UINT64_MAX ? rows->count : kt_rows_at_time(rows, browser->goal);
+		browser->events.cursor = browser->goal == UINT64_MAX ?
+						 rows->count :
+						 kt_rows_at_time(rows, browser->goal);
 		browser->has_goal = false;
 	}
 }
@@ -176,7 +190,8 @@ static void search(struct frame *frame, bool forward)
 	struct kt_rows *rows = &browser->rows;
 
 	browser->pane = 0;
-	while (*text && found == SIZE_MAX && (forward ? at < rows->count || !rows->complete : at > 0)) {
+	while (*text && found == SIZE_MAX &&
+	       (forward ? at < rows->count || !rows->complete : at > 0)) {
 		size_t to = forward ? kt_min(at + SEARCH_ROWS, rows->count) : at;
 		size_t from = forward ? at : at - kt_min(at, SEARCH_ROWS);
 
@@ -186,24 +201,30 @@ static void search(struct frame *frame, bool forward)
 			break;
 		advance_index(browser, SLICE_NS);
 		kt_browser_wait(browser, "Searching");
-		if ((forward ? at < rows->count : at > 0) && kt_screen_key(browser->screen, 0) != KT_KEY_NONE)
+		if ((forward ? at < rows->count : at > 0) &&
+		    kt_screen_key(browser->screen, 0) != KT_KEY_NONE)
 			return;
 	}
 	if (found != SIZE_MAX)
 		browser->events.cursor = found;
 	else if (*text)
-		kt_browser_say(browser, "'%s' is not in any %s event", text, forward ? "later" : "earlier");
+		kt_browser_say(browser, "'%s' is not in any %s event", text,
+			       forward ? "later" : "earlier");
 }
 
 static int go_to_time(struct kt_browser *browser, const char *text, struct kt_err *err)
 {
 	bool relative = *text == '+';
 	u64 ts;
-	int rc = browser->rows.ticks ? kt_parse_int(text, 0, INT64_MAX, (s64 *)&ts, err) : kt_parse_time(text + relative, &ts, err);
+	int rc = browser->rows.ticks ? kt_parse_int(text, 0, INT64_MAX, (s64 *)&ts, err) :
+				       kt_parse_time(text + relative, &ts, err);
 
 	/* Lines show times rounded to a microsecond. */
 	if (!rc)
-		kt_browser_go_to(browser, relative ? browser->rows.first_ts + ts : ts - (browser->rows.ticks ? 0 : kt_min(ts, NSEC_PER_USEC / 2)));
+		kt_browser_go_to(
+			browser,
+			relative ? browser->rows.first_ts + ts :
+				   ts - (browser->rows.ticks ? 0 : kt_min(ts, NSEC_PER_USEC / 2)));
 	return rc;
 }
 
@@ -217,7 +238,8 @@ static void answer(struct frame *frame, int key)
 	if (!prompt->label)
 		frame->asking = NULL;
 	if (prompt == &frame->prompts[ASK_FILTER] && result != KT_PROMPT_SAME) {
-		const char *filter = result == KT_PROMPT_CANCELLED ? frame->filter_before : prompt->text;
+		const char *filter =
+			result == KT_PROMPT_CANCELLED ? frame->filter_before : prompt->text;
 
 		rc = kt_streq(filter, frame->browser.filter) ? 0 : set_filter(frame, filter, &err);
 	} else if (result == KT_PROMPT_DONE && prompt == &frame->prompts[ASK_SEARCH]) {
@@ -282,7 +304,8 @@ static void run(struct frame *frame)
 	}
 }
 
-int kt_browse(struct kt_screen *screen, const char *path, const char *name, const char *filter, struct kt_err *err)
+int kt_browse(struct kt_screen *screen, const char *path, const char *name, const char *filter,
+	      struct kt_err *err)
 {
 	KT_AUTO_FREE struct frame *frame = calloc(1, sizeof(*frame));
 	int rc;
@@ -293,7 +316,8 @@ int kt_browse(struct kt_screen *screen, const char *path, const char *name, cons
 	frame->browser.rows.path = path;
 	frame->name = name;
 	if (filter && strlen(filter) >= KT_PROMPT_MAX)
-		return kt_mistake(err, "the filter is over %d bytes long; shorten it", KT_PROMPT_MAX - 1);
+		return kt_mistake(err, "the filter is over %d bytes long; shorten it",
+				  KT_PROMPT_MAX - 1);
 	rc = set_filter(frame, filter ?: "", err) ?: kt_rows_index(&frame->browser.rows, 0, err);
 	if (rc && frame->browser.rows.count) { /* damaged, but not useless */
 		kt_browser_say(&frame->browser, "%s", err->msg);

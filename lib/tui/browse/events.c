@@ -27,8 +27,9 @@ static void draw_detail(struct kt_screen *screen, const char *detail, int y, int
 	columns = kt_max(kt_min((count + height - 2) / (height - 1), COLS / DETAIL_COLUMN), 1);
 	kt_screen_line(screen, y, A_BOLD, "%s", strsep(&rest, "\n"));
 	for (int i = 0; rest && *rest && i < columns * (height - 1); i++)
-		kt_screen_text(screen, y + 1 + i % (height - 1), 2 + i / (height - 1) * (COLS / columns),
-			       COLS / columns - 2, A_NORMAL, strsep(&rest, "\n"), 0);
+		kt_screen_text(screen, y + 1 + i % (height - 1),
+			       2 + i / (height - 1) * (COLS / columns), COLS / columns - 2,
+			       A_NORMAL, strsep(&rest, "\n"), 0);
 }
 
 static void draw(void *state, struct kt_browser *browser, int height)
@@ -40,15 +41,21 @@ static void draw(void *state, struct kt_browser *browser, int height)
 
 	kt_scroll_fit(scroll, rows->count, shown);
 	for (int i = 0; i < shown && (row = kt_rows_get(rows, scroll->top + (size_t)i)); i++)
-		kt_screen_text(browser->screen, 1 + i, 0, COLS, scroll->top + (size_t)i == scroll->cursor ? A_REVERSE : A_NORMAL, row->line, scroll->left);
+		kt_screen_text(browser->screen, 1 + i, 0, COLS,
+			       scroll->top + (size_t)i == scroll->cursor ? A_REVERSE : A_NORMAL,
+			       row->line, scroll->left);
 	row = kt_rows_get(rows, scroll->cursor);
 	if (!row) {
-		kt_screen_line(browser->screen, 2, A_NORMAL, rows->complete ? " No event matches." : " Reading...");
+		kt_screen_line(browser->screen, 2, A_NORMAL,
+			       rows->complete ? " No event matches." : " Reading...");
 		return;
 	}
 	kt_screen_line(browser->screen, 1 + shown, A_REVERSE, " Event %s of %s%s, %s in",
-		       kt_count_text(scroll->cursor + 1).s, kt_count_text(rows->count).s, rows->complete ? "" : " so far",
-		       (rows->ticks ? kt_count_text : kt_time_text)(row->ts - kt_min(row->ts, rows->first_ts)).s);
+		       kt_count_text(scroll->cursor + 1).s, kt_count_text(rows->count).s,
+		       rows->complete ? "" : " so far",
+		       (rows->ticks ? kt_count_text :
+				      kt_time_text)(row->ts - kt_min(row->ts, rows->first_ts))
+			       .s);
 	draw_detail(browser->screen, row->detail, 2 + shown, height - shown - 1);
 }
 
@@ -66,5 +73,6 @@ static void key(void *state, struct kt_browser *browser, int pressed, int height
 }
 
 const struct kt_pane kt_pane_events = {
-	"events", "/ search  t time  d detail  Tab next pane", sizeof(struct events), NULL, draw, key,
+	"events", "/ search  t time  d detail  Tab next pane", sizeof(struct events), NULL, draw,
+	key,
 };

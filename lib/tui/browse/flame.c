@@ -6,7 +6,7 @@
 struct flame {
 	struct kt_calltree *tree;
 	u32 root, cursor; /* the root fills the width */
-	u32 first_depth; /* that is shown */
+	u32 first_depth;  /* that is shown */
 };
 
 static bool accept(void *filter, const struct kt_record *rec)
@@ -19,13 +19,16 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	struct flame *flame = state;
 	struct kt_reading reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
-	struct kt_profile_options options = { .accept = *browser->filter ? accept : NULL, .ctx = reading.filter };
+	struct kt_profile_options options = { .accept = *browser->filter ? accept : NULL,
+					      .ctx = reading.filter };
 
 	rc = rc ?: kt_source_with_stacks(reading.source, &reading.source, err);
 	rc = rc ?: kt_profile_read(reading.source, &options, &flame->tree, err);
 	kt_reading_close(&reading);
 	if (!rc && !flame->tree->nodes.items->total)
-		return kt_fail(err, -ENODATA, "There are no stacks here; record with --stack, or 'ktrace profile -o FILE.dat'.");
+		return kt_fail(
+			err, -ENODATA,
+			"There are no stacks here; record with --stack, or 'ktrace profile -o FILE.dat'.");
 	return rc;
 }
 
@@ -35,22 +38,30 @@ static const struct kt_call_function *function_of(const struct flame *flame, u32
 }
 
 /* @before is the weight to the left of @index, within the root's. */
-static void draw_node(const struct flame *flame, struct kt_screen *screen, u32 index, u64 before, int height)
+static void draw_node(const struct flame *flame, struct kt_screen *screen, u32 index, u64 before,
+		      int height)
 {
 	const struct kt_call_node *nodes = flame->tree->nodes.items, *node = &nodes[index];
 	double scale = COLS / (double)nodes[flame->root].total;
-	int x = (int)((double)before * scale + 0.5), width = (int)((double)(before + node->total) * scale + 0.5) - x;
+	int x = (int)((double)before * scale + 0.5),
+	    width = (int)((double)(before + node->total) * scale + 0.5) - x;
 	int line = (int)node->depth - (int)flame->first_depth;
 	const struct kt_call_function *function = function_of(flame, index);
-	attr_t attr = kt_screen_hue(screen, function->kind == KT_FRAME_KERNEL ? KT_HUE_COOL : function->kind == KT_FRAME_LABEL ? KT_HUE_NONE : KT_HUE_WARM);
+	attr_t attr = kt_screen_hue(screen, function->kind == KT_FRAME_KERNEL ? KT_HUE_COOL :
+					    function->kind == KT_FRAME_LABEL  ? KT_HUE_NONE :
+										KT_HUE_WARM);
 
 	if (width < 1 || line >= height)
 		return;
 	if (line >= 0) {
-		kt_screen_text(screen, 2 + line, x, 1, A_NORMAL, index == flame->cursor ? ">" : "|", 0);
-		kt_screen_text(screen, 2 + line, x + 1, width - 1, index == flame->cursor ? A_BOLD | A_UNDERLINE : attr | A_REVERSE, function->name, 0);
+		kt_screen_text(screen, 2 + line, x, 1, A_NORMAL, index == flame->cursor ? ">" : "|",
+			       0);
+		kt_screen_text(screen, 2 + line, x + 1, width - 1,
+			       index == flame->cursor ? A_BOLD | A_UNDERLINE : attr | A_REVERSE,
+			       function->name, 0);
 	}
-	for (u32 child = node->child; child; before += nodes[child].total, child = nodes[child].sibling)
+	for (u32 child = node->child; child;
+	     before += nodes[child].total, child = nodes[child].sibling)
 		draw_node(flame, screen, child, before, height);
 }
 
@@ -61,12 +72,15 @@ static void draw(void *state, struct kt_browser *browser, int height)
 	const struct kt_call_node *node = &tree->nodes.items[flame->cursor];
 	u32 shown = (u32)kt_max(height - 1, 1);
 
-	flame->first_depth = kt_max(kt_min(flame->first_depth, node->depth), tree->nodes.items[flame->root].depth);
+	flame->first_depth = kt_max(kt_min(flame->first_depth, node->depth),
+				    tree->nodes.items[flame->root].depth);
 	if (node->depth - flame->first_depth >= shown)
 		flame->first_depth = node->depth - shown + 1;
 	kt_screen_line(browser->screen, 1, A_BOLD, "%.1f%%  %s %s, %s its own  %s",
-		       100.0 * (double)node->total / (double)tree->nodes.items->total, kt_calltree_weight_text(tree, node->total).s,
-		       tree->what, kt_calltree_weight_text(tree, node->self).s, function_of(flame, flame->cursor)->name);
+		       100.0 * (double)node->total / (double)tree->nodes.items->total,
+		       kt_calltree_weight_text(tree, node->total).s, tree->what,
+		       kt_calltree_weight_text(tree, node->self).s,
+		       function_of(flame, flame->cursor)->name);
 	draw_node(flame, browser->screen, flame->root, 0, height - 1);
 }
 
@@ -116,5 +130,6 @@ static void fini(void *state)
 }
 
 const struct kt_pane kt_pane_flame = {
-	"flame", "arrows move  Enter zoom  Backspace out", sizeof(struct flame), load, draw, key, fini,
+	"flame", "arrows move  Enter zoom  Backspace out", sizeof(struct flame), load, draw, key,
+	fini,
 };

@@ -33,8 +33,14 @@ static u32 add_call(struct graph *g, u32 parent, const char *name, s16 depth, u6
 		return 0;
 	above = &g->calls.items[parent];
 	g->calls.items[g->calls.len++] = (struct call){
-		name, ts, UNKNOWN, parent, .previous = above->last, .depth = depth,
-		.level = (u8)kt_min(above->level + 1, MAX_INDENT), .open = !parent,
+		name,
+		ts,
+		UNKNOWN,
+		parent,
+		.previous = above->last,
+		.depth = depth,
+		.level = (u8)kt_min(above->level + 1, MAX_INDENT),
+		.open = !parent,
 	};
 	*(above->last ? &g->calls.items[above->last].next : &above->first) = index;
 	above->last = index;
@@ -45,7 +51,8 @@ static u32 add_task(struct graph *g, const struct kt_record *rec)
 {
 	KT_AUTO_BUF struct kt_buf name = { 0 };
 
-	kt_buf_printf(&name, rec->tid > 0 ? "%s-%d" : "%s on CPU %d", kt_record_comm(rec), rec->tid > 0 ? rec->tid : rec->cpu);
+	kt_buf_printf(&name, rec->tid > 0 ? "%s-%d" : "%s on CPU %d", kt_record_comm(rec),
+		      rec->tid > 0 ? rec->tid : rec->cpu);
 	return add_call(g, 0, kt_roles_name(&g->roles, kt_buf_str(&name), name.len), -1, rec->ts);
 }
 
@@ -64,7 +71,8 @@ static bool take(struct graph *g, const struct kt_cast *cast, const struct kt_re
 	if (g->calls.items[call].depth != depth)
 		call = add_call(g, call, kt_cast_name(&g->roles, cast, 0, rec), depth, rec->ts);
 	if (call && is_exit && kt_cast_int(cast, 3, rec))
-		g->calls.items[call].duration = kt_elapsed(kt_cast_int(cast, 2, rec), kt_cast_int(cast, 3, rec));
+		g->calls.items[call].duration =
+			kt_elapsed(kt_cast_int(cast, 2, rec), kt_cast_int(cast, 3, rec));
 	if (call)
 		*current = is_exit ? g->calls.items[call].parent : call;
 	return call;
@@ -75,7 +83,9 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	struct graph *g = state;
 	const struct kt_record *rec;
 	struct kt_reading reading;
-	int rc = kt_vec_add(&g->calls) ? kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err) : kt_nomem(err);
+	int rc = kt_vec_add(&g->calls) ?
+			 kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err) :
+			 kt_nomem(err);
 
 	if (rc)
 		return rc;
@@ -83,15 +93,21 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	while (kt_source_next(reading.source, &rec, NULL) > 0) {
 		const struct kt_cast *cast = rec->event ? kt_cast_of(&g->roles, rec->event) : NULL;
 
-		if (!cast || (cast->role != KT_ROLE_FUNC_ENTER && cast->role != KT_ROLE_FUNC_EXIT) ||
+		if (!cast ||
+		    (cast->role != KT_ROLE_FUNC_ENTER && cast->role != KT_ROLE_FUNC_EXIT) ||
 		    kt_filter_match(reading.filter, rec, NULL) <= 0 || take(g, cast, rec))
 			continue;
-		kt_browser_say(browser, "Only the first %s calls are shown; a filter (f) reaches the rest", kt_count_text(g->calls.len).s);
+		kt_browser_say(browser,
+			       "Only the first %s calls are shown; a filter (f) reaches the rest",
+			       kt_count_text(g->calls.len).s);
 		break;
 	}
 	kt_reading_close(&reading);
 	g->cursor = g->top = g->calls.items[0].first;
-	return g->cursor ? 0 : kt_fail(err, -ENODATA, "There is no function graph here; record one with -p function_graph.");
+	return g->cursor ?
+		       0 :
+		       kt_fail(err, -ENODATA,
+			       "There is no function graph here; record one with -p function_graph.");
 }
 
 /* These give 0 past the ends. */
@@ -122,7 +138,8 @@ static u32 above(const struct graph *g, u32 at)
 
 static u32 moved(const struct graph *g, u32 at, int lines)
 {
-	for (u32 next; lines && (next = lines > 0 ? below(g, at) : above(g, at)); lines += lines > 0 ? -1 : 1)
+	for (u32 next; lines && (next = lines > 0 ? below(g, at) : above(g, at));
+	     lines += lines > 0 ? -1 : 1)
 		at = next;
 	return at;
 }
@@ -134,7 +151,9 @@ static void keep_cursor_shown(struct graph *g, int height)
 	for (int i = 0; at && i < height; i++, at = above(g, at))
 		if (at == g->top)
 			return;
-	g->top = below(g, g->cursor) == g->top ? g->cursor : moved(g, g->cursor, at == g->top ? 1 - height : -height / 2);
+	g->top = below(g, g->cursor) == g->top ?
+			 g->cursor :
+			 moved(g, g->cursor, at == g->top ? 1 - height : -height / 2);
 }
 
 static void draw(void *state, struct kt_browser *browser, int height)
@@ -147,9 +166,17 @@ static void draw(void *state, struct kt_browser *browser, int height)
 	for (int y = 1; at && y <= height; y++, at = below(g, at)) {
 		const struct call *call = &g->calls.items[at];
 
-		kt_screen_line(browser->screen, y, at == g->cursor ? A_REVERSE : call->depth < 0 ? A_BOLD : A_NORMAL,
-			       "%9s %*s%c %s%s", call->duration == UNKNOWN ? "" : kt_time_text(call->duration).s,
-			       2 * (call->level - 1), "", !call->first ? ' ' : call->open ? '-' : '+', call->name, call->depth < 0 ? "" : "()");
+		kt_screen_line(browser->screen, y,
+			       at == g->cursor ? A_REVERSE :
+			       call->depth < 0 ? A_BOLD :
+						 A_NORMAL,
+			       "%9s %*s%c %s%s",
+			       call->duration == UNKNOWN ? "" : kt_time_text(call->duration).s,
+			       2 * (call->level - 1), "",
+			       !call->first ? ' ' :
+			       call->open   ? '-' :
+					      '+',
+			       call->name, call->depth < 0 ? "" : "()");
 	}
 }
 
@@ -182,7 +209,8 @@ static void key(void *state, struct kt_browser *browser, int pressed, int height
 	else if (!kt_scroll_key(&scroll, pressed, height))
 		return;
 	else if (!scroll.cursor || scroll.cursor > INT32_MAX)
-		g->cursor = scroll.cursor ? last_shown_in(g, g->calls.items[0].last) : g->calls.items[0].first;
+		g->cursor = scroll.cursor ? last_shown_in(g, g->calls.items[0].last) :
+					    g->calls.items[0].first;
 	else
 		g->cursor = moved(g, g->cursor, (int)scroll.cursor - INT16_MAX);
 }

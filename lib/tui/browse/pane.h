@@ -9,7 +9,7 @@ struct kt_browser {
 	struct kt_screen *screen;
 	struct kt_rows rows;
 	char filter[KT_PROMPT_MAX]; /* the last valid one */
-	struct kt_scroll events; /* the event list's place, which is the time that panes share */
+	struct kt_scroll events;    /* the event list's place, which is the time that panes share */
 	char message[256];
 	size_t pane;
 	bool has_goal;
@@ -27,7 +27,8 @@ struct kt_pane {
 	void (*fini)(void *state);
 };
 
-extern const struct kt_pane kt_pane_events, kt_pane_timeline, kt_pane_views, kt_pane_graph, kt_pane_flame;
+extern const struct kt_pane kt_pane_events, kt_pane_timeline, kt_pane_views, kt_pane_graph,
+	kt_pane_flame;
 
 /* Shows the event list at @ts. */
 void kt_browser_go_to(struct kt_browser *browser, u64 ts);

@@ -4,7 +4,8 @@
 #include "trace/fields.h"
 #include "trace/open.h"
 
-int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter, const struct kt_log *log, struct kt_err *err)
+int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter,
+		    const struct kt_log *log, struct kt_err *err)
 {
 	struct kt_open_options options = { .log = log ? *log : (struct kt_log){ 0 } };
 	int rc;
@@ -59,7 +60,8 @@ void kt_rows_fini(struct kt_rows *rows)
 	close_pager(rows);
 }
 
-int kt_rows_select(struct kt_rows *rows, const char *filter, const struct kt_log *log, struct kt_err *err)
+int kt_rows_select(struct kt_rows *rows, const char *filter, const struct kt_log *log,
+		   struct kt_err *err)
 {
 	struct kt_reading indexer;
 	int rc = kt_reading_open(&indexer, rows->path, filter, log, err);
@@ -88,7 +90,8 @@ static int index_record(struct kt_rows *rows, const struct kt_record *rec, struc
 	if (selected < 0)
 		return selected;
 	rows->same_ts = rows->indexed && rec->ts == rows->last_ts ? rows->same_ts + 1 : 0;
-	if (!bit && kt_vec_push(&rows->blocks, (struct kt_block){ rec->ts, rows->same_ts, rows->count }))
+	if (!bit &&
+	    kt_vec_push(&rows->blocks, (struct kt_block){ rec->ts, rows->same_ts, rows->count }))
 		return kt_nomem(err);
 	if (!rows->indexed++)
 		rows->first_ts = rec->ts;
@@ -108,7 +111,8 @@ int kt_rows_index(struct kt_rows *rows, u64 budget_ns, struct kt_err *err)
 
 	if (rows->complete)
 		return 0;
-	while ((rc = next_record(rows->indexer.source, &rec, err)) > 0 && (rc = index_record(rows, rec, err)) > 0)
+	while ((rc = next_record(rows->indexer.source, &rec, err)) > 0 &&
+	       (rc = index_record(rows, rec, err)) > 0)
 		if (rows->indexed % KT_BLOCK_RECORDS == 0 && kt_now_ns() >= deadline)
 			return 0;
 	rows->complete = true;
@@ -148,7 +152,8 @@ static const struct kt_record *next_selected(struct kt_rows *rows, size_t index)
 	const u64 *selected = rows->blocks.items[index].selected;
 	const struct kt_record *rec;
 
-	while (rows->paged / KT_BLOCK_RECORDS == index && next_record(rows->pager.source, &rec, NULL) > 0) {
+	while (rows->paged / KT_BLOCK_RECORDS == index &&
+	       next_record(rows->pager.source, &rec, NULL) > 0) {
 		size_t bit = rows->paged++ % KT_BLOCK_RECORDS;
 
 		if (selected[bit / 64] >> bit % 64 & 1)
@@ -187,13 +192,21 @@ static size_t format_line(struct kt_rows *rows, const struct kt_record *rec, str
 	return body;
 }
 
-static void format_value(const struct kt_field *field, const struct kt_value *value, struct kt_buf *out)
+static void format_value(const struct kt_field *field, const struct kt_value *value,
+			 struct kt_buf *out)
 {
 	if (value->type == KT_TYPE_INT)
-		kt_buf_printf(out, field->is_pointer ? "0x%" PRIx64 : field->is_signed ? "%" PRId64 : "%" PRIu64, value->number);
+		kt_buf_printf(out,
+			      field->is_pointer ? "0x%" PRIx64 :
+			      field->is_signed	? "%" PRId64 :
+						  "%" PRIu64,
+			      value->number);
 	else if (value->type == KT_TYPE_STRING)
-		kt_escape_terminal(out, value->faulted ? "(fault)" : value->bytes, value->faulted ? 7 : value->len);
-	for (size_t i = 0; value->type == KT_TYPE_ARRAY && field->item_size && i < value->len / field->item_size; i++)
+		kt_escape_terminal(out, value->faulted ? "(fault)" : value->bytes,
+				   value->faulted ? 7 : value->len);
+	for (size_t i = 0;
+	     value->type == KT_TYPE_ARRAY && field->item_size && i < value->len / field->item_size;
+	     i++)
 		kt_buf_printf(out, "%s0x%" PRIx64, i ? " " : "", kt_value_item(field, value, i));
 }
 
@@ -207,7 +220,8 @@ static void format_detail(const struct kt_record *rec, const char *body, struct 
 	if (!rec->event)
 		return;
 	kt_event_label(rec->event, out);
-	kt_buf_printf(out, "   %" PRIu64 "%s   CPU %d   thread %d", rec->ts, rec->trace->counts_ticks ? "" : " ns", rec->cpu, rec->tid);
+	kt_buf_printf(out, "   %" PRIu64 "%s   CPU %d   thread %d", rec->ts,
+		      rec->trace->counts_ticks ? "" : " ns", rec->cpu, rec->tid);
 	task = kt_procs_find(rec->trace->procs, rec->tid);
 	if (task && task->tgid > 0 && task->tgid != rec->tid)
 		kt_buf_printf(out, " of %d", task->tgid);

@@ -20,7 +20,8 @@ struct kt_reading {
 };
 
 /* @filter may be "". @log may be NULL. */
-int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter, const struct kt_log *log, struct kt_err *err);
+int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter,
+		    const struct kt_log *log, struct kt_err *err);
 void kt_reading_close(struct kt_reading *reading);
 
 struct kt_event_row {
@@ -29,7 +30,7 @@ struct kt_event_row {
 };
 
 struct kt_block {
-	u64 ts; /* of its first record */
+	u64 ts;	     /* of its first record */
 	u64 earlier; /* records before that one with the same time */
 	size_t first_row;
 	u64 selected[KT_BLOCK_RECORDS / 64];
@@ -59,7 +60,8 @@ struct kt_rows {
 };
 
 /* Starts afresh. On failure @rows, which starts zeroed but for its path, stays as it was. */
-int kt_rows_select(struct kt_rows *rows, const char *filter, const struct kt_log *log, struct kt_err *err);
+int kt_rows_select(struct kt_rows *rows, const char *filter, const struct kt_log *log,
+		   struct kt_err *err);
 void kt_rows_fini(struct kt_rows *rows);
 /* Indexes for about @budget_ns. Damage completes the index, and is also returned. */
 int kt_rows_index(struct kt_rows *rows, u64 budget_ns, struct kt_err *err);

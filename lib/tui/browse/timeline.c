@@ -62,7 +62,8 @@ static void add_span(const struct timeline *t, struct strip *strip, u64 from, u6
 	u64 width = cell_ns(t);
 
 	for (from = kt_max(from, t->from), to = kt_min(to, t->to); strip && from < to;) {
-		u64 cell = (from - t->from) / width, part = kt_min(to, t->from + (cell + 1) * width) - from;
+		u64 cell = (from - t->from) / width,
+		    part = kt_min(to, t->from + (cell + 1) * width) - from;
 
 		strip->cells[cell] += (float)part / (float)width;
 		strip->total += part;
@@ -94,7 +95,9 @@ static int cpus_then_busiest(const void *left, const void *right)
 {
 	const struct strip *a = *(struct strip *const *)left, *b = *(struct strip *const *)right;
 
-	return kt_cmp((u32)a->cpu, (u32)b->cpu) ?: kt_cmp(b->total, a->total) ?: kt_cmp(a->tid, b->tid);
+	return kt_cmp((u32)a->cpu, (u32)b->cpu)	  ?:
+		       kt_cmp(b->total, a->total) ?:
+						    kt_cmp(a->tid, b->tid);
 }
 
 static void finish_strips(struct timeline *t, struct kt_procs *procs)
@@ -103,12 +106,14 @@ static void finish_strips(struct timeline *t, struct kt_procs *procs)
 		if (strip->cpu >= 0 && t->weighs_time)
 			add_run(t, strip, strip->running, t->to);
 	kt_map_for_each(&t->strips, struct strip, strip) {
-		const struct kt_task *task = strip->cpu < 0 ? kt_procs_find(procs, strip->tid) : NULL;
+		const struct kt_task *task =
+			strip->cpu < 0 ? kt_procs_find(procs, strip->tid) : NULL;
 
 		if (strip->cpu >= 0)
 			snprintf(strip->label, sizeof(strip->label), "CPU %d", strip->cpu);
 		else
-			snprintf(strip->label, sizeof(strip->label), "%s-%d", task && *task->comm ? task->comm : "<...>", strip->tid);
+			snprintf(strip->label, sizeof(strip->label), "%s-%d",
+				 task && *task->comm ? task->comm : "<...>", strip->tid);
 		if ((strip->total || strip->cpu >= 0) && kt_vec_push(&t->order, strip))
 			break;
 	}
@@ -133,13 +138,15 @@ static int fill(struct timeline *t, struct kt_browser *browser, struct kt_err *e
 	if (kt_source_can_seek(reading.source))
 		kt_source_seek(reading.source, t->from, NULL);
 	while (kt_source_next(reading.source, &rec, NULL) > 0 && rec->ts <= end) {
-		const struct kt_cast *cast = rec->event && rec->ts >= t->from ? kt_cast_of(&roles, rec->event) : NULL;
+		const struct kt_cast *cast =
+			rec->event && rec->ts >= t->from ? kt_cast_of(&roles, rec->event) : NULL;
 		struct strip *cpu = cast ? strip_of(t, kt_max(rec->cpu, 0), -1) : NULL;
 
 		if (cpu && t->weighs_time && cast->role == KT_ROLE_SWITCH) {
 			add_run(t, cpu, (int)kt_cast_int(cast, 0, rec), rec->ts);
 			cpu->running = (int)kt_cast_int(cast, 2, rec);
-		} else if (cpu && !t->weighs_time && kt_filter_match(reading.filter, rec, NULL) > 0) {
+		} else if (cpu && !t->weighs_time &&
+			   kt_filter_match(reading.filter, rec, NULL) > 0) {
 			add_event(t, cpu, rec->ts);
 			add_event(t, strip_of(t, -1, rec->tid), rec->ts);
 		}
@@ -166,14 +173,21 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	return fill(t, browser, err);
 }
 
-static void draw_strip(const struct timeline *t, struct kt_screen *screen, const struct strip *strip, int y, bool chosen)
+static void draw_strip(const struct timeline *t, struct kt_screen *screen,
+		       const struct strip *strip, int y, bool chosen)
 {
-	kt_screen_text(screen, y, 0, LABEL_WIDTH - 1, chosen ? A_REVERSE : strip->cpu >= 0 ? A_BOLD : A_NORMAL, strip->label, 0);
+	kt_screen_text(screen, y, 0, LABEL_WIDTH - 1,
+		       chosen	       ? A_REVERSE :
+		       strip->cpu >= 0 ? A_BOLD :
+					 A_NORMAL,
+		       strip->label, 0);
 	for (int i = 0; i < t->nr_cells; i++) {
 		float share = kt_min(strip->cells[i] / t->densest, 1.0F);
 		size_t shade = share > 0 ? 1 + (size_t)(share * (sizeof(shades) - 2.5F)) : 0;
 
-		mvaddch(y, LABEL_WIDTH + i, (chtype)shades[shade] | (i == t->cursor ? A_REVERSE : 0) | kt_screen_hue(screen, strip->cpu >= 0 ? KT_HUE_COOL : KT_HUE_WARM));
+		mvaddch(y, LABEL_WIDTH + i,
+			(chtype)shades[shade] | (i == t->cursor ? A_REVERSE : 0) |
+				kt_screen_hue(screen, strip->cpu >= 0 ? KT_HUE_COOL : KT_HUE_WARM));
 	}
 }
 
@@ -193,15 +207,20 @@ static void draw(void *state, struct kt_browser *browser, int height)
 	kt_scroll_fit(&t->scroll, t->order.len, height - 1);
 	kt_rows_format_time(&browser->rows, cursor_time(t), &at);
 	kt_screen_line(browser->screen, 1, A_BOLD, "%s, from . to @   %s a column   cursor at %s",
-		       t->weighs_time ? "Time running" : "Events", (browser->rows.ticks ? kt_count_text : kt_time_text)(cell_ns(t)).s, kt_buf_str(&at));
-	for (size_t i = t->scroll.top; i < t->order.len && (int)(i - t->scroll.top) < height - 1; i++)
-		draw_strip(t, browser->screen, t->order.items[i], 2 + (int)(i - t->scroll.top), i == t->scroll.cursor);
+		       t->weighs_time ? "Time running" : "Events",
+		       (browser->rows.ticks ? kt_count_text : kt_time_text)(cell_ns(t)).s,
+		       kt_buf_str(&at));
+	for (size_t i = t->scroll.top; i < t->order.len && (int)(i - t->scroll.top) < height - 1;
+	     i++)
+		draw_strip(t, browser->screen, t->order.items[i], 2 + (int)(i - t->scroll.top),
+			   i == t->scroll.cursor);
 }
 
 /* Shows @span around the cursor. */
 static void reframe(struct timeline *t, struct kt_browser *browser, u64 span)
 {
-	u64 first = browser->rows.first_ts, last = kt_max(browser->rows.last_ts, first), at = kt_min(cursor_time(t), last);
+	u64 first = browser->rows.first_ts, last = kt_max(browser->rows.last_ts, first),
+	    at = kt_min(cursor_time(t), last);
 
 	span = kt_min(kt_max(span, (u64)t->nr_cells), last - first);
 	t->from = kt_min(at - kt_min(at - first, span / 2), last - span);
@@ -214,7 +233,8 @@ static void reframe(struct timeline *t, struct kt_browser *browser, u64 span)
 static void key(void *state, struct kt_browser *browser, int pressed, int height)
 {
 	struct timeline *t = state;
-	int step = (pressed == KEY_RIGHT || pressed == 'l') - (pressed == KEY_LEFT || pressed == 'h');
+	int step =
+		(pressed == KEY_RIGHT || pressed == 'l') - (pressed == KEY_LEFT || pressed == 'h');
 	u64 span = t->to - t->from;
 
 	if (step && (t->cursor + step < 0 || t->cursor + step >= t->nr_cells))
@@ -238,5 +258,11 @@ static void fini(void *state)
 }
 
 const struct kt_pane kt_pane_timeline = {
-	"timeline", "+ - zoom  Enter events at the cursor", sizeof(struct timeline), load, draw, key, fini,
+	"timeline",
+	"+ - zoom  Enter events at the cursor",
+	sizeof(struct timeline),
+	load,
+	draw,
+	key,
+	fini,
 };

@@ -23,7 +23,10 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	struct kt_reading reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
 
-	rc = rc ?: kt_analyse(view_at(views->chosen), &(struct kt_analysis_options){ .top = MAX_ROWS }, reading.source, reading.filter, &doc, err);
+	rc = rc	   ?:
+		     kt_analyse(view_at(views->chosen),
+				&(struct kt_analysis_options){ .top = MAX_ROWS }, reading.source,
+				reading.filter, &doc, err);
 	views->text.len = 0;
 	views->scroll = (struct kt_scroll){ 0 };
 	if (rc)
@@ -38,12 +41,14 @@ static void draw(void *state, struct kt_browser *browser, int height)
 {
 	struct views *views = state;
 	const char *text = kt_buf_str(&views->text);
-	size_t lines = kt_screen_lines(browser->screen, 0, 0, text, 0, 0), shown = (size_t)kt_max(height - 1, 1);
+	size_t lines = kt_screen_lines(browser->screen, 0, 0, text, 0, 0),
+	       shown = (size_t)kt_max(height - 1, 1);
 	const struct kt_view *view = view_at(views->chosen);
 
 	kt_scroll_fit(&views->scroll, lines > shown ? lines - shown + 1 : 1, 1);
 	kt_screen_line(browser->screen, 1, A_BOLD, "%s: %s", view->name, view->help);
-	kt_screen_lines(browser->screen, 2, height - 1, text, views->scroll.cursor, views->scroll.left);
+	kt_screen_lines(browser->screen, 2, height - 1, text, views->scroll.cursor,
+			views->scroll.left);
 }
 
 static void key(void *state, struct kt_browser *browser, int pressed, int height)
