@@ -72,5 +72,5 @@ dist:
 deb: all libraries
 	rm -rf $(B)/deb
 	+$(MAKE) --no-print-directory install DESTDIR=$(B)/deb/debian/ktrace PREFIX=/usr \
-		LIBDIR=/usr/lib/$$($(CC) -print-multiarch) ZSHDIR=/usr/share/zsh/vendor-completions
+		LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) ZSHDIR=/usr/share/zsh/vendor-completions
 	lib/install/deb $(VERSION) $(B)/deb $(B)

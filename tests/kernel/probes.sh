@@ -39,7 +39,7 @@ test_clones_namesakes_and_aliases() {
 	assert_has err 'split getname_flags'
 	assert_lacks out '__(do|ia32)_sys_getppid:'
 	assert_has out ' __x64_sys_getppid: '
-	run_ok ktrace -e kprobe:s_next -- head -c 300 /proc/vmallocinfo /proc/kallsyms
+	run_ok ktrace -e kprobe:s_next -- grep -c . /sys/kernel/debug/mce/severities-coverage -m9 /proc/kallsyms
 	assert_eq "$(grep -ao 's_next: .*' out | sort -u | wc -l)" 2 'the number of s_next that were hit'
 }
 
@@ -117,7 +117,7 @@ test_libc_with_stacks_after_exit() {
 	assert_count out ' malloc: .* ret=0(x0)?$' 3
 	assert_count out ' malloc: .* arg1=0x4000000000000000$' 3
 	assert_count out ' strlen: .* s="hello"$' 3
-	assert_count out 'call_functions|[ >]main\b' 3
+	assert_count out '=> call_functions.* at probed.c' 9
 }
 
 test_unreadable_string_is_not_empty() {

@@ -58,7 +58,7 @@ test_package() {
 	need dpkg-deb dpkg-shlibdeps
 	submake -C "$TOP" deb
 	dpkg-deb -R "$(tail -n 1 made)" root
-	assert_has root/DEBIAN/control '^Depends: .*libtraceevent1'
+	assert_has root/DEBIAN/control '^Depends: .*libdw1'
 	(cd root && md5sum --quiet -c DEBIAN/md5sums)
 	ls root/usr/share/{man/man3/libktrace.3.gz,bash-completion/completions/ktrace,zsh/vendor-completions/_ktrace} >/dev/null
 	check_iotime root/usr/bin/ktrace
