@@ -48,7 +48,7 @@ void kt_print_body(struct kt_printer *printer, const struct kt_record *rec, stru
  */
 struct kt_print_pool;
 
-int kt_print_pool_new(struct kt_printer *printer, int fd, struct kt_print_pool **pool);
+int kt_print_pool_new(struct kt_printer *printer, int fd, struct kt_print_pool **result);
 int kt_print_pool_add(struct kt_print_pool *pool, const struct kt_record *rec);
 int kt_print_pool_flush(struct kt_print_pool *pool);
 void kt_print_pool_free(struct kt_print_pool *pool);

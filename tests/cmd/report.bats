@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # bats sets $stderr
 # The fixtures hold 100 calls of lseek(-1, i, 0); tests/fixtures/record-dat.sh made them.
 
 load ../support/bats

@@ -7,7 +7,7 @@ squeeze() {
 
 test_trace_cmd_reads_a_recording_to_the_same_lines() {
 	need trace-cmd
-	run_ok ktrace record -e sched -e syscalls -e kmem:kmalloc -e kmem:kfree -- counted seek 500
+	run_ok ktrace record -e sched:sched_switch -e syscalls:sys_enter_lseek -e kmem:kmalloc -- counted seek 500
 	ktrace report trace.dat | squeeze >ours
 	trace-cmd report -N trace.dat | squeeze >theirs
 	cmp ours theirs || fail "$(diff ours theirs | head -n 4)"

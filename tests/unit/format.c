@@ -133,6 +133,7 @@ static const struct kt_event *sample_event(struct kt_trace *trace, const char *p
 
 TEST(formats_print_as_libtraceevent_does)
 {
+	/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 	static const char *const formats[] = {
 		"\"%ld %lu %lx %d %u %x\", REC->l, REC->l, REC->l, REC->i, REC->i, REC->i",
 		"\"%d %hd %hhx %hu 100%%\", REC->l, REC->i, REC->i, REC->l",
@@ -154,6 +155,7 @@ TEST(formats_print_as_libtraceevent_does)
 		"\"%s %u\", __get_bitmask(mask), __get_dynamic_array_len(mask)",
 		"\"%pM %pI4 %pi4 %pI6 %pU\", REC->mac, REC->ip, REC->ip, REC->bytes, REC->bytes",
 	};
+	/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		struct kt_trace trace;

@@ -163,7 +163,7 @@ void kt_spec_pointee(const struct kt_run *run, const struct kt_spec *spec, const
 void kt_put_hex_bytes(struct kt_buf *out, const u8 *bytes, size_t len, const char *between);
 
 /* bprint.c: a trace_printk() format over its packed arguments. */
-void kt_put_bprint(const struct kt_run *run, u64 format_addr, const struct kt_value *args);
+void kt_put_bprint(const struct kt_run *run, u64 format_addr, const struct kt_value *packed);
 
 /* Text memos: find gives true after appending; keep saves what was appended since @start. */
 bool kt_memo_find(const struct kt_run *run, const void *of, u64 value);
