@@ -95,7 +95,7 @@ test_examples_about_processes_and_signals() {
 	assert_count forktracker 'chores \([0-9]+\) is exec.ing "/bin/true"$' 1
 	assert_has spawn_seeker '^ *chores +4 \(100%\)$'
 	assert_count wait4time "^[0-9]+ $held \(chores\) wait4: [0-9]+ [1-9][0-9]*\$" 4
-	assert_has procmod_watcher 'EXEC: .* chores: "/bin/true", \["true", "one"\]'
+	assert_has procmod_watcher 'EXEC: .* chores: file "/bin/true", \["true", "one"\]'
 	assert_has execsnoop-nd " 0 +$held +[0-9]+ +true "
 	assert_has sig_by_pid "^$held +chores +$held +chores +SIGUSR1 +5 *\$"
 	assert_has sig_by_proc '^chores +chores +SIGUSR1 +5 *$'
@@ -122,7 +122,7 @@ test_examples_about_calls_sleeps_faults_and_sockets() {
 	assert_has syscallbypid-nd "^$held +chores +getppid +100\$"
 	assert_between "$(awk '/ nanosleep: / {print $NF}' sleeptime)" 20000 60000000 "the sleep"
 	assert_has futexes "^chores\[$held\] lock 0x[0-9a-f]+ contended 2 times, [0-9]{5,} avg us\$"
-	assert_count pfaults ":$held:0x2000[0-3][0-9a-f]000:w:minor:[0-9]+\$" 50
+	assert_count pfaults ":$held:(85899[3-9]|8590[01].)[0-9]{4}d?:w:minor:[0-9]+\$" 50
 	assert_has tcp_connections "^ *0 +chores +$held +40404 +127.0.0.1\$"
 	assert_count accept2close-nd " $held +chores +6 +[0-9]+ ms\$" 1
 	assert_has func_time_stats 'count:100 '
