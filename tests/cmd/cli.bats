@@ -36,19 +36,21 @@ commands() {
 }
 
 @test "each command has examples, and a manual page that names the same flags" {
-	local command page help manual
+	local command page help manual faults=
 	for command in $(commands); do
 		page=$TOP/man/ktrace-$command.1
 		help=$(ktrace "$command" --help)
 		[[ $help == *$'Examples:\n  '* ]]
 		help=$(sed -nE '/^Flags:/,/^$/s/^  (-[a-zA-Z])?[, ]*(--[a-z0-9-]+)?.*/\1\n\2/p' <<<"$help" | sort -u)
-		manual=$(sed -E 's/\\f[BIRP]//g; s/\\-/-/g; /^\.SH EXAMPLES/,$d' "$page")
+		manual=$(sed -E 's/\\f[BIRP]//g; s/\\-/-/g; /^\.SH EXAMPLES/,$d' "$page" || true)
 		for flag in $help; do
-			grep -qE -- "(^|[^a-z-])$flag([^a-zA-Z0-9-]|$)" <<<"$manual" ||
-				{ echo "ktrace-$command.1 lacks $flag"; false; }
+			[[ $manual =~ [^a-z-]"$flag"[^a-zA-Z0-9-] ]] ||
+				faults+="ktrace-$command.1 lacks $flag"$'\n'
 		done
 		for flag in $(sed -n '/^\.TP/{n;p}' <<<"$manual" | grep -oE -- '(^| |")--?[a-zA-Z][a-z0-9-]*' | tr -d '" '); do
-			grep -qx -- "$flag" <<<"$help" || { echo "ktrace $command --help lacks $flag"; false; }
+			[[ $'\n'$help$'\n' == *$'\n'$flag$'\n'* ]] || faults+="ktrace $command --help lacks $flag"$'\n'
 		done
 	done
+	echo "$faults"
+	[[ ! $faults ]]
 }
