@@ -35,6 +35,7 @@ static const struct {
 	{ "*.statement*", "lines and local variables need debug information; probe the function" },
 	{ "*.inline*", "inlined copies need debug information; probe the caller" },
 	{ "*.callee*", "finding callees needs debug information" },
+	{ "process*.plt*", "probe the function in its library instead" },
 	{ "*.label*", "labels need debug information" },
 	{ "process*.insn*", "tracefs cannot single-step" },
 	{ "kernel.mark*", "the kernel no longer has markers; use kernel.trace" },

@@ -3,6 +3,7 @@
 
 #define MAX_POINTS 4096
 #define MAX_PARTS 16
+#define MAX_ALIASES 2000
 #define MAX_OVERLOADS 64
 
 static kt_points point_list(struct kt_parser *p);
@@ -23,6 +24,9 @@ static struct kt_point *part(struct kt_parser *p)
 		kt_parser_expected(p, "a probe point");
 	for (p->at++; at_word(p) && p->at->glued; p->at++)
 		parsed.name = kt_cc_printf(p->cc, "%s%s", parsed.name, p->at->text);
+	if (strstr(parsed.name, "**"))
+		kt_cc_fail(p->cc, kt_parser_span(p, first),
+			   "** is not supported; give each part of the point its own *");
 	if (kt_parser_accept(p, "(")) {
 		parsed.arg = kt_parser_expression(p);
 		kt_fold(p->cc, parsed.arg, false);
@@ -126,6 +130,9 @@ static void parse_alias(struct kt_parser *p, const kt_points *names, bool epilog
 	kt_vec_for_each(names, name) {
 		struct kt_alias *copy = kt_cc_new(p->cc, struct kt_alias);
 
+		if (p->cc->names->aliases.len == MAX_ALIASES)
+			kt_cc_fail(p->cc, (*name)->span, "a script has at most %d aliases",
+				   MAX_ALIASES);
 		*copy = alias;
 		copy->name = *name;
 		kt_list_push(p->cc, &p->cc->names->aliases, copy);

@@ -186,6 +186,26 @@ static enum kt_shorthand shorthand_of(const struct kt_node *node)
 	return kt_streq(node->text, "hist") ? KT_SHORT_HIST : KT_SHORT_NONE;
 }
 
+/* As statements, &&, || and ?: are ifs, so their last operands need not have values. */
+static struct kt_node *as_branch(struct kt_parser *p, struct kt_node *node)
+{
+	bool logic = node->kind == KT_N_BINARY && (node->op == KT_OP_AND || node->op == KT_OP_OR);
+	struct kt_node *negated;
+
+	if (!logic && node->kind != KT_N_TERNARY)
+		return node;
+	if (node->op == KT_OP_OR) {
+		negated = kt_node_new(p->cc, KT_N_UNARY, kt_kid(node, 0)->span);
+		negated->op = KT_OP_NOT;
+		node->kids.items[0] = kt_node_add(p->cc, negated, kt_kid(node, 0));
+	}
+	for (size_t i = 1; i < node->kids.len; i++)
+		as_branch(p, kt_kid(node, i));
+	node->kind = KT_N_IF;
+	node->op = KT_OP_NONE;
+	return logic ? kt_node_add(p->cc, node, NULL) : node;
+}
+
 /* simple = expression | ("count" | "sum(" E ")" | "hist(" E ")") ["by" expression, ...] */
 static struct kt_node *simple(struct kt_parser *p)
 {
@@ -193,7 +213,7 @@ static struct kt_node *simple(struct kt_parser *p)
 	enum kt_shorthand shorthand = shorthand_of(node);
 
 	if (!shorthand)
-		return node;
+		return as_branch(p, node);
 	if (shorthand == KT_SHORT_COUNT)
 		kt_node_add(p->cc, node, NULL);
 	node->kind = KT_N_SHORTHAND;

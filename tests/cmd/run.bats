@@ -122,7 +122,7 @@ load ../support/bats
 @test "none of SystemTap's examples crashes the compiler" {
 	[ -d /usr/share/systemtap/examples ] || skip "systemtap-doc is not installed"
 	echo '  sh-1  [000] ....  1.000000: sched_wakeup: comm=sh pid=1 prio=120 target_cpu=000' >trace
-	ktrace explain -i trace -e 'probe kernel.trace("sched_wakeup") { count }' >out
+	ktrace explain -i trace -e 'probe begin { }' >out
 	find /usr/share/systemtap/examples /usr/share/doc/systemtap*/ -name '*.stp' -print0 |
 		xargs -0 sh -c 'for f; do
 			ktrace explain -i trace "$f" 1 2 3 >out 2>err

@@ -12,8 +12,8 @@ test_shorthands_print_their_probe_and_silent_probes_are_named() {
 }
 
 test_a_stp_file_sees_beyond_its_target_unless_scoped() {
-	echo 'global mine, other
-		probe timer.ms(50) { if (!other) system("env -u WAIT_FOR counted getppid 7; touch go") }
+	echo 'global mine, other, ticks
+		probe timer.ms(50) { if (!ticks++) system("env -u WAIT_FOR counted getppid 7; touch go") }
 		probe syscall.getppid { if (execname() == "counted") { if (pid() == target()) mine++ else other++ } }
 		probe end { printdln(" ", mine, other > 0) }' >s.stp
 	export WAIT_FOR=go

@@ -59,6 +59,8 @@ TEST(syntax)
 		  "1" },
 		{ ONCE("if (0) print(1); else if (1) print(2) else print(3); while (i < 2) i++; print(i)"),
 		  "22" },
+		{ ONCE("x = 1; x && print(1); x || exit(); !x || (x > 1 ? print(2) : print(3))"),
+		  "13" },
 		{ ONCE("for (;;) { if (++i > 4) break; if (i % 2) continue; print(i) }"), "24" },
 		{ "\xef\xbb\xbf#!/usr/bin/env stap\r\nprobe oneshot {\r\n print(1)\r\n}\r\n", "1" },
 	};
