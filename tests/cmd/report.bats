@@ -29,8 +29,10 @@ need_trace_cmd() {
 
 @test "version 6 and uncompressed files give the same lines" {
 	need_trace_cmd
-	trace-cmd convert --file-version 6 --compression none -i "$OURS" -o v6.dat
-	trace-cmd convert --compression none -i "$OURS" -o none.dat
+	ktrace report "$OURS" -o copy.dat
+	trace-cmd convert --file-version 6 --compression none -i copy.dat -o v6.dat
+	trace-cmd convert --compression none -i copy.dat -o none.dat 2>messages
+	[[ $(<messages) != *unknown* ]]
 	ktrace report "$OURS" >expected
 	ktrace report v6.dat | cmp - expected
 	ktrace report none.dat | cmp - expected

@@ -41,6 +41,7 @@ enum kt_dat_id {
 	KT_DAT_HIDDEN = 0x4b00, /* like a buffer */
 	KT_DAT_NOTE = 0x4b01,	/* a name, its NUL, and the note */
 	KT_DAT_JOURNAL = 0x4b02,
+	KT_DAT_OWN_OPTIONS = 0x4b07, /* the section right after the first options */
 
 	/* Frames of a journal, which may also be formats, cmdlines, kallsyms, printk or a note. */
 	KT_DAT_INFO = 0x4b03,	/* the number of CPUs, and the clock */

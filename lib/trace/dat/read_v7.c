@@ -129,14 +129,14 @@ static void read_option(struct walk *walk, u32 id, struct kt_cursor *data, u64 a
 }
 
 /* Replaces *@pos with the offset of the next options, or 0; false if these are not whole. */
-static bool read_options(struct walk *walk, u64 *pos)
+static bool read_options(struct walk *walk, u32 kind, u64 *pos)
 {
 	KT_AUTO_BUF struct kt_buf bytes = { 0 };
 	struct kt_dat_reader *r = walk->r;
 	struct kt_dat_region region;
 	struct kt_cursor cur;
 
-	if (!region_of(r, *pos, KT_DAT_OPTIONS, &region))
+	if (!region_of(r, *pos, kind, &region))
 		return false;
 	for (cur = kt_dat_load(r, &region, &bytes); !r->damage.limit;) {
 		u64 at = region.offset + (region.packed ? 0 : cur.pos);
@@ -164,10 +164,23 @@ static bool follow_options(struct walk *walk, u64 pos)
 			kt_dat_damage(walk->r, pos, "the chain of options has no end");
 			return false;
 		}
-		if (!read_options(walk, &pos))
+		if (!read_options(walk, KT_DAT_OPTIONS, &pos))
 			return false;
 	}
 	return true;
+}
+
+static void read_own_options(struct walk *walk, u64 first)
+{
+	struct kt_dat_reader *r = walk->r;
+	struct section section;
+	u64 pos;
+
+	if (!section_at(r, first, &section) || section.size >= r->size - section.offset)
+		return;
+	pos = section.offset + section.size;
+	if (section_at(r, pos, &section) && section.id == KT_DAT_OWN_OPTIONS)
+		read_options(walk, KT_DAT_OWN_OPTIONS, &pos);
 }
 
 /* One CPU's pages end where time goes back. */
@@ -209,7 +222,7 @@ static void salvage_metadata(struct walk *walk, const struct section *section, u
 	if (section->id >= KT_DAT_HEADER_INFO && section->id <= KT_DAT_CMDLINES)
 		walk->metadata[section->id] = walk->metadata[section->id] ?: pos;
 	else if (section->id == KT_DAT_OPTIONS && first_visit(walk, pos))
-		read_options(walk, &pos);
+		read_options(walk, KT_DAT_OPTIONS, &pos);
 }
 
 static void salvage_buffer(struct walk *walk, const struct section *section, u64 pos, u64 end)
@@ -271,6 +284,7 @@ void kt_dat_read_v7(struct kt_dat_reader *r, u64 pos)
 		salvage(&walk, pos, salvage_metadata);
 		salvage(&walk, pos, salvage_buffer);
 	}
+	read_own_options(&walk, first);
 	if (!r->damage.truncated && !r->damage.count && (r->damage.guessed || !walk.has_buffer))
 		kt_dat_damage(r, r->size, "it has no table of CPUs");
 	for (u32 id = KT_DAT_HEADER_INFO; id <= KT_DAT_CMDLINES; id++)

@@ -7,32 +7,47 @@
 
 #define COPY_SIZE (1 << 20)
 
-/* The file is: its header, `sections`, `options`, and the buffers, so that a cut costs least. */
+/*
+ * The file is: its header, `sections`, `options`, `own_options`, and then the buffers, so that a
+ * cut costs least. ktrace's options are kept apart because `trace-cmd convert` copies those that it
+ * does not know, but not what they point to.
+ */
 struct final {
 	struct kt_dat_writer *w;
-	struct kt_buf sections, options, staged;
+	struct kt_buf own_options, sections, options, staged;
 	u64 options_at, size;
 	u64 pos;   /* where `staged` goes */
 	u64 moved; /* how far the journal is from where it was written */
 };
 
-static void start_option(struct final *f, u16 id, size_t size)
+/* Returns where the option's data goes. */
+static struct kt_buf *start_option(struct final *f, u16 id, size_t size)
 {
-	kt_dat_put(f->w, &f->options, id, 2);
-	kt_dat_put(f->w, &f->options, size, 4);
+	struct kt_buf *out = id >= KT_DAT_HIDDEN ? &f->own_options : &f->options;
+
+	kt_dat_put(f->w, out, id, 2);
+	kt_dat_put(f->w, out, size, 4);
+	return out;
 }
 
 static void add_number_option(struct final *f, u16 id, u64 value, size_t size)
 {
-	start_option(f, id, size);
-	kt_dat_put(f->w, &f->options, value, size);
+	kt_dat_put(f->w, start_option(f, id, size), value, size);
 }
 
 static void add_text_option(struct final *f, u16 id, const char *text, size_t len)
 {
-	start_option(f, id, len + 1);
-	kt_buf_add(&f->options, text, len);
-	kt_buf_putc(&f->options, '\0');
+	struct kt_buf *out = start_option(f, id, len + 1);
+
+	kt_buf_add(out, text, len);
+	kt_buf_putc(out, '\0');
+}
+
+static void end_options(const struct kt_dat_writer *w, struct kt_buf *options)
+{
+	kt_dat_put(w, options, KT_DAT_DONE, 2);
+	kt_dat_put(w, options, sizeof(u64), 4);
+	kt_dat_put(w, options, 0, sizeof(u64));
 }
 
 /* Takes the contents from the writer's scratch buffer. */
@@ -155,8 +170,7 @@ static u64 add_buffer_option(struct final *f, const struct kt_dat_buffer *buffer
 	kt_dat_put(w, option, w->page_size, 4);
 	kt_dat_put(w, option, count, 4);
 	pos = place_buffer(w, buffer, pos, option);
-	start_option(f, buffer_id(buffer), option->len);
-	kt_buf_add(&f->options, option->data, option->len);
+	kt_buf_add(start_option(f, buffer_id(buffer), option->len), option->data, option->len);
 	option->len = 0;
 	return pos;
 }
@@ -219,6 +233,8 @@ static int write_body(struct final *f)
 	kt_buf_add(&f->staged, f->sections.data, f->sections.len);
 	kt_dat_put_section_header(w, &f->staged, KT_DAT_OPTIONS, false, f->options.len);
 	kt_buf_add(&f->staged, f->options.data, f->options.len);
+	kt_dat_put_section_header(w, &f->staged, KT_DAT_OWN_OPTIONS, false, f->own_options.len);
+	kt_buf_add(&f->staged, f->own_options.data, f->own_options.len);
 	kt_vec_for_each(&w->buffers, buffer) {
 		u64 pos = f->pos + f->staged.len;
 
@@ -268,20 +284,25 @@ static int write_in_place(struct final *f)
 static int plan_and_write(struct final *f)
 {
 	struct kt_dat_writer *w = f->w;
-	size_t common;
+	size_t common, own;
 
 	add_metadata(f);
 	f->options_at = w->header_len + f->sections.len;
 	common = f->options.len;
-	/* The first pass finds the length of the options, which the buffers' offsets depend on. */
+	own = f->own_options.len;
+	/* The first pass finds the lengths of the options, which the buffers' offsets depend on. */
 	for (int pass = 0; pass < 2; pass++) {
-		f->size = f->options_at + KT_DAT_SECTION_HEADER + f->options.len;
+		f->size = f->options_at + 2 * KT_DAT_SECTION_HEADER + f->options.len +
+			  f->own_options.len;
 		f->options.len = common;
+		f->own_options.len = own;
 		kt_vec_for_each(&w->buffers, buffer)
 			f->size = add_buffer_option(f, buffer, f->size);
-		add_number_option(f, KT_DAT_DONE, 0, 8);
+		end_options(w, &f->options);
+		end_options(w, &f->own_options);
 	}
-	if (f->sections.failed || f->options.failed || w->scratch.failed || w->frame.failed)
+	if (f->sections.failed || f->options.failed || f->own_options.failed || w->scratch.failed ||
+	    w->frame.failed)
 		return -ENOMEM;
 	if (w->in_place)
 		return write_in_place(f);
@@ -296,6 +317,7 @@ int kt_dat_write_final(struct kt_dat_writer *w)
 
 	kt_buf_fini(&f.sections);
 	kt_buf_fini(&f.options);
+	kt_buf_fini(&f.own_options);
 	kt_buf_fini(&f.staged);
 	return rc;
 }
