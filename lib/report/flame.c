@@ -3,6 +3,7 @@
  * The SVG also holds its first view ready drawn, for viewers that run no scripts.
  */
 #include <math.h>
+#include <zlib.h>
 
 #include "base/embedded.h"
 #include "base/escape.h"
@@ -37,7 +38,8 @@ static struct colour colour_of(const struct kt_call_function *function)
 		[KT_FRAME_WAIT] = { { 258, 62, 76 }, 24 },
 	};
 	struct colour colour = palettes[function->kind].base;
-	u64 hash = kt_hash(function->name, strlen(function->name));
+	/* Not kt_hash(), which differs from run to run: a function keeps its colour. */
+	u64 hash = crc32(0, (const Bytef *)function->name, (uInt)strlen(function->name));
 
 	colour.hue += (int)(hash % (u64)palettes[function->kind].hues);
 	colour.lightness += (int)((hash >> 20) % 9);

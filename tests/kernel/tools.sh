@@ -1,0 +1,153 @@
+# shellcheck shell=bash
+# Each test attaches several tools to one run of `errands`, and checks what each of them printed.
+# shellcheck disable=SC2154
+
+# watch 'ERRAND...' 'TOOL [ARG...]'...: leaves each tool's output, with single spaces, in a file of
+# its name, and sets $pid and the variables that the workload prints.
+watch() {
+	local errands=$1 spec name folder
+	local -A tools
+	shift
+	folder=$(mktemp -d /mnt/disk/errands.XXXXXX)
+	mkfifo "$folder/go"
+	# shellcheck disable=SC2086
+	(cd "$folder" && exec errands $errands) >facts &
+	pid=$!
+	trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
+	eventually test -e "$folder/ready"
+	for spec; do
+		name=${spec%% *}
+		set -f
+		# shellcheck disable=SC2086
+		ktrace run $spec -x $pid >"$name.raw" 2>"$name.err" &
+		set +f
+		tools[$name]=$!
+	done
+	for name in "${!tools[@]}"; do eventually tracing_or_gone "${tools[$name]}"; done
+	: >"$folder/go"
+	wait $pid
+	for name in "${!tools[@]}"; do
+		wait "${tools[$name]}" || fail "$name failed: $(<"$name.err")"
+		sed -E 's/ +/ /g; s/^ //' "$name.raw" >"$name"
+	done
+	trap - EXIT
+	rm -r "$folder"
+	# shellcheck disable=SC1091
+	. ./facts
+}
+
+# has FILE REGEX [N]: that many whole lines match; one by default.
+has() {
+	[[ $(grep -cxE -- "$2" "$1") == "${3:-1}" ]] || fail "not ${3:-1} of '$2' in $1: $(head -n 60 "$1")"
+}
+
+# paragraphs FILE: puts each paragraph on one line.
+paragraphs() {
+	awk -v RS= '{ gsub("\n", " "); print }' "$1" >joined
+	mv joined "$1"
+}
+
+TIME='[0-9.]+ [num]?s'
+
+test_files() {
+	watch files opensnoop 'fileslower --min 0' 'cachestat --interval 1h'
+	has opensnoop "$pid errands [0-9]+ data"
+	has opensnoop "$pid errands ENOENT absent"
+	has fileslower "$pid errands read 1000 $TIME data" 80
+	has fileslower '.* 77 .*' 0
+	has cachestat '80 20 75 20 0'
+}
+
+test_disk() {
+	local device
+	device=$(stat -Lc %Hr:%Lr /dev/vda)
+	watch disk iosnoop iolatency bitesize irqtime
+	has iosnoop "$pid errands $device R [0-9]+ 4096 $TIME $TIME" 50
+	has iosnoop "$pid errands $device WS [0-9]+ 8192 $TIME $TIME" 7
+	has iolatency "disk $device: 57 requests, mean [1-9][0-9]* us, .*"
+	has bitesize 'errands: 57 requests, 256 KiB'
+	has bitesize '4096 \|@+ 50'
+	has bitesize '8192 \|@+ 7'
+	has irqtime "(5[7-9]|[6-9][0-9]|[0-9]{3,}) $TIME $TIME hard virtio[0-9]+-req.0"
+	has irqtime "[0-9]+ $TIME $TIME soft TIMER"
+}
+
+test_processes() {
+	watch processes 'execsnoop --show all' killsnoop clones 'syscount --top 100'
+	has execsnoop "[0-9]+ $pid errands ok .*/bin/true.*two words.*--last.*"
+	has execsnoop "[0-9]+ $pid errands ENOENT .*/absent.*"
+	has killsnoop "$pid errands SIGUSR2 $killed errands"
+	has killsnoop '.*SIGCHLD.*' 0
+	has clones '4 3 errands'
+	has syscount '123 45 getpgid'
+}
+
+test_scheduler_and_locks() {
+	watch waits runqlat offcputime futexes
+	has runqlat '([7-9]|[1-9][0-9]+) waits for a CPU, [1-9][0-9]* us in all'
+	paragraphs offcputime
+	has offcputime 'errands: ([3-9][0-9]{5}|[0-9]{7,}) us in 6 waits .* do_nanosleep .* dawdle .*main .*'
+	paragraphs futexes
+	has futexes "errands \($pid\), futex $lock: [0-9]{6,} us in 1 waits .*pthread_mutex_lock contend .*"
+}
+
+test_functions_of_a_program() {
+	local program=$WORKLOADS/errands
+	watch functions "funccount $program:[hd][ua][rw]*" "funclatency $program:dawdle" \
+		"funcslower $program:dawdle --min 50ms" "stackcount $program:hurry"
+	has funccount '31 hurry|3 dawdle' 2
+	has funclatency 'dawdle: 3 calls, mean ([5-9][0-9]{7}|[0-9]{9,}) ns, .*'
+	has funcslower "$pid errands $TIME 0x2a dawdle" 3
+	paragraphs stackcount
+	has stackcount 'errands: 31 calls hurry functions main .*'
+}
+
+test_functions_of_the_kernel() {
+	watch 'files functions' 'funccount do_nanoslee?' 'funclatency vfs_read' \
+		'funcslower do_nanosleep --min 1h' 'stackcount do_nanosleep'
+	has funccount '3 do_nanosleep'
+	has funclatency 'vfs_read: 80 calls, .*'
+	has funcslower '.*do_nanosleep' 0
+	paragraphs stackcount
+	has stackcount 'errands: 3 calls do_nanosleep .* do_syscall_64 .* usleep dawdle functions main .*'
+}
+
+test_memory() {
+	watch memory faults 'kmem --top 100'
+	has faults '300 0 errands touch'
+	has faults '[0-9] 5 errands peek'
+	has kmem '12800 200 do_eventfd'
+}
+
+test_network() {
+	watch network tcpconnect tcpaccept tcpretrans dropwatch
+	has tcpconnect "$pid errands 127.0.0.1 $client4 127.0.0.1 $server4"
+	has tcpconnect "$pid errands ::1 $client6 ::1 $server6"
+	has tcpaccept "$pid errands 127.0.0.1 $server4 127.0.0.1 $client4"
+	has tcpaccept "$pid errands ::1 $server6 ::1 $client6"
+	has tcpretrans "$pid errands 127.0.0.1 $client4 127.0.0.1 $server4 TCP_ESTABLISHED" "$retransmits"
+	has dropwatch '9 __udp4_lib_rcv NO_SOCKET'
+	has dropwatch '[1-9] tcp_v4_rcv SOCKET_FILTER'
+}
+
+# runs_in_kernel N TOOL [ARG...]: that many of its handlers do.
+runs_in_kernel() {
+	run_ok ktrace explain "${@:2}"
+	has out '  kernel: .*' "$1"
+}
+
+# The rest print each event, or need stacks, samples, or a table with an entry for each request.
+test_which_tools_run_in_the_kernel() {
+	runs_in_kernel 1 bitesize
+	runs_in_kernel 4 cachestat
+	runs_in_kernel 1 clones
+	runs_in_kernel 1 dropwatch
+	runs_in_kernel 1 funccount 'vfs_rea*'
+	runs_in_kernel 1 funclatency vfs_read
+	runs_in_kernel 2 irqtime
+	runs_in_kernel 1 kmem
+	runs_in_kernel 3 runqlat
+	runs_in_kernel 2 syscount
+	runs_in_kernel 0 iolatency
+	runs_in_kernel 0 funclatency schedule_timeout
+}
