@@ -24,6 +24,8 @@ bool kt_plan_traces(const struct kt_plan *plan)
 
 static bool needs_second_instance(const struct kt_plan *plan)
 {
+	if (plan->cpumask && kt_tasks_event(plan, 0)) /* tasks are renamed on every CPU */
+		return true;
 	if (!kt_plan_is_scoped(plan))
 		return false;
 	kt_vec_for_each(&plan->events, event)
@@ -162,7 +164,7 @@ static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_e
 
 	for (size_t i = 0; !rc && !setup->door.explain && i < ARRAY_SIZE(options); i++)
 		kt_door_put(plan->fs, dir, "trace_options", KT_APPEND, options[i]);
-	if (!rc && plan->cpumask)
+	if (!rc && plan->cpumask && dir == setup->main)
 		rc = put(setup, dir, "tracing_cpumask", plan->cpumask, err);
 	kt_vec_for_each(&plan->settings, setting) {
 		char file[NAME_MAX];

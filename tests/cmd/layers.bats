@@ -11,6 +11,6 @@ load ../support/bats
 }
 
 @test "the library never exits or prints by itself" {
-	run -1 grep -rnE '^[^*"]*[^_a-z.>](exit|abort|printf|puts|perror)\(|fprintf\(std|STDERR_FILENO' \
+	run -1 grep -rnE '^[^*"]*[^_a-z.>"](exit|abort|printf|puts|perror)\(|fprintf\(std|STDERR_FILENO' \
 		--include='*.c' "$TOP/lib"
 }

@@ -48,7 +48,7 @@ test_the_next_run_sweeps_up_when_the_guardian_died_too() {
 
 test_a_failure_at_any_write_leaves_nothing() {
 	local write
-	for write in 1 2 7 9 12 17; do
+	for write in 1 4 6 9 13 16; do
 		KTRACE_FAIL_WRITE=$write run ktrace -e 'p:mine vfs_read' -R hist:keys=common_pid --stack -- touch ran
 		assert_status 1
 		assert_has err 'Input/output error'

@@ -147,7 +147,7 @@ test_errors_name_the_cause_and_the_next_step() {
 
 test_trace_cmds_flags_keep_their_meaning() {
 	run_ok ktrace record -i -e no_such_event -e sys_enter_getppid -R 'hist:keys=common_pid' -M 2 \
-		-C counter -b 100 -F -c taskset 2 sh -c 'counted getppid 9; taskset 1 counted getppid 5'
+		-C counter -b 100 -F -c taskset 1 sh -c 'taskset 2 counted getppid 9; counted getppid 5'
 	assert_has out 'hitcount: +9$'
 	assert_count <(ktrace report) 'counted-[0-9]+ +\[001\] +[0-9]+: sys_enter_getppid' 9
 	assert_count <(ktrace report) '\[000\]' 0
