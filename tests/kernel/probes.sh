@@ -14,7 +14,7 @@ test_kernel_parameters_chains_and_returns() {
 	assert_count out ' vfs_read: .* ret=-9$' 1
 	assert_has out 'ksys_read'
 	assert_has out '__x64_sys_pwrite64: .* fd=3 buf=0x[0-9a-f]+ count=33 pos=4444$'
-	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=1025$'
+	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=33793$'
 	assert_count out ' raw: .* n=3000$' 1
 	assert_count out ' back: .* ret=33$' 1
 }
