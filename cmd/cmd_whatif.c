@@ -90,9 +90,9 @@ static int configure(const struct whatif_args *args, struct job *job, struct kt_
 		if (rc)
 			return rc;
 	}
-	return kt_format_parse(args->format, &job->format, err) ?:
-		       args->latency ? split_latency(args->latency, job, err) :
-				       0;
+	if (kt_format_parse(args->format, &job->format, err))
+		return -EINVAL;
+	return args->latency ? split_latency(args->latency, job, err) : 0;
 }
 
 static int write_page(const char *path, const struct kt_answer *answer, const struct kt_doc *doc,

@@ -166,13 +166,15 @@ static int add_raw_event(struct planner *p, const struct kt_syscall_set *set, bo
 {
 	KT_AUTO_BUF struct kt_buf filter = { 0 };
 	struct kt_plan_event *event;
+	int rc;
 
 	if (!set->all && p->abi != KT_ABI_OTHER)
 		format_filter(p, set, is_return, &filter);
 	if (filter.failed)
 		return kt_nomem(p->err);
-	return kt_plan_event(p->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter", &event, p->err) ?:
-		       stream_steps(p, event, filter.len ? kt_buf_str(&filter) : NULL);
+	rc = kt_plan_event(p->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter", &event,
+			   p->err);
+	return rc ?: stream_steps(p, event, filter.len ? kt_buf_str(&filter) : NULL);
 }
 
 /* Adds a kprobe that the run can do without, or with *@event set, one more place of it. */
@@ -330,10 +332,11 @@ static int add_kprobes(struct planner *p)
 
 static int add_argv_probes(struct planner *p)
 {
-	return add_argv_probe(p, FEW_WORDS)		       ?:
-		       add_argv_probe(p, KT_SYSCALL_MAX_WORDS) ?:
-		       add_new_argv_probe(p, 2, "argc < 3")    ?:
-		       add_new_argv_probe(p, 4, "argc >= 3");
+	int rc = add_argv_probe(p, FEW_WORDS);
+
+	rc = rc ?: add_argv_probe(p, KT_SYSCALL_MAX_WORDS);
+	rc = rc ?: add_new_argv_probe(p, 2, "argc < 3");
+	return rc ?: add_new_argv_probe(p, 4, "argc >= 3");
 }
 
 static int add_inline_strings(struct planner *p, const struct kt_syscall_set *calls)
@@ -405,11 +408,13 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 	rc = kt_plan_tracefs(plan, &p.fs, err);
 	if (rc)
 		return rc;
-	if (needs_raw(&p, &entries, false) || needs_raw(&p, &returns, true))
-		rc = add_raw_event(&p, &entries, false)	       ?:
-			     add_raw_event(&p, &returns, true) ?:
-								 add_compat_probe(&p);
-	else
-		rc = add_own_events(&p, &entries, false) ?: add_own_events(&p, &returns, true);
+	if (needs_raw(&p, &entries, false) || needs_raw(&p, &returns, true)) {
+		rc = add_raw_event(&p, &entries, false);
+		rc = rc ?: add_raw_event(&p, &returns, true);
+		rc = rc ?: add_compat_probe(&p);
+	} else {
+		rc = add_own_events(&p, &entries, false);
+		rc = rc ?: add_own_events(&p, &returns, true);
+	}
 	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "trace/lookahead.h"
 #include "trace/own.h"
+#include "trace/syscall_layout.h"
 #include "trace/syscall_strings.h"
 
 /* How long an entry waits for its strings. They come at once unless the task is preempted. */
@@ -19,34 +20,6 @@
 
 /* The tasks that were 32-bit when a live decoder first saw them, as " TID TID ". */
 #define COMPAT_NOTE "syscalls.compat"
-
-enum role {
-	ROLE_NONE,
-	ROLE_ENTRY,
-	ROLE_RETURN,
-	ROLE_STRING,
-	ROLE_ARGV,
-	ROLE_NEW_ARGV,
-	ROLE_COMPAT,
-	ROLE_TASK,
-	ROLE_FORK,
-};
-
-/* The two families of events, as bits. */
-enum family {
-	RAW = 1,
-	NAMED = 2,
-};
-
-/* What the decoder needs of one kind of event. */
-struct layout {
-	size_t nr_fields; /* when this was worked out, plus one; text events gain fields */
-	enum role role;
-	enum family family;
-	const struct kt_syscall *call;
-	const struct kt_field *key, *value; /* nr and args or ret; address and text; what and pid */
-	const struct kt_field *args[KT_SYSCALL_ARGS], *texts[KT_SYSCALL_ARGS];
-};
 
 struct thread {
 	struct kt_syscall_step step; /* first: see kt_syscall_next_pending() */
@@ -64,7 +37,7 @@ struct decoder {
 	struct kt_lookahead ahead;
 	enum kt_syscall_abi abi;
 	bool has_strings, has_probes, has_argv;
-	KT_VEC(struct layout) layouts; /* by event serial */
+	KT_VEC(struct kt_syscall_layout) layouts; /* by event serial */
 	struct kt_map threads;
 	struct thread *last; /* most records are of the same task as the one before */
 	const struct kt_syscall_step *step;
@@ -75,106 +48,17 @@ struct decoder {
 	u64 nr_cut[KT_SYSCALL_LIMIT], nr_missing[KT_SYSCALL_LIMIT];
 };
 
-static enum role role_of(const struct kt_event *event)
-{
-	const char *name = event->name, *system = event->system;
-
-	if (!*system || kt_streq(system, "raw_syscalls") || kt_streq(system, "syscalls")) {
-		if (kt_streq(name, "sys_enter") || kt_starts_with(name, "sys_enter_"))
-			return ROLE_ENTRY;
-		if (kt_streq(name, "sys_exit") || kt_starts_with(name, "sys_exit_"))
-			return ROLE_RETURN;
-	}
-	if (kt_starts_with(name, KT_SYSCALL_STRING_EVENT))
-		return ROLE_STRING;
-	if (kt_starts_with(name, KT_SYSCALL_ARGV_EVENT))
-		return ROLE_ARGV;
-	if (kt_starts_with(name, KT_SYSCALL_NEW_ARGV_EVENT))
-		return ROLE_NEW_ARGV;
-	if (kt_starts_with(name, KT_SYSCALL_COMPAT_EVENT))
-		return ROLE_COMPAT;
-	if (kt_streq(system, KT_OWN_SYSTEM) && kt_streq(name, "task"))
-		return ROLE_TASK;
-	return kt_event_is(event, "sched", "sched_process_fork") ? ROLE_FORK : ROLE_NONE;
-}
-
-bool kt_event_is_syscall(const struct kt_event *event)
-{
-	enum role role = role_of(event);
-
-	return role == ROLE_ENTRY || role == ROLE_RETURN;
-}
-
-bool kt_syscall_source_reads(const struct kt_event *event, void *unused)
-{
-	(void)unused;
-	return role_of(event) != ROLE_NONE;
-}
-
-/* A call's own event has its arguments in order, and on newer kernels __NAME_val for a string. */
-static void lay_out_arguments(struct layout *layout, const struct kt_event *event)
-{
-	size_t count = 0;
-
-	kt_vec_for_each(&event->fields, it) {
-		const struct kt_field *field = *it;
-		char name[96];
-
-		if (field->is_common || field == layout->key || count == KT_SYSCALL_ARGS ||
-		    (kt_starts_with(field->name, "__") && kt_ends_with(field->name, "_val")))
-			continue;
-		snprintf(name, sizeof(name), "__%s_val", field->name);
-		layout->texts[count] = kt_event_field(event, name);
-		layout->args[count++] = field;
-	}
-}
-
-static void lay_out_step(struct layout *layout, const struct kt_event *event)
-{
-	const char *suffix = strchr(event->name + strlen("sys_"), '_');
-
-	layout->family = suffix ? NAMED : RAW;
-	layout->key = kt_event_field(event, suffix ? "__syscall_nr" : "id");
-	layout->value = kt_event_field(event, layout->role == ROLE_RETURN ? "ret" : "args");
-	layout->call = suffix ? kt_syscall_by_name(suffix + 1) : NULL;
-	if (suffix && layout->role == ROLE_ENTRY)
-		lay_out_arguments(layout, event);
-	else if (!layout->value)
-		layout->role = ROLE_NONE;
-	if (!layout->key && !layout->call)
-		layout->role = ROLE_NONE;
-}
-
-static void lay_out(struct layout *layout, const struct kt_event *event)
-{
-	static const char *const fields[][2] = {
-		[ROLE_STRING] = { "address", "text" },
-		[ROLE_TASK] = { "what", "pid" },
-		[ROLE_FORK] = { "parent_pid", "child_pid" },
-	};
-
-	*layout = (struct layout){ .nr_fields = event->fields.len + 1, .role = role_of(event) };
-	if (layout->role == ROLE_ENTRY || layout->role == ROLE_RETURN) {
-		lay_out_step(layout, event);
-	} else if (fields[layout->role][0]) {
-		layout->key = kt_event_field(event, fields[layout->role][0]);
-		layout->value = kt_event_field(event, fields[layout->role][1]);
-		if (!layout->key || !layout->value)
-			layout->role = ROLE_NONE;
-	}
-}
-
 /* Valid until the next call. NULL if memory runs out. */
-static const struct layout *layout_of(struct decoder *dec, const struct kt_event *event)
+static const struct kt_syscall_layout *layout_of(struct decoder *dec, const struct kt_event *event)
 {
-	struct layout *layout;
+	struct kt_syscall_layout *layout;
 
 	if (unlikely(event->serial >= dec->layouts.len) &&
 	    kt_vec_extend(&dec->layouts, (size_t)event->serial + 1))
 		return NULL;
 	layout = &dec->layouts.items[event->serial];
 	if (unlikely(layout->nr_fields != event->fields.len + 1))
-		lay_out(layout, event);
+		kt_syscall_lay_out(layout, event);
 	return layout;
 }
 
@@ -239,9 +123,9 @@ static bool was_32_bit(struct kt_trace *trace, int tid)
 /* The command is still ktrace's own program at first, whatever it runs by the time we look. */
 static bool starts_with_exec(struct decoder *dec, const struct kt_record *rec)
 {
-	const struct layout *layout = layout_of(dec, rec->event);
+	const struct kt_syscall_layout *layout = layout_of(dec, rec->event);
 
-	return layout && layout->role == ROLE_ENTRY && layout->key &&
+	return layout && layout->role == KT_ROLE_ENTRY && layout->key &&
 	       kt_syscall_by_nr(dec->abi, (s64)kt_field_int(layout->key, rec)) ==
 		       kt_syscall_by_name("execve");
 }
@@ -276,7 +160,8 @@ static int on_fork(struct decoder *dec, int parent_tid, int child_tid)
 	return 0;
 }
 
-static int on_task(struct decoder *dec, const struct layout *layout, const struct kt_record *rec)
+static int on_task(struct decoder *dec, const struct kt_syscall_layout *layout,
+		   const struct kt_record *rec)
 {
 	u64 what = kt_field_int(layout->key, rec);
 	int tid = (int)kt_field_int(layout->value, rec);
@@ -290,7 +175,7 @@ static int on_task(struct decoder *dec, const struct layout *layout, const struc
 	return 0;
 }
 
-static s64 number_of(const struct decoder *dec, const struct layout *layout,
+static s64 number_of(const struct decoder *dec, const struct kt_syscall_layout *layout,
 		     const struct kt_record *rec)
 {
 	return layout->key ? (s64)kt_field_int(layout->key, rec) :
@@ -312,15 +197,15 @@ static void identify(struct decoder *dec, struct thread *thread, const struct kt
 	dec->nr_compat += compat;
 }
 
-static void read_arguments(struct kt_syscall_step *step, const struct layout *layout,
+static void read_arguments(struct kt_syscall_step *step, const struct kt_syscall_layout *layout,
 			   const struct kt_record *rec)
 {
 	struct kt_value array = { 0 };
 
-	if (layout->family == RAW)
+	if (layout->family == KT_RAW)
 		kt_field_value(layout->value, rec, &array);
 	for (size_t i = 0; i < KT_SYSCALL_ARGS; i++) {
-		if (layout->family == RAW)
+		if (layout->family == KT_RAW)
 			step->args[i] = kt_value_item(layout->value, &array, i);
 		else
 			step->args[i] = layout->args[i] ? kt_field_int(layout->args[i], rec) : 0;
@@ -335,25 +220,26 @@ static void read_arguments(struct kt_syscall_step *step, const struct layout *la
 }
 
 /* Takes from @rec whatever it says of the strings of the thread's call. */
-static int absorb(struct thread *thread, const struct layout *layout, const struct kt_record *rec)
+static int absorb(struct thread *thread, const struct kt_syscall_layout *layout,
+		  const struct kt_record *rec)
 {
 	struct kt_call_strings *strings = &thread->strings;
 	struct kt_syscall_step *step = &thread->step;
 	struct kt_value text;
 
 	switch (layout->role) {
-	case ROLE_ENTRY:
+	case KT_ROLE_ENTRY:
 		for (unsigned int i = 0; strings->awaited >> i; i++)
 			if (layout->texts[i] && kt_field_value(layout->texts[i], rec, &text) &&
 			    kt_call_strings_inline(strings, step, i, &text))
 				return -ENOMEM;
 		return 0;
-	case ROLE_STRING:
+	case KT_ROLE_STRING:
 		kt_field_value(layout->value, rec, &text);
 		return kt_call_strings_probed(strings, step, kt_field_int(layout->key, rec), &text);
-	case ROLE_ARGV:
+	case KT_ROLE_ARGV:
 		return kt_call_strings_argv(strings, step, rec);
-	case ROLE_NEW_ARGV:
+	case KT_ROLE_NEW_ARGV:
 		return kt_call_strings_new_argv(strings, step, rec);
 	default:
 		return 0;
@@ -362,10 +248,10 @@ static int absorb(struct thread *thread, const struct layout *layout, const stru
 
 /* Whether the other family of events is reporting the step that the thread has just made. */
 static bool is_echo(const struct decoder *dec, const struct thread *thread,
-		    const struct layout *layout, const struct kt_record *rec)
+		    const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
 	return thread->reported && !(thread->reported & layout->family) &&
-	       thread->step.is_return == (layout->role == ROLE_RETURN) &&
+	       thread->step.is_return == (layout->role == KT_ROLE_RETURN) &&
 	       thread->step.nr == number_of(dec, layout, rec);
 }
 
@@ -379,7 +265,7 @@ static int await_strings(struct decoder *dec, struct thread *thread)
 {
 	for (size_t distance = 1; thread->strings.awaited; distance++) {
 		struct kt_held *held = kt_lookahead_peek(&dec->ahead, distance);
-		const struct layout *layout;
+		const struct kt_syscall_layout *layout;
 		const struct kt_record *rec;
 
 		if (!held || held->rec.kind == KT_RECORD_LOST ||
@@ -391,11 +277,11 @@ static int await_strings(struct decoder *dec, struct thread *thread)
 		layout = layout_of(dec, rec->event);
 		if (!layout)
 			return -ENOMEM;
-		if (layout->role == ROLE_RETURN) {
+		if (layout->role == KT_ROLE_RETURN) {
 			infer_strings(dec, thread, (s64)kt_field_int(layout->value, rec));
 			break;
 		}
-		if (layout->role == ROLE_ENTRY && !is_echo(dec, thread, layout, rec))
+		if (layout->role == KT_ROLE_ENTRY && !is_echo(dec, thread, layout, rec))
 			break;
 		held->used = true;
 		if (absorb(thread, layout, rec))
@@ -404,14 +290,14 @@ static int await_strings(struct decoder *dec, struct thread *thread)
 	return 0;
 }
 
-static int on_entry(struct decoder *dec, struct thread *thread, const struct layout *layout,
-		    const struct kt_record *rec)
+static int on_entry(struct decoder *dec, struct thread *thread,
+		    const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
 	struct kt_syscall_step *step = &thread->step;
 
 	/* The kernel keeps 32-bit calls from the calls' own events. */
 	identify(dec, thread, layout->call, number_of(dec, layout, rec),
-		 layout->family == RAW && (thread->is_32_bit || thread->compat_hint));
+		 layout->family == KT_RAW && (thread->is_32_bit || thread->compat_hint));
 	thread->compat_hint = false;
 	thread->in_call = !step->call || kt_syscall_returns(step->call);
 	thread->losses = dec->losses;
@@ -500,8 +386,8 @@ static void count_strings(struct decoder *dec, const struct kt_syscall_step *ste
 	}
 }
 
-static void on_return(struct decoder *dec, struct thread *thread, const struct layout *layout,
-		      const struct kt_record *rec)
+static void on_return(struct decoder *dec, struct thread *thread,
+		      const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
 	struct kt_syscall_step *step = &thread->step;
 	s64 nr = number_of(dec, layout, rec), result = (s64)kt_field_int(layout->value, rec);
@@ -511,14 +397,14 @@ static void on_return(struct decoder *dec, struct thread *thread, const struct l
 		infer_strings(dec, thread, result);
 		if (step->call)
 			count_strings(dec, step);
-		if (unlikely(!result && layout->family == RAW && is_exec(step)))
+		if (unlikely(!result && layout->family == KT_RAW && is_exec(step)))
 			thread->is_32_bit = dec->abi == KT_ABI_X86_64 && nr == I386_EXECVE;
 	} else {
 		*step = (struct kt_syscall_step){ .abi = dec->abi,
 						  .tid = rec->tid,
 						  .result = result };
 		identify(dec, thread, nr == -1 ? kt_syscall_by_name("rt_sigreturn") : layout->call,
-			 nr, layout->family == RAW && thread->is_32_bit);
+			 nr, layout->family == KT_RAW && thread->is_32_bit);
 		kt_call_strings_start(&thread->strings, step, false);
 	}
 	step->is_return = true;
@@ -532,7 +418,7 @@ static void on_compat(struct decoder *dec, struct thread *thread)
 {
 	if (dec->abi != KT_ABI_X86_64) {
 		thread->compat_hint = true;
-	} else if (is_pending(dec, thread) && !thread->step.compat && thread->reported == RAW) {
+	} else if (is_pending(dec, thread) && !thread->step.compat && thread->reported == KT_RAW) {
 		identify(dec, thread, NULL, thread->step.nr, true);
 		kt_call_strings_start(&thread->strings, &thread->step, false);
 	}
@@ -540,27 +426,27 @@ static void on_compat(struct decoder *dec, struct thread *thread)
 
 static int decode(struct decoder *dec, const struct kt_record *rec)
 {
-	const struct layout *layout = layout_of(dec, rec->event);
+	const struct kt_syscall_layout *layout = layout_of(dec, rec->event);
 	struct thread *thread;
 
 	if (!layout)
 		return -ENOMEM;
-	if (layout->role == ROLE_NONE)
+	if (layout->role == KT_ROLE_NONE)
 		return 0;
-	if (layout->role == ROLE_TASK)
+	if (layout->role == KT_ROLE_TASK)
 		return on_task(dec, layout, rec);
-	if (layout->role == ROLE_FORK)
+	if (layout->role == KT_ROLE_FORK)
 		return on_fork(dec, rec->tid, (int)kt_field_int(layout->value, rec));
 	thread = get_thread(dec, rec);
 	if (!thread)
 		return -ENOMEM;
-	if (layout->role == ROLE_COMPAT)
+	if (layout->role == KT_ROLE_COMPAT)
 		on_compat(dec, thread);
 	else if (layout->family && is_echo(dec, thread, layout, rec))
 		thread->reported |= layout->family;
-	else if (layout->role == ROLE_ENTRY)
+	else if (layout->role == KT_ROLE_ENTRY)
 		return on_entry(dec, thread, layout, rec);
-	else if (layout->role == ROLE_RETURN)
+	else if (layout->role == KT_ROLE_RETURN)
 		on_return(dec, thread, layout, rec);
 	return is_pending(dec, thread) && !dec->ahead.current_used ? absorb(thread, layout, rec) :
 								     0;
@@ -586,7 +472,7 @@ static bool either_wants(const struct kt_event *event, void *ctx)
 {
 	const struct decoder *dec = ctx;
 
-	return role_of(event) != ROLE_NONE || dec->wanted(event, dec->wanted_ctx);
+	return kt_syscall_role_of(event) != KT_ROLE_NONE || dec->wanted(event, dec->wanted_ctx);
 }
 
 static int decoder_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
@@ -638,12 +524,12 @@ static int attach(struct decoder *dec, struct kt_trace *trace)
 static void survey(struct decoder *dec, const struct kt_schema *schema)
 {
 	kt_vec_for_each(&schema->events, it) {
-		enum role role = role_of(*it);
+		enum kt_syscall_role role = kt_syscall_role_of(*it);
 
-		dec->has_probes |= role == ROLE_STRING;
-		dec->has_argv |= role == ROLE_ARGV;
-		dec->has_strings |= role == ROLE_STRING || role == ROLE_ARGV ||
-				    (role == ROLE_ENTRY && (*it)->fields.len &&
+		dec->has_probes |= role == KT_ROLE_STRING;
+		dec->has_argv |= role == KT_ROLE_ARGV;
+		dec->has_strings |= role == KT_ROLE_STRING || role == KT_ROLE_ARGV ||
+				    (role == KT_ROLE_ENTRY && (*it)->fields.len &&
 				     kt_ends_with((*kt_vec_last(&(*it)->fields))->name, "_val"));
 	}
 }

@@ -1,15 +1,28 @@
 # shellcheck shell=bash disable=SC2154
 # Each prediction comes from one recording, and is set against really making the change.
-# $PROGRAMS chooses some of the programs; COZ_SECONDS=0 leaves out coz.
+# $PROGRAMS chooses some of the programs, and $RUNS how often each is timed;
+# COZ_SECONDS=0 leaves out coz.
 
 programs=${PROGRAMS:-workers queue mutex barrier offpath sleeper crowd pipes}
+runs=${RUNS:-5}
 
 # Disturbances only add time, so the least of a few runs is the best estimate.
 least_time() {
 	local i least=0 time
-	for i in 1 2 3; do
+	for ((i = 0; i < runs; i++)); do
 		time=$("$@" | head -n 1)
 		((least && least <= time)) || least=$time
+	done
+	echo "$least"
+}
+
+# Likewise, keeps the least disturbed recording of program $1 as run.dat, and prints its time.
+record_least() {
+	local i least=0 time
+	for ((i = 0; i < runs; i++)); do
+		ktrace whatif -o try.dat -- "$1" >try.out
+		read -r time <try.out
+		((least && least <= time)) || { least=$time && mv try.dat run.dat; }
 	done
 	echo "$least"
 }
@@ -27,14 +40,13 @@ compare_gains() {
 	done
 }
 
-# Runs program $1 under coz again and again, and prints the function whose line gains most.
+# Runs program $1 under coz for about $2 seconds, and prints the function whose line gains most.
 coz_answer() {
-	local source=$TOP/tests/workloads/$1.c deadline=$((SECONDS + $2)) line
-	cc -O2 -gdwarf-3 -D_GNU_SOURCE -DWITH_COZ -pthread -o with_coz "$source" -ldl || return
+	local source=$TOP/tests/workloads/$1.c line
+	cc -O2 -gdwarf-3 -D_GNU_SOURCE -DREPEAT_FOR_COZ=$((2 * $2)) -pthread -o with_coz "$source" -ldl || return
 	rm -f profile.coz
-	while ((SECONDS < deadline)); do
-		timeout 20 coz run --source-scope "$source" --- ./with_coz >/dev/null 2>&1 || return
-	done
+	timeout $((4 * $2)) coz run --source-scope "$source" --- ./with_coz >/dev/null 2>&1
+	[[ -s profile.coz ]] || return
 	# The slope of each line's gain against its speed-up, by least squares through the origin.
 	line=$(awk -F '[\t=]' '
 		$1 == "experiment" { line = $3; speedup = $5; time = $7 }
@@ -56,7 +68,7 @@ coz_answer() {
 
 bench_native() {
 	local name program bare recorded top hottest best right=0 count=0 slowdowns=() slowest=0 answer
-	local coz_seconds=${COZ_SECONDS:-15}
+	local coz_seconds=${COZ_SECONDS:-30} start
 	need jq
 	# The programs are sized for two CPUs.
 	taskset -pc "$(taskset -pc $$ | sed 's/.*: //' | tr , '\n' |
@@ -64,7 +76,7 @@ bench_native() {
 	for name in $programs; do
 		program=whatif_$name
 		bare=$(least_time "$program")
-		recorded=$(least_time ktrace whatif -o run.dat -- "$program")
+		recorded=$(record_least "$program")
 		slowdowns+=("$(calc "100 * ($recorded / $bare - 1)")")
 		MEASURE_OUT=answer measure 3 ktrace whatif -i run.dat --format json
 		slowest=$(calc "($seconds * 1e6 / $bare > $slowest ? $seconds * 1e6 / $bare : $slowest)")
@@ -76,8 +88,9 @@ bench_native() {
 		[[ $top != "$best" ]] || right=$((right + 1))
 		echo "$name: best $best; ktrace ranks $top first, in $(calc "$recorded / 1e6 + $seconds") s; most CPU time $hottest"
 		if ((coz_seconds)) && command -v coz >/dev/null; then
+			start=$SECONDS
 			answer=$(coz_answer "$program" "$coz_seconds") || answer=nothing
-			echo "    coz ranks $answer first, in $coz_seconds s"
+			echo "    coz ranks $answer first, in $((SECONDS - start)) s"
 		fi
 		awk '{ printf "    %-12s %d%%: predicted %5.1f, measured %5.1f\n", $1, $2, $3, $4 }' gains
 		awk '{ print ($3 > $4 ? $3 - $4 : $4 - $3) }' gains >>errors

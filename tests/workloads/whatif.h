@@ -12,9 +12,12 @@
 #include <time.h>
 #include <unistd.h>
 
-#ifdef WITH_COZ
+/* coz needs many experiments of half a second or more, so for it the program is repeated. */
+#ifdef REPEAT_FOR_COZ
 #include <coz.h>
+#define REPEATS REPEAT_FOR_COZ
 #else
+#define REPEATS 1
 #define COZ_PROGRESS (void)0
 #endif
 
@@ -72,7 +75,8 @@ int main(int argc, char **argv)
 
 	speedups = argv + (argc > 0);
 	clock_gettime(CLOCK_MONOTONIC, &start);
-	program();
+	for (int i = 0; i < REPEATS; i++)
+		program();
 	clock_gettime(CLOCK_MONOTONIC, &end);
 	printf("%ld\n",
 	       (end.tv_sec - start.tv_sec) * 1000000 + (end.tv_nsec - start.tv_nsec) / 1000);

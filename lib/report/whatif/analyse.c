@@ -258,6 +258,11 @@ static int bend_of(const double *curve)
 	return 0;
 }
 
+double kt_replay_error(const struct kt_answer *answer)
+{
+	return 100 * (answer->baseline.wall / (double)(answer->run->end - answer->run->start) - 1);
+}
+
 const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *gain,
 			  const double *curve, struct kt_arena *arena)
 {
@@ -267,6 +272,8 @@ const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *
 		text = "lost events";
 	else if (gain->nr_samples < FEW_SAMPLES && (curve || answer->question->speedups.len))
 		text = "few samples";
+	else if (fabs(kt_replay_error(answer)) > KT_MAX_REPLAY_ERROR)
+		text = "replay unlike the run";
 	else if (gain->high - gain->low > NOTABLE)
 		text = kt_arena_printf(arena, "%.0f%% to %.0f%%, by queue sizes", gain->low,
 				       gain->high);

@@ -6,8 +6,7 @@
 #include "report/whatif/whatif.h"
 
 #define MAX_ROWS 12
-/* In percent: of the wall time that the replay may be off, and of the samples that may spin. */
-#define MAX_REPLAY_ERROR 10
+/* In percent of the samples. */
 #define MAX_SPINNING 2
 
 static const char *const kind_names[KT_NR_SPAN_KINDS] = {
@@ -312,7 +311,7 @@ static u64 count_spinning(const struct kt_observed *run)
 static void add_notes(const struct kt_answer *answer, struct kt_doc *doc)
 {
 	const struct kt_observed *run = answer->run;
-	double error = 100 * (answer->baseline.wall / (double)(run->end - run->start) - 1);
+	double error = kt_replay_error(answer);
 	double spinning = 100.0 * (double)count_spinning(run) / (double)kt_max(run->samples.len, 1);
 
 	if (run->lossy)
@@ -328,7 +327,7 @@ static void add_notes(const struct kt_answer *answer, struct kt_doc *doc)
 		kt_doc_note(
 			doc,
 			"There are too few samples to rank functions well. Run for longer, or raise -F.");
-	if (fabs(error) > MAX_REPLAY_ERROR)
+	if (fabs(error) > KT_MAX_REPLAY_ERROR)
 		kt_doc_note(
 			doc,
 			"The replay is %.0f%% %s than the run, so the gains are rough. It has the CPUs to itself and shares them evenly; was the machine busy?",

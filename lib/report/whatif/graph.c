@@ -1,7 +1,9 @@
 #include "report/whatif/graph.h"
 
+#include <math.h>
+
 /* Work of at least this many sampling periods is described by its own samples. */
-#define LONG_WORK 3
+#define LONG_WORK 2
 
 enum {
 	LABEL_PLAIN,
@@ -49,11 +51,12 @@ static int find_cuts(const struct kt_observed *run, const struct kt_edges *edges
 			if (!rc && is_delay(run, edges, span))
 				rc = cut(list, i, span->end, LABEL_DELAY_END);
 	}
-	kt_vec_for_each(&edges->list, edge)
-		rc = rc ?:
-			     cut(list, edge->from.thread, edge->from.ts, LABEL_EDGES + 2 * edge->label) ?:
-			     cut(list, edge->to.thread, edge->to.ts,
-				 LABEL_EDGES + 2 * edge->label + 1);
+	kt_vec_for_each(&edges->list, edge) {
+		u32 label = LABEL_EDGES + 2 * edge->label;
+
+		rc = rc ?: cut(list, edge->from.thread, edge->from.ts, label);
+		rc = rc ?: cut(list, edge->to.thread, edge->to.ts, label + 1);
+	}
 	kt_vec_for_each(&run->marks, mark)
 		rc = rc ?: cut(list, mark->thread, mark->ts, LABEL_MARK + mark->kind);
 	kt_vec_sort(list, compare_cuts);
@@ -63,7 +66,7 @@ static int find_cuts(const struct kt_observed *run, const struct kt_edges *edges
 struct builder {
 	struct kt_wait_graph *graph;
 	const struct kt_edges *edges;
-	struct kt_map shared; /* a thread and two labels to a group */
+	struct kt_map shared; /* a thread, two labels and a size to a group */
 	size_t span;	      /* the first of the thread's that is not wholly before the last cut */
 	u64 long_work;
 };
@@ -92,7 +95,7 @@ static void measure(struct builder *b, u64 from, struct kt_wait_node *node)
 static int choose_group(struct builder *b, const struct cut *from, const struct cut *to,
 			struct kt_wait_node *node)
 {
-	u32 key[] = { to->thread, from->label, to->label }, own = 0;
+	u32 key[] = { to->thread, from->label, to->label, (u32)ilogbf(node->work + 1) }, own = 0;
 	u32 *group =
 		node->work < (float)b->long_work ? kt_map_put(&b->shared, key, sizeof(key)) : &own;
 

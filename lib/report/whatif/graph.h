@@ -11,8 +11,7 @@ struct kt_wait_node {
 	u32 thread;
 	/*
 	 * Whose samples say what the work was. Work long enough for samples of its own is a group
-	 * by itself; short pieces share one with the thread's others between the same sorts of
-	 * point.
+	 * by itself. Short pieces of one thread share one, if alike in size and in their ends.
 	 */
 	u32 group;
 	u32 first_arc; /* those that leave it end where the next node's begin */

@@ -98,6 +98,10 @@ int kt_whatif_analyse(const struct kt_observed *run, const struct kt_question *q
 		      struct kt_answer *answer, struct kt_err *err);
 void kt_answer_fini(struct kt_answer *answer);
 
+/* By how many percent the unchanged replay is longer than the run; and how many are too many. */
+double kt_replay_error(const struct kt_answer *answer);
+#define KT_MAX_REPLAY_ERROR 10
+
 /* Why not to trust a gain, in a few words; "good" if nothing is known against it. */
 const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *gain,
 			  const double *curve, struct kt_arena *arena);
