@@ -27,7 +27,7 @@ typedef int64_t s64;
 #define kt_max(a, b) ((a) > (b) ? (a) : (b))
 #define kt_align(n, to) (((n) + (to)-1) / (to) * (to))
 #define KT_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
-#define KT_CLEANUP(fn) __attribute__((cleanup(fn)))
+#define KT_CLEANUP(fn) __attribute__((cleanup(fn), unused))
 
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)

@@ -10,8 +10,9 @@
 
 #define KT_KEY_NONE (-1)
 #define KT_KEY_ESCAPE 27
-#define KT_KEY_TEXT 0x1000000 /* added to a character beyond ASCII, whose code may be a KEY_ too \
-			       */
+#define KT_KEY_TEXT                                                                  \
+	0x1000000 /* added to a character beyond ASCII, whose code may be a KEY_ too \
+		   */
 
 enum kt_hue {
 	KT_HUE_NONE,

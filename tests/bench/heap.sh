@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # measure sets $seconds and $kilobytes
 # ktrace heap beside Valgrind's DHAT, on a compute-heavy program with its allocator linked in.
 
 compare() {

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # measure sets $seconds and $kilobytes
 # Live tracing and recording, beside bpftrace and trace-cmd.
 
 # How many of the lines of `out` carry on from 0, in order. $1 is a sed command that finds the number.

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # measure sets $seconds and $kilobytes
 # top on an idle machine, and the browser's first screen. The recording is the report benchmark's.
 
 # The share of a CPU, in percent, that the running process $1 uses over ten seconds.
@@ -32,7 +32,7 @@ bench_native() {
 	measure 1 trace-cmd report -N "$file"
 	start=$EPOCHREALTIME
 	TERM_POLL=0.005
-	term_start "/usr/bin/time -f %M -o peak ktrace browse $file"
+	term_start "/usr/bin/time -f %M -o peak.txt ktrace browse $file"
 	screen_shows 'Event 1 of'
 	first=$(calc "$EPOCHREALTIME - $start")
 	keys G
@@ -44,7 +44,7 @@ bench_native() {
 	keys q
 	screen_shows restored
 	term_stop
-	read -r peak <peak
+	read -r peak <peak.txt
 	figure "browse, to the first screen of 3 M events" "$first" "trace-cmd report" "$seconds" s '< 0.1'
 	bound "its peak memory, after the last event, the timeline and two views" "$((peak / 1024))" MiB '< 200'
 }
