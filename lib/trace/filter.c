@@ -40,12 +40,19 @@ struct kt_filter {
 	KT_VEC(bool) kept;		      /* by CPU: the fate of its last event */
 	size_t nr_positive;
 	bool has_text, uses_procs, uses_symbols, names_stacks, out_of_memory;
+	bool is_stream;
+	struct kt_log log;
 	struct kt_arena arena;
 };
 
 struct kt_filter *kt_filter_new(void)
 {
 	return calloc(1, sizeof(struct kt_filter));
+}
+
+void kt_filter_set_log(struct kt_filter *filter, const struct kt_log *log)
+{
+	filter->log = *log;
 }
 
 static void spec_fini(struct spec *spec)
@@ -318,19 +325,31 @@ static int check_fields(const struct spec *spec, struct kt_err *err)
 	return -EINVAL;
 }
 
+static bool may_lack_events(const struct kt_filter *filter)
+{
+	bool excused = filter->is_stream || !filter->nr_positive;
+
+	kt_vec_for_each(&filter->specs, spec)
+		excused |= !(*spec)->negate && (*spec)->events.len;
+	return excused && filter->has_text && filter->log.fn;
+}
+
 static int check_specs(const struct kt_filter *filter, struct kt_err *err)
 {
 	kt_vec_for_each(&filter->specs, it) {
 		const struct spec *spec = *it;
-		int rc;
+		struct kt_err warning;
 
-		/* Text cannot tell an event that did not happen from one that does not exist. */
-		kt_vec_for_each(&spec->patterns, pattern)
-			if (!pattern->matched && !(filter->has_text && spec->negate))
+		kt_vec_for_each(&spec->patterns, pattern) {
+			if (pattern->matched)
+				continue;
+			if (!may_lack_events(filter))
 				return no_event(filter, spec, pattern, err);
-		rc = check_fields(spec, err);
-		if (rc)
-			return rc;
+			no_event(filter, spec, pattern, &warning);
+			kt_warn(&filter->log, "%s", warning.msg);
+		}
+		if (check_fields(spec, err))
+			return -EINVAL;
 	}
 	return 0;
 }
@@ -442,6 +461,7 @@ int kt_filter_match(struct kt_filter *filter, const struct kt_record *rec, struc
 	enum kt_verdict verdict;
 	bool in_time;
 
+	filter->is_stream |= rec->kind == KT_RECORD_TICK;
 	if (rec->kind == KT_RECORD_TICK)
 		return filter->has_text && check_so_far(filter, err) ? -EINVAL : 1;
 	if (rec->kind == KT_RECORD_EVENT && rec->event->hidden)

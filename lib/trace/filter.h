@@ -13,6 +13,12 @@ struct kt_filter;
 struct kt_filter *kt_filter_new(void);
 void kt_filter_free(struct kt_filter *filter);
 
+/*
+ * Text cannot tell an event that did not happen from one that does not exist. With a @log, such an
+ * event is only a warning if the input was a stream, or had another event that the specs name.
+ */
+void kt_filter_set_log(struct kt_filter *filter, const struct kt_log *log);
+
 /* These take what the user typed, copy it, and fail with a kt_mistake(). All may be repeated. */
 /* -F: "EVENTS", "EVENTS: EXPRESSION" or "EXPRESSION". @negate is for those after -v. */
 int kt_filter_add(struct kt_filter *filter, const char *spec, bool negate, struct kt_err *err);

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What ktrace must survive. tests/stress runs these at full size, and tests/kernel/stress.sh small.
+# What ktrace must survive. tests/stress runs these at full size, and tests/kernel/survives.sh small.
 # They change the whole machine, so they are for the guest only.
 # shellcheck disable=SC2154 # assert.sh sets $status and $ktrace_pid
 
@@ -84,7 +84,7 @@ runs_at_once() {
 	local i pids=() peers=()
 	need trace-cmd perf
 	export WAIT_FOR=$PWD/go
-	trace-cmd start -B peer -e syscalls:sys_enter_getppid >/dev/null
+	trace-cmd start -B peer -e syscalls:sys_enter_getppid -f 'COMM == "counted"' >/dev/null
 	perf stat -x, -o perf.out -e syscalls:sys_enter_getppid -- counted getppid 77 &
 	peers+=($!)
 	for ((i = 0; i < $1; i++)); do
@@ -93,10 +93,10 @@ runs_at_once() {
 		1) command=(hist -e kprobe:__x64_sys_getppid --by comm --format csv) ;;
 		2) command=(record -o "$i.dat" -e syscalls:sys_enter_getppid) ;;
 		esac
-		ktrace "${command[@]}" -b 256 -c "touch $i.ready; exec counted getppid $((100 + i))" >"$i.out" &
+		ktrace "${command[@]}" -b 256 -- counted getppid $((100 + i)) >"$i.out" &
 		pids+=($!)
 	done
-	for ((i = 0; i < $1; i++)); do eventually test -e "$i.ready"; done
+	for i in "${pids[@]}"; do eventually pgrep -P "$i" -x counted; done
 	touch go
 	for i in "${pids[@]}" "${peers[@]}"; do wait "$i"; done
 	trace-cmd show -B peer >peer.out
@@ -110,7 +110,7 @@ runs_at_once() {
 		fi
 	done
 	assert_has perf.out '^77,'
-	assert_count peer.out 'counted-.*sys_getppid\(\)' $((77 + $1 * 100 + $1 * ($1 - 1) / 2))
+	assert_count peer.out 'sys_getppid\(\)' $((77 + $1 * 100 + $1 * ($1 - 1) / 2))
 }
 
 # stalled_reader EVENTS BUFFER SPILL
