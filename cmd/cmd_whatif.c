@@ -1,12 +1,15 @@
+#include <sys/resource.h>
+
 #include "base/file.h"
 #include "kernel/spec.h"
 #include "live.h"
 #include "report/whatif/whatif.h"
 #include "trace/open.h"
 
-#define DEFAULT_HZ 999
+#define DEFAULT_HZ 499
 #define DEFAULT_TOP 10
 #define MAX_CPUS 65536
+#define GIVE_WAY 17 /* steps of niceness: a fiftieth of a busy CPU */
 
 struct whatif_args {
 	struct target_args target;
@@ -36,7 +39,7 @@ static const struct flag whatif_flags[] = {
 	  AT(progress) },
 	{ 0, "latency", "BEGIN,END", "measure gains in the time between two probes", flag_string,
 	  AT(latency) },
-	{ 'F', "frequency", "HZ", "samples a second (999)", flag_count, AT(frequency) },
+	{ 'F', "frequency", "HZ", "samples a second (499)", flag_count, AT(frequency) },
 	{ 0, "top", "N", "how many functions to show (10)", flag_count, AT(top) },
 	{ 0, "format", "text|json|csv", "the form of the output", flag_string, AT(format) },
 	{ 'o', "output", "FILE", "also write a page (.html) or the recording (any other name)",
@@ -189,17 +192,25 @@ static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err
 	return rc ?: *mark && !names.failed ? 0 : kt_nomem(err);
 }
 
+/*
+ * Unwinding and naming stacks would take CPU time from the very run that is being timed, so this
+ * thread gives way meanwhile. Those that drain the kernel's buffers keep their priority.
+ */
 static int observe_capture(struct kt_capture *capture, const struct job *job,
 			   struct kt_observed *run, struct kt_err *err)
 {
 	struct kt_source *source = kt_capture_source(capture);
+	int nice = getpriority(PRIO_PROCESS, 0), rc;
 
 	for (size_t kind = 0; kind < KT_NR_MARK_KINDS; kind++)
 		if (job->marks[kind] &&
 		    kt_trace_set_note(source->trace, mark_notes[kind], job->marks[kind],
 				      strlen(job->marks[kind])))
 			return kt_nomem(err);
-	return kt_observe(source, job->marks, &cli_log, run, err);
+	setpriority(PRIO_PROCESS, 0, nice + GIVE_WAY);
+	rc = kt_observe(source, job->marks, &cli_log, run, err);
+	setpriority(PRIO_PROCESS, 0, nice);
+	return rc;
 }
 
 static int from_kernel(const struct whatif_args *args, const struct cli *cli, struct job *job,

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# whatif.dat is `ktrace whatif -F 499 -o whatif.dat -- whatif_sleeper`. Of each 9 ms, that program
+# whatif.dat is `ktrace whatif -o whatif.dat -- whatif_sleeper`. Of each 9 ms, that program
 # sleeps for 6 and is in handle() for 2.4, while a thread that nobody waits for runs prefetch().
 load ../support/bats
 

@@ -6,6 +6,7 @@
 #define WHATIF_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,14 +56,36 @@ static inline long varied(long mean, unsigned int item)
 	return mean / 2 + mean * (item * 2654435761U >> 22) / 1024;
 }
 
+/* Left to itself, a busy kernel now and then puts two threads on one CPU, which swamps a timing. */
+static inline cpu_set_t cpu_for(long index)
+{
+	cpu_set_t allowed, one;
+	int cpu = 0;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		abort();
+	for (index %= CPU_COUNT(&allowed); !CPU_ISSET(cpu, &allowed) || index--;)
+		cpu++;
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	return one;
+}
+
 /* Runs each function in a thread, passing its index, and joins them in order. */
 static inline void in_threads(void *(*const *functions)(void *), long count)
 {
 	pthread_t threads[16];
 
-	for (long i = 0; i < count; i++)
-		if (pthread_create(&threads[i], NULL, functions[i], (void *)i))
+	for (long i = 0; i < count; i++) {
+		cpu_set_t cpu = cpu_for(i);
+		pthread_attr_t attr;
+
+		if (pthread_attr_init(&attr) ||
+		    pthread_attr_setaffinity_np(&attr, sizeof(cpu), &cpu) ||
+		    pthread_create(&threads[i], &attr, functions[i], (void *)i))
 			abort();
+		pthread_attr_destroy(&attr);
+	}
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 }

@@ -24,8 +24,10 @@ static void program(void)
 {
 	int ends[2];
 	pid_t child = pipe(ends) ? -1 : fork();
+	cpu_set_t cpu = cpu_for(!child), all;
 
-	if (child < 0)
+	if (child < 0 || sched_getaffinity(0, sizeof(all), &all) ||
+	    sched_setaffinity(0, sizeof(cpu), &cpu))
 		abort();
 	if (!child) {
 		close(ends[0]);
@@ -39,4 +41,6 @@ static void program(void)
 	close(ends[1]);
 	read_blocks(ends[0]);
 	waitpid(child, NULL, 0);
+	close(ends[0]);
+	sched_setaffinity(0, sizeof(all), &all);
 }
