@@ -374,10 +374,10 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 		.args = args,
 		.options = { .mode = mode_of(args), .threads = args->threads, .log = cli_log },
 	};
-	int rc = check_sampling(args, cli, err)	  ?:
-			 check_outputs(&job, err) ?:
-						    check_views(&job, err);
+	int rc = check_sampling(args, cli, err);
 
+	rc = rc ?: check_outputs(&job, err);
+	rc = rc ?: check_views(&job, err);
 	if (!rc && args->before)
 		rc = read_recording(&job, args->before, &job.before, err);
 	if (!rc)

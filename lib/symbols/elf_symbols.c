@@ -121,10 +121,11 @@ static int by_address_and_name(const void *left, const void *right)
 {
 	const struct kt_elf_symbol *a = left, *b = right;
 
-	return kt_cmp(a->addr, b->addr)			?:
-		       strcmp(a->name, b->name)		?:
-		       kt_cmp(!a->version, !b->version) ?:
-							  kt_cmp(a->old_version, b->old_version);
+	if (a->addr != b->addr)
+		return kt_cmp(a->addr, b->addr);
+	if (!kt_streq(a->name, b->name))
+		return strcmp(a->name, b->name);
+	return kt_cmp(!a->version, !b->version) ?: kt_cmp(a->old_version, b->old_version);
 }
 
 /* "malloc" before "__libc_malloc", and "free" before "cfree". */

@@ -64,10 +64,10 @@ static void set_frames(struct kt_symbols *symbols, struct kt_symbol *symbol, con
 
 		if (!name && count)
 			name = dwarf_name(symbols, &lines[i]);
+		if (!name)
+			name = stand_in(symbols, symbol->module);
 		frames[i] = (struct kt_frame){
-			.function = name				      ?:
-					    stand_in(symbols, symbol->module) ?:
-										"[unknown]",
+			.function = name ?: "[unknown]",
 			.module = symbol->module,
 			.file = count ? keep(symbols, lines[i].file) : NULL,
 			.line = count ? lines[i].line : 0,
