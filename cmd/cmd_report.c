@@ -129,6 +129,12 @@ static int choose_answer(struct report *report, struct kt_err *err)
 	report->draws_stacks = !args->format && args->output && kt_calltree_writes(args->output);
 	if (report->draws_stacks && args->view && kt_streq(args->view, "stacks"))
 		args->view = NULL;
+	if (!report->draws_stacks && args->output &&
+	    (kt_ends_with(args->output, ".gz") || kt_ends_with(args->output, ".zst")))
+		return kt_mistake(err,
+				  "%s would not be packed; leave out -o and pipe the result "
+				  "through gzip or zstd",
+				  args->output);
 	rc = choose_format(args, err);
 	if (rc)
 		return rc;
@@ -158,6 +164,8 @@ static int make_filter(const struct args *args, struct kt_filter *filter, struct
 
 	if (args->selection.negating && !args->selection.dropped.len)
 		return kt_mistake(err, "-v negates the -F that come after it, and there are none");
+	if (filter)
+		kt_filter_set_log(filter, &cli_log);
 	kt_vec_for_each(&args->selection.kept, spec)
 		rc = rc ?: kt_filter_add(filter, *spec, false, err);
 	kt_vec_for_each(&args->selection.dropped, spec)

@@ -14,6 +14,7 @@
 #define READ_SIZE (128 << 10)
 #define STOP_CHECK_MS 100
 #define MAX_WINDOW_LOG 27
+#define ZLIB_MAGIC "\x78\x9c"
 /* gzip cannot pass this; real traces shrink about ten times. */
 #define MAX_RATIO 1100
 #define RATIO_ALLOWANCE (16 << 20)
@@ -126,8 +127,14 @@ static ssize_t step_gzip(struct kt_input *in, void *to, size_t size)
 	z_stream *z = in->gzip;
 	int rc;
 
-	if (!in->in_frame)
+	if (!in->in_frame) {
+		/* Like gzip itself, pass over the zeros that pad a file to a block. */
+		while (left(&in->raw) && !in->raw.buf.data[in->raw.pos])
+			in->raw.pos++;
+		if (!left(&in->raw))
+			return 0;
 		inflateReset(z);
+	}
 	z->next_in = (Bytef *)in->raw.buf.data + in->raw.pos;
 	z->avail_in = (uInt)left(&in->raw);
 	z->next_out = to;
@@ -206,15 +213,36 @@ int kt_input_starts_with(struct kt_input *in, const char *magic, size_t len, str
 	return starts_with(in, &in->raw, read_fd, magic, len, err);
 }
 
+static int start_inflating(struct kt_input *in, int window_bits, struct kt_err *err)
+{
+	in->gzip = calloc(1, sizeof(*in->gzip));
+	return in->gzip && inflateInit2(in->gzip, window_bits) == Z_OK ? 0 : kt_nomem(err);
+}
+
+/* Android's `atrace -z` writes a title and then a zlib stream. Returns 1 if it skipped one. */
+static int skip_atrace_title(struct kt_input *in, struct kt_err *err)
+{
+	static const char *const starts[] = { "TRACE:\n" ZLIB_MAGIC,
+					      "capturing trace... done\nTRACE:\n" ZLIB_MAGIC };
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(starts); i++) {
+		rc = starts_with(in, &in->raw, read_fd, starts[i], strlen(starts[i]), err);
+		if (rc > 0)
+			in->raw.pos = strlen(starts[i]) - strlen(ZLIB_MAGIC);
+	}
+	return rc;
+}
+
 static int detect_packing(struct kt_input *in, struct kt_err *err)
 {
 	int rc = starts_with(in, &in->raw, read_fd, "\x1f\x8b", 2, err);
 
-	if (rc > 0) {
-		in->gzip = calloc(1, sizeof(*in->gzip));
-		return in->gzip && inflateInit2(in->gzip, 16 + MAX_WBITS) == Z_OK ? 0 :
-										    kt_nomem(err);
-	}
+	if (rc > 0)
+		return start_inflating(in, 16 + MAX_WBITS, err);
+	rc = rc ?: skip_atrace_title(in, err);
+	if (rc > 0)
+		return start_inflating(in, MAX_WBITS, err);
 	rc = rc ?: starts_with(in, &in->raw, read_fd, "\x28\xb5\x2f\xfd", 4, err);
 	/* pzstd begins with a skippable frame. */
 	rc = rc ?: starts_with(in, &in->raw, read_fd, "\x50\x2a\x4d\x18", 4, err);

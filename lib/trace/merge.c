@@ -96,6 +96,15 @@ static void check_clocks(const struct merge *merge, const char *const *paths,
 	}
 }
 
+static bool repeats_standard_input(const char *const *paths, size_t count)
+{
+	size_t seen = 0;
+
+	for (size_t i = 0; i < count; i++)
+		seen += kt_streq(paths[i], "-");
+	return seen > 1;
+}
+
 int kt_source_open_all(const char *const *paths, size_t count,
 		       const struct kt_open_options *options, struct kt_source **source,
 		       struct kt_err *err)
@@ -106,6 +115,8 @@ int kt_source_open_all(const char *const *paths, size_t count,
 		return kt_source_open(paths[0], options, source, err);
 	if (!count || count > MAX_INPUTS)
 		return kt_mistake(err, "give from 1 to %d inputs", MAX_INPUTS);
+	if (repeats_standard_input(paths, count))
+		return kt_mistake(err, "standard input can be read only once; give - once");
 	merge = calloc(1, sizeof(*merge));
 	if (!merge)
 		return kt_nomem(err);

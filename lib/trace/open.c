@@ -28,6 +28,34 @@ static int open_dat(struct kt_input *input, const struct kt_log *log, struct kt_
 	return fd;
 }
 
+/* What people may take for a readable trace. */
+static const struct {
+	const char *magic, *what;
+} foreign[] = {
+	{ "\3757zXZ", "packed with xz; pipe it through `xz -dc`" },
+	{ "BZh91AY&SY", "packed with bzip2; pipe it through `bzip2 -dc`" },
+	{ "\x04\x22\x4d\x18", "packed with lz4; pipe it through `lz4 -dc`" },
+	{ "\x1f\x8b", "packed twice; unpack it once first" },
+	{ "\x28\xb5\x2f\xfd", "packed twice; unpack it once first" },
+	{ "PK\x03\x04", "a zip archive; take the trace out of it first" },
+	{ "PERFILE2", "a perf.data, not a trace.dat or ftrace text; `perf report` reads it" },
+	{ "\177ELF",
+	  "a program, not a trace; to trace it, use `ktrace record -e EVENT -- PROGRAM`" },
+};
+
+static int refuse_foreign(struct kt_input *input, struct kt_err *err)
+{
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(foreign); i++) {
+		rc = kt_input_starts_with(input, foreign[i].magic, strlen(foreign[i].magic), err);
+		if (rc > 0)
+			return kt_fail(err, -EINVAL, "%s is %s", kt_input_name(input),
+				       foreign[i].what);
+	}
+	return rc;
+}
+
 static int open_owned(int fd, const char *name, const struct kt_open_options *options,
 		      struct kt_source **source, struct kt_err *err)
 {
@@ -39,7 +67,7 @@ static int open_owned(int fd, const char *name, const struct kt_open_options *op
 	rc = kt_input_open(fd, name, options->stop, &input, err);
 	if (rc)
 		return rc;
-	rc = kt_input_starts_with(input, KT_DAT_MAGIC, 3, err);
+	rc = kt_input_starts_with(input, KT_DAT_MAGIC, 3, err) ?: refuse_foreign(input, err);
 	if (!rc) {
 		struct kt_text_input text = { kt_input_name(input), kt_input_read, kt_input_close,
 					      input, options->log };

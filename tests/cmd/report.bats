@@ -100,6 +100,46 @@ need_trace_cmd() {
 	[[ ${#lines[@]} == 100 && $stderr == *"truncated at offset"* ]]
 }
 
+@test "a file cut anywhere in its last sections is status 1" {
+	for file in "$THEIRS" "$OURS"; do
+		for missing in 1 20 60 100; do
+			head -c "-$missing" "$file" >cut.dat
+			run -1 --separate-stderr ktrace report -F "$SEEKS" cut.dat
+			[[ ${#lines[@]} == 100 && $stderr == *"truncated at offset $(stat -c %s cut.dat)"* ]]
+		done
+	done
+}
+
+@test "padded gzip and atrace's packed text give the plain file's lines" {
+	ktrace report "$OURS" >text
+	{ gzip -c text && head -c 512 /dev/zero; } >padded
+	ktrace report padded >lines
+	cmp lines text
+	# A zlib stream is gzip's deflate data between another header and an Adler-32 sum.
+	sum=$(od -An -v -tu1 -w1 text | awk 'BEGIN { a = 1 } { a = (a + $1) % 65521; b = (b + a) % 65521 }
+		END { printf "\\x%02x\\x%02x\\x%02x\\x%02x", int(b / 256), b % 256, int(a / 256), a % 256 }')
+	for title in 'TRACE:' $'capturing trace... done\nTRACE:'; do
+		{
+			printf '%s\n\x78\x9c' "$title"
+			gzip <text | tail -c +11 | head -c -8
+			printf %b "$sum"
+		} >atrace
+		ktrace report atrace >lines
+		cmp lines text
+	done
+}
+
+@test "a file of another kind is named for what it is" {
+	printf '\xfd7zXZ\0\0' >packed
+	run -1 ktrace report packed
+	[[ $output == *"xz -dc"* ]]
+	gzip -c "$OURS" | gzip >twice
+	run -1 ktrace report twice
+	[[ $output == *"packed twice"* ]]
+	run -1 ktrace report "$(command -v ktrace)"
+	[[ $output == *"a program"* ]]
+}
+
 @test "function_graph is drawn as a graph" {
 	ktrace report "$FIXTURES/graph.dat" >graph
 	[[ $(grep -c '|  vfs_write() {$' graph) == 3 ]]
@@ -136,6 +176,9 @@ need_trace_cmd() {
 	[[ $output == *prev_pid* && ! -e never ]]
 	ktrace report "$OURS" >text
 	run -2 ktrace report text -o text.dat
+	run -2 ktrace report - - <text
+	run -2 ktrace report text -o text.gz
+	[[ $output == *"would not be packed"* && ! -e text.gz ]]
 	run -1 ktrace report "$OURS" -o /dev/full
 	[[ $output == *"No space left"* ]]
 }

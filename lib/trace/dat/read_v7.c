@@ -157,15 +157,32 @@ static bool read_options(struct walk *walk, u32 kind, u64 *pos)
 	return false;
 }
 
+/* The sections' descriptions follow the last options. Nothing points to them or needs them. */
+static void check_tail(struct kt_dat_reader *r, u64 last_options)
+{
+	struct section section;
+	u64 pos;
+
+	if (!section_at(r, last_options, &section) || section.size >= r->size - section.offset)
+		return;
+	pos = section.offset + section.size;
+	if (section_at(r, pos, &section) && section.id == KT_DAT_STRINGS)
+		kt_dat_holds(r, section.offset, section.size);
+}
+
 static bool follow_options(struct walk *walk, u64 pos)
 {
 	for (size_t i = 0; pos; i++) {
+		u64 here = pos;
+
 		if (i == MAX_OPTION_SECTIONS || !first_visit(walk, pos)) {
 			kt_dat_damage(walk->r, pos, "the chain of options has no end");
 			return false;
 		}
 		if (!read_options(walk, KT_DAT_OPTIONS, &pos))
 			return false;
+		if (!pos)
+			check_tail(walk->r, here);
 	}
 	return true;
 }
