@@ -4,19 +4,6 @@
 #include "base/suggest.h"
 #include "cli.h"
 
-extern const struct command __attribute__((weak)) cmd_trace, cmd_record, cmd_report, cmd_run,
-	cmd_explain, cmd_hist, cmd_stat, cmd_start, cmd_stop, cmd_snapshot, cmd_extract, cmd_reset,
-	cmd_profile, cmd_syscalls, cmd_heap, cmd_whatif, cmd_top, cmd_browse, cmd_list, cmd_doctor,
-	cmd_complete;
-
-const struct command *const commands[] = {
-	&cmd_trace,   &cmd_record,   &cmd_report,   &cmd_run,	   &cmd_explain, &cmd_hist,
-	&cmd_stat,    &cmd_start,    &cmd_stop,	    &cmd_snapshot, &cmd_extract, &cmd_reset,
-	&cmd_profile, &cmd_syscalls, &cmd_heap,	    &cmd_whatif,   &cmd_top,	 &cmd_browse,
-	&cmd_list,    &cmd_doctor,   &cmd_complete,
-};
-const size_t nr_commands = ARRAY_SIZE(commands);
-
 static void overview(FILE *to)
 {
 	fputs("usage: ktrace -e EVENT [FLAG...] [-- COMMAND]\n"
@@ -25,8 +12,7 @@ static void overview(FILE *to)
 	      "Commands:\n",
 	      to);
 	for (size_t i = 0; i < nr_commands; i++)
-		if (commands[i])
-			fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\nExamples:\n"
 	      "  ktrace -e sched:sched_switch -d 1\n"
 	      "  ktrace run iotime -c 'grep foo f'\n"
@@ -42,8 +28,6 @@ static const struct command *find_command(const char *name)
 	struct kt_err err = { 0 };
 
 	for (size_t i = 0; i < nr_commands; i++) {
-		if (!commands[i])
-			continue;
 		if (kt_streq(commands[i]->name, name))
 			return commands[i];
 		kt_suggest_offer(&near, commands[i]->name);
@@ -74,7 +58,7 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (!help && argv[1][0] == '-')
-		return cli_run(&cmd_trace, argv + 1);
+		return cli_run(find_command("trace"), argv + 1);
 	command = find_command(argv[help ? 2 : 1]);
 	if (!command)
 		return 2;
