@@ -96,7 +96,7 @@ static int put_event(struct kt_setup *setup, const char *dir, const struct kt_pl
 int kt_setup_create(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
-	KT_AUTO_CLOSE int no_sweep =
+	KT_AUTO_CLOSE __attribute__((unused)) int no_sweep =
 		setup->door.explain ? -1 : kt_lock_dir(fs, "instances", LOCK_SH);
 	int rc = kt_door_mkdir(&setup->door, setup->main, err);
 
