@@ -7,7 +7,7 @@ test_kernel_parameters_chains_and_returns() {
 	ktrace record -e 'kprobe:vfs_write(count, file->f_flags, file->f_inode->i_ino, file->f_path.dentry->d_name.name:string)' \
 		-f 'count > 1024' -e kretprobe:vfs_read -f 'ret < 0' --stack \
 		-e 'kprobe:sys_pwrite64(*)' -e 'kprobe:do_sys_openat2(filename, how->flags)' \
-		-e 'p:mine/raw ksys_write n=%dx:u32' -f 'n == 3000' -e 'r:back ksys_pwrite64' -- probed
+		-e 'p:mine/raw ksys_write n=%dx:u32' -f 'n == 3000' -e 'r:back vfs_write' -- probed
 	run_ok ktrace report
 	assert_count out ' vfs_write: ' 3
 	assert_has out " vfs_write: .* count=2000 f_flags=33793 i_ino=$inode name=\"null\""
