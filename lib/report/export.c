@@ -121,6 +121,10 @@ void kt_record_json(const struct kt_record *rec, struct kt_buf *out)
 	kt_escape_json(out, comm, strlen(comm));
 	kt_buf_puts(out, ",\"event\":");
 	put_event_name(rec, out);
+	if (rec->instance) {
+		kt_buf_puts(out, ",\"instance\":");
+		kt_escape_json(out, rec->instance, strlen(rec->instance));
+	}
 	kt_buf_puts(out, ",\"fields\":");
 	kt_fields_json(rec, out);
 	kt_buf_puts(out, "}\n");

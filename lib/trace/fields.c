@@ -322,6 +322,8 @@ bool kt_ref_text(const struct kt_ref *ref, const struct kt_record *rec, struct k
 
 	if (value->type == KT_TYPE_STRING) {
 		offset = ref->is_symbol ? memmem(value->bytes, value->len, "+0x", 3) : NULL;
+		if (ref->is_symbol && !offset) /* as trace-cmd's plugins write it */
+			offset = memmem(value->bytes, value->len, "/0x", 3);
 		if (offset)
 			value->len = (size_t)(offset - value->bytes);
 		if (value->len && value->bytes[value->len - 1] == '\n')

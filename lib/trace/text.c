@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "trace/fields.h"
 #include "trace/text_lines.h"
 
 #define MAX_EVENTS 16384
@@ -37,7 +38,7 @@ struct reader {
 	bool in_graph, exit_owed;
 
 	bool is_html, in_data, data_has_events;
-	bool has_header, ticked, is_stream, ended;
+	bool has_header, ticked, is_stream, ended, is_cut;
 	u64 nr_parsed, nr_unparsed, first_unparsed;
 	struct kt_buf shown;
 };
@@ -448,6 +449,11 @@ static int finish(struct reader *r, struct kt_err *err)
 			       r->has_header ? ", only a header; was tracing on?" :
 			       r->is_html    ? ": the page holds no ftrace text" :
 					       "");
+	if (r->is_cut && !r->is_stream)
+		return kt_fail(err, -EBADMSG,
+			       "%s is cut short at byte %" PRIu64
+			       ", in the middle of line %" PRIu64,
+			       name, r->lines.bytes, r->lines.number);
 	if (r->nr_unparsed)
 		kt_warn(&r->lines.input.log,
 			"%s: %s %s not understood; the first is line %" PRIu64 ":\n    %s", name,
@@ -455,6 +461,31 @@ static int finish(struct reader *r, struct kt_err *err)
 			r->nr_unparsed == 1 ? "line was" : "lines were", r->first_unparsed,
 			kt_buf_str(&r->shown));
 	return 0;
+}
+
+static int count_field(void *count, const char *name, size_t len, const struct kt_value *value)
+{
+	(void)name;
+	(void)len;
+	(void)value;
+	++*(size_t *)count;
+	return 0;
+}
+
+/* Editors drop the last newline, so a cut shows only as broken columns or missing fields. */
+static int take_last_line(struct reader *r, struct kt_span line, struct kt_err *err)
+{
+	u64 unparsed = r->nr_unparsed;
+	bool padded = line.p < line.end && kt_is_blank(*line.p);
+	int rc = take_line(r, line, err);
+	size_t count = 0;
+
+	r->is_cut = padded && r->nr_unparsed > unparsed;
+	if (rc <= 0 || !r->rec.event || kt_streq(kt_event_system(r->rec.event), "ftrace"))
+		return rc;
+	kt_text_for_each_field(&r->rec, count_field, &count);
+	r->is_cut = count < r->rec.event->fields.len;
+	return rc;
 }
 
 static int text_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
@@ -479,7 +510,8 @@ static int text_next(struct kt_source *source, const struct kt_record **rec, str
 		}
 		if (unlikely(rc <= 0))
 			return rc ? rc : finish(r, err);
-		rc = take_line(r, line, err);
+		rc = unlikely(r->lines.unterminated) ? take_last_line(r, line, err) :
+						       take_line(r, line, err);
 	} while (!rc);
 	return rc;
 }

@@ -231,6 +231,8 @@ void kt_text_parse_body(struct kt_span rest, struct kt_text_body *body)
 	if (p > rest.p && p < rest.end && *p == ':' && (p + 1 == rest.end || kt_is_blank(p[1]))) {
 		body->text.p = p + 1;
 		kt_span_blanks(&body->text);
+		if (kt_span_is(body->name, "stack") && kt_span_starts(body->text, "<stack trace"))
+			body->name = kt_span_of("kernel_stack"); /* ktrace:stack */
 	} else if (parse_syscall(body->name, (struct kt_span){ p, rest.end }, body)) {
 		return;
 	} else if (kt_span_starts(rest, "<stack trace")) {

@@ -44,6 +44,7 @@ static int fill(struct kt_lines *lines, bool wait)
 	if (got == -EAGAIN)
 		return -EAGAIN;
 	lines->len += got > 0 ? (size_t)got : 0;
+	lines->bytes += got > 0 ? (size_t)got : 0;
 	lines->failure = got < 0 ? (int)got : lines->started ? 0 : inspect_start(lines);
 	lines->at_end = got <= 0 || lines->failure;
 	return 0;
@@ -79,6 +80,7 @@ int kt_lines_next(struct kt_lines *lines, bool wait, struct kt_span *line, struc
 			if (discard)
 				continue;
 			lines->number++;
+			lines->unterminated = !end && !full;
 			tidy(line);
 			return 1;
 		}

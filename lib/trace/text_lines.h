@@ -11,8 +11,10 @@ struct kt_lines {
 	struct kt_text_input input;
 	char *buf;
 	size_t pos, len;
-	size_t previous; /* where the last line began */
-	u64 number;	 /* of the last line */
+	size_t previous;   /* where the last line began */
+	u64 number;	   /* of the last line */
+	u64 bytes;	   /* read so far */
+	bool unterminated; /* the last line was, and ended the input */
 	char newline;
 	bool started, at_end, too_long, discarding;
 	int failure; /* given after the lines that came before it */

@@ -65,6 +65,22 @@ selects() {
 	gives '.[0]|[.events,.duration_ns,.lost,.gaps]' '[14,900000,5,1]' --summary t
 }
 
+@test "text that is cut short says where" {
+	head -c -1 "$FIXTURES/lines.txt" >t
+	run -0 ktrace report t
+	for cut in 60 150; do
+		head -c -$cut "$FIXTURES/lines.txt" >t
+		run -1 ktrace report t
+		[[ $output == *"cut short at byte $(wc -c <t), in the middle of line 18"* ]]
+	done
+}
+
+@test "ktrace's stack lines and trace-cmd's function names are understood" {
+	printf '%b\n' 'a-1 [000] 1.0: hrtimer_start: function=tick/0x0 expires=5' \
+		'a-1 [000] 1.0: stack: <stack trace>' '\t=> main+0x5d (libc.so.6) at f.c:144' >t
+	gives '[.[0].stacks[].count]' '[1]' -F 'function == tick' --view stacks t
+}
+
 @test "views give the times between the lines" {
 	local t=$FIXTURES/lines.txt
 	gives '[.[0].tasks[]|[.tid,.run_ns,.wait_ns,.preempted,.wakeup_max_ns]]' \

@@ -84,7 +84,7 @@ runs_at_once() {
 	local i pids=() peers=()
 	need trace-cmd perf
 	export WAIT_FOR=$PWD/go
-	trace-cmd start -B peer -e syscalls:sys_enter_getppid -f 'COMM == "counted"' >/dev/null
+	trace-cmd start -B peer -e syscalls:sys_enter_getppid >/dev/null
 	perf stat -x, -o perf.out -e syscalls:sys_enter_getppid -- counted getppid 77 &
 	peers+=($!)
 	for ((i = 0; i < $1; i++)); do
@@ -97,6 +97,7 @@ runs_at_once() {
 		pids+=($!)
 	done
 	for i in "${pids[@]}"; do eventually pgrep -P "$i" -x counted; done
+	echo >"$TRACEFS/instances/peer/trace" # starting a command calls getppid too
 	touch go
 	for i in "${pids[@]}" "${peers[@]}"; do wait "$i"; done
 	trace-cmd show -B peer >peer.out
