@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* Work of at least this many sampling periods is described by its own samples. */
-#define LONG_WORK 2
-
 enum {
 	LABEL_PLAIN,
 	LABEL_DELAY_END,
@@ -68,7 +65,7 @@ struct builder {
 	const struct kt_edges *edges;
 	struct kt_map shared; /* a thread, two labels and a size to a group */
 	size_t span;	      /* the first of the thread's that is not wholly before the last cut */
-	u64 long_work;
+	u64 long_work;	      /* a sampling period: work this long has samples of its own */
 };
 
 static void measure(struct builder *b, u64 from, struct kt_wait_node *node)
@@ -192,7 +189,7 @@ int kt_wait_graph_build(const struct kt_observed *run, const struct kt_edges *ed
 	int rc;
 
 	graph->run = run;
-	b.long_work = LONG_WORK * run->cpu_ns / kt_max(run->samples.len, 1);
+	b.long_work = run->cpu_ns / kt_max(run->samples.len, 1);
 	rc = find_cuts(run, edges, &list) ?: add_nodes(&b, &list);
 	kt_vec_fini(&list);
 	kt_map_fini(&b.shared);
