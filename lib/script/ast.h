@@ -173,7 +173,6 @@ struct kt_var {
 	s64 low, high, step; /* of its @hist_linear */
 
 	enum kt_shorthand shorthand;
-	u32 ordinal;			    /* among the shorthands */
 	const char *title;		    /* of a shorthand: its probe */
 	const char *value_name;		    /* "count", "sum($count)" */
 	const char *key_names[KT_MAX_KEYS]; /* as written */

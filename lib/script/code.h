@@ -17,6 +17,7 @@
 /* Errors whose text is in kt_vm.message. try catches only the first. */
 #define KT_RAISED (-ECANCELED)
 #define KT_RUNAWAY (-ELOOP)
+#define KT_ABORTED (-ESHUTDOWN) /* leaves the handler, but is no error */
 
 /* a, b and c are registers unless the comment says otherwise. Keys are in b and those after it. */
 enum kt_opcode {
@@ -91,7 +92,9 @@ struct kt_vm {
 	size_t room_size, room_stride;
 	kt_picks picks;
 	struct kt_buf out, scratch;
-	s64 actions; /* that the handler has left */
+	s64 actions;			   /* that the handler has left */
+	const volatile sig_atomic_t *stop; /* NULL once the end probes are what was asked for */
+	u64 patience; /* when a handler that has seen the stop is given up; else 0 */
 	u32 depth;
 	int target;
 	bool exiting, in_event;

@@ -4,7 +4,8 @@
 #include "script/front.h"
 
 #define FLUSH_BYTES ((size_t)64 * 1024)
-#define LOOP_ACTIONS 10 /* times the limit, for begin, end and timers */
+#define LOOP_ACTIONS 10		 /* times the limit, for begin, end and timers */
+#define PATIENCE_NS NSEC_PER_SEC /* for a handler to finish in, after Ctrl-C */
 
 #define NEXT 1 /* what a frame that says `next` returns */
 
@@ -64,9 +65,25 @@ static u64 action_limit(const struct kt_vm *vm, bool traces)
 	return vm->cc->limits.actions * (traces ? 1 : LOOP_ACTIONS);
 }
 
-static int too_many_actions(struct kt_vm *vm)
+static int interrupt(struct kt_vm *vm)
 {
-	return runaway(vm, "loop turns and calls", action_limit(vm, vm->in_event), "MAXACTION");
+	u64 now = kt_now_ns();
+
+	if (!vm->patience)
+		vm->patience = now + PATIENCE_NS;
+	if (now < vm->patience)
+		return 0;
+	kt_vm_error(vm, "stopped here: the handler was still running a second after the signal");
+	return KT_RUNAWAY;
+}
+
+/* For each loop turn and call. */
+static inline int count_action(struct kt_vm *vm)
+{
+	if (unlikely(--vm->actions < 0))
+		return runaway(vm, "loop turns and calls", action_limit(vm, vm->in_event),
+			       "MAXACTION");
+	return unlikely(vm->stop && *vm->stop) ? interrupt(vm) : 0;
 }
 
 static int arithmetic(struct kt_vm *vm, enum kt_op op, s64 a, s64 b, s64 *result)
@@ -77,9 +94,14 @@ static int arithmetic(struct kt_vm *vm, enum kt_op op, s64 a, s64 b, s64 *result
 static int change(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
 {
 	struct kt_array *array = array_of(vm, in);
-	struct kt_element *element = kt_array_put(array, r + in->b);
 	struct kt_val *value = r + in->a;
+	struct kt_element *element;
 
+	/* Before the key is made, so that a caught error leaves none behind. */
+	if (unlikely(!value->n) && in->op == KT_I_UPDATE &&
+	    (in->c == KT_OP_DIV || in->c == KT_OP_MOD))
+		return kt_vm_error(vm, "division by 0");
+	element = kt_array_put(array, r + in->b);
 	if (unlikely(!element))
 		return kt_vm_full(vm, array->var);
 	if (in->op == KT_I_SAMPLE) {
@@ -193,10 +215,10 @@ static int call_builtin(struct kt_vm *vm, const struct kt_node *node, struct kt_
 static int enter(struct kt_vm *vm, const struct kt_code *code, struct kt_val *frame)
 {
 	size_t picks = vm->picks.len;
-	int rc;
+	int rc = count_action(vm);
 
-	if (unlikely(--vm->actions < 0))
-		return too_many_actions(vm);
+	if (unlikely(rc))
+		return rc;
 	if (unlikely(vm->depth > vm->cc->limits.nesting ||
 		     code->nr_registers >= vm->registers_end - frame))
 		return runaway(vm, "nested calls", vm->depth - 1, "MAXNESTING");
@@ -332,7 +354,7 @@ static int execute(struct kt_vm *vm, const struct kt_code *code, struct kt_val *
 			continue;
 		case KT_I_LOOP:
 			next = start + in->c;
-			rc = --vm->actions < 0 ? too_many_actions(vm) : 0;
+			rc = count_action(vm);
 			break;
 		case KT_I_ADVANCE:
 			if ((size_t)a[1].n < vm->picks.len)
@@ -379,9 +401,10 @@ int kt_vm_run(struct kt_vm *vm, struct kt_handler *handler, const struct kt_cont
 		return 0;
 	handler->hits++;
 	vm->ctx = ctx;
+	vm->patience = 0;
 	vm->actions = (s64)action_limit(vm, vm->in_event) + 1;
 	rc = enter(vm, handler->code, vm->registers);
-	if (likely(rc >= 0))
+	if (likely(rc >= 0) || rc == KT_ABORTED)
 		return 0;
 	if (rc != KT_RAISED && rc != KT_RUNAWAY)
 		return rc;

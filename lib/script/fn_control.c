@@ -12,6 +12,12 @@ static int fn_exit(struct kt_call *call)
 	return 0;
 }
 
+static int fn_abort(struct kt_call *call)
+{
+	call->vm->exiting = true;
+	return KT_ABORTED;
+}
+
 static int fn_error(struct kt_call *call)
 {
 	return kt_vm_error(call->vm, "%s", call->args[0].s);
@@ -41,9 +47,25 @@ static int fn_log(struct kt_call *call)
 	return 0;
 }
 
+/* Returns 0 or an errno. With @aside, what the command prints goes to standard error. */
+static int spawn_shell(const char *command, bool aside, pid_t *pid)
+{
+	const char *argv[] = { "sh", "-c", command, NULL };
+	posix_spawn_file_actions_t actions;
+	int rc = posix_spawn_file_actions_init(&actions);
+
+	if (rc)
+		return rc;
+	if (aside)
+		rc = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	if (!rc)
+		rc = posix_spawn(pid, "/bin/sh", &actions, NULL, (char *const *)argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return rc;
+}
+
 static int fn_system(struct kt_call *call)
 {
-	const char *argv[] = { "sh", "-c", call->args[0].s, NULL };
 	int rc = kt_vm_flush(call->vm), status;
 	pid_t pid;
 
@@ -54,7 +76,7 @@ static int fn_system(struct kt_call *call)
 		return kt_vm_error(
 			call->vm,
 			"the command is as long as a string can be, so it may have been cut; raise -D MAXSTRINGLEN");
-	rc = posix_spawn(&pid, "/bin/sh", NULL, NULL, (char *const *)argv, environ);
+	rc = spawn_shell(call->args[0].s, call->vm->cc->options.format != KT_SCRIPT_TEXT, &pid);
 	if (rc)
 		return kt_vm_error(call->vm, "cannot run /bin/sh: %s", strerror(rc));
 	while (waitpid(pid, &status, 0) < 0)
@@ -112,6 +134,8 @@ static int fn_input(struct kt_call *call)
 const struct kt_builtin kt_control_builtins[] = {
 	{ "exit()", fn_exit,
 	  "Ends the run once this handler has finished. The end probes still run.",
+	  .effects = true },
+	{ "abort()", fn_abort, "The same, but leaves the handler at once, through any try.",
 	  .effects = true },
 	{ "error(message:string)", fn_error,
 	  "Raises an error, which ends the run unless try catches it.", .effects = true },

@@ -9,6 +9,7 @@
 #define MIN_PERIOD_NS (100 * NSEC_PER_USEC)
 #define JIFFY_NS (4 * NSEC_PER_MSEC) /* fixed, so that a replay agrees on any machine */
 #define INPUT_PERIOD_NS (20 * NSEC_PER_MSEC)
+#define MAX_ARREARS_NS NSEC_PER_SEC
 #define NEVER UINT64_MAX
 
 enum moment {
@@ -28,6 +29,8 @@ struct trigger {
 	enum moment moment;
 	s64 sequence;
 	u64 period, spread, due;
+	u64 arrears; /* by how much its handler has outlasted its periods */
+	bool has_skipped;
 };
 
 struct loop {
@@ -39,7 +42,7 @@ struct loop {
 	KT_LIST(struct trigger *) triggers;
 	u64 now, due, deadline;
 	u64 random;
-	bool started, reads_input;
+	bool started, concluded, reads_input;
 };
 
 static struct trigger *add_trigger(struct kt_compiler *cc, const struct kt_provider *provider,
@@ -196,7 +199,10 @@ static int fire_all(struct loop *l, enum moment moment)
 	kt_vec_for_each(&l->triggers, it) {
 		bool once = moment == BEGIN && (*it)->moment == ONESHOT;
 
-		if (!rc && ((*it)->moment == moment || once))
+		/* After exit(), only the probes that close the run still fire. */
+		if (rc || (moment == BEGIN && l->vm->exiting))
+			break;
+		if ((*it)->moment == moment || once)
 			rc = fire(l, *it);
 		oneshot |= once;
 	}
@@ -243,6 +249,30 @@ static bool is_over(const struct loop *l)
 	       (!l->capture && l->io->stop && *l->io->stop);
 }
 
+/*
+ * A live timer whose handler keeps outlasting its period would never catch up, and the run would
+ * never reach its end, so it gives up the ticks that are past. One long stall is not enough.
+ */
+static void keep_pace(struct loop *l, struct trigger *timer, u64 began)
+{
+	u64 now = kt_now_ns(), took = now - began;
+
+	if (took <= timer->period) {
+		timer->arrears -= kt_min(timer->arrears, timer->period - took);
+		return;
+	}
+	timer->arrears += kt_min(took - timer->period, MAX_ARREARS_NS / 4);
+	if (timer->arrears < MAX_ARREARS_NS)
+		return;
+	if (!timer->has_skipped)
+		kt_warn(&l->cc->log,
+			"the handler of %s takes longer than its period, so ticks are skipped; give it a longer one",
+			timer->site->name);
+	timer->has_skipped = true;
+	timer->arrears = MAX_ARREARS_NS;
+	timer->due = now + timer->period;
+}
+
 static int fire_timers(struct loop *l, u64 until)
 {
 	int rc = 0;
@@ -251,10 +281,15 @@ static int fire_timers(struct loop *l, u64 until)
 		l->now = l->due;
 		rc = sync_kernel(l);
 		kt_vec_for_each(&l->triggers, it) {
+			u64 began;
+
 			if (rc || (*it)->due != l->now || l->vm->exiting)
 				continue;
 			schedule(l, *it);
+			began = l->capture ? kt_now_ns() : 0;
 			rc = fire(l, *it);
+			if (l->capture)
+				keep_pace(l, *it, began);
 		}
 		find_due(l);
 	}
@@ -365,6 +400,7 @@ static int conclude(struct loop *l)
 	bool own_report = false;
 	int rc = fire_all(l, END);
 
+	l->concluded = true;
 	if (!rc)
 		rc = kt_vm_flush(vm);
 	if (rc)
@@ -386,7 +422,7 @@ static void after_error(struct loop *l, bool raised)
 	if (raised && fire_all(l, ERROR))
 		kt_warn(&l->cc->log, "%s", later.msg);
 	/* Damage at the end of a recording does not spoil what came before it. */
-	if (!raised && l->started && !l->capture && conclude(l))
+	if (!raised && l->started && !l->capture && !l->concluded && conclude(l))
 		kt_warn(&l->cc->log, "%s", later.msg);
 	kt_vm_flush(l->vm);
 	l->cc->err = first;
@@ -401,10 +437,12 @@ int kt_loop(struct kt_compiler *cc, struct kt_capture *capture, struct kt_source
 	if (rc)
 		return rc;
 	rc = trace(&l);
+	if (io->stop && *io->stop)
+		l.vm->stop = NULL;
+	if (!rc)
+		rc = conclude(&l);
 	if (rc && rc != -EPIPE)
 		after_error(&l, rc == KT_RAISED || rc == KT_RUNAWAY);
-	if (!rc && (rc = conclude(&l)) && rc != -EPIPE)
-		kt_vm_flush(l.vm);
 	cc->names->traced &= !rc;
 	return rc;
 }

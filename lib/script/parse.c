@@ -213,6 +213,16 @@ static struct kt_node *embedded_c(struct kt_parser *p)
 	return kt_node_add(p->cc, kt_node_new(p->cc, KT_N_BLOCK, node->span), node);
 }
 
+static s64 parse_priority(struct kt_parser *p, const char *name)
+{
+	if (kt_parser_at(p, "long") || kt_parser_at(p, "string"))
+		kt_cc_fail(p->cc, p->at->span, "the type follows the name: function %s:%s(...)",
+			   name, p->at->text);
+	if (p->at->kind == KT_T_STRING)
+		kt_parser_expected(p, "a number, for the priority");
+	return kt_parser_literal(p)->number;
+}
+
 /* function = "function" NAME [":" TYPE] "(" NAME [":" TYPE], ... ")" [":" PRIORITY] block */
 static void parse_function(struct kt_parser *p, bool is_private)
 {
@@ -223,7 +233,7 @@ static void parse_function(struct kt_parser *p, bool is_private)
 	*function = (struct kt_function){ token->text, token->span, optional_type(p),
 					  .is_private = is_private };
 	parse_params(p, function);
-	function->priority = kt_parser_accept(p, ":") ? kt_parser_literal(p)->number : 1;
+	function->priority = kt_parser_accept(p, ":") ? parse_priority(p, token->text) : 1;
 	p->in_function = true;
 	function->body = p->at->kind == KT_T_EMBEDDED ? embedded_c(p) : kt_parser_block(p);
 	p->in_function = false;

@@ -258,6 +258,9 @@ static struct kt_node *statement(struct kt_parser *p)
 		return kt_node_new(p->cc, KT_N_BLOCK, span);
 	if (kt_parser_accept(p, "<"))
 		return kt_parser_angles(p);
+	/* It would pass for a variable, a block and an endless loop. */
+	if (kt_parser_at(p, "do") && kt_token_is(p->at + 1, "{"))
+		kt_cc_fail(p->cc, span, "there is no do loop; use while or for");
 	for (size_t i = 0; i < ARRAY_SIZE(statements); i++) {
 		if (kt_parser_accept(p, statements[i].keyword)) {
 			struct kt_node *node = kt_node_new(p->cc, statements[i].kind, span);

@@ -307,6 +307,12 @@ static _Noreturn void no_such_function(struct kt_compiler *cc, const struct kt_n
 				cc, call->span,
 				"%s() needs guru mode, which ktrace does not have: it only observes",
 				call->text);
+	if (kt_streq(call->text, "count") || kt_streq(call->text, "sum") ||
+	    kt_streq(call->text, "hist"))
+		kt_cc_fail(
+			cc, call->span,
+			"there is no function %s(); count, sum(E) and hist(E) are statements, and @count(A) and @sum(A) read an aggregate",
+			call->text);
 	for (size_t i = 0; i < ARRAY_SIZE(prints); i++)
 		kt_suggest_offer(&near, prints[i]);
 	kt_map_for_each(table, struct kt_name, name) {

@@ -51,7 +51,7 @@ struct kt_script_io {
 	/* Optional: called in place of kt_capture_start(), after the begin probes. */
 	int (*start)(void *ctx, struct kt_capture *capture, struct kt_err *err);
 	void *ctx;
-	const volatile sig_atomic_t *stop; /* optional: ends a replay */
+	const volatile sig_atomic_t *stop; /* optional: ends a replay, and a handler that goes on */
 	bool terminal;	 /* %c and %b then escape control characters that are not constants */
 	bool input;	 /* input.char and input.line may read standard input */
 	u64 duration_ns; /* of a replay, in trace time; 0 for all of it */

@@ -2,13 +2,22 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/map.h"
 #include "script/code.h"
+
+/* What a global and its keys are called for Prometheus, which rejects a name that comes twice. */
+struct metric {
+	struct kt_buf name, labels[KT_MAX_KEYS];
+	struct kt_map taken; /* by the globals before it */
+	u32 shorthands;
+};
 
 struct listing {
 	const struct kt_array *array;
 	const struct kt_var *var;
 	const kt_picks *picks;
 	struct kt_buf *out;
+	struct metric *metric;
 };
 
 static const char *const extractor_names[] = { "count", "sum", "min", "max", "avg", "variance" };
@@ -229,13 +238,71 @@ static void metric_word(struct kt_buf *out, const char *text)
 	}
 }
 
-/* Shorthands have no names of their own, so each takes its number too. */
+/* Adds _ to @name until it is free in @taken with each of the @count @suffixes, and takes those. */
+static void claim(struct kt_map *taken, struct kt_buf *name, const char *const *suffixes,
+		  size_t count)
+{
+	for (size_t i = 0; i < count && !name->failed;) {
+		size_t len = name->len;
+		bool used;
+
+		kt_buf_puts(name, suffixes[i]);
+		used = kt_map_get(taken, name->data, name->len);
+		name->len = len;
+		if (used)
+			kt_buf_putc(name, '_');
+		i = used ? 0 : i + 1;
+	}
+	for (size_t i = 0, len = name->len; i < count && !name->failed; i++) {
+		kt_buf_puts(name, suffixes[i]);
+		name->failed |= !kt_map_put(taken, name->data, name->len);
+		name->len = len;
+	}
+}
+
+static void name_metric(const struct listing *l)
+{
+	static const char *const suffixes[] = { "", "_sum", "_count", "_bucket" };
+	static const char *const reserved[] = { "probe", "le", "value", "quantile" };
+	KT_AUTO_MAP struct kt_map labels = KT_MAP(char);
+	struct metric *metric = l->metric;
+
+	metric->name.len = 0;
+	kt_buf_puts(&metric->name, "ktrace_");
+	metric_word(&metric->name, l->var->name);
+	/* Shorthands have no names of their own, so each takes its number too. */
+	if (l->var->shorthand)
+		kt_buf_printf(&metric->name, "%u", ++metric->shorthands);
+	claim(&metric->taken, &metric->name, suffixes,
+	      l->var->type == KT_STATS ? ARRAY_SIZE(suffixes) : 1);
+	l->out->failed |= metric->name.failed;
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		l->out->failed |= !kt_map_put_str(&labels, reserved[i]);
+	for (int i = 0; i < l->var->nr_keys; i++) {
+		const char *key = l->var->key_names[i];
+		struct kt_buf *label = &metric->labels[i];
+
+		label->len = 0;
+		if (key && isalpha((u8)key[*key == '$']))
+			metric_word(label, key);
+		else
+			kt_buf_printf(label, "key%d", i + 1);
+		claim(&labels, label, suffixes, 1);
+		l->out->failed |= label->failed;
+	}
+}
+
+static void metric_fini(struct metric *metric)
+{
+	kt_buf_fini(&metric->name);
+	for (size_t i = 0; i < ARRAY_SIZE(metric->labels); i++)
+		kt_buf_fini(&metric->labels[i]);
+	kt_map_fini(&metric->taken);
+}
+
 static void metric_name(const struct listing *l, const char *suffix)
 {
-	kt_buf_puts(l->out, "ktrace_");
-	metric_word(l->out, l->var->name);
-	if (l->var->shorthand)
-		kt_buf_printf(l->out, "%u", l->var->ordinal);
+	kt_buf_add(l->out, l->metric->name.data, l->metric->name.len);
 	kt_buf_puts(l->out, suffix);
 }
 
@@ -244,32 +311,19 @@ static void label_value(struct kt_buf *out, struct kt_val value)
 	kt_buf_puts(out, "=\"");
 	if (!value.s)
 		kt_buf_s64(out, value.n);
-	for (const char *c = value.s; c && *c; c++) {
-		if (strchr("\\\"\n", *c))
-			kt_buf_putc(out, '\\');
-		kt_buf_putc(out, *c == '\n' ? 'n' : *c);
+	for (const char *c = value.s; c && *c;) {
+		u32 code;
+		size_t len = kt_utf8_decode(c, strnlen(c, 4), &code);
+
+		if (!len)
+			kt_buf_printf(out, "\\\\x%02x", (u8)*c);
+		else if (strchr("\\\"\n", *c))
+			kt_buf_printf(out, "\\%c", *c == '\n' ? 'n' : *c);
+		else
+			kt_buf_add(out, c, len);
+		c += kt_max(len, 1);
 	}
 	kt_buf_puts(out, "\",");
-}
-
-static bool is_label(const struct kt_var *var, int index)
-{
-	static const char *const taken[] = { "probe", "le", "value", "quantile" };
-	const char *name = var->key_names[index];
-
-	if (!name || !isalpha((u8)name[*name == '$']))
-		return false;
-	name += *name == '$';
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		if (kt_starts_with(name, taken[i]) && !isalnum((u8)name[strlen(taken[i])]))
-			return false;
-	for (int i = 0; i < index; i++) {
-		const char *other = var->key_names[i];
-
-		if (other && !strncmp(other + (*other == '$'), name, strcspn(name, "( ")))
-			return false;
-	}
-	return true;
 }
 
 static void sample(const struct listing *l, const struct kt_element *element, const char *suffix,
@@ -284,10 +338,7 @@ static void sample(const struct listing *l, const struct kt_element *element, co
 		label_value(out, (struct kt_val){ .s = l->var->title });
 	}
 	for (int i = 0; i < l->var->nr_keys; i++) {
-		if (is_label(l->var, i))
-			metric_word(out, l->var->key_names[i]);
-		else
-			kt_buf_printf(out, "key%d", i + 1);
+		kt_buf_add(out, l->metric->labels[i].data, l->metric->labels[i].len);
 		label_value(out, kt_element_key(l->array, element, i));
 	}
 	if (label) {
@@ -320,6 +371,7 @@ static void prometheus_global(const struct listing *l)
 {
 	bool stats = l->var->type == KT_STATS, text = l->var->type == KT_STRING;
 
+	name_metric(l);
 	kt_buf_puts(l->out, "# TYPE ");
 	metric_name(l, !stats			? " gauge\n" :
 		       kt_stats_buckets(l->var) ? " histogram\n" :
@@ -343,7 +395,7 @@ int kt_summarize(struct kt_vm *vm, struct kt_buf *out)
 		[KT_SCRIPT_PROMETHEUS] = prometheus_global,
 	};
 	static const struct kt_selection largest_first = { .sort = -1, .limit = INT64_MAX };
-	u32 shorthands = 0;
+	KT_CLEANUP(metric_fini) struct metric metric = { .taken = KT_MAP(char) };
 
 	kt_vec_for_each(&vm->cc->globals, it) {
 		struct kt_var *var = *it;
@@ -351,11 +403,11 @@ int kt_summarize(struct kt_vm *vm, struct kt_buf *out)
 
 		if (!var->reported)
 			continue;
-		var->ordinal = shorthands += !!var->shorthand;
 		vm->picks.len = 0;
 		if (kt_array_select(array, &largest_first, &vm->picks))
 			return kt_nomem(vm->cc->err);
-		writers[vm->cc->options.format](&(struct listing){ array, var, &vm->picks, out });
+		writers[vm->cc->options.format](
+			&(struct listing){ array, var, &vm->picks, out, &metric });
 	}
 	return 0;
 }

@@ -172,7 +172,8 @@ static void decide_report(const struct kt_compiler *cc, struct kt_var *var)
 	bool exported = cc->options.format != KT_SCRIPT_TEXT && var->name[0] != '_';
 
 	var->nr_keys = kt_max(var->nr_keys, 0);
-	var->reported = var->shorthand || (own && (!var->read || exported));
+	var->reported = var->shorthand ||
+			(own && (cc->options.format == KT_SCRIPT_TEXT ? !var->read : exported));
 	if (var->type != KT_STATS)
 		return;
 	var->by_key = true;

@@ -64,7 +64,7 @@ struct kt_vm *kt_vm_new(struct kt_compiler *cc, const struct kt_script_io *io)
 	size_t count;
 
 	*vm = (struct kt_vm){ cc, io, .pool.limit = cc->limits.memory,
-			      .room_size = cc->limits.string };
+			      .room_size = cc->limits.string, .stop = io->stop };
 	kt_cc_defer(cc, free_vm, vm);
 	/* An odd number of cache lines, so that the rooms do not all start in one set. */
 	vm->room_stride = kt_align(vm->room_size, 128) + 64;

@@ -48,6 +48,17 @@ load ../support/bats
 	[ "$output" = 3 ]
 }
 
+@test "Ctrl-C stops a handler that goes on and on" {
+	run -1 ktrace run -D MAXACTION=1000000000000 -e \
+		'probe begin { system(sprintf("kill -INT %d", stp_pid())); while (1) system("sleep 0.1") }'
+	[[ $output == *"still running a second after the signal"*"in probe begin" ]]
+}
+
+@test "a timer that cannot keep up skips ticks, so that the run ends" {
+	run -0 ktrace run -e 'probe timer.us(100) { system("sleep 0.1") } probe end { print("end") }' -T 1
+	[[ $output == *"timer.us(100) takes longer than its period"*end ]]
+}
+
 @test "a closed pipe ends the run quietly" {
 	ktrace run -e 'probe timer.ms(1) { println("y") }' 2>err | head -1
 	[ ! -s err ]
@@ -105,6 +116,22 @@ load ../support/bats
 	run -0 ktrace run --format prometheus -e \
 		'global a probe oneshot { a[1, "x"] = 2 } probe prometheus { @prometheus_dump_array2(a, "m", "i", "s") }'
 	[ "$output" = 'm{i="1",s="x"} 2' ]
+}
+
+@test "json and prometheus stay valid whatever the names, the bytes and system() print" {
+	run -0 --separate-stderr ktrace run --format json -e \
+		'global n, _hidden probe oneshot { system("echo noise"); n++; _hidden++ }'
+	[ "$output" = '{"name":"n","keys":[],"rows":[{"key":[],"value":1}]}' ]
+	ktrace run --format prometheus -e 'global s, s_count, a, count1
+		probe oneshot { s <<< 3; s_count = 7; key2 = le = 1; a[key2, "\xffé", le] = 2; count1 = 5; count }' >out
+	diff - <(grep -v '^#' out) <<-'END'
+		ktrace_s_sum 3
+		ktrace_s_count 1
+		ktrace_s_count_ 7
+		ktrace_a{key2="1",key2_="\\xffé",le_="1"} 2
+		ktrace_count1 5
+		ktrace_count1_{probe="oneshot"} 1
+	END
 }
 
 @test "on a terminal, literals keep their escapes and computed characters lose them" {

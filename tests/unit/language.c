@@ -106,6 +106,8 @@ TEST(values_and_functions)
 		  "a.b." },
 		{ ONCE("printd(\"|\", ctime(86400), errno_str(-2), errno_str(2), errno_str(4000), errno_p(-2), strtol(\"-ff\", 16))"),
 		  "Fri Jan  2 00:00:00 1970|ENOENT|ENOENT||2|-255" },
+		{ ONCE("printd(\"|\", bytes_to_string(1023), bytes_to_string(1536), bytes_to_string(-20 << 20), bytes_to_string(3000 << 30), msecs_to_string(62500), nsecs_to_string(-7), strlen(ctime()), jiffies())"),
+		  " 1023|1.50K|-20.0M|3000G|1m2.500s|-0m0.000000007s|24|250" },
 		{ ONCE("printd(\"|\", str_replace(\"aXaX\", \"X\", \"..\"), strpos(\"abc\", \"c\"), text_strn(\"a\\nbc\", 2, 1), shell_quote(\"a'b\"))"),
 		  "a..a..|2|\"a\\n\"...|'a'\\''b'" },
 	};
@@ -137,6 +139,7 @@ TEST(arrays_and_aggregates)
 		{ "global a " ONCE(
 			  "a[1] = 1; a[2] = 2; foreach (i in a) try { foreach (j in a) error(\"\") } catch { print(i) }"),
 		  "12" },
+		{ "global a " ONCE("try { a[1] /= strlen(\"\") } catch { print(1 in a) }"), "0" },
 		{ "global n = 3, s = \"x\" " ONCE("delete n; delete s; print(n, s)"), "0" },
 		{ "global s " ONCE(
 			  "print(@count(s[1]), @sum(s[1])); s[1] <<< 1; s[1] <<< -4; printd(\" \", \"\", @min(s[1]), @max(s[1]), @avg(s[1]))"),
@@ -235,6 +238,10 @@ TEST(probes_and_aliases)
 	static const struct example examples[] = {
 		{ "probe end(1) { print(4) } probe end { print(3) } probe begin { print(2); exit() } probe begin(-1) { print(1) } probe error { print(9) }",
 		  "1234" },
+		{ "probe begin { exit(); print(1) } probe begin { print(9) } probe end { print(2) } probe end { print(3) }",
+		  "123" },
+		{ "function f() { abort() } probe timer.ms(1) { print(1); try { f() } catch { print(9) } print(9) } probe end { print(2) } probe error { print(9) }",
+		  "12" },
 		{ "probe a = begin { x = 1 } probe b += a { print(x) } probe b { x++; print(0) }",
 		  "02" },
 		{ "probe a = begin { next } probe a { print(1) } probe end { print(2) }", "2" },
@@ -290,6 +297,10 @@ TEST(mistakes_are_located_and_explained)
 		{ ONCE("print(\"a\" =~ \"(a{999}){999}\")"), "repeats too much" },
 		{ ONCE("print(substr(\"a\"))"), "it is substr:string(text" },
 		{ ONCE("print(exit())"), "exit() gives no value" },
+		{ ONCE("do { i++ } while (i < 3);"), "no do loop" },
+		{ "function f(a):long { }", "function f:long(...)" },
+		{ ONCE("count()"), "are statements" },
+		{ "function f(s:string) { return s }" ONCE("print(f(1))"), "a string is needed" },
 		{ ONCE("break"), "outside any loop" },
 		{ "probe begin { print(1)\nprobe end { }", "1:13: this '{' has no closing" },
 		{ "probe timer.sm(1) { }", "or 'timer.ms(N)'?" },
@@ -322,6 +333,10 @@ TEST(errors_end_the_run)
 		{ "function f(n) { return f(n + 1) + 1 }" ONCE("print(f(0))"), "100 nested calls" },
 		{ "global a " ONCE("while (1) a[i++] = 1"), "no room for more of a" },
 	};
+	static const char *const raisers[] = {
+		"probe begin { print(1); error(\"x\") } probe error { print(2) } probe end { print(3) }",
+		"probe end { print(1); error(\"x\") } probe error { print(2) } probe end { print(3) }",
+	};
 	const char *limits[] = { "MAXACTION=1000", "MAXMEMORY=128k" };
 	struct script_result result;
 
@@ -329,12 +344,11 @@ TEST(errors_end_the_run)
 		check_error((struct kt_script_options){ .text = examples[i].script,
 							.limits = { limits, 2 } },
 			    examples[i].expected, false);
-	run_script(
-		(struct kt_script_options){
-			.text = "probe begin { print(1); error(\"x\") } probe error { print(2) } probe end { print(3) }" },
-		0, &result);
-	assert_string_equal(kt_buf_str(&result.out), "12");
-	script_result_fini(&result);
+	for (size_t i = 0; i < ARRAY_SIZE(raisers); i++) {
+		run_script((struct kt_script_options){ .text = raisers[i] }, 0, &result);
+		assert_string_equal(kt_buf_str(&result.out), "12");
+		script_result_fini(&result);
+	}
 }
 
 TEST(arguments_parameters_and_limits)
