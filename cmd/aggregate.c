@@ -94,11 +94,10 @@ static int follow(struct session *s, struct kt_err *err)
 		if (rc)
 			return rc;
 	}
-	return rc    ?:
-		       print(s,
-			     (u64)kt_trace_note_int(s->source->trace, KT_NOTE_END,
-						    (s64)kt_now_ns()),
-			     true, err);
+	if (rc)
+		return rc;
+	return print(s, (u64)kt_trace_note_int(s->source->trace, KT_NOTE_END, (s64)kt_now_ns()),
+		     true, err);
 }
 
 int aggregate_run(const struct aggregate_args *args, struct kt_plan *plan,

@@ -96,9 +96,7 @@ static int report(const struct args *args, struct kt_heap *heap, enum kt_format 
 			rc = kt_calltree_write(heap->tree, *path, err);
 	/* The tables come even if a file could not be written, so that the run is not wasted. */
 	kt_heap_doc(heap, &doc, format, by,
-		    args->top			     ?:
-			    format == KT_FORMAT_TEXT ? DEFAULT_ROWS :
-						       0);
+		    args->top ?: (format == KT_FORMAT_TEXT ? DEFAULT_ROWS : 0));
 	printed = kt_doc_render(&doc, format, &style, &out, rc ? NULL : err) ?:
 			  cli_flush(&out, rc ? NULL : err);
 	return rc ?: printed;

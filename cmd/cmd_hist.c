@@ -149,9 +149,9 @@ static struct kt_hist_choice choice_of(const struct event_arg *arg)
 static int make_plan(struct hist_args *args, struct kt_plan *plan, struct kt_err *err)
 {
 	struct kt_hist_query *query = &args->query;
-	int rc = split_names(&args->by, args->view.styles, &query->keys, err) ?:
-			 split_names(&args->sum, NULL, &query->sums, err);
+	int rc = split_names(&args->by, args->view.styles, &query->keys, err);
 
+	rc = rc ?: split_names(&args->sum, NULL, &query->sums, err);
 	query->size = (u32)args->size;
 	query->no_offload = args->aggregate.no_offload;
 	if (!rc && args->begin)

@@ -44,8 +44,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 		plan->unsafe = true; /* nothing is probed */
 	rc = rc ?: kt_list(plan, &args->listing, &doc, err);
 	kt_plan_free(plan);
-	rc = rc	   ?:
-		     kt_doc_render(&doc, format, &(struct kt_style){ .colour = cli_colour() }, &out,
+	if (!rc)
+		rc = kt_doc_render(&doc, format, &(struct kt_style){ .colour = cli_colour() }, &out,
 				   err);
 	return rc ?: cli_flush(&out, err);
 }

@@ -187,9 +187,9 @@ static int read_recording(const struct job *job, const char *path, struct kt_cal
 {
 	struct kt_open_options how = { .log = cli_log };
 	struct kt_source *source;
-	int rc = kt_source_open(path, &how, &source, err) ?:
-			 read_source(source, &job->options, tree, err);
+	int rc = kt_source_open(path, &how, &source, err);
 
+	rc = rc ?: read_source(source, &job->options, tree, err);
 	if (!rc && !(*tree)->nodes.items->total)
 		return kt_fail(
 			err, -ENODATA,

@@ -223,8 +223,8 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 	kt_vec_for_each(inputs, path)
 		if (may_be_endless(*path))
 			options.stop = cli_catch_signals();
-	rc = rc	   ?:
-		     kt_source_open_all(inputs->items, inputs->len, &options, &report->job.source,
+	if (!rc)
+		rc = kt_source_open_all(inputs->items, inputs->len, &options, &report->job.source,
 					err);
 	if (rc)
 		return rc;
@@ -298,8 +298,8 @@ static int analyse(struct report *report, struct kt_err *err)
 	int written;
 	int rc = kt_format_parse(report->args->format, &format, err);
 
-	rc = rc	   ?:
-		     kt_analyse(report->view, &report->args->analysis, report->job.source,
+	if (!rc)
+		rc = kt_analyse(report->view, &report->args->analysis, report->job.source,
 				report->job.filter, &doc, err);
 	if (!doc.tables.len)
 		return rc;

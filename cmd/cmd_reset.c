@@ -15,12 +15,13 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	(void)cli;
 	if (!plan)
 		return kt_nomem(err);
-	if (args->name)
-		rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err) ?:
-			     kt_recorder_remove(plan, err)		    ?:
-									      1;
-	else
+	if (args->name) {
+		rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
+		rc = rc ?: kt_recorder_remove(plan, err);
+		rc = rc ?: 1;
+	} else {
 		rc = kt_recorders_remove(plan, err);
+	}
 	if (rc > 0)
 		cli_note("removed %d %s", rc,
 			 rc == 1 ? "recorder or leftover" : "recorders and leftovers");

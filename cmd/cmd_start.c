@@ -16,9 +16,9 @@ static int start(const struct args *args, struct kt_plan *plan, struct kt_err *e
 		return kt_mistake(
 			err,
 			"a flight recorder runs until 'ktrace stop'; for a set time, use 'ktrace record -d'");
-	rc = tracing_apply(&args->tracing, plan, err) ?:
-		     live_start(plan, &capture, err)  ?:
-							live_drain(capture, &events, err);
+	rc = tracing_apply(&args->tracing, plan, err);
+	rc = rc ?: live_start(plan, &capture, err);
+	rc = rc ?: live_drain(capture, &events, err);
 	rc = live_finish(capture, rc, err);
 	if (rc >= 0)
 		cli_note(
@@ -30,9 +30,9 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
 	struct kt_plan *plan;
-	int rc = live_plan(&args->tracing.target, cli, &plan, err) ?:
-			 kt_recorder_plan(plan, args->flight.name, KT_PLAN_LEAVE, err);
+	int rc = live_plan(&args->tracing.target, cli, &plan, err);
 
+	rc = rc ?: kt_recorder_plan(plan, args->flight.name, KT_PLAN_LEAVE, err);
 	if (!rc)
 		rc = tracing_is_empty(&args->tracing) ? kt_recorder_switch(plan, true, err) :
 							start(args, plan, err);

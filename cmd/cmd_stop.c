@@ -9,8 +9,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	(void)cli;
 	if (!plan)
 		return kt_nomem(err);
-	rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err) ?:
-		     kt_recorder_switch(plan, false, err);
+	rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
+	rc = rc ?: kt_recorder_switch(plan, false, err);
 	kt_plan_free(plan);
 	return rc;
 }

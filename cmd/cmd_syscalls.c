@@ -83,10 +83,14 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 		if (rc)
 			return rc;
 	}
-	if (!report->nr_steps && !source->trace->live)
-		return end   ?:
-			       kt_fail(err, -ENODATA,
-				       "the recording has no system calls; make one with 'ktrace syscalls -o FILE -- COMMAND'");
+	if (!report->nr_steps && !source->trace->live) {
+		rc = end;
+		if (rc)
+			return rc;
+		return kt_fail(
+			err, -ENODATA,
+			"the recording has no system calls; make one with 'ktrace syscalls -o FILE -- COMMAND'");
+	}
 	rc = kt_syscall_report_finish(report, source, &style, &out, err) ?: cli_flush(&out, err);
 	kt_syscall_source_warn(source, report->summary ? NULL : &report->calls, &cli_log);
 	return rc ?: end;
@@ -103,8 +107,8 @@ static int from_recording(const struct syscalls_args *args, const struct cli *cl
 	if (cli->rest || target->command || target->pids.len || target->all || args->output)
 		return kt_mistake(err,
 				  "-i reads a recording, so it cannot go with a target or with -o");
-	rc = kt_source_open(args->input, &options, &source, err) ?:
-		     kt_source_with_syscalls(source, &source, err);
+	rc = kt_source_open(args->input, &options, &source, err);
+	rc = rc ?: kt_source_with_syscalls(source, &source, err);
 	if (rc)
 		return rc;
 	rc = kt_source_select(source, kt_syscall_source_reads, NULL) ?

@@ -51,9 +51,8 @@ static int print(const struct args *args, struct kt_doc *doc, enum kt_format for
 
 	kt_vec_for_each(&doc->tables, table)
 		if (!kt_streq((*table)->key, "resources"))
-			kt_table_limit(*table, args->rows			?:
-						       format == KT_FORMAT_TEXT ? BATCH_ROWS :
-										  0);
+			kt_table_limit(*table,
+				       args->rows ?: (format == KT_FORMAT_TEXT ? BATCH_ROWS : 0));
 	if (!first && format != KT_FORMAT_JSON)
 		kt_buf_putc(&gap, '\n');
 	return cli_flush(&gap, err) ?: aggregate_print(doc, format, err);

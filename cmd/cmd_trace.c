@@ -76,9 +76,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 		rc = kt_export_new(args->format, &out.export, err);
 	else if (!(out.printer = kt_printer_new(&args->print)))
 		rc = kt_nomem(err);
-	rc = rc							       ?:
-		     live_plan(&args->tracing.target, cli, &plan, err) ?:
-		     tracing_apply(&args->tracing, plan, err);
+	rc = rc ?: live_plan(&args->tracing.target, cli, &plan, err);
+	rc = rc ?: tracing_apply(&args->tracing, plan, err);
 	if (!rc) {
 		plan->output = args->output;
 		rc = live_start(plan, &capture, err) ?: print_all(&out, capture, plan, err);

@@ -27,10 +27,10 @@ int flight_save(const struct flight_args *args, enum kt_plan_mode mode, struct k
 	plan->output = args->output ?: "trace.dat";
 	plan->log = cli_log;
 	plan->stop = cli_catch_signals(); /* reading empties the recorder, so see it through */
-	rc = kt_recorder_plan(plan, args->name, mode, err) ?:
-		     kt_capture_open(plan, &capture, err)  ?:
-		     kt_capture_start(capture, err)	   ?:
-							     live_drain(capture, &events, err);
+	rc = kt_recorder_plan(plan, args->name, mode, err);
+	rc = rc ?: kt_capture_open(plan, &capture, err);
+	rc = rc ?: kt_capture_start(capture, err);
+	rc = rc ?: live_drain(capture, &events, err);
 	rc = live_finish(capture, rc, err);
 	if (!rc)
 		cli_note("saved %s events in %s", kt_count_text(events).s, plan->output);

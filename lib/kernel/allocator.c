@@ -154,9 +154,9 @@ static int add_event(struct kt_plan *plan, const char *system, const char *name,
 		     struct kt_err *err)
 {
 	struct kt_plan_event *event;
-	int rc = kt_plan_event(plan, system, name, &event, err) ?:
-			 kt_plan_stream(plan, event, filter, err);
+	int rc = kt_plan_event(plan, system, name, &event, err);
 
+	rc = rc ?: kt_plan_stream(plan, event, filter, err);
 	if (!rc && kt_streq(name, "sys_enter_mmap"))
 		event->ustack = true;
 	return rc;
@@ -167,9 +167,9 @@ static int add_kernel_events(struct kt_plan *plan, struct kt_err *err)
 	static const char *const calls[] = { "sys_exit_mmap", "sys_enter_munmap",
 					     "sys_enter_mremap", "sys_exit_mremap" };
 	char anonymous[32];
-	int rc = add_event(plan, "sched", "sched_process_exec", NULL, err) ?:
-			 add_event(plan, "sched", "sched_process_exit", NULL, err);
+	int rc = add_event(plan, "sched", "sched_process_exec", NULL, err);
 
+	rc = rc ?: add_event(plan, "sched", "sched_process_exit", NULL, err);
 	if (rc || !kt_feature(plan->fs, KT_FEATURE_SYSCALLS)) {
 		if (!rc)
 			kt_warn(&plan->log,
@@ -187,9 +187,9 @@ int kt_plan_heap(struct kt_plan *plan, const kt_strings *files, struct kt_err *e
 {
 	struct builder b = { .plan = plan };
 	struct kt_log log = plan->log;
-	int rc = kt_plan_tracefs(plan, NULL, err) ?:
-			 kt_feature_require(plan->fs, KT_FEATURE_UPROBES, "a heap profile", err);
+	int rc = kt_plan_tracefs(plan, NULL, err);
 
+	rc = rc ?: kt_feature_require(plan->fs, KT_FEATURE_UPROBES, "a heap profile", err);
 	plan->log = (struct kt_log){ 0 }; /* remarks on aliases and versions would be noise here */
 	if (!rc && add_file(&b, NULL, NULL))
 		add_shared_allocators(&b);

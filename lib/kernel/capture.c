@@ -151,8 +151,8 @@ static int create_instance(struct kt_capture *capture, struct kt_err *err)
 			err, -EEXIST,
 			"the flight recorder '%s' exists already; choose another with --name, or remove it with 'ktrace reset'",
 			plan->name + strlen(KT_RECORDER_PREFIX));
-	rc = kt_guardian_start(&capture->guardian, plan, err) ?:
-								kt_setup_create(&capture->setup, err);
+	rc = kt_guardian_start(&capture->guardian, plan, err);
+	rc = rc ?: kt_setup_create(&capture->setup, err);
 	capture->owns = capture->guardian.pid && rc != -EEXIST;
 	return rc;
 }
@@ -262,10 +262,10 @@ static void warn_of_refusals(const struct kt_plan *plan)
 static int set_up(struct kt_capture *capture, struct kt_err *err)
 {
 	struct kt_plan *plan = capture->plan;
-	int rc = check_target(capture, err)			      ?:
-			 kt_list_cpus("present", &capture->cpus, err) ?:
-			 kt_own_register(&capture->trace.schema, err);
+	int rc = check_target(capture, err);
 
+	rc = rc ?: kt_list_cpus("present", &capture->cpus, err);
+	rc = rc ?: kt_own_register(&capture->trace.schema, err);
 	if (!rc && kt_describe_machine(&capture->trace, plan, &capture->cpus))
 		rc = kt_nomem(err);
 	if (!rc && capture->traces)

@@ -54,9 +54,9 @@ static void warn_if_not_the_targets(const struct kt_plan *plan, const kt_plan_ev
 int kt_choose(struct kt_plan *plan, const struct kt_choice *choice, struct kt_err *err)
 {
 	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
-	int rc = kt_spec_add(plan, choice->spec, &events, err) ?:
-			 keep_testable(&events, choice->filter, err);
+	int rc = kt_spec_add(plan, choice->spec, &events, err);
 
+	rc = rc ?: keep_testable(&events, choice->filter, err);
 	kt_vec_for_each(&events, event) {
 		(*event)->stack |= choice->stack;
 		(*event)->ustack |= choice->ustack;
@@ -122,9 +122,11 @@ static int stop_at(struct kt_plan *plan, struct kt_plan_event *event, const char
 			filter);
 	if (rc < 0)
 		return rc;
-	return kt_plan_select(plan, event, filter, err) ?:
-							  kt_plan_trigger(plan, event, "traceoff",
-					  test.len ? kt_buf_str(&test) : filter, NULL, err);
+	rc = kt_plan_select(plan, event, filter, err);
+	if (rc)
+		return rc;
+	return kt_plan_trigger(plan, event, "traceoff", test.len ? kt_buf_str(&test) : filter, NULL,
+			       err);
 }
 
 int kt_choose_until(struct kt_plan *plan, const char *until, struct kt_err *err)

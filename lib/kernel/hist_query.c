@@ -176,9 +176,9 @@ int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 {
 	struct kt_hist_spec spec = { .nr_begins = 1 };
 	size_t nr_ends = 0;
-	int rc = make_end(plan, begin, &spec.begins[0], &spec.nr_matches, err) ?:
-			 make_end(plan, end, &spec.on, &nr_ends, err);
+	int rc = make_end(plan, begin, &spec.begins[0], &spec.nr_matches, err);
 
+	rc = rc ?: make_end(plan, end, &spec.on, &nr_ends, err);
 	if (rc)
 		return rc;
 	if (nr_ends != spec.nr_matches)

@@ -110,8 +110,8 @@ int kt_plan_event(struct kt_plan *plan, const char *system, const char *name,
 	*result = find(plan, system, name, false);
 	if (*result)
 		return 0;
-	rc = kt_plan_tracefs(plan, NULL, err) ?:
-		     kt_tracefs_event(plan->fs, system, name, &format, err);
+	rc = kt_plan_tracefs(plan, NULL, err);
+	rc = rc ?: kt_tracefs_event(plan->fs, system, name, &format, err);
 	if (rc)
 		return rc;
 	event = kt_arena_new(&plan->arena, struct kt_plan_event);
@@ -152,8 +152,8 @@ int kt_plan_probe(struct kt_plan *plan, enum kt_probe_kind kind, bool is_return,
 
 	if (!event || !label)
 		return kt_nomem(err);
-	rc = kt_plan_tracefs(plan, NULL, err) ?:
-		     kt_feature_require(plan->fs, kinds[kind].feature, label, err);
+	rc = kt_plan_tracefs(plan, NULL, err);
+	rc = rc ?: kt_feature_require(plan->fs, kinds[kind].feature, label, err);
 	if (rc)
 		return rc;
 	name = unique_name(plan, system, name, MAX_NAME - (synthetic ? strlen(plan->name) + 1 : 0));

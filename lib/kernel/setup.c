@@ -154,10 +154,10 @@ static int set_buffer(struct kt_setup *setup, const char *dir, struct kt_err *er
 static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_err *err)
 {
 	const struct kt_plan *plan = setup->plan;
-	int rc = put(setup, dir, "tracing_on", "0", err) ?:
-			 set_clock(setup, dir, err)	 ?:
-							   set_buffer(setup, dir, err);
+	int rc = put(setup, dir, "tracing_on", "0", err);
 
+	rc = rc ?: set_clock(setup, dir, err);
+	rc = rc ?: set_buffer(setup, dir, err);
 	/* An instance starts with the top level's options, which somebody may have changed. */
 	static const char *const options[] = { "overwrite", "nostacktrace", "nouserstacktrace",
 					       "noevent-fork" };
@@ -277,9 +277,10 @@ static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, str
 		return rc;
 	if (event->filter)
 		rc = put_event(setup, dir, event, "filter", event->filter, err);
-	if (!rc && event->stack)
-		rc = kt_setup_learn(setup, "ftrace", "kernel_stack", err) ?:
-			     add_trigger(setup, dir, event, "stacktrace", event->filter, err);
+	if (!rc && event->stack) {
+		rc = kt_setup_learn(setup, "ftrace", "kernel_stack", err);
+		rc = rc ?: add_trigger(setup, dir, event, "stacktrace", event->filter, err);
+	}
 	return rc ?: put_event(setup, dir, event, "enable", "1", err);
 }
 
@@ -357,9 +358,10 @@ int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 
 	if (!rc && has_second(setup))
 		rc = prepare_instance(setup, setup->anywhere, err);
-	if (!rc && kt_plan_is_scoped(plan))
-		rc = put(setup, setup->main, "options/event-fork", "1", err) ?:
-			     kt_setup_write_target(setup, setup->main, "set_event_pid", err);
+	if (!rc && kt_plan_is_scoped(plan)) {
+		rc = put(setup, setup->main, "options/event-fork", "1", err);
+		rc = rc ?: kt_setup_write_target(setup, setup->main, "set_event_pid", err);
+	}
 	rc = rc ?: kt_setup_probes(setup, err);
 	kt_vec_for_each(&plan->events, event)
 		if (!rc && (*event)->stream && !(*event)->refused)

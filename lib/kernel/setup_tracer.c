@@ -103,10 +103,11 @@ static bool other_run_has_top(const struct kt_plan *plan)
 /* Even a tracer in an instance obeys the top level's graph settings. */
 static int require_no_graph_settings(struct kt_tracefs *fs, const char *why, struct kt_err *err)
 {
-	return require_idle(fs, "set_graph_function", "", why, err)	   ?:
-		       require_idle(fs, "set_graph_notrace", "", why, err) ?:
-		       require_idle(fs, "max_graph_depth", "0", why, err)  ?:
-		       require_idle(fs, "tracing_thresh", "0", why, err);
+	int rc = require_idle(fs, "set_graph_function", "", why, err);
+
+	rc = rc ?: require_idle(fs, "set_graph_notrace", "", why, err);
+	rc = rc ?: require_idle(fs, "max_graph_depth", "0", why, err);
+	return rc ?: require_idle(fs, "tracing_thresh", "0", why, err);
 }
 
 static int take_top(struct kt_setup *setup, const char *why, struct kt_err *err)
@@ -198,13 +199,12 @@ static int put_functions(struct kt_setup *setup, const char *dir, const char *fi
 static int prepare_top_buffer(struct kt_setup *setup, struct kt_err *err)
 {
 	const struct kt_plan *plan = setup->plan;
-	int rc = take_top(setup, plan->tracer.name, err) ?:
-			 require_top_buffer(setup, plan->tracer.name, err);
+	int rc = take_top(setup, plan->tracer.name, err);
 
-	rc = rc										    ?:
-		     put(setup, ".", "tracing_on", KT_REPLACE, "0", err)		    ?:
-		     put(setup, ".", "trace_clock", KT_REPLACE, plan->clock ?: "mono", err) ?:
-		     put(setup, ".", "options/overwrite", KT_REPLACE, "1", err);
+	rc = rc ?: require_top_buffer(setup, plan->tracer.name, err);
+	rc = rc ?: put(setup, ".", "tracing_on", KT_REPLACE, "0", err);
+	rc = rc ?: put(setup, ".", "trace_clock", KT_REPLACE, plan->clock ?: "mono", err);
+	rc = rc ?: put(setup, ".", "options/overwrite", KT_REPLACE, "1", err);
 	if (!rc && plan->buffer_bytes)
 		rc = put_number(setup, ".", "buffer_size_kb", (plan->buffer_bytes + 1023) / 1024,
 				err);
@@ -248,8 +248,8 @@ static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
 			       take_top(setup, tracer->name, err) :
 			       require_no_graph_settings(setup->plan->fs, tracer->name, err);
 	}
-	rc = take_top(setup, tracer->name, err) ?:
-		     put_functions(setup, ".", "set_graph_function", &tracer->graph, err);
+	rc = take_top(setup, tracer->name, err);
+	rc = rc ?: put_functions(setup, ".", "set_graph_function", &tracer->graph, err);
 	if (!rc && tracer->max_depth)
 		rc = put_number(setup, ".", "max_graph_depth", tracer->max_depth, err);
 	if (!rc && tracer->threshold_ns)
@@ -332,10 +332,9 @@ int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err)
 		rc = kt_setup_learn(setup, "ftrace", known->events[i], err);
 	if (!rc && kt_starts_with(tracer->name, "function"))
 		rc = choose_tasks(setup, dir, err);
-	rc = rc										    ?:
-		     put_functions(setup, dir, "set_ftrace_filter", &tracer->filter, err)   ?:
-		     put_functions(setup, dir, "set_ftrace_notrace", &tracer->notrace, err) ?:
-		     put_graph_settings(setup, err)					    ?:
-		     put(setup, dir, "current_tracer", KT_REPLACE, tracer->name, err);
+	rc = rc ?: put_functions(setup, dir, "set_ftrace_filter", &tracer->filter, err);
+	rc = rc ?: put_functions(setup, dir, "set_ftrace_notrace", &tracer->notrace, err);
+	rc = rc ?: put_graph_settings(setup, err);
+	rc = rc ?: put(setup, dir, "current_tracer", KT_REPLACE, tracer->name, err);
 	return !rc && tracer->stack ? put_option(setup, "func_stack_trace", err) : rc;
 }

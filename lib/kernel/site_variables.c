@@ -199,8 +199,8 @@ static int load_kernel(struct kt_plan *plan, const struct kt_probe_site *site,
 
 	if (wrapped_call(site))
 		return load_syscall(plan, site, frame);
-	rc = kt_plan_btf(plan, &btf, NULL) ?:
-		     kt_btf_function(btf, site->module, site->name, &frame->signature);
+	rc = kt_plan_btf(plan, &btf, NULL);
+	rc = rc ?: kt_btf_function(btf, site->module, site->name, &frame->signature);
 	if (rc)
 		return rc == -ENOMEM ? rc : 0;
 	if (make_variables(plan, frame))

@@ -158,8 +158,8 @@ static int compile_site(struct builder *b, const struct kt_probe_site *site, str
 
 		end->args.len = end->shape.len = 0;
 		rc = kt_site_twin(b->plan, site, paired ? i : site->is_return, &end->site, err);
-		rc = rc	   ?:
-			     kt_spec_args_compile(b->plan, &b->args, end->site, paired, &end->args,
+		if (!rc)
+			rc = kt_spec_args_compile(b->plan, &b->args, end->site, paired, &end->args,
 						  &end->shape, err);
 	}
 	return rc;

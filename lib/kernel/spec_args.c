@@ -256,8 +256,8 @@ static int add_value(struct compiler *cc, const struct kt_spec_arg *arg, struct 
 		return kt_mistake(cc->err,
 				  "the kernel cannot compute an address; read a member instead");
 	rc = start_field(cc, arg);
-	rc = rc	   ?:
-		     kt_fetch_format(fetch,
+	if (!rc)
+		rc = kt_fetch_format(fetch,
 				     arg->type ?: default_type(fetch, arg, text, sizeof(text)),
 				     cc->out, cc->err);
 	if (rc)

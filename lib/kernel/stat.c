@@ -174,9 +174,9 @@ static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
 int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 {
 	size_t unshared = 0;
-	int rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err) ?:
-			 share_syscalls(stat, "syscalls:sys_exit_", "sys_exit", err);
+	int rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err);
 
+	rc = rc ?: share_syscalls(stat, "syscalls:sys_exit_", "sys_exit", err);
 	stat->plan->no_tasks = true;
 	kt_vec_for_each(&stat->lines, line) {
 		unshared += line->is_event && !line->shared;
@@ -249,10 +249,11 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 		line->count = total - line->before;
 		line->before = total;
 	}
-	kt_vec_for_each(&stat->hists.hists, hist)
-		rc = rc	   ?:
-			     kt_hist_read(*hist, last, take_row, &(struct reading){ stat, *hist },
+	kt_vec_for_each(&stat->hists.hists, hist) {
+		if (!rc)
+			rc = kt_hist_read(*hist, last, take_row, &(struct reading){ stat, *hist },
 					  err);
+	}
 	return rc;
 }
 

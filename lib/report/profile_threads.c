@@ -245,8 +245,8 @@ static int on_sample(struct kt_profile *profile, const struct kt_record *rec, u6
 	thread->hidden = options->accept && !options->accept(options->ctx, rec);
 	if (at_switch)
 		return kt_profile_enter_record(profile, profile->tree, &thread->path, rec);
-	rc = kt_profile_enter_record(profile, profile->tree, &path, rec) ?:
-		     add(profile, thread, path, NULL, 0, thread->since, thread->unsampled);
+	rc = kt_profile_enter_record(profile, profile->tree, &path, rec);
+	rc = rc ?: add(profile, thread, path, NULL, 0, thread->since, thread->unsampled);
 	thread->unsampled = 0;
 	return rc;
 }

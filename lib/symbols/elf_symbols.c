@@ -96,9 +96,10 @@ static int read_table(struct kt_elf *elf, Elf *handle, Elf_Scn *section, const G
 			.binding = GELF_ST_BIND(raw.st_info),
 		};
 
-		if (is_wanted(&raw, symbol.name))
-			rc = set_version(elf, &symbol, &versions, i) ?:
-				     kt_vec_push(&elf->symbols, symbol);
+		if (is_wanted(&raw, symbol.name)) {
+			rc = set_version(elf, &symbol, &versions, i);
+			rc = rc ?: kt_vec_push(&elf->symbols, symbol);
+		}
 	}
 	kt_vec_fini(&versions.names);
 	return rc;

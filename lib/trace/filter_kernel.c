@@ -165,9 +165,9 @@ int kt_filter_to_kernel(const struct kt_event *event, const char *expression, st
 	const struct kt_expr_name *missing;
 	struct kt_binding *binding = NULL;
 	size_t start = out->len;
-	int rc = kt_expr_parse(&expr, expression, 0, err) ?:
-			 kt_expr_bind(&expr, event, true, &binding, err);
+	int rc = kt_expr_parse(&expr, expression, 0, err);
 
+	rc = rc ?: kt_expr_bind(&expr, event, true, &binding, err);
 	if (rc)
 		return rc;
 	missing = kt_expr_missing(&expr);

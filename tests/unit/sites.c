@@ -110,8 +110,8 @@ static const char *fields(const char *list, bool is_return)
 
 	text.len = 0;
 	assert_ok(kt_sites_kernel(plan, NULL, "put", is_return, &sites, &err), &err);
-	rc = kt_spec_args_parse(&plan->arena, &args, 0, &err) ?:
-		     kt_spec_args_compile(plan, &args, sites.items[0], false, &text, &shape, &err);
+	rc = kt_spec_args_parse(&plan->arena, &args, 0, &err);
+	rc = rc ?: kt_spec_args_compile(plan, &args, sites.items[0], false, &text, &shape, &err);
 	kt_vec_fini(&sites);
 	return rc ? err.msg : kt_buf_str(&text);
 }

@@ -81,13 +81,13 @@ static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monit
 	m->threads = KT_MAP(struct thread);
 	rc = count_by(m, plan, "pid", "runtime",
 		      (struct kt_hist_choice){ "sched:sched_stat_runtime" }, none, err);
-	rc = rc	   ?:
-		     count_by(m, plan, "pid", NULL,
-			      (struct kt_hist_choice){ "sched:sched_switch:prev_pid",
-						       "prev_state == 2" },
-			      (struct kt_hist_choice){ "sched:sched_waking:pid" }, err);
-	rc = rc	   ?:
-		     count_by(m, plan, "tid", NULL,
+	if (!rc)
+		rc = count_by(
+			m, plan, "pid", NULL,
+			(struct kt_hist_choice){ "sched:sched_switch:prev_pid", "prev_state == 2" },
+			(struct kt_hist_choice){ "sched:sched_waking:pid" }, err);
+	if (!rc)
+		rc = count_by(m, plan, "tid", NULL,
 			      (struct kt_hist_choice){ "raw_syscalls:sys_enter" }, none, err);
 	rc = rc ?: kt_plan_event(plan, "sched", "sched_process_exit", &exit, err);
 	if (rc)

@@ -116,11 +116,11 @@ int kt_monitor_poll(struct kt_monitor *monitor, struct kt_err *err)
 		return report(monitor, rec->ts, err);
 	}
 	monitor->ended = true;
-	return rc    ?:
-		       report(monitor,
-			      (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_END,
-						     (s64)kt_now_ns()),
-			      err);
+	if (rc)
+		return rc;
+	return report(monitor,
+		      (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_END, (s64)kt_now_ns()),
+		      err);
 }
 
 int kt_monitor_stop(struct kt_monitor *monitor, struct kt_err *err)

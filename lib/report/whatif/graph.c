@@ -42,8 +42,8 @@ static int find_cuts(const struct kt_observed *run, const struct kt_edges *edges
 	for (u32 i = 0; i < run->threads.len && !rc; i++) {
 		const struct kt_run_thread *thread = &run->threads.items[i];
 
-		rc = cut(list, i, thread->start, LABEL_PLAIN) ?:
-			     cut(list, i, thread->end, LABEL_PLAIN);
+		rc = cut(list, i, thread->start, LABEL_PLAIN);
+		rc = rc ?: cut(list, i, thread->end, LABEL_PLAIN);
 		kt_vec_for_each(&thread->spans, span)
 			if (!rc && is_delay(run, edges, span))
 				rc = cut(list, i, span->end, LABEL_DELAY_END);

@@ -22,8 +22,8 @@ int kt_whatif_plan(struct kt_plan *plan, u64 frequency, struct kt_err *err)
 	for (size_t i = 0; i < ARRAY_SIZE(events) && !rc; i++) {
 		struct kt_plan_event *event;
 
-		rc = kt_plan_event(plan, "sched", events[i], &event, err) ?:
-			     kt_plan_stream(plan, event, NULL, err);
+		rc = kt_plan_event(plan, "sched", events[i], &event, err);
+		rc = rc ?: kt_plan_stream(plan, event, NULL, err);
 	}
 	plan->mappings = true;
 	return rc ?: kt_vec_push(&plan->samplers, sampler) ? kt_nomem(err) : 0;

@@ -329,8 +329,8 @@ int kt_reading_capture(struct kt_compiler *cc, struct kt_tap *tap, struct kt_rea
 	if (!reading->fetch)
 		return 0;
 	rc = kt_reading_fetch_text(cc, reading, &text);
-	rc = rc	   ?:
-		     add_field(cc, reading->spot, field_hint(cc, reading->path), text,
+	if (!rc)
+		rc = add_field(cc, reading->spot, field_hint(cc, reading->path), text,
 			       &reading->field);
 	rc = rc ?: add_guards(cc, reading);
 	if (!rc)

@@ -140,9 +140,9 @@ static int arguments(struct kt_compiler *cc, const struct kt_tap *tap, struct kt
 {
 	struct kt_signature signature;
 	struct kt_btf *btf;
-	int rc = kt_plan_btf(cc->plan, &btf, NULL) ?:
-			 kt_btf_tracepoint(btf, tap->spot->name, &signature);
+	int rc = kt_plan_btf(cc->plan, &btf, NULL);
 
+	rc = rc ?: kt_btf_tracepoint(btf, tap->spot->name, &signature);
 	*params = rc ? (struct kt_members){ 0 } : signature.params;
 	return rc;
 }
@@ -202,8 +202,8 @@ static int find_in_arguments(struct kt_compiler *cc, struct kt_tap *tap, struct 
 				cc->err);
 	rc = rc ?: find_companion(cc, tap, &spot);
 	/* The function's first argument is the callback's data. */
-	rc = rc	   ?:
-		     kt_site_variable(cc->plan, spot->probe, kt_cc_printf(cc, "arg%zu", i + 2),
+	if (!rc)
+		rc = kt_site_variable(cc->plan, spot->probe, kt_cc_printf(cc, "arg%zu", i + 2),
 				      &fetch, cc->err);
 	if (rc)
 		return rc;

@@ -218,10 +218,11 @@ static int write_stream(struct final *f, const struct kt_dat_out *out)
 	kt_buf_fill(&f->staged, '\0', stream_start(w, pos) - pos);
 	if (w->zstd)
 		kt_dat_put(w, &f->staged, out->pieces.len, 4);
-	kt_vec_for_each(&out->pieces, piece)
-		rc = rc	   ?:
-			     copy(f, f->moved + piece->offset + skip,
+	kt_vec_for_each(&out->pieces, piece) {
+		if (!rc)
+			rc = copy(f, f->moved + piece->offset + skip,
 				  KT_DAT_CHUNK_HEADER - skip + piece->stored);
+	}
 	return rc;
 }
 

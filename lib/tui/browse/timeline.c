@@ -95,9 +95,9 @@ static int cpus_then_busiest(const void *left, const void *right)
 {
 	const struct strip *a = *(struct strip *const *)left, *b = *(struct strip *const *)right;
 
-	return kt_cmp((u32)a->cpu, (u32)b->cpu)	  ?:
-		       kt_cmp(b->total, a->total) ?:
-						    kt_cmp(a->tid, b->tid);
+	if (a->cpu != b->cpu)
+		return kt_cmp((u32)a->cpu, (u32)b->cpu);
+	return kt_cmp(b->total, a->total) ?: kt_cmp(a->tid, b->tid);
 }
 
 static void finish_strips(struct timeline *t, struct kt_procs *procs)

@@ -23,8 +23,8 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	struct kt_reading reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
 
-	rc = rc	   ?:
-		     kt_analyse(view_at(views->chosen),
+	if (!rc)
+		rc = kt_analyse(view_at(views->chosen),
 				&(struct kt_analysis_options){ .top = MAX_ROWS }, reading.source,
 				reading.filter, &doc, err);
 	views->text.len = 0;
