@@ -39,7 +39,7 @@ static bool parse_duration(struct kt_span s, struct kt_graph_line *graph)
 
 	if (s.p == s.end || kt_span_starts(s, "=====") || kt_span_starts(s, "<===="))
 		return true;
-	s.p += memchr("+!#*@$", *s.p, 6) != NULL;
+	s.p += *s.p && strchr("+!#*@$", *s.p);
 	kt_span_blanks(&s);
 	graph->has_duration = kt_span_decimal(&s, 3, &graph->duration, &decimals) &&
 			      kt_span_is(kt_span_trim(s), "us");

@@ -166,6 +166,11 @@ static bool match_any(const struct kt_text_shape *shape, struct kt_span *body,
 	return false;
 }
 
+static bool separates(char c)
+{
+	return c && strchr(" \t\n[(,|", c);
+}
+
 /* The next "key=" that starts a word. Its name is empty if there is none. */
 static struct kt_span next_key(const char *start, struct kt_span s)
 {
@@ -176,7 +181,7 @@ static struct kt_span next_key(const char *start, struct kt_span s)
 
 		while (p > s.p && kt_is_name_char(p[-1]))
 			p--;
-		if (p < equals && !kt_is_digit(*p) && (p == start || memchr(" \t\n[(,|", p[-1], 7)))
+		if (p < equals && !kt_is_digit(*p) && (p == start || separates(p[-1])))
 			return (struct kt_span){ p, equals };
 	}
 	return (struct kt_span){ s.end, s.end };
@@ -184,7 +189,7 @@ static struct kt_span next_key(const char *start, struct kt_span s)
 
 static struct kt_span tidy_value(struct kt_span text, bool bracketed, bool is_last)
 {
-	while (!is_last && text.end > text.p && memchr(" \t\n[(,|", text.end[-1], 7))
+	while (!is_last && text.end > text.p && separates(text.end[-1]))
 		text.end--;
 	kt_span_cut_end(&text, " ==>");
 	if (bracketed && !kt_span_cut_end(&text, "]"))
