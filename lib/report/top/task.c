@@ -71,9 +71,9 @@ static int open_task(void *state, struct kt_capture *capture, struct kt_source *
 
 static struct tally *tally_of(struct kt_map *map, const char *name)
 {
-	int rc = kt_map_get_str(map, name);
+	struct tally *known = kt_map_get_str(map, name);
 
-	return rc ?: kt_map_put_str(map, map->len < MAX_ROWS ? name : "(others)");
+	return known ?: kt_map_put_str(map, map->len < MAX_ROWS ? name : "(others)");
 }
 
 static u64 descriptor_key(const struct kt_record *rec, u64 fd)
