@@ -93,6 +93,7 @@ static int run_session(struct session *session, const struct run_args *args, str
 	if (output.path && (output.fd = kt_create_output(output.path, err)) < 0)
 		return output.fd;
 	io.terminal = isatty(args->format == KT_SCRIPT_TEXT ? output.fd : STDERR_FILENO);
+	io.system_output = args->format == KT_SCRIPT_TEXT ? 0 : STDERR_FILENO;
 	io.input = !session->from_stdin && !args->input;
 	io.duration_ns = args->input ? args->target.duration_ns : 0;
 	rc = args->input ? replay(session, &io, err) : trace(session, &io, err);

@@ -47,8 +47,8 @@ static int fn_log(struct kt_call *call)
 	return 0;
 }
 
-/* Returns 0 or an errno. With @aside, what the command prints goes to standard error. */
-static int spawn_shell(const char *command, bool aside, pid_t *pid)
+/* Returns 0 or an errno. The command prints to @output, unless that is 0. */
+static int spawn_shell(const char *command, int output, pid_t *pid)
 {
 	const char *argv[] = { "sh", "-c", command, NULL };
 	posix_spawn_file_actions_t actions;
@@ -56,8 +56,8 @@ static int spawn_shell(const char *command, bool aside, pid_t *pid)
 
 	if (rc)
 		return rc;
-	if (aside)
-		rc = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+	if (output)
+		rc = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
 	if (!rc)
 		rc = posix_spawn(pid, "/bin/sh", &actions, NULL, (char *const *)argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
@@ -76,7 +76,7 @@ static int fn_system(struct kt_call *call)
 		return kt_vm_error(
 			call->vm,
 			"the command is as long as a string can be, so it may have been cut; raise -D MAXSTRINGLEN");
-	rc = spawn_shell(call->args[0].s, call->vm->cc->options.format != KT_SCRIPT_TEXT, &pid);
+	rc = spawn_shell(call->args[0].s, call->vm->io->system_output, &pid);
 	if (rc)
 		return kt_vm_error(call->vm, "cannot run /bin/sh: %s", strerror(rc));
 	while (waitpid(pid, &status, 0) < 0)

@@ -52,9 +52,10 @@ struct kt_script_io {
 	int (*start)(void *ctx, struct kt_capture *capture, struct kt_err *err);
 	void *ctx;
 	const volatile sig_atomic_t *stop; /* optional: ends a replay, and a handler that goes on */
-	bool terminal;	 /* %c and %b then escape control characters that are not constants */
-	bool input;	 /* input.char and input.line may read standard input */
-	u64 duration_ns; /* of a replay, in trace time; 0 for all of it */
+	bool terminal;	   /* %c and %b then escape control characters that are not constants */
+	bool input;	   /* input.char and input.line may read standard input */
+	u64 duration_ns;   /* of a replay, in trace time; 0 for all of it */
+	int system_output; /* where system() prints; 0 leaves it standard output */
 };
 
 int kt_script_compile(const struct kt_script_options *options, struct kt_script **script,
