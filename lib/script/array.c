@@ -48,7 +48,7 @@ static size_t key_words(const struct kt_array *array, int index, u64 first_word)
 	return is_text(array, index) ? 2 + first_word / 8 : 1;
 }
 
-static u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
+static inline u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
 {
 	u64 hash = 0;
 
@@ -60,7 +60,7 @@ static u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
 	return (u32)((hash * UINT64_C(0xbf58476d1ce4e5b9)) >> 32);
 }
 
-static bool matches(const struct kt_array *array, const struct kt_element *element,
+static inline bool matches(const struct kt_array *array, const struct kt_element *element,
 		    const struct kt_val *keys, u32 given)
 {
 	const u64 *word = element->keys;
@@ -88,7 +88,7 @@ static struct kt_element **bucket(const struct kt_array *array, u32 hash)
 	return &array->buckets[hash & (array->nr_buckets - 1)];
 }
 
-static struct kt_element *find(const struct kt_array *array, const struct kt_val *keys, u32 hash)
+static inline struct kt_element *find(const struct kt_array *array, const struct kt_val *keys, u32 hash)
 {
 	struct kt_element *element = *bucket(array, hash);
 

@@ -49,7 +49,7 @@ struct decoder {
 };
 
 /* Valid until the next call. NULL if memory runs out. */
-static const struct kt_syscall_layout *layout_of(struct decoder *dec, const struct kt_event *event)
+static inline const struct kt_syscall_layout *layout_of(struct decoder *dec, const struct kt_event *event)
 {
 	struct kt_syscall_layout *layout;
 
@@ -201,10 +201,14 @@ static void read_arguments(struct kt_syscall_step *step, const struct kt_syscall
 			   const struct kt_record *rec)
 {
 	struct kt_value array = { 0 };
+	bool whole;
 
 	if (layout->family == KT_RAW)
 		kt_field_value(layout->value, rec, &array);
-	for (size_t i = 0; i < KT_SYSCALL_ARGS; i++) {
+	whole = array.len == sizeof(step->args) && !layout->value->swap;
+	if (whole)
+		memcpy(step->args, array.bytes, sizeof(step->args));
+	for (size_t i = 0; !whole && i < KT_SYSCALL_ARGS; i++) {
 		if (layout->family == KT_RAW)
 			step->args[i] = kt_value_item(layout->value, &array, i);
 		else
