@@ -250,7 +250,7 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place
 	rec->data = place->page.data;
 	rec->size = place->page.size;
 	merge->spent = place;
-	if (!decode(merge))
+	if ((merge->setup->batch.ip && !kt_batch_reshape(&merge->setup->batch, rec)) || !decode(merge))
 		return 0;
 	if (introduces(merge, place, rec->tid)) {
 		merge->spent = NULL;

@@ -52,8 +52,16 @@ struct kt_plan_event {
 
 	/* Set by the capture. */
 	const struct kt_event *event;
+	bool batched; /* see kernel/batch.h */
 	const char *refused; /* why, for an optional event */
 	u64 missed;	     /* hits that the kernel skipped, known at the end */
+};
+
+/* A place that is the start of a kernel function, and that a wildcard matched. */
+struct kt_plan_entry {
+	struct kt_plan_event *event;
+	u64 addr;
+	const char *glob; /* which matches it in set_ftrace_filter */
 };
 
 struct kt_plan_trigger {
@@ -97,6 +105,7 @@ struct kt_plan {
 
 	KT_VEC(struct kt_plan_event *) events;
 	KT_VEC(struct kt_plan_trigger *) triggers; /* installed in order, removed in reverse */
+	KT_VEC(struct kt_plan_entry) entries;
 	KT_VEC(struct kt_plan_sampler) samplers;
 	struct kt_plan_tracer tracer;
 	kt_strings options;  /* "name" or "noname", as trace_options takes them */

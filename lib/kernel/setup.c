@@ -59,6 +59,7 @@ void kt_setup_fini(struct kt_setup *setup)
 	setup->lock = setup->top_lock = -1;
 	kt_filter_free(setup->late);
 	setup->late = NULL;
+	kt_batch_fini(&setup->batch);
 }
 
 static bool has_second(const struct kt_setup *setup)
@@ -273,7 +274,7 @@ static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, str
 		rc = add_late_test(setup, event, err);
 	if (!rc && setup->schema && kt_schema_borrow(setup->schema, event->event))
 		rc = kt_nomem(err);
-	if (rc || perf)
+	if (rc || perf || event->batched)
 		return rc;
 	if (event->filter)
 		rc = put_event(setup, dir, event, "filter", event->filter, err);
@@ -362,6 +363,7 @@ int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 		rc = put(setup, setup->main, "options/event-fork", "1", err);
 		rc = rc ?: kt_setup_write_target(setup, setup->main, "set_event_pid", err);
 	}
+	rc = rc ?: kt_batch_plan(&setup->batch, plan, err);
 	rc = rc ?: kt_setup_probes(setup, err);
 	kt_vec_for_each(&plan->events, event)
 		if (!rc && (*event)->stream && !(*event)->refused)

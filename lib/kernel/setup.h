@@ -2,6 +2,7 @@
 #ifndef KT_SETUP_H
 #define KT_SETUP_H
 
+#include "kernel/batch.h"
 #include "kernel/door.h"
 #include "kernel/plan.h"
 #include "trace/filter.h"
@@ -24,8 +25,9 @@ struct kt_setup {
 	int own[KT_OWN_THREADS];
 	int child;
 
-	struct kt_filter
-		*late; /* what the kernel cannot test, for events that keep a `condition` */
+	struct kt_batch batch;
+	/* What the kernel cannot test, for events that keep a `condition`. */
+	struct kt_filter *late;
 };
 
 /* Whether the plan changes tracefs at all. */

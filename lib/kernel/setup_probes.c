@@ -122,7 +122,7 @@ int kt_setup_probes(struct kt_setup *setup, struct kt_err *err)
 	int rc = 0;
 
 	kt_vec_for_each(&setup->plan->events, event)
-		if (!rc && (*event)->kind != KT_PROBE_NONE)
+		if (!rc && (*event)->kind != KT_PROBE_NONE && !(*event)->batched)
 			rc = set_up_probe(setup, *event, err);
 	return rc;
 }
@@ -207,7 +207,7 @@ void kt_setup_count_misses(struct kt_setup *setup)
 	bool any = false;
 
 	kt_vec_for_each(&plan->events, event)
-		any |= (*event)->kind == KT_PROBE_KERNEL;
+		any |= (*event)->kind == KT_PROBE_KERNEL && !(*event)->batched;
 	for (int attempt = 0; any && attempt < 20; attempt++) {
 		KT_AUTO_BUF struct kt_buf definitions = { 0 }, profile = { 0 };
 

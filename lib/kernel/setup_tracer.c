@@ -228,9 +228,9 @@ static int choose_tasks(struct kt_setup *setup, const char *dir, struct kt_err *
 		return rc ?: kt_setup_write_target(setup, dir, "set_ftrace_pid", err);
 	}
 	snprintf(own, sizeof(own), "%d %d", setup->own[0], setup->own[1]);
-	return plan->mode == KT_PLAN_LEAVE ?
-		       0 :
-		       put(setup, dir, "set_ftrace_notrace_pid", KT_APPEND, own, err);
+	if (plan->mode == KT_PLAN_LEAVE || setup->batch.ip)
+		return 0;
+	return put(setup, dir, "set_ftrace_notrace_pid", KT_APPEND, own, err);
 }
 
 static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
@@ -328,6 +328,8 @@ int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err)
 		dir = ".";
 		rc = prepare_top_buffer(setup, err);
 	}
+	if (setup->batch.ip) /* its own records never reach the stream */
+		known = NULL;
 	for (size_t i = 0; !rc && known && i < ARRAY_SIZE(known->events) && known->events[i]; i++)
 		rc = kt_setup_learn(setup, "ftrace", known->events[i], err);
 	if (!rc && kt_starts_with(tracer->name, "function"))

@@ -1,5 +1,7 @@
 #include "kernel/spec.h"
 
+#include <fnmatch.h>
+
 #include "kernel/resolver.h"
 #include "kernel/spec_args.h"
 #include "kernel/spec_kinds.h"
@@ -146,6 +148,7 @@ struct builder {
 	struct end ends[2];
 	size_t nr_ends;
 	const struct kt_probe_site *last;
+	const char *function; /* the pattern */
 };
 
 static int compile_site(struct builder *b, const struct kt_probe_site *site, struct kt_err *err)
@@ -163,6 +166,18 @@ static int compile_site(struct builder *b, const struct kt_probe_site *site, str
 						  &end->shape, err);
 	}
 	return rc;
+}
+
+static int note_entry(struct builder *b, const struct end *end)
+{
+	const struct kt_probe_site *site = end->site;
+	struct kt_plan_entry entry = { end->event, site->addr, b->function };
+
+	if (site->kind != KT_SITE_KERNEL || site->is_return || !site->optional || !site->addr)
+		return 0;
+	if (fnmatch(entry.glob, site->symbol, 0)) /* a clone */
+		entry.glob = kt_arena_printf(&b->plan->arena, "%s.*", b->function);
+	return entry.glob ? kt_vec_push(&b->plan->entries, entry) : -ENOMEM;
 }
 
 /* The places of one event must have fields of the same names and types. */
@@ -185,7 +200,7 @@ static int add_site(struct builder *b, const struct kt_probe_site *site, struct 
 		rc = kt_plan_site(b->plan, end->site, kt_buf_str(&end->args), &end->event, err);
 		if (rc)
 			return rc;
-		if (!joins && kt_vec_push(end->events, end->event))
+		if (note_entry(b, end) || (!joins && kt_vec_push(end->events, end->event)))
 			return kt_nomem(err);
 	}
 	return 0;
@@ -225,6 +240,7 @@ static int add_probes(struct builder *b, const struct kind *kind, const char *sp
 	if (rc < 0)
 		return rc;
 	b->args.spec = spec;
+	b->function = part_from_end(&name, 0);
 	name.is_return |= b->nr_ends == 2;
 	rc = spec[rc] ? kt_spec_args_parse(&plan->arena, &b->args, (size_t)rc, err) : 0;
 	rc = rc ?: kt_plan_tracefs(plan, NULL, err);

@@ -52,6 +52,20 @@ test_wildcard_skips_and_lists() {
 	assert_count out ' ext4_file_write_iter: ' 1
 }
 
+# A filter makes them real kprobes, where otherwise the function tracer stands in.
+test_many_entries_are_batched_with_the_same_result() {
+	local job="cat $TRACEFS/instances/*/current_tracer >tracer; counted write 7; true"
+	local lines='s/^ *counted-[0-9]+ .*[0-9]: ([a-z_]+):.*/\1/p'
+	run_ok ktrace -e 'kprobe:ksys_[rwlmdpf]*' -f 'common_pid != 0' -c "$job"
+	assert_eq "$(<tracer)" nop
+	sed -nE "$lines" out >expected
+	run_ok ktrace -e 'kprobe:ksys_[rwlmdpf]*' -e 'kprobe:vfs_writ*' -o saved.dat -c "$job"
+	assert_eq "$(<tracer)" function
+	sed -nE "$lines" out | grep ^ksys | diff expected -
+	assert_count out 'counted-.* vfs_write: ' 7
+	assert_count <(trace-cmd report -N saved.dat) 'counted-.* ksys_write: ' 7
+}
+
 test_missed_returns_are_counted() {
 	run_ok ktrace --maxactive 2 -e kretprobe:pipe_read -- probed block 10
 	assert_count out ' pipe_read: .* ret=1$' 2
