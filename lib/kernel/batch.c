@@ -32,16 +32,20 @@ static bool is_worthwhile(const struct kt_plan *plan)
 		if (qualifies(plan, entry->event) &&
 		    (kt_map_get_int(&seen, entry->addr) || !kt_map_put_int(&seen, entry->addr)))
 			return false;
-	return seen.len >= MIN_EVENTS && seen.len <= MAX_EVENTS && kt_feature(plan->fs, KT_FEATURE_FUNCTION);
+	return seen.len >= MIN_EVENTS && seen.len <= MAX_EVENTS &&
+	       kt_feature(plan->fs, KT_FEATURE_FUNCTION);
 }
 
-static int make_format(struct kt_plan *plan, struct kt_plan_event *event, int id, struct kt_err *err)
+static int make_format(struct kt_plan *plan, struct kt_plan_event *event, int id,
+		       struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	struct kt_event *format = NULL;
 	int rc;
 
-	kt_own_format(&text, event->name, id, "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n", "\"(%lx)\", REC->__probe_ip");
+	kt_own_format(&text, event->name, id,
+		      "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n",
+		      "\"(%lx)\", REC->__probe_ip");
 	if (text.failed)
 		return kt_nomem(err);
 	rc = kt_schema_parse(&plan->fs->formats, event->system, text.data, text.len, &format, err);
@@ -63,9 +67,11 @@ int kt_batch_plan(struct kt_batch *batch, struct kt_plan *plan, struct kt_err *e
 	const struct kt_event *function;
 	int id = FIRST_ID;
 
-	if (sizeof(long) != sizeof(u64) || !is_worthwhile(plan) || kt_tracefs_event(plan->fs, "ftrace", "function", &function, NULL))
+	if (sizeof(long) != sizeof(u64) || !is_worthwhile(plan) ||
+	    kt_tracefs_event(plan->fs, "ftrace", "function", &function, NULL))
 		return 0;
-	*batch = (struct kt_batch){ KT_MAP(struct kt_event *), kt_event_field(function, "ip"), function->id };
+	*batch = (struct kt_batch){ KT_MAP(struct kt_event *), kt_event_field(function, "ip"),
+				    function->id };
 	kt_vec_for_each(&plan->entries, entry) {
 		const struct kt_event **slot;
 		int rc;
@@ -95,7 +101,8 @@ bool kt_batch_reshape(struct kt_batch *batch, struct kt_record *rec)
 	const struct kt_event **event = NULL;
 	u16 id;
 
-	if (rec->size < sizeof(batch->record) || kt_load(rec->data, sizeof(id), false) != (u64)batch->function_id)
+	if (rec->size < sizeof(batch->record) ||
+	    kt_load(rec->data, sizeof(id), false) != (u64)batch->function_id)
 		return true;
 	batch->record[1] = kt_field_int(batch->ip, rec);
 	for (u64 back = 0; !event && back <= MAX_PROLOGUE; back += 4)

@@ -10,7 +10,7 @@
 #include "trace/record.h"
 
 struct kt_batch {
-	struct kt_map events; /* the address of a kt_event, by that of its function */
+	struct kt_map events;	   /* the address of a kt_event, by that of its function */
 	const struct kt_field *ip; /* of ftrace:function; NULL if there is no batch */
 	int function_id;
 	u64 record[2];
@@ -20,7 +20,8 @@ struct kt_batch {
 int kt_batch_plan(struct kt_batch *batch, struct kt_plan *plan, struct kt_err *err);
 void kt_batch_fini(struct kt_batch *batch);
 
-/* Points @rec at the kprobe's form of a function record. False for a function that is not wanted. */
+/* Points @rec at the kprobe's form of a function record. False for a function that is not wanted.
+ */
 bool kt_batch_reshape(struct kt_batch *batch, struct kt_record *rec);
 
 #endif

@@ -80,6 +80,12 @@ static bool append_logged_reason(struct kt_tracefs *fs, const char *dir, const c
 	return true;
 }
 
+static bool logs_errors(const char *file)
+{
+	return kt_streq(file, "dynamic_events") || kt_ends_with(file, "/trigger") ||
+	       kt_ends_with(file, "/filter");
+}
+
 static int explain_refusal(struct kt_door *door, const char *dir, const char *file,
 			   const char *text, int rc, struct kt_err *err)
 {
@@ -88,7 +94,7 @@ static int explain_refusal(struct kt_door *door, const char *dir, const char *fi
 	if (!err)
 		return rc;
 	kt_err_set(err, rc == -EINVAL, "the kernel refused it: ");
-	if (append_logged_reason(door->fs, dir, text, err))
+	if (logs_errors(file) && append_logged_reason(door->fs, dir, text, err))
 		return rc;
 	join(path, dir, file);
 	kt_err_set(err, false, "cannot write '%.200s' to %s/%s: %s", text, door->fs->path, path,

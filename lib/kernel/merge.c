@@ -240,6 +240,18 @@ static bool decode(struct kt_merge *merge)
 	return false;
 }
 
+static void note_fork(struct kt_merge *merge, const struct kt_record *rec, int child)
+{
+	const struct kt_task *parent = kt_procs_find(rec->trace->procs, rec->tid);
+	struct kt_perf *perf = merge->perf;
+
+	if (perf->translates)
+		kt_perf_note_fork(perf, rec->tid, child);
+	if (perf->loose_descendants && parent && parent->in_target &&
+	    parent->tgid != merge->setup->child)
+		perf->at_risk |= !kt_plan_attaches_to(merge->setup->plan, parent->tgid);
+}
+
 /* These three return 1 if merge->rec is the next record, 0 to look further, or -errno. */
 static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place,
 			  struct kt_err *err)
@@ -250,7 +262,8 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place
 	rec->data = place->page.data;
 	rec->size = place->page.size;
 	merge->spent = place;
-	if ((merge->setup->batch.ip && !kt_batch_reshape(&merge->setup->batch, rec)) || !decode(merge))
+	if ((merge->setup->batch.ip && !kt_batch_reshape(&merge->setup->batch, rec)) ||
+	    !decode(merge))
 		return 0;
 	if (introduces(merge, place, rec->tid)) {
 		merge->spent = NULL;
@@ -261,9 +274,8 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place
 		return -ENOMEM;
 	if (unlikely(role->for_tasks) && place->follows_tasks) {
 		kt_tasks_note(merge->tasks, rec);
-		if (role->is_fork && merge->perf->translates)
-			kt_perf_note_fork(merge->perf, rec->tid,
-					  (int)kt_field_int(role->party[0], rec));
+		if (role->is_fork)
+			note_fork(merge, rec, (int)kt_field_int(role->party[0], rec));
 		if (role->only_for_tasks) {
 			merge->dropped[rec->cpu] = true;
 			return 0;

@@ -321,6 +321,51 @@ static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct k
 	return rc;
 }
 
+static bool has_targeted_uprobe(const struct kt_perf *perf)
+{
+	kt_vec_for_each(&perf->streams, stream)
+		if (stream->attr.inherit && stream->event && stream->event->kind == KT_PROBE_USER)
+			return true;
+	return false;
+}
+
+static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
+{
+	struct perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	int fd;
+
+	attr.read_format = 0;
+	attr.inherit = inherited;
+	attr.sample_type |= inherited ? PERF_SAMPLE_READ : 0;
+	fd = open_event(&attr, tid, perf->cpus.items[0]);
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : fd;
+	if (!kt_vec_push(&perf->anchors, fd))
+		return 0;
+	close(fd);
+	return -ENOMEM;
+}
+
+/*
+ * Tasks with the same inherited events trade them at a switch, to save work. But a uprobe stays
+ * with the task that an event was made for, so when one task exits with another's events, the other
+ * silently loses its probes. An inherited event that samples its count forbids the trade. Where the
+ * kernel refuses that, one that is not inherited at least keeps the target and its children apart.
+ */
+static int anchor_events(struct kt_perf *perf, const kt_tids *tids, struct kt_err *err)
+{
+	kt_vec_for_each(tids, tid) {
+		int rc = perf->loose_descendants ? -EINVAL : add_anchor(perf, *tid, true);
+
+		perf->loose_descendants = rc == -EINVAL;
+		if (perf->loose_descendants)
+			rc = add_anchor(perf, *tid, false);
+		if (rc)
+			return explain_failure(perf->streams.items[0].label, rc, err);
+	}
+	return 0;
+}
+
 static int check_possible(const struct kt_perf *perf, struct kt_err *err)
 {
 	const struct kt_plan *plan = perf->plan;
@@ -364,6 +409,8 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct k
 		stream->attr.inherit = kt_plan_is_scoped(plan) && !stream->anywhere;
 		stream->attr.enable_on_exec = stream->attr.inherit && !plan->target.pids.len;
 	}
+	if (!rc && has_targeted_uprobe(perf))
+		rc = anchor_events(perf, &tids, err);
 	kt_vec_for_each(&perf->cpus, cpu)
 		rc = rc ?: open_cpu(perf, *cpu, &tids, drain, err);
 	kt_vec_fini(&tids);
@@ -381,6 +428,9 @@ static void warn_of_gaps(const struct kt_perf *perf)
 {
 	kt_cpus now = { 0 };
 
+	if (perf->at_risk)
+		kt_warn(&perf->plan->log,
+			"a child of the target made threads or processes, in which this kernel can drop uprobes unseen; make that child the target, or use Linux 6.12");
 	if (perf->throttled)
 		kt_warn(&perf->plan->log,
 			"the kernel throttled sampling %s times, so some samples are missing; use a lower rate",
@@ -400,6 +450,9 @@ void kt_perf_fini(struct kt_perf *perf)
 	kt_vec_for_each(&perf->files, file)
 		close(file->fd);
 	kt_vec_fini(&perf->files);
+	kt_vec_for_each(&perf->anchors, fd)
+		close(*fd);
+	kt_vec_fini(&perf->anchors);
 	kt_vec_fini(&perf->streams);
 	kt_vec_fini(&perf->cpus);
 	kt_map_fini(&perf->by_id);

@@ -31,6 +31,9 @@ struct kt_perf {
 	struct kt_map by_id; /* to a stream's address */
 	kt_cpus cpus;
 	bool mappings;
+	KT_VEC(int) anchors;	/* descriptors: see anchor_events() */
+	bool loose_descendants; /* the kernel can anchor only the target and its children */
+	bool at_risk;		/* and one of those has made a task */
 
 	/* For decoding. */
 	struct kt_unwinder *unwinder;

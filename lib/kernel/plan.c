@@ -75,6 +75,14 @@ bool kt_plan_is_scoped(const struct kt_plan *plan)
 	return (plan->target.argv || plan->target.pids.len) && !plan->target.all;
 }
 
+bool kt_plan_attaches_to(const struct kt_plan *plan, int pid)
+{
+	kt_vec_for_each(&plan->target.pids, target)
+		if (*target == pid)
+			return true;
+	return false;
+}
+
 /* Through tracefs, a uprobe would trap in every process that maps the file. */
 static bool is_targeted_uprobe(const struct kt_plan *plan, const struct kt_plan_event *event)
 {

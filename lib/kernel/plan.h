@@ -52,7 +52,7 @@ struct kt_plan_event {
 
 	/* Set by the capture. */
 	const struct kt_event *event;
-	bool batched; /* see kernel/batch.h */
+	bool batched;	     /* see kernel/batch.h */
 	const char *refused; /* why, for an optional event */
 	u64 missed;	     /* hits that the kernel skipped, known at the end */
 };
@@ -145,6 +145,7 @@ bool kt_tracer_is_latency(const char *name);
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);
+bool kt_plan_attaches_to(const struct kt_plan *plan, int pid);
 
 /* Whether @event is read through perf, and not through the instance's buffers. */
 bool kt_plan_uses_perf(const struct kt_plan *plan, const struct kt_plan_event *event);

@@ -162,14 +162,6 @@ static void post_mappings(struct kt_tasks *tasks, int pid, u64 ts)
 	}
 }
 
-static bool is_attached(const struct kt_plan *plan, int pid)
-{
-	kt_vec_for_each(&plan->target.pids, target)
-		if (*target == pid)
-			return true;
-	return false;
-}
-
 static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 {
 	struct kt_task leader = blank(pid);
@@ -179,7 +171,7 @@ static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 
 	if (leader.tgid == KT_UNKNOWN)
 		return;
-	leader.in_target = is_attached(tasks->plan, pid);
+	leader.in_target = kt_plan_attaches_to(tasks->plan, pid);
 	post(tasks, ts, 0, pid, KT_TASK_SEEN, &leader, user ? read_cmdline(tasks, pid) : NULL);
 	if (user && mappings)
 		post_mappings(tasks, pid, ts);
@@ -239,7 +231,7 @@ void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64
 	kt_vec_for_each(&names, name) {
 		int pid = atoi(*name);
 
-		if (pid > 0 && pid != local_child && !is_attached(plan, pid))
+		if (pid > 0 && pid != local_child && !kt_plan_attaches_to(plan, pid))
 			post_process(tasks, pid, mappings && pid != getpid(), ts);
 	}
 	kt_vec_fini(&names);

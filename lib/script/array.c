@@ -61,7 +61,7 @@ static inline u32 hash_keys(const struct kt_array *array, const struct kt_val *k
 }
 
 static inline bool matches(const struct kt_array *array, const struct kt_element *element,
-		    const struct kt_val *keys, u32 given)
+			   const struct kt_val *keys, u32 given)
 {
 	const u64 *word = element->keys;
 
@@ -88,7 +88,8 @@ static struct kt_element **bucket(const struct kt_array *array, u32 hash)
 	return &array->buckets[hash & (array->nr_buckets - 1)];
 }
 
-static inline struct kt_element *find(const struct kt_array *array, const struct kt_val *keys, u32 hash)
+static inline struct kt_element *find(const struct kt_array *array, const struct kt_val *keys,
+				      u32 hash)
 {
 	struct kt_element *element = *bucket(array, hash);
 

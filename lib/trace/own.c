@@ -96,9 +96,11 @@ static const struct {
 };
 /* clang-format on */
 
-void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields, const char *print)
+void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields,
+		   const char *print)
 {
-	kt_buf_printf(out, "name: %s\nID: %d\nformat:\n%s\n%s\nprint fmt: %s\n", name, id, common_fields, fields, print);
+	kt_buf_printf(out, "name: %s\nID: %d\nformat:\n%s\n%s\nprint fmt: %s\n", name, id,
+		      common_fields, fields, print);
 }
 
 int kt_own_register(struct kt_schema *schema, struct kt_err *err)
@@ -108,7 +110,8 @@ int kt_own_register(struct kt_schema *schema, struct kt_err *err)
 
 	for (size_t i = 0; !rc && i < ARRAY_SIZE(formats); i++) {
 		text.len = 0;
-		kt_own_format(&text, formats[i].name, formats[i].id, formats[i].fields, formats[i].print);
+		kt_own_format(&text, formats[i].name, formats[i].id, formats[i].fields,
+			      formats[i].print);
 		rc = text.failed ?
 			     kt_nomem(err) :
 			     kt_schema_parse(schema, KT_OWN_SYSTEM, text.data, text.len, NULL, err);

@@ -30,7 +30,8 @@ enum kt_task_change {
 int kt_own_register(struct kt_schema *schema, struct kt_err *err);
 
 /* Appends a format file: the common fields, the lines of @fields, and @print. */
-void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields, const char *print);
+void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields,
+		   const char *print);
 
 /* Each replaces the contents of @out with one binary record raised by @tid. */
 void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,

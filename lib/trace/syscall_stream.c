@@ -49,7 +49,8 @@ struct decoder {
 };
 
 /* Valid until the next call. NULL if memory runs out. */
-static inline const struct kt_syscall_layout *layout_of(struct decoder *dec, const struct kt_event *event)
+static inline const struct kt_syscall_layout *layout_of(struct decoder *dec,
+							const struct kt_event *event)
 {
 	struct kt_syscall_layout *layout;
 

@@ -18,6 +18,12 @@ test_totals_are_exact_and_come_back_from_a_recording() {
 	assert_has out 'forget \(allocates.c:[0-9]+\) < main'
 }
 
+# On one CPU, a parent and its child would trade their perf events, and with them their probes.
+test_probes_outlive_a_child() {
+	run_ok taskset 1 ktrace heap --format json -- allocates relay
+	assert_json out '[.sites[] | select(.function == "churn").allocations] | add == 2000'
+}
+
 test_threads_and_children_are_followed() {
 	run_ok ktrace heap --format json -- allocates family
 	assert_json out 'def sum(f; k): [.sites[] | select(.function == f)[k]] | add;

@@ -68,7 +68,8 @@ test_disk() {
 	has bitesize 'errands: 57 requests, 256 KiB'
 	has bitesize '4096 \|@+ 50'
 	has bitesize '8192 \|@+ 7'
-	has irqtime "(5[7-9]|[6-9][0-9]|[0-9]{3,}) $TIME $TIME hard virtio[0-9]+-req.0"
+	# The disk has an interrupt for each CPU.
+	assert_between "$(awk '/hard +virtio[0-9]+-req\./ { n += $1 } END { print n }' irqtime)" 57 10000
 	has irqtime "[0-9]+ $TIME $TIME soft TIMER"
 }
 

@@ -7,7 +7,7 @@
 mixed_command() {
 	case $(($1 % 8)) in
 	0) command=(-e 'p:mine vfs_read' -R hist:keys=common_pid --stack) ;;
-	1) command=(record -p function_graph -g ksys_write --max-graph-depth 2) ;;
+	1) command=(record -p function_graph -g ksys_write -l ksys_write --max-graph-depth 2) ;;
 	2) command=(hist -e kprobe:vfs_read --latency) ;;
 	3) command=(record -e sched:sched_switch -e kretprobe:vfs_write) ;;
 	4) command=(syscalls -e openat) ;;

@@ -2,6 +2,7 @@
  * allocates            a known pattern of allocations, with no stdio; tests/kernel/heap.sh counts
  * it allocates busy N W   N allocations, with W rounds of arithmetic between them allocates family
  * a child process, and two threads that free each other's blocks
+ * allocates relay      20 times: a child that lives briefly, then 100 allocations
  */
 #include <malloc.h>
 #include <pthread.h>
@@ -119,6 +120,22 @@ APART static int family(void)
 	return pthread_join(threads[0], NULL) || pthread_join(threads[1], NULL);
 }
 
+APART static int relay(void)
+{
+	for (int i = 0; i < 20; i++) {
+		int child = fork();
+
+		for (int turn = 0; turn < i; turn++)
+			sched_yield();
+		if (child <= 0)
+			_exit(child < 0);
+		usleep(i % 2 * 1000);
+		wait(NULL);
+		churn();
+	}
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	int failed;
@@ -126,7 +143,7 @@ int main(int argc, char **argv)
 	if (argc == 4 && strcmp(argv[1], "busy") == 0)
 		return busy(atol(argv[2]), atol(argv[3]));
 	if (argc == 2)
-		return family() != 0;
+		return strcmp(argv[1], "relay") == 0 ? relay() : family() != 0;
 	churn();
 	forget();
 	hold_peak();
