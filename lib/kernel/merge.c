@@ -250,6 +250,8 @@ static void note_fork(struct kt_merge *merge, const struct kt_record *rec, int c
 	if (perf->loose_descendants && parent && parent->in_target &&
 	    parent->tgid != merge->setup->child)
 		perf->at_risk |= !kt_plan_attaches_to(merge->setup->plan, parent->tgid);
+	if (perf->at_risk)
+		kt_trace_set_note_int(rec->trace, KT_NOTE_LOOSE_UPROBES, 1);
 }
 
 /* These three return 1 if merge->rec is the next record, 0 to look further, or -errno. */

@@ -452,6 +452,7 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 		settle(&heap->heap, site);
 	kt_map_for_each(&heap->mapped.sites, struct kt_heap_use, site)
 		settle(&heap->mapped, site);
+	heap->loose = kt_trace_note(source->trace, KT_NOTE_LOOSE_UPROBES, NULL);
 	kt_map_fini(&r.processes);
 	kt_map_fini(&r.threads);
 	kt_vec_fini(&r.bindings);

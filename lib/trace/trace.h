@@ -18,6 +18,7 @@
 #define KT_NOTE_START "start"	/* trace time at which tracing began */
 #define KT_NOTE_END "end"	/* and ended; set once it has */
 #define KT_NOTE_EPOCH "epoch"	/* add to a trace time to get nanoseconds since 1970 */
+#define KT_NOTE_LOOSE_UPROBES "loose-uprobes" /* set if the kernel may have dropped some unseen */
 
 struct kt_note {
 	struct kt_buf data;

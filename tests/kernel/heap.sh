@@ -22,6 +22,9 @@ test_totals_are_exact_and_come_back_from_a_recording() {
 test_probes_outlive_a_child() {
 	run_ok taskset 1 ktrace heap --format json -- allocates relay
 	assert_json out '[.sites[] | select(.function == "churn").allocations] | add == 2000'
+	run_ok taskset 1 ktrace heap --format json -c 'allocates relay; true'
+	assert_json out '.exact == false or ([.sites[] | select(.function == "churn").allocations] | add == 2000)'
+	kernel_is 6.1 || assert_json out .exact
 }
 
 test_threads_and_children_are_followed() {
