@@ -31,7 +31,7 @@ $(B)/tests/%.o: KT_CPPFLAGS += -Itests
 
 $(B)/unit/%: $(B)/tests/unit/%.o $(SUPPORT_OBJ) $(B)/internal.a
 	mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka -ltraceevent
 
 $(B)/fuzz/%: $(B)/tests/fuzz/%.o $(B)/internal.a
 	mkdir -p $(@D)

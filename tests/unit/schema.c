@@ -1,5 +1,5 @@
 /* Our reading of format files, against libtraceevent's. */
-#include <event-parse.h>
+#include <traceevent/event-parse.h>
 
 #include "support/unit.h"
 #include "trace/own.h"
