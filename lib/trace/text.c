@@ -11,10 +11,12 @@
 #define MAX_NAME 128
 #define MAX_BLOCK (1 << 20)
 #define MAX_SHOWN 160
+#define GUESS_BITS 8
 
 struct kind {
 	struct kt_event *event;
 	const struct kt_text_shape *shapes;
+	size_t name_len;
 	bool wanted, is_stack;
 	bool is_message; /* a trace_printk() or a dump, which may run over lines */
 };
@@ -24,6 +26,7 @@ struct reader {
 	struct kt_trace trace;
 	struct kt_lines lines;
 	struct kt_map kinds, instances;
+	const struct kind *guesses[1 << GUESS_BITS]; /* by how a line goes on after its time */
 	kt_event_test *wanted;
 	void *wanted_ctx;
 
@@ -59,6 +62,7 @@ static int new_kind(struct reader *r, struct kt_span name, struct kind **result,
 		kt_map_del(&r->kinds, kind);
 		return kt_nomem(err);
 	}
+	kind->name_len = kt_span_len(name);
 	kind->shapes = kt_text_shapes_of(kind->event->name);
 	kind->is_stack = kt_span_is(name, "kernel_stack") || kt_span_is(name, "user_stack");
 	kind->is_message = kt_span_is(name, "bprint") || kt_span_is(name, "bputs") ||
@@ -276,21 +280,35 @@ static int take_graph(struct reader *r, struct kt_span line, struct kt_err *err)
 	return take_made_up(r, "funcgraph_entry", line, span_of_buf(&r->body), err);
 }
 
-/* The short way, for a line that goes on with "NAME: " of an event seen before. */
-static const struct kind *known_kind(const struct reader *r, struct kt_span *rest)
+static bool goes_on_with(struct kt_span rest, const struct kind *kind)
 {
-	const char *colon = memchr(rest->p, ':', kt_min(kt_span_len(*rest), MAX_NAME));
-	const struct kind *kind;
+	return kt_span_len(rest) >= kind->name_len + 2 && rest.p[kind->name_len] == ':' &&
+	       rest.p[kind->name_len + 1] == ' ' &&
+	       memcmp(rest.p, kind->event->name, kind->name_len) == 0;
+}
 
-	if (!colon || colon + 1 == rest->end || colon[1] != ' ' ||
-	    kt_span_starts(*rest, "funcgraph_"))
+/* The short way, for a line that goes on with "NAME: " of an event seen before. */
+static const struct kind *known_kind(struct reader *r, struct kt_span *rest)
+{
+	const struct kind **guess;
+	u64 start;
+
+	if (kt_span_len(*rest) < 16)
 		return NULL;
-	kind = kt_map_get(&r->kinds, rest->p, (size_t)(colon - rest->p));
-	if (kind) {
-		rest->p = colon + 1;
-		kt_span_blanks(rest);
+	start = kt_eight_bytes(rest->p) + 31 * kt_eight_bytes(rest->p + 8);
+	guess = &r->guesses[start * UINT64_C(0x9e3779b97f4a7c15) >> (64 - GUESS_BITS)];
+	if (!*guess || !goes_on_with(*rest, *guess)) {
+		const char *colon = memchr(rest->p, ':', kt_min(kt_span_len(*rest), MAX_NAME));
+
+		if (!colon || kt_span_starts(*rest, "funcgraph_"))
+			return NULL;
+		*guess = kt_map_get(&r->kinds, rest->p, (size_t)(colon - rest->p));
+		if (!*guess || !goes_on_with(*rest, *guess))
+			return NULL;
 	}
-	return kind;
+	rest->p += (*guess)->name_len + 1;
+	kt_span_blanks(rest);
+	return *guess;
 }
 
 static int take_body(struct reader *r, struct kt_span line, struct kt_span rest, struct kt_err *err)

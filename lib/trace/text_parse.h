@@ -2,6 +2,8 @@
 #ifndef KT_TEXT_PARSE_H
 #define KT_TEXT_PARSE_H
 
+#include <endian.h>
+
 #include "trace/text.h"
 
 #define KT_TEXT_MAX_CPUS 8192
@@ -37,10 +39,26 @@ static inline bool kt_is_name_char(char c)
 	return (u8)((c | 0x20) - 'a') < 26 || c == '_' || kt_is_digit(c);
 }
 
+#define KT_EACH_BYTE(byte) ((byte) * UINT64_C(0x0101010101010101))
+
+/* Eight bytes, the first in the low byte. */
+static inline u64 kt_eight_bytes(const char *p)
+{
+	u64 word;
+
+	memcpy(&word, p, sizeof(word));
+	return le64toh(word);
+}
+
 static inline size_t kt_span_blanks(struct kt_span *s)
 {
 	const char *start = s->p, *p = start;
 
+	while (s->end - p >= 8 && *p == ' ') {
+		u64 others = kt_eight_bytes(p) ^ KT_EACH_BYTE(' ');
+
+		p += others ? __builtin_ctzll(others) / 8 : 8;
+	}
 	while (p < s->end && kt_is_blank(*p))
 		p++;
 	s->p = p;
@@ -98,6 +116,18 @@ static inline size_t kt_span_digits(struct kt_span *s, u64 *value)
 	const char *start = s->p, *p = start, *end = p + kt_min(kt_span_len(*s), 19);
 	u64 n = 0;
 
+	if (likely(end - p >= 8)) {
+		u64 digits = kt_eight_bytes(p) ^ KT_EACH_BYTE('0');
+		u64 others = (digits | (digits + KT_EACH_BYTE(6))) & KT_EACH_BYTE(0xf0);
+		int count = others ? __builtin_ctzll(others) / 8 : 8;
+
+		/* Joins the digits in twos, in fours, and all. */
+		n = count ? digits << (64 - 8 * count) : 0;
+		n = (n * 10 + (n >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
+		n = (n * 100 + (n >> 16)) & UINT64_C(0x0000ffff0000ffff);
+		n = (u32)(n * 10000 + (n >> 32));
+		p += count;
+	}
 	while (p < end && kt_is_digit(*p))
 		n = n * 10 + (u8)(*p++ - '0');
 	*value = n;
