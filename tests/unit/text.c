@@ -3,24 +3,24 @@
 #include "support/unit.h"
 
 /* Lines of every short length, in memory that ends with them, so that ASan sees an overrun. */
-static struct kt_span random_line(const char *likely_bytes, unsigned int *seed)
+static struct kt_span random_line(const char *likely_bytes, u64 *seed)
 {
-	size_t len = (size_t)rand_r(seed) % 30;
+	size_t len = kt_random(seed) % 30;
 	char *line = malloc(len + !len);
 
 	assert_non_null(line);
 	for (size_t i = 0; i < len; i++) {
-		if (rand_r(seed) % 12)
-			line[i] = likely_bytes[(size_t)rand_r(seed) % strlen(likely_bytes)];
+		if (kt_random(seed) % 12)
+			line[i] = likely_bytes[kt_random(seed) % strlen(likely_bytes)];
 		else
-			line[i] = (char)rand_r(seed);
+			line[i] = (char)kt_random(seed);
 	}
 	return (struct kt_span){ line, line + len };
 }
 
 TEST(digits_read_as_they_do_one_by_one)
 {
-	unsigned int seed = 1;
+	u64 seed = 1;
 
 	for (int i = 0; i < 100000; i++) {
 		struct kt_span line = random_line("0123456789", &seed), rest = line;
@@ -38,7 +38,7 @@ TEST(digits_read_as_they_do_one_by_one)
 
 TEST(blanks_end_where_they_do_one_by_one)
 {
-	unsigned int seed = 2;
+	u64 seed = 2;
 
 	for (int i = 0; i < 100000; i++) {
 		struct kt_span line = random_line("               \t", &seed), rest = line;
