@@ -39,7 +39,7 @@ static inline bool kt_is_name_char(char c)
 	return (u8)((c | 0x20) - 'a') < 26 || c == '_' || kt_is_digit(c);
 }
 
-#define KT_EACH_BYTE(byte) ((byte) * UINT64_C(0x0101010101010101))
+#define KT_EACH_BYTE(byte) ((byte)*UINT64_C(0x0101010101010101))
 
 /* Eight bytes, the first in the low byte. */
 static inline u64 kt_eight_bytes(const char *p)
