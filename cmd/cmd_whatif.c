@@ -193,7 +193,7 @@ static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err
 }
 
 /*
- * Unwinding and naming stacks would take CPU time from the very run that is being timed, so this
+ * Unwinding stacks would take CPU time from the very run that is being timed, so this
  * thread gives way meanwhile. Those that drain the kernel's buffers keep their priority.
  */
 static int observe_capture(struct kt_capture *capture, const struct job *job,

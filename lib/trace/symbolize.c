@@ -102,24 +102,34 @@ static struct kt_symbol of_frame(const struct kt_frame *frame, const char *name)
 }
 
 /* @task is NULL for the kernel's addresses, or if the task is unknown. */
-static struct kt_symbol look_up(struct kt_symbols *symbols, const struct kt_task *task, bool kernel,
+static struct kt_located locate(struct kt_symbols *symbols, const struct kt_task *task, bool kernel,
 				u64 addr, bool is_return)
 {
 	u64 index = (addr - MADE_UP_BASE) >> MADE_UP_SHIFT;
-	struct kt_answer *answer;
-	struct kt_symbol symbol;
 
 	if (addr == KT_IP_TRUNCATED)
-		return of_frame(&truncated, truncated.function);
+		return (struct kt_located){ .frame = &truncated };
 	if (!symbols)
-		return of_frame(&unknown, NULL);
+		return (struct kt_located){ 0 };
 	if (index < symbols->made_up.len)
-		return of_frame(symbols->made_up.items[index],
-				symbols->made_up.items[index]->function);
+		return (struct kt_located){ .frame = symbols->made_up.items[index] };
 	addr -= is_return;
-	answer = kernel ? kt_symbols_entry(symbols, symbols->modules.all.items[KT_KERNEL_MODULE],
-					   addr) :
-			  kt_symbols_user_entry(symbols, task, addr);
+	return (struct kt_located){
+		.answer = kernel ? kt_symbols_entry(symbols,
+						    symbols->modules.all.items[KT_KERNEL_MODULE],
+						    addr) :
+				   kt_symbols_user_entry(symbols, task, addr),
+	};
+}
+
+static struct kt_symbol name_place(struct kt_symbols *symbols, struct kt_located place,
+				   bool is_return)
+{
+	struct kt_answer *answer = place.answer;
+	struct kt_symbol symbol;
+
+	if (place.frame)
+		return of_frame(place.frame, place.frame->function);
 	if (answer && (!answer->symbol.frames || (answer->module->jit_pid && !answer->symbol.name)))
 		kt_symbols_resolve(symbols, answer);
 	if (!answer || !answer->symbol.frames)
@@ -127,6 +137,12 @@ static struct kt_symbol look_up(struct kt_symbols *symbols, const struct kt_task
 	symbol = answer->symbol;
 	symbol.offset += is_return;
 	return symbol;
+}
+
+static struct kt_symbol look_up(struct kt_symbols *symbols, const struct kt_task *task, bool kernel,
+				u64 addr, bool is_return)
+{
+	return name_place(symbols, locate(symbols, task, kernel, addr, is_return), is_return);
 }
 
 struct kt_symbol kt_symbolize_kernel(struct kt_trace *trace, u64 addr, bool is_return)
@@ -173,6 +189,23 @@ size_t kt_stack_frames(struct kt_trace *trace, int tid, const struct kt_stack *s
 		}
 	}
 	return count;
+}
+
+struct kt_located kt_locate_user(struct kt_trace *trace, int tid, u64 addr, bool is_return)
+{
+	struct kt_symbols *symbols = kt_symbols_of(trace);
+	struct kt_located place =
+		locate(symbols, kt_procs_find(trace->procs, tid), false, addr, is_return);
+
+	/* A JIT's map is found by way of its process. */
+	if (place.answer && place.answer->module->jit_pid)
+		name_place(symbols, place, is_return);
+	return place;
+}
+
+struct kt_symbol kt_symbolize_located(struct kt_trace *trace, struct kt_located place)
+{
+	return name_place(kt_symbols_of(trace), place, false);
 }
 
 static void put_escaped(struct kt_buf *out, const char *text)

@@ -40,6 +40,16 @@ struct kt_symbol kt_symbolize_kernel(struct kt_trace *trace, u64 addr, bool is_r
 /* By the mappings that @tid has as of the source's current record (plan->mappings). */
 struct kt_symbol kt_symbolize_user(struct kt_trace *trace, int tid, u64 addr, bool is_return);
 
+/* An address tied to its file, so that it can be named after the mapping has gone. */
+struct kt_located {
+	struct kt_answer *answer;
+	const struct kt_frame *frame;
+};
+
+/* kt_symbolize_user() in two steps. The first is quick; the second may read debugging data. */
+struct kt_located kt_locate_user(struct kt_trace *trace, int tid, u64 addr, bool is_return);
+struct kt_symbol kt_symbolize_located(struct kt_trace *trace, struct kt_located place);
+
 /* Enough for kt_stack_frames() on nearly any stack. */
 #define KT_MAX_INLINED_FRAMES 512
 

@@ -374,7 +374,7 @@ static int read_all(struct reader *r, struct kt_source *source, struct kt_err *e
 	}
 	if (rc)
 		return rc;
-	if (conclude(&r->obs))
+	if (kt_name_samples(&r->obs) || conclude(&r->obs))
 		return kt_nomem(err);
 	if (!source->trace->live && (!r->saw_switch || !run->cpu_ns))
 		return kt_fail(
@@ -410,6 +410,8 @@ int kt_observe(struct kt_source *source, const char *const marks[KT_NR_MARK_KIND
 	kt_map_fini(&obs->exiters);
 	kt_vec_fini(&obs->cpu_ns);
 	kt_vec_fini(&obs->wake_ns);
+	kt_vec_fini(&obs->unnamed);
+	kt_vec_fini(&obs->unnamed_depths);
 	kt_vec_fini(&r.layouts);
 	return rc;
 }

@@ -1,9 +1,8 @@
-/* The system calls by which threads hand things over, and the samples of what they run. */
+/* The system calls by which threads hand things over. */
 #include <limits.h>
 #include <linux/futex.h>
 
 #include "report/whatif/observer.h"
-#include "trace/symbolize.h"
 
 /* What glibc's and Rust's mutexes hold while someone waits. */
 #define MUTEX_CONTENDED 2
@@ -126,89 +125,4 @@ int kt_observe_call(struct kt_observer *obs, struct kt_watched *watched,
 	watched->op.result = step->result;
 	obs->nr_items++;
 	return kt_vec_push(&kt_thread_of(obs, watched)->ops, watched->op);
-}
-
-static bool is_runtime(const struct kt_frame *frame)
-{
-	static const char *const modules[] = { "libc.", "libc-", "ld-", "libpthread", "libstdc++" };
-	static const char *const names[] = { "_start",	 "__libc_", "start_thread", "__clone",
-					     "std::",	 "core::",  "<std::",	    "<core::",
-					     "<alloc::", "[" };
-	const char *slash = strrchr(frame->module, '/');
-
-	for (size_t i = 0; slash && i < ARRAY_SIZE(modules); i++)
-		if (kt_starts_with(slash + 1, modules[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_starts_with(frame->function, names[i]))
-			return true;
-	return false;
-}
-
-static int find_function(struct kt_observer *obs, const struct kt_frame *frame, u32 *index)
-{
-	u32 *slot = kt_map_put_str(&obs->functions, frame->function);
-
-	if (!slot)
-		return -ENOMEM;
-	if (!*slot) {
-		const char *name = kt_arena_strdup(&obs->run->arena, frame->function);
-
-		if (!name || kt_vec_push(&obs->run->functions,
-					 (struct kt_run_function){ name, is_runtime(frame) }))
-			return -ENOMEM;
-		*slot = (u32)obs->run->functions.len;
-	}
-	*index = *slot - 1;
-	return 0;
-}
-
-static int find_stack(struct kt_observer *obs, const u32 *functions, u32 depth, u32 *index)
-{
-	u32 *slot = kt_map_put(&obs->stacks, functions, depth * sizeof(*functions));
-
-	if (!slot)
-		return -ENOMEM;
-	if (!*slot) {
-		const u32 *copy =
-			kt_arena_dup(&obs->run->arena, functions, depth * sizeof(*functions));
-
-		if (!copy || kt_vec_push(&obs->run->stacks, (struct kt_run_stack){ copy, depth }))
-			return -ENOMEM;
-		*slot = (u32)obs->run->stacks.len;
-	}
-	*index = *slot - 1;
-	return 0;
-}
-
-/* Time in the kernel goes to the function that called it. */
-int kt_observe_sample(struct kt_observer *obs, const struct kt_watched *watched,
-		      const struct kt_record *rec)
-{
-	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
-	struct kt_run_sample sample = { rec->ts, watched->index };
-	u32 functions[KT_MAX_INLINED_FRAMES], depth = 0;
-	size_t count = 0;
-
-	if (rec->stack) {
-		struct kt_stack user = { .nr_user = rec->stack->nr_user, .user = rec->stack->user };
-
-		count = kt_stack_frames(rec->trace, rec->tid, &user, frames, ARRAY_SIZE(frames));
-	}
-	for (size_t i = 0; i < count; i++) {
-		u32 first = 0;
-
-		if (frames[i]->kind == KT_FRAME_LABEL)
-			continue;
-		if (find_function(obs, frames[i], &functions[depth]))
-			return -ENOMEM;
-		while (functions[first] != functions[depth])
-			first++;
-		depth += first == depth;
-	}
-	if (find_stack(obs, functions, depth, &sample.stack))
-		return -ENOMEM;
-	obs->run->stacks.items[sample.stack].nr_samples++;
-	obs->nr_items++;
-	return kt_vec_push(&obs->run->samples, sample);
 }

@@ -3,6 +3,7 @@
 #define KT_WHATIF_OBSERVER_H
 
 #include "report/whatif/run.h"
+#include "trace/symbolize.h"
 #include "trace/syscall_stream.h"
 
 /* Where a thread has got to. */
@@ -37,6 +38,9 @@ struct kt_observer {
 	struct kt_map exiters;	 /* a tgid to the thread that called exit_group */
 	KT_VEC(u64) cpu_ns;
 	KT_VEC(u64) wake_ns;
+	/* The stacks of the last samples, end to end, and the length of each. */
+	KT_VEC(struct kt_located) unnamed;
+	KT_VEC(u32) unnamed_depths;
 };
 
 static inline struct kt_run_thread *kt_thread_of(const struct kt_observer *obs,
@@ -50,5 +54,7 @@ int kt_observe_call(struct kt_observer *obs, struct kt_watched *watched,
 		    const struct kt_syscall_step *step);
 int kt_observe_sample(struct kt_observer *obs, const struct kt_watched *watched,
 		      const struct kt_record *rec);
+/* Gives the last samples their stacks. Due once more after the last record. */
+int kt_name_samples(struct kt_observer *obs);
 
 #endif
