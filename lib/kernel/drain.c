@@ -65,8 +65,12 @@ static struct timespec time_until(u64 ts)
 	return (struct timespec){ (time_t)(left / NSEC_PER_SEC), (long)(left % NSEC_PER_SEC) };
 }
 
-/* @fds has the bell, the alarms, then the lanes. */
-static void rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, u64 began)
+/*
+ * @fds has the bell, the alarms, then the lanes. Returns whether one of them ended the rest; the
+ * next is then @hurried, and has a least length.
+ */
+static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, bool hurried,
+		 u64 began)
 {
 	size_t first_lane = 1 + drain->alarms.len;
 	size_t count = first_lane + (watch_lanes ? drain->lanes.len : 0);
@@ -74,7 +78,7 @@ static void rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, u
 	struct timespec left = time_until(began + MIN_ROUND_NS);
 	eventfd_t rings;
 
-	if (left.tv_nsec)
+	if (hurried && left.tv_nsec)
 		nanosleep(&left, NULL);
 	pthread_mutex_lock(&drain->lock);
 	if (drain->wake_at && watch_lanes)
@@ -82,13 +86,14 @@ static void rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, u
 	pthread_mutex_unlock(&drain->lock);
 	left = time_until(drain->deadline ? kt_min(until, drain->deadline) : until);
 	if (ppoll(fds, count, &left, NULL) <= 0)
-		return;
+		return false;
 	if (fds[0].revents)
 		eventfd_read(drain->bell, &rings);
 	/* An ended process and an offline CPU would stay ready for ever. */
 	for (size_t i = 1; i < count; i++)
 		if (fds[i].revents & (i < first_lane ? ~0 : POLLERR | POLLHUP | POLLNVAL))
 			fds[i].fd = -1;
+	return true;
 }
 
 static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
@@ -104,7 +109,7 @@ static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 		fds[count++] = (struct pollfd){ *fd, POLLIN };
 	kt_vec_for_each(&drain->lanes, lane)
 		fds[count++] = (struct pollfd){ (*lane)->fd, POLLIN };
-	for (;;) {
+	for (bool hurried = false;;) {
 		u64 now = kt_now_ns();
 		bool stopping, awaited, reading;
 
@@ -122,7 +127,7 @@ static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 			return -ENOMEM;
 		if (reading)
 			publish(drain, now - slack(drain), 0);
-		rest(drain, fds, reading, now);
+		hurried = rest(drain, fds, reading, hurried, now);
 	}
 }
 
