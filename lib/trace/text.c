@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "trace/fields.h"
 #include "trace/text_lines.h"
+#include "trace/text_skip.h"
 
 #define MAX_EVENTS 16384
 #define MAX_NAME 128
@@ -29,6 +30,7 @@ struct reader {
 	const struct kind *guesses[1 << GUESS_BITS]; /* by how a line goes on after its time */
 	kt_event_test *wanted;
 	void *wanted_ctx;
+	struct kt_skips skips;
 
 	struct kt_record rec;
 	struct kt_text_head head;
@@ -314,9 +316,14 @@ static const struct kind *known_kind(struct reader *r, struct kt_span *rest)
 static int take_body(struct reader *r, struct kt_span line, struct kt_span rest, struct kt_err *err)
 {
 	struct kt_text_body body;
+	const char *name = rest.p;
 	const struct kind *known = known_kind(r, &rest);
 	struct kind *kind;
 
+	if (known && !known->wanted && !known->is_stack && !known->is_message &&
+	    !known->event->feeds_procs)
+		kt_skips_learn(&r->skips, line, &r->head,
+			       (struct kt_span){ name, name + known->name_len });
 	if (likely(known))
 		return take_event(r, known, line, rest, err);
 	kt_text_parse_body(rest, &body);
@@ -436,6 +443,7 @@ static int take_other(struct reader *r, struct kt_span line, struct kt_err *err)
 static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
 {
 	struct kt_span rest = line;
+	bool skip;
 
 	if (unlikely(r->is_html) && is_markup(r, line))
 		return 0;
@@ -443,11 +451,16 @@ static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
 		note_unparsed(r, line);
 		return 0;
 	}
-	if (unlikely(!kt_text_parse_head(&rest, &r->head)))
+	skip = r->skips.name_at && kt_skips_match(&r->skips, line, &r->head.cpu, &r->head.ts);
+	if (!skip && unlikely(!kt_text_parse_head(&rest, &r->head)))
 		return take_other(r, line, err);
 	r->nr_parsed++;
 	r->data_has_events = true;
-	return take_body(r, line, rest, err);
+	if (!skip)
+		return take_body(r, line, rest, err);
+	r->skipped[r->head.cpu] = true;
+	r->rec.ts = r->head.ts;
+	return 0;
 }
 
 static int finish(struct reader *r, struct kt_err *err)

@@ -3,7 +3,6 @@
 
 #include "trace/text_parse.h"
 
-#define COMM_WIDTH 16
 #define MAX_TASK_COLUMN 256
 
 /* Scales @value, which is a whole number, and adds the digits after its point. */
@@ -101,7 +100,7 @@ static bool parse_columns(struct kt_span *line, const char *dash, struct kt_text
 /* trace-cmd puts "NAME: " before the padded task column of a buffer instance. */
 static void split_instance(struct kt_text_head *head)
 {
-	struct kt_span before = { head->comm.p, head->comm.end - COMM_WIDTH };
+	struct kt_span before = { head->comm.p, head->comm.end - KT_TEXT_COMM_WIDTH };
 
 	before = kt_span_trim(before);
 	if (!kt_span_cut_end(&before, ":"))
@@ -133,8 +132,8 @@ bool kt_text_parse_head(struct kt_span *line, struct kt_text_head *head)
 
 	head->instance = (struct kt_span){ 0 };
 	/* The usual column comes first, so that no task's name can pass for the other columns. */
-	if (len <= COMM_WIDTH || dash[COMM_WIDTH] != '-' ||
-	    !parse_columns(line, dash + COMM_WIDTH, head)) {
+	if (len <= KT_TEXT_COMM_WIDTH || dash[KT_TEXT_COMM_WIDTH] != '-' ||
+	    !parse_columns(line, dash + KT_TEXT_COMM_WIDTH, head)) {
 		for (;; dash++) {
 			dash = memchr(dash, '-', (size_t)(end - dash));
 			if (!dash)
@@ -142,11 +141,11 @@ bool kt_text_parse_head(struct kt_span *line, struct kt_text_head *head)
 			if (parse_columns(line, dash, head))
 				break;
 		}
-		if (*head->comm.p == '#' && kt_span_len(head->comm) > COMM_WIDTH) {
+		if (*head->comm.p == '#' && kt_span_len(head->comm) > KT_TEXT_COMM_WIDTH) {
 			line->p = head->comm.p;
 			return false;
 		}
-		if (kt_span_len(head->comm) > COMM_WIDTH)
+		if (kt_span_len(head->comm) > KT_TEXT_COMM_WIDTH)
 			split_instance(head);
 	}
 	head->has_time = true;

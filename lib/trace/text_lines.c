@@ -1,10 +1,12 @@
 #include "trace/text_lines.h"
 
+#include "trace/text_skip.h"
+
 int kt_lines_init(struct kt_lines *lines, const struct kt_text_input *input)
 {
 	lines->input = *input;
 	lines->newline = '\n';
-	lines->buf = malloc(KT_TEXT_MAX_LINE);
+	lines->buf = calloc(1, KT_TEXT_MAX_LINE + KT_SKIP_REACH);
 	return lines->buf ? 0 : -ENOMEM;
 }
 

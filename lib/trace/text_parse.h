@@ -6,6 +6,7 @@
 
 #include "trace/text.h"
 
+#define KT_TEXT_COMM_WIDTH 16
 #define KT_TEXT_MAX_CPUS 8192
 #define KT_TEXT_MAX_FIELDS 128
 

@@ -122,33 +122,34 @@ static bool match_text(const char *layout, struct kt_span name, enum kt_text_kin
 	return false;
 }
 
-static bool match(const char *layout, struct kt_span *s, struct kt_text_fields *fields)
+static bool match(const char *layout, struct kt_span *rest, struct kt_text_fields *fields)
 {
-	while (*layout && *layout != '*') {
-		struct kt_span name = { layout + 1, layout + 1 }, text = { s->p, s->p };
+	struct kt_span s = *rest;
+
+	for (;;) {
+		struct kt_span name, text;
 		enum kt_text_kind kind;
 
-		if (*layout != '{') {
-			if (*layout == ' ' ? !kt_span_blanks(s) :
-					     s->p == s->end || *s->p++ != *layout)
+		for (; *layout && *layout != '*' && *layout != '{'; layout++)
+			if (*layout == ' ' ? !kt_span_blanks(&s) :
+					     s.p == s.end || *s.p++ != *layout)
 				return false;
-			layout++;
-			continue;
-		}
-		while (*name.end != ':' && *name.end != '}')
+		*rest = s;
+		if (*layout != '{')
+			return *layout || s.p == s.end;
+		for (name.p = name.end = layout + 1; *name.end != ':' && *name.end != '}';)
 			name.end++;
 		kind = *name.end == ':' ? (enum kt_text_kind)name.end[1] : KT_TEXT_ANY;
 		layout = name.end + (*name.end == ':' ? 3 : 1);
 		if (kind == KT_TEXT_ANY || kind == KT_TEXT_STRING || kind == KT_TEXT_ARRAY)
-			return match_text(layout, name, kind, s, fields);
-		while (text.end < s->end && belongs(*text.end, kind, *layout))
-			text.end++;
+			return match_text(layout, name, kind, rest, fields);
+		for (text.p = s.p; s.p < s.end && belongs(*s.p, kind, *layout);)
+			s.p++;
+		text.end = s.p;
 		if (text.p == text.end)
 			return false;
 		add(fields, name, text, kind);
-		s->p = text.end;
 	}
-	return *layout || s->p == s->end;
 }
 
 static bool match_any(const struct kt_text_shape *shape, struct kt_span *body,
