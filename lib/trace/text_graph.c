@@ -242,10 +242,11 @@ static void find_first_task(struct kt_graph_cpu *cpu, int number, struct kt_span
 	set_task(cpu, kt_span_of(""), KT_UNKNOWN);
 	ahead.end = ahead.p + kt_min(kt_span_len(ahead), MAX_LOOK_AHEAD);
 	while ((arrow = kt_span_find(ahead, " => "))) {
-		const char *start = memrchr(ahead.p, '\n', (size_t)(arrow - ahead.p));
-		struct kt_span line = { start ? start + 1 : ahead.p, arrow }, comm;
+		struct kt_span line = { arrow, arrow }, comm;
 		int on, tid;
 
+		while (line.p > ahead.p && line.p[-1] != '\n' && line.p[-1] != '\r')
+			line.p--;
 		if (take_cpu(&line, &on) && on == number && kt_text_parse_task(line, &comm, &tid)) {
 			set_task(cpu, comm, tid);
 			return;

@@ -100,6 +100,8 @@ selects() {
 	gives '[.[0].functions[]|[.function,.calls,.total_ns,.self_ns]]' \
 		'[["outer",1,30250,8750],["inner",3,23500,23500]]' --view funcs "$FIXTURES/graph.txt"
 	gives '[.[].tid]' '[7,7,7,8]' -F funcgraph_exit "$FIXTURES/graph.txt"
+	tr '\n' '\r' <"$FIXTURES/graph.txt" >"$BATS_TEST_TMPDIR/cr.txt"
+	gives '[.[].comm]|first' '"cat"' -F funcgraph_exit "$BATS_TEST_TMPDIR/cr.txt"
 }
 
 @test "Perfetto output has slices and names" {
