@@ -84,7 +84,5 @@ void cli_note(const char *fmt, ...) KT_PRINTF(1, 2);
 int cli_flush(struct kt_buf *out, struct kt_err *err);
 /* Whether standard output is a terminal and NO_COLOR is unset. */
 bool cli_colour(void);
-/* Of the terminal on standard output; 0 if there is none. */
-int cli_columns(void);
 
 #endif

@@ -65,10 +65,3 @@ bool cli_colour(void)
 
 	return isatty(STDOUT_FILENO) && !(off && *off) && !(term && kt_streq(term, "dumb"));
 }
-
-int cli_columns(void)
-{
-	struct winsize size;
-
-	return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) ? 0 : size.ws_col ? size.ws_col : 80;
-}

@@ -22,14 +22,6 @@ u64 kt_histogram_high(unsigned int bucket)
 	return bucket ? kt_histogram_low(bucket) * 2 - 1 : 0;
 }
 
-void kt_histogram_merge(struct kt_histogram *to, const struct kt_histogram *from)
-{
-	to->count += from->count;
-	to->negative += from->negative;
-	for (unsigned int i = 0; i < KT_HISTOGRAM_BUCKETS; i++)
-		to->buckets[i] += from->buckets[i];
-}
-
 /* From 1 to @count. */
 static u64 rank_of(u64 count, double percent)
 {

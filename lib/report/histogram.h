@@ -41,7 +41,6 @@ static inline void kt_histogram_add_negative(struct kt_histogram *hist, u64 time
 /* The least and the greatest value of a bucket. */
 u64 kt_histogram_low(unsigned int bucket);
 u64 kt_histogram_high(unsigned int bucket);
-void kt_histogram_merge(struct kt_histogram *to, const struct kt_histogram *from);
 /* An estimate, interpolated within a bucket; @percent is 0 to 100. Negative values count as 0. */
 u64 kt_histogram_percentile(const struct kt_histogram *hist, double percent);
 /* A line with range, count and bar for each bucket from the first used to the last. */

@@ -108,12 +108,6 @@ void kt_span_locate(struct kt_span span, struct kt_err *err);
 _Noreturn void kt_cc_throw(struct kt_compiler *cc, int rc);
 #define kt_cc_fail(cc, span, ...) kt_cc_throw(cc, kt_cc_error(cc, span, __VA_ARGS__))
 
-/*
- * Parses @text as one expression, resolves its names among @locals, and puts every node at @span.
- * It abandons the compilation on a mistake. For passes up to 4.
- */
-struct kt_node *kt_cc_expression(struct kt_compiler *cc, const char *text, kt_vars *locals,
-				 struct kt_span span);
 /* Folds constants in place. With @offload it also folds reads of globals that nothing writes. */
 void kt_fold(struct kt_compiler *cc, struct kt_node *node, bool offload);
 

@@ -124,7 +124,6 @@ void kt_define_params(struct kt_compiler *cc);
 /* parse.c and parse_expr.c */
 void kt_parse_items(struct kt_compiler *cc, struct kt_span span);
 struct kt_node *kt_parse_statements(struct kt_compiler *cc, struct kt_span span);
-struct kt_node *kt_parse_expression(struct kt_compiler *cc, struct kt_span span);
 kt_points kt_parse_points(struct kt_compiler *cc, struct kt_span span);
 
 /* library.c */

@@ -327,16 +327,6 @@ struct kt_node *kt_parse_statements(struct kt_compiler *cc, struct kt_span span)
 	return block;
 }
 
-struct kt_node *kt_parse_expression(struct kt_compiler *cc, struct kt_span span)
-{
-	struct kt_parser p = start(cc, span);
-	struct kt_node *node = kt_parser_expression(&p);
-
-	if (p.at->kind != KT_T_END)
-		kt_parser_expected(&p, "the end of the expression");
-	return node;
-}
-
 kt_points kt_parse_points(struct kt_compiler *cc, struct kt_span span)
 {
 	struct kt_parser p = start(cc, span);

@@ -448,22 +448,3 @@ void kt_prepare(struct kt_compiler *cc, struct kt_node *body, kt_vars *locals, u
 	kt_node_walk(body, resolve_node, &s);
 	kt_prune(cc, body, locals, nr_params);
 }
-
-static int move_to(struct kt_node *node, void *span)
-{
-	node->span = *(struct kt_span *)span;
-	return 0;
-}
-
-struct kt_node *kt_cc_expression(struct kt_compiler *cc, const char *text, kt_vars *locals,
-				 struct kt_span span)
-{
-	struct kt_node *node = kt_parse_expression(cc, kt_cc_snippet(cc, "<built-in>", text));
-	struct scope s = { cc, locals, .title = "" };
-
-	kt_node_walk(node, fold_defined, &s);
-	kt_fold(cc, node, false);
-	kt_node_walk(node, resolve_node, &s);
-	kt_node_walk(node, move_to, &span);
-	return node;
-}

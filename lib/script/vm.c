@@ -165,16 +165,6 @@ int kt_vm_merge(struct kt_vm *vm, const struct kt_var *var, const struct kt_val 
 	return 0;
 }
 
-struct kt_val kt_vm_get(struct kt_vm *vm, const struct kt_var *var, const struct kt_val *keys)
-{
-	const struct kt_array *array = &vm->arrays[var->index];
-	const struct kt_element *element = kt_array_get(array, keys);
-
-	if (element && var->type == KT_STATS)
-		return (struct kt_val){ (s64)element->stats->count };
-	return kt_element_value(array, element);
-}
-
 int kt_return_string(struct kt_call *call, const char *text, size_t len)
 {
 	len = kt_min(len, call->room_size - 1);

@@ -67,7 +67,5 @@ int kt_vm_set(struct kt_vm *vm, const struct kt_var *var, const struct kt_val *k
 	      struct kt_val value);
 int kt_vm_merge(struct kt_vm *vm, const struct kt_var *var, const struct kt_val *keys,
 		const struct kt_samples *samples);
-/* 0 or "" if it is missing; an aggregate's count. Valid until the next update. */
-struct kt_val kt_vm_get(struct kt_vm *vm, const struct kt_var *var, const struct kt_val *keys);
 
 #endif

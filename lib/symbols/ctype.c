@@ -159,18 +159,6 @@ int kt_ctype_member(const struct kt_ctype *type, const char *name, struct kt_mem
 	return rc;
 }
 
-const char *kt_ctype_enumerator(const struct kt_ctype *type, s64 value)
-{
-	struct kt_members members;
-
-	if (type->kind != KT_CTYPE_ENUM || kt_ctype_members(type, &members))
-		return NULL;
-	for (size_t i = 0; i < members.len; i++)
-		if (members.items[i].value == value)
-			return members.items[i].name;
-	return NULL;
-}
-
 static bool is_word(const char *at, size_t len, const char *word)
 {
 	return strlen(word) == len && !memcmp(at, word, len);

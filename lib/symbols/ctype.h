@@ -83,8 +83,6 @@ int kt_ctype_members(const struct kt_ctype *type, struct kt_members *members);
 /* Looks through anonymous members too. No such member is a kt_mistake() with the nearest name. */
 int kt_ctype_member(const struct kt_ctype *type, const char *name, struct kt_member *member,
 		    struct kt_err *err);
-/* The name of an enum's value, or NULL. */
-const char *kt_ctype_enumerator(const struct kt_ctype *type, s64 value);
 
 /* A pointer to char, or an array of it. */
 static inline bool kt_ctype_is_string(const struct kt_ctype *type)

@@ -188,19 +188,9 @@ void kt_elf_close(struct kt_elf *elf)
 	free(elf);
 }
 
-const char *kt_elf_path(const struct kt_elf *elf)
-{
-	return elf->path;
-}
-
 Elf *kt_elf_handle(const struct kt_elf *elf)
 {
 	return elf->main.handle;
-}
-
-const char *kt_elf_build_id(const struct kt_elf *elf)
-{
-	return elf->build_id;
 }
 
 bool kt_elf_changed(const struct kt_elf *elf)

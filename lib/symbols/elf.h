@@ -27,7 +27,6 @@ int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf);
 void kt_elf_close(struct kt_elf *elf); /* takes NULL */
 
 /* All that these return lives as long as @elf. */
-const char *kt_elf_path(const struct kt_elf *elf);
 Elf *kt_elf_handle(const struct kt_elf *elf);
 /* From the file or its debug file, read on first use; NULL if neither has any. */
 Dwarf *kt_elf_dwarf(struct kt_elf *elf);
@@ -38,8 +37,6 @@ Dwarf_CFI *kt_elf_debug_frame(struct kt_elf *elf);
 bool kt_elf_changed(const struct kt_elf *elf);
 /* In the file itself. NULL if there is none; else fills @header, which may be NULL. */
 Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *header);
-/* In hexadecimal; "" if there is none. */
-const char *kt_elf_build_id(const struct kt_elf *elf);
 
 /*
  * The defined symbols of .symtab, .dynsym and the debug file, by address, each once. Of several

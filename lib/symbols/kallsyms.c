@@ -166,21 +166,6 @@ const struct kt_ksym *kt_kallsyms_all(const struct kt_kallsyms *syms, size_t *co
 	return syms->list.items;
 }
 
-void kt_kallsyms_print(const struct kt_kallsyms *syms, struct kt_buf *out)
-{
-	kt_vec_for_each(&syms->list, sym) {
-		char head[19] = { [16] = ' ', sym->type, ' ' };
-
-		for (int i = 0; i < 16; i++)
-			head[i] = "0123456789abcdef"[sym->addr >> (60 - 4 * i) & 15];
-		kt_buf_add(out, head, sizeof(head));
-		kt_buf_puts(out, sym->name);
-		if (sym->module)
-			kt_buf_printf(out, "\t[%s]", sym->module);
-		kt_buf_putc(out, '\n');
-	}
-}
-
 /* How many symbols are at or before @addr. */
 static size_t count_up_to(const struct kt_kallsyms *syms, u64 addr)
 {

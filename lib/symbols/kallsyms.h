@@ -21,8 +21,6 @@ void kt_kallsyms_free(struct kt_kallsyms *syms); /* takes NULL */
 
 /* By address; names for one address keep the order of the text. */
 const struct kt_ksym *kt_kallsyms_all(const struct kt_kallsyms *syms, size_t *count);
-/* Appends them all as text that kt_kallsyms_parse() and trace-cmd read. */
-void kt_kallsyms_print(const struct kt_kallsyms *syms, struct kt_buf *out);
 
 /*
  * The last symbol at or before @addr, and of several names the first, as the kernel prints it.

@@ -266,7 +266,6 @@ int kt_ref_bind(struct kt_ref *ref, const struct kt_event *event, const char *na
 		if (!kt_streq(name, context_fields[i].name))
 			continue;
 		ref->field = &context_fields[i];
-		ref->uses_procs = ref->field->offset == COMM || ref->field->offset == TGID;
 		return 0;
 	}
 	if (!ref->field && kt_event_is_text(event)) {

@@ -19,7 +19,6 @@ struct kt_ref {
 	const struct kt_words *words; /* NULL for most */
 	bool is_symbol;		      /* an address that event lines show as a function's name */
 	bool is_guess;		      /* text input: its first line lacked the field */
-	bool uses_procs;
 };
 
 /*

@@ -39,7 +39,7 @@ struct kt_filter {
 	KT_VEC(const struct kt_event *) seen; /* the events that have a rule */
 	KT_VEC(bool) kept;		      /* by CPU: the fate of its last event */
 	size_t nr_positive;
-	bool has_text, uses_procs, uses_symbols, names_stacks, out_of_memory;
+	bool has_text, names_stacks, out_of_memory;
 	bool is_stream;
 	struct kt_log log;
 	struct kt_arena arena;
@@ -125,9 +125,6 @@ static int keep_spec(struct kt_filter *filter, struct spec *spec, int rc, struct
 		return rc;
 	}
 	filter->nr_positive += !spec->negate;
-	kt_vec_for_each(&spec->expr.names, name)
-		filter->uses_procs |=
-			kt_streq(name->text, "COMM") || kt_streq(name->text, "common_comm");
 	filter->rules.len = filter->seen.len = 0;
 	return 0;
 }
@@ -168,13 +165,11 @@ int kt_filter_add_cpus(struct kt_filter *filter, const char *list, struct kt_err
 
 int kt_filter_add_pids(struct kt_filter *filter, const char *list, struct kt_err *err)
 {
-	filter->uses_procs = true;
 	return kt_id_ranges_parse(&filter->limits.pids, list, "process id", err);
 }
 
 int kt_filter_add_comms(struct kt_filter *filter, const char *list, struct kt_err *err)
 {
-	filter->uses_procs = true;
 	return kt_limits_add_comms(&filter->limits, list, err);
 }
 
@@ -213,8 +208,6 @@ static int bind_spec(struct kt_filter *filter, struct spec *spec, const struct k
 	    !(spec->type_error = kt_arena_strdup(&filter->arena, err.msg)))
 		return -ENOMEM;
 	spec->fits |= !rc && (*binding)->possible;
-	filter->uses_procs |= (*binding)->uses_procs;
-	filter->uses_symbols |= (*binding)->uses_symbols;
 	return 0;
 }
 
@@ -400,19 +393,9 @@ static bool limits_time(const struct kt_filter *filter)
 
 bool kt_filter_is_empty(const struct kt_filter *filter)
 {
-	return !filter || (!filter->specs.len && !filter->limits.cpus.len && !filter->uses_procs &&
-			   !limits_time(filter));
-}
-
-bool kt_filter_uses_procs(const struct kt_filter *filter)
-{
-	return filter->uses_procs;
-}
-
-bool kt_filter_is_pure(const struct kt_filter *filter)
-{
-	return !filter->has_text && !filter->uses_procs && !filter->uses_symbols &&
-	       !limits_time(filter);
+	return !filter ||
+	       (!filter->specs.len && !filter->limits.cpus.len && !filter->limits.pids.len &&
+		!filter->limits.comms.len && !limits_time(filter));
 }
 
 bool kt_filter_wants(const struct kt_event *event, void *ctx)
@@ -426,39 +409,34 @@ bool kt_filter_wants(const struct kt_event *event, void *ctx)
 	       filter->limits.to.relative;
 }
 
-static enum kt_verdict judge(const struct kt_filter *filter, const struct rule *rule,
-			     const struct kt_record *rec)
+enum verdict {
+	DROP,
+	KEEP,
+	FOLLOW, /* a stack: it goes where the last event of its CPU went */
+};
+
+static enum verdict judge(const struct kt_filter *filter, const struct rule *rule,
+			  const struct kt_record *rec)
 {
 	const struct test *test = rule->tests;
 
-	if (rec->event->hidden)
-		return KT_FILTER_KEEP;
 	while (test && test->binding && !kt_expr_holds(test->binding, rec))
 		test = test->next;
 	if (!test && rule->is_stack)
-		return KT_FILTER_FOLLOW;
+		return FOLLOW;
 	if (test ? test->negate : filter->nr_positive)
-		return KT_FILTER_DROP;
+		return DROP;
 	return kt_id_ranges_hold(&filter->limits.cpus, rec->cpu) &&
 			       kt_limits_pass_task(&filter->limits, rec) ?
-		       KT_FILTER_KEEP :
-		       KT_FILTER_DROP;
-}
-
-enum kt_verdict kt_filter_test(const struct kt_filter *filter, const struct kt_record *rec)
-{
-	static const struct rule unnamed;
-	u32 serial = rec->event->serial;
-
-	return judge(filter, serial < filter->rules.len ? &filter->rules.items[serial] : &unnamed,
-		     rec);
+		       KEEP :
+		       DROP;
 }
 
 int kt_filter_match(struct kt_filter *filter, const struct kt_record *rec, struct kt_err *err)
 {
 	size_t cpu = (u32)rec->cpu % MAX_CPUS;
 	const struct rule *rule;
-	enum kt_verdict verdict;
+	enum verdict verdict;
 	bool in_time;
 
 	filter->is_stream |= rec->kind == KT_RECORD_TICK;
@@ -473,9 +451,9 @@ int kt_filter_match(struct kt_filter *filter, const struct kt_record *rec, struc
 	if (!rule || (cpu >= filter->kept.len && kt_vec_extend(&filter->kept, cpu + 1)))
 		return kt_nomem(err);
 	verdict = judge(filter, rule, rec);
-	if (verdict == KT_FILTER_FOLLOW)
+	if (verdict == FOLLOW)
 		return filter->kept.items[cpu] || kt_filter_is_empty(filter);
 	if (!rule->is_stack)
-		filter->kept.items[cpu] = verdict == KT_FILTER_KEEP && in_time;
-	return verdict == KT_FILTER_KEEP && in_time;
+		filter->kept.items[cpu] = verdict == KEEP && in_time;
+	return verdict == KEEP && in_time;
 }

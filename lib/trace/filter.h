@@ -43,8 +43,6 @@ int kt_filter_prepare(struct kt_filter *filter, struct kt_trace *const *traces, 
 
 /* Whether it selects everything, so that matching can be left out. @filter may be NULL. */
 bool kt_filter_is_empty(const struct kt_filter *filter);
-/* Whether it reads task names or thread groups, which come from the process table. */
-bool kt_filter_uses_procs(const struct kt_filter *filter);
 
 /*
  * A kt_event_test: whether any record of @event can be selected. It accepts stack events, which
@@ -59,17 +57,6 @@ bool kt_filter_wants(const struct kt_event *event, void *filter);
 int kt_filter_match(struct kt_filter *filter, const struct kt_record *rec, struct kt_err *err);
 /* After the last record: fails if text input never showed an event or field that a spec names. */
 int kt_filter_finish(struct kt_filter *filter, struct kt_err *err);
-
-enum kt_verdict {
-	KT_FILTER_DROP,
-	KT_FILTER_KEEP,
-	KT_FILTER_FOLLOW, /* a stack: it goes where the last event of its CPU went */
-};
-
-/* Whether kt_filter_test() will do: binary input, no process table, no time limit. */
-bool kt_filter_is_pure(const struct kt_filter *filter);
-/* For a pure filter and an event record: any thread, any order. */
-enum kt_verdict kt_filter_test(const struct kt_filter *filter, const struct kt_record *rec);
 
 /*
  * Checks @expression against @event. Returns 1 with the same test in the kernel's syntax appended

@@ -111,8 +111,6 @@ static int check_field(struct checker *ck, const node_t *node, unsigned int want
 	const struct kt_ref *ref = &ck->binding->refs[node->name];
 
 	ck->used |= UINT64_C(1) << node->name;
-	ck->binding->uses_procs |= ref->uses_procs;
-	ck->binding->uses_symbols |= ref->is_symbol && wanted == TEXTUAL;
 	/* Text that had a number on its first line may have a word on another. */
 	if (ck->binding->is_text && wanted == TEXTUAL && !ref->field->is_common)
 		return 0;

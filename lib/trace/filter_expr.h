@@ -84,9 +84,7 @@ static inline kt_number kt_expr_constant(const struct kt_expr_node *node)
 struct kt_binding {
 	struct kt_expr *expr;
 	bool is_text;
-	bool possible;	 /* the event has the fields to make it true */
-	bool uses_procs; /* reads the process table */
-	bool uses_symbols;
+	bool possible; /* the event has the fields to make it true */
 	struct kt_ref refs[];
 };
 

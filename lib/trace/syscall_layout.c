@@ -27,13 +27,6 @@ enum kt_syscall_role kt_syscall_role_of(const struct kt_event *event)
 	return kt_event_is(event, "sched", "sched_process_fork") ? KT_ROLE_FORK : KT_ROLE_NONE;
 }
 
-bool kt_event_is_syscall(const struct kt_event *event)
-{
-	enum kt_syscall_role role = kt_syscall_role_of(event);
-
-	return role == KT_ROLE_ENTRY || role == KT_ROLE_RETURN;
-}
-
 bool kt_syscall_source_reads(const struct kt_event *event, void *unused)
 {
 	(void)unused;

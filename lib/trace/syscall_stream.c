@@ -576,14 +576,6 @@ const struct kt_syscall_step *kt_syscall_step_of(const struct kt_record *rec)
 	return dec && *dec ? (*dec)->step : NULL;
 }
 
-const struct kt_syscall_step *kt_syscall_pending(const struct kt_source *source, int tid)
-{
-	const struct decoder *dec = decoder_of(source);
-	const struct thread *thread = kt_map_get_int(&dec->threads, (u64)tid);
-
-	return thread && is_pending(dec, thread) ? &thread->step : NULL;
-}
-
 const struct kt_syscall_step *kt_syscall_next_pending(const struct kt_source *source,
 						      const struct kt_syscall_step *step)
 {

@@ -63,14 +63,11 @@ const struct kt_syscall_step *kt_syscall_step(const struct kt_source *source);
 /* The same, for code that has only the current record. NULL also if nothing is decoding. */
 const struct kt_syscall_step *kt_syscall_step_of(const struct kt_record *rec);
 
-/* The entry of the call that @tid is in, or NULL. */
-const struct kt_syscall_step *kt_syscall_pending(const struct kt_source *source, int tid);
-/* Each such entry in turn: the first for NULL, NULL at the end. */
+/* The entries of calls that have not returned: the first for NULL, NULL at the end. */
 const struct kt_syscall_step *kt_syscall_next_pending(const struct kt_source *source,
 						      const struct kt_syscall_step *step);
 
-/* Whether records of @event can make steps; and whether the decoder reads them at all. */
-bool kt_event_is_syscall(const struct kt_event *event);
+/* Whether the decoder reads records of @event. */
 bool kt_syscall_source_reads(const struct kt_event *event, void *unused);
 
 /*

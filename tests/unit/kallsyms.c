@@ -45,7 +45,7 @@ TEST(hidden_addresses_name_nothing)
 TEST(any_order_agrees_with_a_plain_search)
 {
 	for (u64 seed = 0; seed < 50; seed++) {
-		KT_AUTO_BUF struct kt_buf text = { 0 }, printed = { 0 };
+		KT_AUTO_BUF struct kt_buf text = { 0 };
 		struct kt_kallsyms *syms;
 		u64 random = seed, addrs[60];
 
@@ -54,9 +54,6 @@ TEST(any_order_agrees_with_a_plain_search)
 			kt_buf_printf(&text, "%" PRIx64 " t %zu\n", addrs[i], i);
 		}
 		syms = parse(kt_buf_str(&text));
-		kt_kallsyms_print(syms, &printed);
-		kt_kallsyms_free(syms);
-		syms = parse(kt_buf_str(&printed));
 		for (u64 addr = 0; addr < 310; addr++) {
 			const struct kt_ksym *sym = kt_kallsyms_at(syms, addr);
 			int best = -1;

@@ -202,7 +202,7 @@ TEST(types_by_name)
 	assert_string_equal(type->name, "const struct node **");
 	assert_int_equal(type->target->target->size, 32);
 	assert_ok(kt_btf_type(btf, NULL, "colour", &type, &err), &err);
-	assert_string_equal(kt_ctype_enumerator(type, 5), "GREEN");
+	assert_int_equal(type->size, 4);
 	assert_int_equal(kt_btf_enumerator(btf, "GREEN", &value), 0);
 	assert_int_equal(value, 5);
 	assert_int_equal(kt_btf_tracepoint(btf, "moved", &signature), 0);
