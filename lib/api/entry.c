@@ -1,6 +1,7 @@
 /* Reading one event through the public header. */
 #include "api/session.h"
 #include "report/export.h"
+#include "trace/format/format.h"
 
 uint64_t kt_entry_time(const struct kt_entry *entry)
 {
@@ -44,7 +45,7 @@ static bool value_of(const struct kt_entry *entry, const char *name, struct kt_v
 {
 	const struct kt_field *field = kt_event_field(entry->rec->event, name);
 
-	return field && kt_field_value(field, entry->rec, value);
+	return field && kt_field_value(kt_field_shown(entry->rec->event, field), entry->rec, value);
 }
 
 int kt_entry_int(const struct kt_entry *entry, const char *field, int64_t *value)

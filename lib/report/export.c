@@ -2,6 +2,7 @@
 #include "base/escape.h"
 #include "report/export_formats.h"
 #include "trace/fields.h"
+#include "trace/format/format.h"
 #include "trace/text.h"
 
 struct kt_export {
@@ -76,9 +77,12 @@ void kt_fields_json(const struct kt_record *rec, struct kt_buf *out)
 		if (!to.count && rec->size)
 			put_text_field(&to, "text", strlen("text"), &value);
 	} else {
-		kt_vec_for_each(&rec->event->fields, it)
-			if (!(*it)->is_common && kt_field_value(*it, rec, &value))
-				put_field(&to, *it, (*it)->name, strlen((*it)->name), &value);
+		kt_vec_for_each(&rec->event->fields, it) {
+			const struct kt_field *field = kt_field_shown(rec->event, *it);
+
+			if (!field->is_common && kt_field_value(field, rec, &value))
+				put_field(&to, field, field->name, strlen(field->name), &value);
+		}
 	}
 	kt_buf_putc(out, '}');
 }

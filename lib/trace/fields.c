@@ -5,6 +5,7 @@
 
 #include "trace/dat/layout.h"
 #include "trace/dat/names.h"
+#include "trace/format/format.h"
 #include "trace/symbolize.h"
 #include "trace/text.h"
 
@@ -261,7 +262,7 @@ static bool names_code(const char *field)
 int kt_ref_bind(struct kt_ref *ref, const struct kt_event *event, const char *name,
 		struct kt_arena *arena)
 {
-	*ref = (struct kt_ref){ .field = kt_event_field(event, name) };
+	*ref = (struct kt_ref){ .field = kt_field_shown(event, kt_event_field(event, name)) };
 	for (size_t i = 0; !ref->field && i < ARRAY_SIZE(context_fields); i++) {
 		if (!kt_streq(name, context_fields[i].name))
 			continue;

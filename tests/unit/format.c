@@ -200,6 +200,33 @@ TEST(functions_are_named)
 		    "second second+0x4 0x1234");
 }
 
+TEST(a_printk_s_message_reads_as_a_field)
+{
+	static const char format[] = "name: bprint\nID: 6\nformat:\n"
+				     "\tfield:unsigned long ip;\toffset:8;\tsize:8;\tsigned:0;\n"
+				     "\tfield:const char * fmt;\toffset:16;\tsize:8;\tsigned:0;\n"
+				     "\tfield:u32 buf[];\toffset:24;\tsize:0;\tsigned:0;\n\n"
+				     "print fmt: \"%ps: %s\", (void *)REC->ip, REC->fmt\n";
+	static const char printk[] = "0x1000 : \"load: %d%%\\n\"\n";
+	u64 data[] = { 6, 0xffffffff81000104, 0x1000, 42 };
+	struct kt_trace trace;
+	struct kt_record rec = { .trace = &trace, .data = data, .size = sizeof(data) };
+	struct kt_err err = { 0 };
+	struct kt_event *event;
+	char message[32];
+
+	assert_int_equal(kt_trace_init(&trace), 0);
+	kt_trace_set_note(&trace, KT_NOTE_KALLSYMS, kallsyms, strlen(kallsyms));
+	kt_trace_set_note(&trace, KT_NOTE_PRINTK, printk, strlen(printk));
+	assert_ok(kt_schema_parse(&trace.schema, "ftrace", format, strlen(format), &event, &err),
+		  &err);
+	rec.event = event;
+	kt_field_copy(kt_field_shown(event, kt_event_field(event, "buf")), &rec, message,
+		      sizeof(message));
+	assert_string_equal(message, "load: 42%");
+	kt_trace_fini(&trace);
+}
+
 TEST(a_string_that_could_not_be_fetched_says_so)
 {
 	u32 data[32] = { 0 };
@@ -255,6 +282,7 @@ int main(void)
 		cmocka_unit_test(formats_print_as_libtraceevent_does),
 		cmocka_unit_test(a_kernel_s_formats_print_as_libtraceevent_does),
 		cmocka_unit_test(functions_are_named),
+		cmocka_unit_test(a_printk_s_message_reads_as_a_field),
 		cmocka_unit_test(a_string_that_could_not_be_fetched_says_so),
 		cmocka_unit_test(traced_text_is_escaped),
 		cmocka_unit_test(bad_formats_and_short_records_are_harmless),

@@ -38,6 +38,12 @@ void kt_format_run(const struct kt_body_format *format, const struct kt_record *
 /* The name of the kernel function at @addr, or the address in hexadecimal. Not for threads. */
 void kt_format_function(struct kt_trace *trace, u64 addr, struct kt_buf *out);
 
+/*
+ * @field, which may be NULL; or one that reads the message, for bprint's buf and bputs's str. That
+ * is not for threads, and its value lasts until another record's is read.
+ */
+const struct kt_field *kt_field_shown(const struct kt_event *event, const struct kt_field *field);
+
 /* Whether printing @event takes those notes. */
 bool kt_event_needs_kallsyms(const struct kt_event *event);
 bool kt_event_needs_printk(const struct kt_event *event);

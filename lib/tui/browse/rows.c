@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "trace/fields.h"
+#include "trace/format/format.h"
 #include "trace/open.h"
 
 int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter,
@@ -230,12 +231,14 @@ static void format_detail(const struct kt_record *rec, const char *body, struct 
 		kt_buf_puts(out, body);
 		return;
 	}
-	kt_vec_for_each(&rec->event->fields, field) {
-		if ((*field)->is_common || !kt_field_value(*field, rec, &value))
+	kt_vec_for_each(&rec->event->fields, it) {
+		const struct kt_field *field = kt_field_shown(rec->event, *it);
+
+		if (field->is_common || !kt_field_value(field, rec, &value))
 			continue;
-		kt_buf_puts(out, (*field)->name);
+		kt_buf_puts(out, field->name);
 		kt_buf_puts(out, " = ");
-		format_value(*field, &value, out);
+		format_value(field, &value, out);
 		kt_buf_putc(out, '\n');
 	}
 }
