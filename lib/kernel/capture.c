@@ -11,6 +11,7 @@
 #include "kernel/merge.h"
 #include "kernel/pidns.h"
 #include "kernel/recording.h"
+#include "kernel/tables.h"
 #include "kernel/undo.h"
 #include "trace/own.h"
 
@@ -29,6 +30,7 @@ struct kt_capture {
 
 	struct kt_guardian guardian;
 	struct kt_setup setup;
+	struct kt_tables tables;
 	struct kt_child child;
 	struct kt_drain drain;
 	struct kt_perf perf;
@@ -85,14 +87,21 @@ static bool is_over(void *ctx)
 	return plan->mode == KT_PLAN_LEAVE || attached_have_ended(capture);
 }
 
-static void halt(void *ctx)
+static u64 halt(void *ctx)
 {
 	struct kt_capture *capture = ctx;
+	bool switches = capture->owns && capture->plan->mode != KT_PLAN_LEAVE;
+	u64 end;
 
 	capture->triggered = is_switched_off(capture);
 	kt_perf_switch(&capture->perf, false);
-	if (capture->owns && capture->plan->mode != KT_PLAN_LEAVE)
-		kt_setup_switch_off(&capture->setup);
+	if (!switches)
+		return kt_now_ns();
+	kt_tables_freeze(&capture->tables, true);
+	kt_setup_switch_off(&capture->setup);
+	end = kt_now_ns();
+	kt_tables_freeze(&capture->tables, false);
+	return end;
 }
 
 static int next_record(struct kt_source *source, const struct kt_record **result,
@@ -310,6 +319,7 @@ int kt_capture_open(struct kt_plan *plan, struct kt_capture **result, struct kt_
 	capture->source = (struct kt_source){ .ops = &capture_ops, .trace = &capture->trace };
 	capture->plan = plan;
 	capture->traces = traces;
+	kt_tables_init(&capture->tables, &capture->setup);
 	capture->in_pidns = kt_in_pid_namespace();
 	capture->merge = (struct kt_merge){ &capture->trace, &capture->drain, &capture->setup,
 					    &capture->perf, &capture->tasks };
@@ -382,32 +392,20 @@ bool kt_capture_was_triggered(const struct kt_capture *capture)
 	return capture->triggered;
 }
 
-static int read_file(struct kt_capture *capture, const char *dir, const char *file,
-		     struct kt_buf *out, struct kt_err *err)
-{
-	struct kt_tracefs *fs = capture->plan->fs;
-	int rc = kt_door_read(fs, dir, file, out);
-
-	return rc ? kt_fail(err, rc, "cannot read %s/%s/%s: %s", fs->path, dir, file,
-			    strerror(-rc)) :
-		    0;
-}
-
 int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *trigger,
 		    struct kt_buf *out, struct kt_err *err)
 {
-	char file[PATH_MAX];
-
-	snprintf(file, sizeof(file), "events/%s/%s/hist", trigger->on->kernel_system,
-		 trigger->on->kernel_name);
-	return read_file(capture, trigger->anywhere ? capture->setup.anywhere : capture->setup.main,
-			 file, out, err);
+	return kt_tables_read(&capture->tables, trigger, out, err);
 }
 
 int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err)
 {
-	return read_file(capture, capture->setup.tracer_at_top ? "." : capture->setup.main, "trace",
-			 out, err);
+	struct kt_tracefs *fs = capture->plan->fs;
+	const char *dir = capture->setup.tracer_at_top ? "." : capture->setup.main;
+	int rc = kt_door_read(fs, dir, "trace", out);
+
+	return rc ? kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir, strerror(-rc)) :
+		    0;
 }
 
 static void warn_of_misses(struct kt_capture *capture)
@@ -502,6 +500,7 @@ void kt_capture_free(struct kt_capture *capture)
 	if (!capture)
 		return;
 	kt_capture_finish(capture, NULL);
+	kt_tables_fini(&capture->tables);
 	kt_tasks_fini(&capture->tasks);
 	kt_trace_fini(&capture->trace);
 	kt_vec_fini(&capture->cpus);

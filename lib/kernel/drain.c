@@ -157,8 +157,7 @@ static void *drain_thread(void *arg)
 		if (drain->lanes.len)
 			setpriority(PRIO_PROCESS, (id_t)drain->tid, PRIORITY);
 		rc = run_rounds(drain, &scratch);
-		drain->hooks.halt(drain->hooks.ctx);
-		drain->end = kt_now_ns();
+		drain->end = drain->hooks.halt(drain->hooks.ctx);
 		rc = rc ?: read_lanes(drain, drain->end, true, &scratch);
 	}
 	publish(drain, KT_DRAINED, rc);

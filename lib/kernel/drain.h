@@ -30,7 +30,7 @@ struct kt_lane {
 struct kt_drain_hooks {
 	void (*announce)(void *ctx);
 	bool (*is_over)(void *ctx);
-	void (*halt)(void *ctx);
+	u64 (*halt)(void *ctx); /* returns when the events stopped */
 	void *ctx;
 };
 

@@ -110,19 +110,25 @@ static u32 table_size(const struct builder *b, const struct kt_hist_field *keys,
 static int add_table(struct builder *b, const struct kt_hist_source *source,
 		     struct kt_hist_table table, const char *keys, const char *rest)
 {
+	/* What is counted before the run can be subtracted, but not a start time or an extreme. */
+	bool held = b->spec->nr_begins ? table.role == KT_ROLE_BEGIN :
+					 b->spec->extremes && !b->hist->tables.len;
 	struct kt_plan *plan = b->plan;
 	const char *trigger;
 	int rc;
 
 	table.layout.tag = text(b, "t%zu_%04x", plan->triggers.len,
 				(unsigned int)kt_hash(plan->name, strlen(plan->name)) & 0xffff);
-	trigger = text(b, "hist:keys=%s:size=%u:%s=0%s", keys, table.size, table.layout.tag, rest);
+	trigger = text(b, "hist:keys=%s:size=%u:%s=0%s%s", keys, table.size, table.layout.tag,
+		       held ? ":pause" : "", rest);
 	if (b->failed)
 		return kt_nomem(b->err);
 	rc = kt_plan_trigger(plan, source->event, trigger, source->filter, &table.trigger, b->err);
 	if (rc)
 		return rc;
 	table.trigger->anywhere = source->anywhere;
+	table.trigger->held = held;
+	table.trigger->timed = b->spec->nr_begins;
 	return kt_vec_push(&b->hist->tables, table) ? kt_nomem(b->err) : 0;
 }
 

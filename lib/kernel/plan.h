@@ -69,6 +69,12 @@ struct kt_plan_trigger {
 	const char *text; /* "hist:keys=...", without a filter */
 	const char *filter;
 	bool anywhere;
+	/*
+	 * While an instance is switched off, its triggers still run, but common_timestamp comes
+	 * from another clock. So a trigger that notes a start is set with ":pause" and is @held
+	 * until the run begins, and the tables of a @timed pair are read before the run ends.
+	 */
+	bool held, timed;
 };
 
 /* A perf event that yields ktrace:sample records. */

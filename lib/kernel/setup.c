@@ -376,13 +376,38 @@ int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 	return rc ?: kt_setup_options(setup, err);
 }
 
+/*
+ * ":cont" is refused for a trigger with variables. This one goes first on the event's next hit, and
+ * resumes all of its others.
+ */
+static int release_trigger(struct kt_setup *setup, size_t index, struct kt_err *err)
+{
+	struct kt_plan_trigger *const *all = setup->plan->triggers.items;
+	const struct kt_plan_trigger *trigger = all[index];
+	const char *dir = trigger->anywhere ? setup->anywhere : setup->main;
+	char text[PATH_MAX];
+
+	if (!trigger->held || trigger->on->refused)
+		return 0;
+	while (index--)
+		if (all[index]->held && all[index]->on == trigger->on &&
+		    kt_streq(all[index]->anywhere ? setup->anywhere : setup->main, dir))
+			return 0;
+	snprintf(text, sizeof(text), "enable_hist:%s:%s:1", trigger->on->kernel_system,
+		 trigger->on->kernel_name);
+	return add_trigger(setup, dir, trigger->on, text, NULL, err);
+}
+
 int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 {
 	int rc = has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
 
 	if (!rc && setup->tracer_at_top)
 		rc = put(setup, ".", "tracing_on", "1", err);
-	return rc ?: put(setup, setup->main, "tracing_on", "1", err);
+	rc = rc ?: put(setup, setup->main, "tracing_on", "1", err);
+	for (size_t i = 0; !rc && i < setup->plan->triggers.len; i++)
+		rc = release_trigger(setup, i, err);
+	return rc;
 }
 
 void kt_setup_switch_off(const struct kt_setup *setup)

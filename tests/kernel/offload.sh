@@ -117,6 +117,25 @@ test_pairs_agree_and_recursion_stays_in_the_vm() {
 		'edges 1 1 1,exe 2 1 1,sized 20 12348,nested 20 1,kept 4 1 1,lseek 48,write 40,'
 }
 
+# Triggers run before and after the run too, and then on another clock.
+test_calls_that_span_the_start_or_the_end_are_left_out() {
+	local count least
+	for _ in 1 2 3 4; do counted nap 100000 & done
+	trap 'kill $(jobs -p); wait' EXIT
+	cat >spans.kt <<-EOF
+		global waits
+		probe syscall.nanosleep.return { waits <<< gettimeofday_us() - @entry(gettimeofday_us()) }
+		probe timer.ms(1500) { system("sleep 8") }
+		probe end { printdln(" ", @count(waits), @min(waits)) }
+	EOF
+	run_ok ktrace explain spans.kt
+	assert_has out '^  kernel: it only pairs'
+	run_ok ktrace run spans.kt -d 2
+	read -r count least <out
+	assert_between "$least" 50000 9000000 "the shortest wait"
+	assert_between "$count" 4 400 "the waits in two seconds"
+}
+
 test_explain_says_why_a_handler_stays_in_the_vm() {
 	cat >stay.kt <<-'EOF'
 		global a, b, c, d, e, f

@@ -4,6 +4,7 @@
  *	counted getppid N [THREADS]	N calls in each thread
  *	counted write N [SIZE]		N writes to /dev/null
  *	counted seek N			lseek(-1, i, 0) for i from 0 up, to show order
+ *	counted nap N			N nanosleep calls of 50 ms
  *
  * With WAIT_FOR set, the calls start once that file exists.
  */
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #define MAX_THREADS 64
@@ -78,6 +80,12 @@ int main(int argc, char **argv)
 			syscall(SYS_lseek, -1, i, 0);
 		return 0;
 	}
-	fputs("usage: counted getppid|write|seek N [THREADS|SIZE]\n", stderr);
+	if (count >= 0 && strcmp(argv[1], "nap") == 0) {
+		wait_for_go();
+		for (long i = 0; i < count; i++)
+			syscall(SYS_nanosleep, &(struct timespec){ 0, 50000000 }, NULL);
+		return 0;
+	}
+	fputs("usage: counted getppid|write|seek|nap N [THREADS|SIZE]\n", stderr);
 	return 2;
 }
