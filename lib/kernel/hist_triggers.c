@@ -119,8 +119,8 @@ static int add_table(struct builder *b, const struct kt_hist_source *source,
 
 	table.layout.tag = text(b, "t%zu_%04x", plan->triggers.len,
 				(unsigned int)kt_hash(plan->name, strlen(plan->name)) & 0xffff);
-	trigger = text(b, "hist:keys=%s:size=%u:%s=0%s%s", keys, table.size, table.layout.tag,
-		       held ? ":pause" : "", rest);
+	trigger = text(b, "hist:keys=%s:size=%u:%s=0%s%s", keys, table.size, table.layout.tag, rest,
+		       held ? ":pause" : "");
 	if (b->failed)
 		return kt_nomem(b->err);
 	rc = kt_plan_trigger(plan, source->event, trigger, source->filter, &table.trigger, b->err);
