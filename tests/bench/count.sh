@@ -3,14 +3,16 @@
 
 CALLS=200000
 
-# Prints the nanoseconds that one call takes under the tracer in "$@", whose last flag is -c.
-call_cost() {
-	local costs=() i
-	for ((i = 0; i < 3; i++)); do
-		"$@" "/bin/bash $PWD/timed" >/dev/null 2>&1 || return
-		costs+=("$(<elapsed)")
-	done
-	calc "$(median "${costs[@]}") * 1000 / $CALLS"
+# Adds to file $1 the nanoseconds that one call takes under the tracer in the rest, which ends in -c.
+time_calls() {
+	rm -f elapsed
+	"${@:2}" "/bin/bash $PWD/timed" >/dev/null 2>&1 || { echo "failed: ${*:2}"; exit 1; }
+	echo $(($(<elapsed) * 1000 / CALLS)) >>"$1"
+}
+
+# Disturbances only add time, so the least of a few runs is the best estimate.
+added_cost() {
+	echo $(($(sort -n "$1" | head -n 1) - $(sort -n bare | head -n 1)))
 }
 
 # The user and system CPU time of a process, in ticks.
@@ -38,7 +40,7 @@ bench_own_cpu() {
 }
 
 bench_guest() {
-	local ours size bare
+	local ours size
 	local script='probe kernel.function("vfs_write") { count }' program='kprobe:vfs_write { @ = count() }'
 
 	bench_own_cpu
@@ -54,8 +56,11 @@ bench_guest() {
 		counted write $CALLS
 		echo \$((\${EPOCHREALTIME/./} - start)) >elapsed
 	EOF
-	bare=$(call_cost sh -c)
-	figure 'cost added to each traced call by { count }' \
-		"$(calc "$(call_cost ktrace run -e "$script" -c) - $bare")" \
-		bpftrace "$(calc "$(call_cost bpftrace -e "$program" -c) - $bare")" ns '<= 1'
+	for _ in 1 2 3 4 5 6 7; do
+		time_calls bare sh -c
+		time_calls ours ktrace run -e "$script" -c
+		time_calls theirs bpftrace -e "$program" -c
+	done
+	figure 'cost added to each traced call by { count }' "$(added_cost ours)" \
+		bpftrace "$(added_cost theirs)" ns '<= 1'
 }

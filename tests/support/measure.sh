@@ -37,6 +37,7 @@ figure() {
 		verdict="target $6: MISSED"
 		[[ $(calc "($ratio $6)") == 0 ]] || verdict="target $6: met"
 	fi
+	[[ $(calc "($2 > 0 && $4 > 0)") == 1 ]] || verdict="LOST IN NOISE"
 	printf '%s\n    ktrace %.4g %s, %s %.4g %s, ratio %.3g  %s\n' \
 		"$1" "$2" "$5" "$3" "$4" "$5" "$ratio" "$verdict"
 }
