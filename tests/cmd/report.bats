@@ -16,6 +16,15 @@ need_trace_cmd() {
 	command -v trace-cmd >/dev/null || skip "trace-cmd is not installed"
 }
 
+# trace-cmd mounts tracefs if it can, even to convert a file.
+convert() {
+	if unshare -m true 2>/dev/null; then
+		unshare -m trace-cmd convert "$@"
+	else
+		trace-cmd convert "$@"
+	fi
+}
+
 @test "lines equal trace-cmd's, in each layout" {
 	need_trace_cmd
 	for file in "$THEIRS" "$OURS"; do
@@ -30,8 +39,8 @@ need_trace_cmd() {
 @test "version 6 and uncompressed files give the same lines" {
 	need_trace_cmd
 	ktrace report "$OURS" -o copy.dat
-	trace-cmd convert --file-version 6 --compression none -i copy.dat -o v6.dat
-	trace-cmd convert --compression none -i copy.dat -o none.dat 2>messages
+	convert --file-version 6 --compression none -i copy.dat -o v6.dat
+	convert --compression none -i copy.dat -o none.dat 2>messages
 	[[ $(<messages) != *unknown* ]]
 	ktrace report "$OURS" >expected
 	ktrace report v6.dat | cmp - expected
