@@ -1,5 +1,4 @@
 /* The standard streams, the terminal and its signals. */
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/escape.h"

@@ -72,6 +72,12 @@ const char *kt_setup_dir(const struct kt_setup *setup, const struct kt_plan_even
 	return event->anywhere ? setup->anywhere : setup->main;
 }
 
+const char *kt_setup_trigger_dir(const struct kt_setup *setup,
+				 const struct kt_plan_trigger *trigger)
+{
+	return trigger->anywhere ? setup->anywhere : setup->main;
+}
+
 static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
 	       struct kt_err *err)
 {
@@ -321,7 +327,7 @@ static int install_trigger(struct kt_setup *setup, const struct kt_plan_trigger 
 {
 	const struct kt_plan *plan = setup->plan;
 	const struct kt_plan_event *on = trigger->on;
-	const char *dir = trigger->anywhere ? setup->anywhere : setup->main;
+	const char *dir = kt_setup_trigger_dir(setup, trigger);
 	const char *own_filter = strstr(trigger->text, " if ");
 	KT_AUTO_BUF struct kt_buf filter = { 0 };
 
@@ -384,14 +390,14 @@ static int release_trigger(struct kt_setup *setup, size_t index, struct kt_err *
 {
 	struct kt_plan_trigger *const *all = setup->plan->triggers.items;
 	const struct kt_plan_trigger *trigger = all[index];
-	const char *dir = trigger->anywhere ? setup->anywhere : setup->main;
+	const char *dir = kt_setup_trigger_dir(setup, trigger);
 	char text[PATH_MAX];
 
 	if (!trigger->held || trigger->on->refused)
 		return 0;
 	while (index--)
 		if (all[index]->held && all[index]->on == trigger->on &&
-		    kt_streq(all[index]->anywhere ? setup->anywhere : setup->main, dir))
+		    kt_streq(kt_setup_trigger_dir(setup, all[index]), dir))
 			return 0;
 	snprintf(text, sizeof(text), "enable_hist:%s:%s:1", trigger->on->kernel_system,
 		 trigger->on->kernel_name);

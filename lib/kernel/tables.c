@@ -18,9 +18,8 @@ void kt_tables_fini(struct kt_tables *tables)
 static void path_of(const struct kt_setup *setup, const struct kt_plan_trigger *trigger,
 		    char path[PATH_MAX])
 {
-	snprintf(path, PATH_MAX, "%s/events/%s/%s/hist",
-		 trigger->anywhere ? setup->anywhere : setup->main, trigger->on->kernel_system,
-		 trigger->on->kernel_name);
+	snprintf(path, PATH_MAX, "%s/events/%s/%s/hist", kt_setup_trigger_dir(setup, trigger),
+		 trigger->on->kernel_system, trigger->on->kernel_name);
 }
 
 void kt_tables_freeze(struct kt_tables *tables, bool timed)

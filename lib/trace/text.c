@@ -212,6 +212,12 @@ static int gather(struct reader *r, const struct kind *kind)
 	return 0;
 }
 
+/* Whether nothing needs its lines but their time and CPU. */
+static bool is_passed_over(const struct kind *kind)
+{
+	return !kind->wanted && !kind->is_stack && !kind->is_message && !kind->event->feeds_procs;
+}
+
 /* These return 1 if they have made a record, 0 if not, or -errno. */
 static int take_event(struct reader *r, const struct kind *kind, struct kt_span line,
 		      struct kt_span text, struct kt_err *err)
@@ -221,7 +227,7 @@ static int take_event(struct reader *r, const struct kind *kind, struct kt_span 
 
 	if (!kind->is_stack)
 		r->skipped[r->head.cpu] = skip;
-	if (skip && !is_block && !kind->event->feeds_procs) {
+	if (is_passed_over(kind)) {
 		r->rec.ts = r->head.ts;
 		return 0;
 	}
@@ -320,8 +326,7 @@ static int take_body(struct reader *r, struct kt_span line, struct kt_span rest,
 	const struct kind *known = known_kind(r, &rest);
 	struct kind *kind;
 
-	if (known && !known->wanted && !known->is_stack && !known->is_message &&
-	    !known->event->feeds_procs)
+	if (known && is_passed_over(known))
 		kt_skips_learn(&r->skips, line, &r->head,
 			       (struct kt_span){ name, name + known->name_len });
 	if (likely(known))
