@@ -193,6 +193,7 @@ TEST(mistakes_are_located)
 
 TEST(types_by_name)
 {
+	struct kt_members values;
 	struct kt_btf *btf = plan->resolver->btf;
 	struct kt_signature signature;
 	const struct kt_ctype *type;
@@ -203,6 +204,9 @@ TEST(types_by_name)
 	assert_int_equal(type->target->target->size, 32);
 	assert_ok(kt_btf_type(btf, NULL, "colour", &type, &err), &err);
 	assert_int_equal(type->size, 4);
+	assert_int_equal(kt_ctype_members(type, &values), 0);
+	assert_string_equal(values.items[0].name, "GREEN");
+	assert_int_equal(values.items[0].value, 5);
 	assert_int_equal(kt_btf_enumerator(btf, "GREEN", &value), 0);
 	assert_int_equal(value, 5);
 	assert_int_equal(kt_btf_tracepoint(btf, "moved", &signature), 0);
