@@ -18,7 +18,8 @@ test_trace_cmd_reads_a_recording_to_the_same_lines() {
 test_a_full_disk_leaves_a_readable_recording() {
 	mkdir small
 	mount -t tmpfs -o size=128k none small
-	run ktrace record -o small/trace.dat -e syscalls:sys_enter_lseek -- counted seek 100000
+	run ktrace record -o small/trace.dat -e syscalls:sys_enter_lseek -c \
+		'taskset 1 counted seek 100; taskset 2 counted seek 100000'
 	cp small/trace.dat .
 	umount small
 	assert_status 1
@@ -26,7 +27,11 @@ test_a_full_disk_leaves_a_readable_recording() {
 	run ktrace report --format json trace.dat
 	assert_status 1
 	assert_has err 'unfinished at offset'
-	assert_json_lines out 'length > 1000 and map(.fields.offset) == [range(length)]'
+	assert_json_lines out 'map(select(.comm == "counted" and .cpu == 1).fields.offset) |
+		length > 1000 and . == [range(length)]'
+	# The quiet CPU was saved only if a second went by before the disk filled.
+	assert_json_lines out 'map(select(.cpu == 0)) |
+		last.event == "ktrace:lost" or (map(select(.comm == "counted")) | length == 100)'
 }
 
 test_trace_pipe_named_directly_is_printed_as_it_arrives() {

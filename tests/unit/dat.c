@@ -105,7 +105,7 @@ static off_t size_of(int fd)
 }
 
 /* With a checkpoint every @period records, and if not @finish, nothing after the last. */
-static int write_file(const struct shape *shape, size_t period, bool finish)
+static int write_records(const struct shape *shape, size_t count, size_t period, bool finish)
 {
 	int fd = memfd_create("trace.dat", 0);
 	struct kt_dat_writer *writer;
@@ -116,7 +116,7 @@ static int write_file(const struct shape *shape, size_t period, bool finish)
 	script_init(&s, shape);
 	assert_ok(kt_dat_writer_new(fd, "test", &s.trace, shape->compress, &writer, &err), &err);
 	kt_trace_set_note(&s.trace, "greeting", "hel\0lo", 6);
-	for (size_t i = 1; i <= NR_RECORDS; i++) {
+	for (size_t i = 1; i <= count; i++) {
 		assert_ok(kt_dat_writer_add(writer, script_next(&s), &err), &err);
 		if (i % period == 0)
 			assert_ok(kt_dat_writer_checkpoint(writer, &err), &err);
@@ -128,6 +128,11 @@ static int write_file(const struct shape *shape, size_t period, bool finish)
 	kt_dat_writer_free(writer);
 	kt_trace_fini(&s.trace);
 	return fd;
+}
+
+static int write_file(const struct shape *shape, size_t period, bool finish)
+{
+	return write_records(shape, NR_RECORDS, period, finish);
 }
 
 static struct kt_source *open_file(int fd)
@@ -195,6 +200,61 @@ TEST(an_unfinished_file_has_all_up_to_the_checkpoint)
 
 		assert_int_equal(expect_whole(fd, &shapes[i], &err), -EBADMSG);
 		assert_contains(err.msg, "ends unfinished at offset");
+	}
+}
+
+/* Which of the script's streams a record is in. */
+static size_t stream_of(const struct kt_record *rec)
+{
+	return (size_t)rec->cpu * 2 + !!rec->instance;
+}
+
+/* Each event that is missing before the last one read must follow a loss in its own stream. */
+static size_t expect_marked_holes(struct kt_source *source, const struct shape *shape)
+{
+	const struct kt_record *got, *want;
+	bool ends_in_loss[8] = { 0 };
+	size_t holes = 0;
+	struct script s;
+	u64 ts = 0;
+
+	script_init(&s, shape);
+	while (kt_source_next(source, &got, NULL) > 0) {
+		assert_true(got->ts >= ts);
+		ts = got->ts;
+		if (got->kind == KT_RECORD_EVENT) {
+			while ((want = script_next(&s))->ts < ts || want->kind == KT_RECORD_LOST) {
+				holes += want->kind == KT_RECORD_EVENT;
+				assert_true(want->kind == KT_RECORD_LOST ||
+					    ends_in_loss[stream_of(want)]);
+			}
+			assert_memory_equal(got->data, want->data, want->size);
+			assert_string_equal(kt_record_comm(got), "a name");
+		}
+		ends_in_loss[stream_of(got)] = got->kind == KT_RECORD_LOST;
+	}
+	kt_trace_fini(&s.trace);
+	return holes;
+}
+
+TEST(a_journal_cut_anywhere_marks_what_it_lacks)
+{
+	static const size_t periods[] = { 2500, SIZE_MAX };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(periods); i++) {
+		const struct shape *shape = &shapes[i % 2];
+		KT_AUTO_CLOSE int fd = write_records(shape, 30000, periods[i / 2], false);
+		size_t holes = 0;
+
+		for (off_t size = size_of(fd); size > 20000; size -= size / 25) {
+			struct kt_source *source;
+
+			assert_int_equal(ftruncate(fd, size), 0);
+			source = open_file(fd);
+			holes += expect_marked_holes(source, shape);
+			kt_source_close(source);
+		}
+		assert_true(holes > 0);
 	}
 }
 
@@ -525,6 +585,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(records_come_back_in_every_shape),
 		cmocka_unit_test(an_unfinished_file_has_all_up_to_the_checkpoint),
+		cmocka_unit_test(a_journal_cut_anywhere_marks_what_it_lacks),
 		cmocka_unit_test(checkpoints_leave_no_gaps_in_the_finished_file),
 		cmocka_unit_test(trace_cmd_reads_the_same_events),
 		cmocka_unit_test(seeking_finds_every_time),

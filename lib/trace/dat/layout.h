@@ -47,7 +47,10 @@ enum kt_dat_id {
 	KT_DAT_INFO = 0x4b03,	/* the number of CPUs, and the clock */
 	KT_DAT_STREAM = 0x4b04, /* a CPU, whether it is the hidden stream, and an instance */
 	KT_DAT_PAGES = 0x4b05,
-	KT_DAT_OPEN_PAGE = 0x4b06, /* stands only until the stream's next frame */
+	KT_DAT_OPEN_PAGE = 0x4b06, /* stands only until the stream's next pages */
+	KT_DAT_BACKLOG = 0x4b08,   /* the time from which the stream has records yet to be saved */
 };
+
+#define KT_DAT_NO_BACKLOG UINT64_MAX
 
 #endif

@@ -79,19 +79,32 @@ static void stop_at_loss(const struct kt_dat_reader *r, struct kt_dat_stream *st
 	stream->at_loss = true;
 }
 
+/* What the recorder never got to save is a loss, right after the stream's @last record. */
+static bool stop_at_backlog(const struct kt_dat_reader *r, struct kt_dat_stream *stream, u64 last)
+{
+	if (!stream->has_backlog || stream->past_backlog)
+		return false;
+	stream->ts = adjust_time(r, kt_max(last, stream->backlog));
+	stream->at_loss = stream->past_backlog = true;
+	return true;
+}
+
 /* Moves to the stream's next record or loss; false at its end. */
 static inline bool advance(struct kt_dat_reader *r, struct kt_dat_stream *stream)
 {
 	stream->at_loss = false;
 	for (;;) {
+		u64 last;
+
 		while (likely(kt_page_next(&stream->page))) {
 			if (is_wanted(r, stream, &stream->page)) {
 				stream->ts = adjust_time(r, stream->page.ts);
 				return true;
 			}
 		}
+		last = stream->page.ts;
 		if (!next_page(r, stream))
-			return false;
+			return stop_at_backlog(r, stream, last);
 		if (unlikely(stream->page.missed)) {
 			stop_at_loss(r, stream);
 			return true;
@@ -301,7 +314,7 @@ void kt_dat_seek(struct kt_source *source, u64 ts)
 		}
 		kt_dat_rewind(r, stream, low);
 		stream->page = (struct kt_page){ 0 };
-		stream->skipping = false;
+		stream->skipping = stream->past_backlog = false;
 	}
 	r->taken = false;
 	start(r, ts);

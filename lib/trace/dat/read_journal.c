@@ -40,6 +40,16 @@ static void read_info(struct kt_dat_reader *r, const struct kt_dat_region *regio
 	kt_dat_set_clock(r, clock, strlen(clock));
 }
 
+static void read_backlog(struct kt_dat_reader *r, struct kt_dat_stream *stream,
+			 const struct kt_dat_region *region)
+{
+	KT_AUTO_BUF struct kt_buf data = { 0 };
+	struct kt_cursor cur = kt_dat_load(r, region, &data);
+
+	stream->backlog = kt_cur_u64(&cur);
+	stream->has_backlog = stream->backlog != KT_DAT_NO_BACKLOG;
+}
+
 static void read_frame(struct journal *journal, u32 kind, u64 index,
 		       const struct kt_dat_region *region)
 {
@@ -49,10 +59,12 @@ static void read_frame(struct journal *journal, u32 kind, u64 index,
 		read_stream(journal, region);
 	} else if (kind == KT_DAT_INFO) {
 		read_info(r, region);
-	} else if (kind != KT_DAT_PAGES && kind != KT_DAT_OPEN_PAGE) {
+	} else if (kind != KT_DAT_PAGES && kind != KT_DAT_OPEN_PAGE && kind != KT_DAT_BACKLOG) {
 		kt_dat_read_section(r, kind, region);
 	} else if (index >= journal->open_pages.len || region->size > KT_DAT_MAX_CHUNK) {
 		kt_dat_damage(r, region->offset, "some pages belong to no CPU");
+	} else if (kind == KT_DAT_BACKLOG) {
+		read_backlog(r, r->streams.items[index], region);
 	} else if (kind == KT_DAT_OPEN_PAGE) {
 		journal->open_pages.items[index] = *region;
 	} else {

@@ -79,17 +79,27 @@ static int save_info(struct kt_dat_writer *w)
 	return append_scratch(w, KT_DAT_INFO);
 }
 
-static int save_metadata(struct kt_dat_writer *w)
+static int save_names(struct kt_dat_writer *w)
 {
-	int rc = save_formats(w) ?: save_notes(w);
-
-	if (rc)
-		return rc;
+	if (!w->has_new_names)
+		return 0;
+	w->has_new_names = false;
 	kt_dat_put_names(w, &w->scratch, true);
-	if (w->scratch.len > sizeof(u64))
-		return append_scratch(w, KT_DAT_CMDLINES);
-	w->scratch.len = 0;
-	return 0;
+	return append_scratch(w, KT_DAT_CMDLINES);
+}
+
+/*
+ * Streams are saved one at a time, so a journal that is cut short can lack a stream's last records
+ * while it has later ones of another. This lets the reader mark that as a loss. The hidden stream
+ * needs no mark, as save_tasks() keeps it ahead.
+ */
+static int set_backlog(struct kt_dat_writer *w, struct kt_dat_out *out, u64 since)
+{
+	u8 data[sizeof(since)];
+
+	out->dirty = since != KT_DAT_NO_BACKLOG;
+	kt_dat_store(data, since, sizeof(data), w->swap);
+	return out->hidden ? 0 : append_frame(w, KT_DAT_BACKLOG, out->index, data, sizeof(data));
 }
 
 static void seal_page(const struct kt_dat_writer *w, const struct kt_dat_out *out)
@@ -132,13 +142,38 @@ static int save_full_pages(struct kt_dat_writer *w, struct kt_dat_out *out)
 	return kt_vec_push(&out->pieces, piece);
 }
 
+/* The open page stays open, so that checkpoints leave no half-empty pages in the finished file. */
+static int checkpoint_stream(struct kt_dat_writer *w, struct kt_dat_out *out)
+{
+	int rc = save_full_pages(w, out);
+
+	if (rc || !out->dirty)
+		return rc;
+	if (out->page) {
+		seal_page(w, out);
+		rc = append_frame(w, KT_DAT_OPEN_PAGE, out->index, out->page, w->page_size);
+		if (out->lost)
+			memset(out->page + w->page_header + out->used, 0,
+			       w->trace->schema.long_size);
+	}
+	return rc ?: set_backlog(w, out, KT_DAT_NO_BACKLOG);
+}
+
+/* Who the tasks are goes into the journal before what they did. */
+static int save_tasks(struct kt_dat_writer *w)
+{
+	const struct kt_dat_buffer *hidden = &w->buffers.items[HIDDEN_BUFFER];
+
+	return save_names(w) ?: hidden->cpus.len ? checkpoint_stream(w, hidden->cpus.items[0]) : 0;
+}
+
 static int open_page(struct kt_dat_writer *w, struct kt_dat_out *out, u64 ts)
 {
 	int rc = 0;
 
 	close_page(w, out);
 	if (out->pages.len + w->page_size >= w->chunk_size)
-		rc = save_full_pages(w, out);
+		rc = (out->hidden ? 0 : save_tasks(w)) ?: save_full_pages(w, out);
 	if (rc)
 		return rc;
 	out->page = (u8 *)kt_buf_room(&out->pages, w->page_size);
@@ -256,6 +291,7 @@ static int add_stream(struct kt_dat_writer *w, struct kt_dat_buffer *buffer, int
 	buffer->cpus.items[cpu] = out;
 	out->index = w->nr_streams++;
 	out->cpu = cpu;
+	out->hidden = buffer->hidden;
 	w->nr_cpus = kt_max(w->nr_cpus, cpu + 1);
 	w->unsaved += w->page_size; /* for alignment */
 	kt_dat_put(w, &w->scratch, (u32)cpu, 4);
@@ -304,7 +340,9 @@ static int add(struct kt_dat_writer *w, const struct kt_record *rec)
 	if (rc)
 		return rc;
 	out = buffer->cpus.items[cpu];
-	out->dirty = true;
+	if (unlikely(!out->dirty) &&
+	    (rc = set_backlog(w, out, kt_min(rec->ts, KT_DAT_NO_BACKLOG - 1))))
+		return rc;
 	if (rec->kind == KT_RECORD_LOST)
 		return add_loss(w, out, rec);
 	return learn_from(w, rec) ?: add_event(w, out, rec);
@@ -334,25 +372,10 @@ int kt_dat_writer_add(struct kt_dat_writer *w, const struct kt_record *rec, stru
 	return outcome(w, w->error ?: add(w, rec), err);
 }
 
-/* The open page stays open, so that checkpoints leave no half-empty pages in the finished file. */
-static int checkpoint_stream(struct kt_dat_writer *w, struct kt_dat_out *out)
-{
-	int rc = save_full_pages(w, out);
-
-	if (rc || !out->dirty || !out->page)
-		return rc;
-	out->dirty = false;
-	seal_page(w, out);
-	rc = append_frame(w, KT_DAT_OPEN_PAGE, out->index, out->page, w->page_size);
-	if (out->lost)
-		memset(out->page + w->page_header + out->used, 0, w->trace->schema.long_size);
-	return rc;
-}
-
 static int finish_stream(struct kt_dat_writer *w, struct kt_dat_out *out)
 {
 	close_page(w, out);
-	return save_full_pages(w, out);
+	return checkpoint_stream(w, out);
 }
 
 static int save_all(struct kt_dat_writer *w,
@@ -363,7 +386,7 @@ static int save_all(struct kt_dat_writer *w,
 	if (!rc && w->trace->live)
 		rc = kt_symbols_save(w->trace);
 	kt_dat_refresh_names(w);
-	rc = rc ?: save_metadata(w);
+	rc = rc ?: save_formats(w) ?: save_notes(w) ?: save_tasks(w);
 	kt_vec_for_each(&w->buffers, buffer)
 		kt_vec_for_each(&buffer->cpus, out)
 			if (!rc && *out)

@@ -162,7 +162,7 @@ static void update_name(struct kt_dat_writer *w, struct kt_dat_name *name,
 		return;
 	memcpy(name->comm, task->comm, sizeof(name->comm));
 	w->unsaved += name->dirty ? 0 : sizeof(*name) + 8;
-	name->dirty = true;
+	name->dirty = w->has_new_names = true;
 }
 
 int kt_dat_learn_name(struct kt_dat_writer *w, int tid)

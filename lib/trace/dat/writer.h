@@ -21,7 +21,8 @@ struct kt_dat_out {
 	u8 *page;	     /* the open one, or NULL */
 	u32 used, room;	     /* bytes of records in it */
 	u64 ts, lost;
-	bool missed, dirty;
+	bool hidden, missed;
+	bool dirty; /* it has had records since its last checkpoint */
 	KT_VEC(struct kt_dat_piece {
 		u64 offset; /* of its chunk header, in the journal */
 		u32 stored;
@@ -61,6 +62,7 @@ struct kt_dat_writer {
 	size_t nr_saved_formats;
 	KT_VEC(bool) met;     /* by event id */
 	bool has_saved_names; /* the trace came with its own */
+	bool has_new_names;
 	struct kt_map names;
 	struct kt_dat_name *name_cache[KT_DAT_NAME_CACHE];
 };
