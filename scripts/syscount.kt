@@ -1,7 +1,7 @@
 # syscount: Which system calls are made most, and by whom?
 #
-# Prints the counts of calls and of errors at the end. A 32-bit program numbers its calls
-# differently, so they are counted under the wrong names.
+# Prints the counts of calls and of errors at the end. The kernel cannot count 32-bit calls
+# apart: if there were any, a warning says so, and --no-offload shows them by number.
 #
 # area: processes
 # param: --by call|program=call  what to count by

@@ -295,11 +295,15 @@ void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log)
 	if (!hist->losses.dropped)
 		return;
 	kt_vec_for_each(&hist->tables, table)
-		if (table->totals.dropped)
+		if (kt_hist_table_is_full(table))
 			size = table->size;
 	if (hist->stream)
 		kt_warn(log,
 			"%s: the table is full, and %s events were not counted; use fewer keys or a filter",
+			hist->spec.label, kt_count_text(hist->losses.dropped).s);
+	else if (!hist->losses.full)
+		kt_warn(log,
+			"%s: %s events were not counted, as two CPUs added one key to the kernel's table at once; --no-offload avoids that",
 			hist->spec.label, kt_count_text(hist->losses.dropped).s);
 	else
 		kt_warn(log,

@@ -84,7 +84,8 @@ struct kt_hist_row {
 };
 
 struct kt_hist_losses {
-	u64 dropped;   /* events that found a table full */
+	u64 dropped; /* events that a table did not take */
+	bool full;   /* that is why; else the kernel gave up on a key that another CPU was adding */
 	u64 unmatched; /* begins that had no end, or one that the filter rejected */
 };
 
@@ -134,7 +135,7 @@ int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx,
 
 /* Complete after the last reading. */
 struct kt_hist_losses kt_hist_losses(const struct kt_hist *hist);
-/* Warns of full tables. */
+/* Warns of dropped events. */
 void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log);
 
 /* Many aggregations, of which a record goes only to those that want it. A zeroed set is empty. */

@@ -124,11 +124,10 @@ static bool take_entry(const char **at, const struct kt_table_layout *layout,
 
 static bool take_totals(const char **at, u64 nr_entries, struct kt_table_totals *totals)
 {
-	u64 entries;
-
 	return take(at, "Totals:\n    Hits:") && take_number(at, &totals->hits) &&
-	       take(at, "\n    Entries:") && take_number(at, &entries) && entries == nr_entries &&
-	       take(at, "\n    Dropped:") && take_number(at, &totals->dropped) && take(at, "\n") &&
+	       take(at, "\n    Entries:") && take_number(at, &totals->entries) &&
+	       totals->entries == nr_entries && take(at, "\n    Dropped:") &&
+	       take_number(at, &totals->dropped) && take(at, "\n") &&
 	       (!**at || take(at, "\n\n" HEADER));
 }
 

@@ -38,7 +38,7 @@ struct kt_table_entry {
 };
 
 struct kt_table_totals {
-	u64 hits, dropped;
+	u64 hits, entries, dropped;
 };
 
 typedef int kt_table_entry_fn(void *ctx, const struct kt_table_entry *entry);

@@ -26,6 +26,11 @@ struct kt_hist_table {
 	u32 size;
 };
 
+static inline bool kt_hist_table_is_full(const struct kt_hist_table *table)
+{
+	return table->totals.dropped && table->totals.entries >= table->size;
+}
+
 /* What tells rows apart. A text stands as the address of its interned copy. */
 struct kt_hist_id {
 	u64 keys[KT_HIST_KEYS];

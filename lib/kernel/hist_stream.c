@@ -358,8 +358,10 @@ static int offer(struct kt_hist *hist, const struct reader *reader, const struct
 		return rc;
 	rc = reader == &hist->stream->on ? count_event(hist, reader, rec, !rc) :
 					   begin_pair(hist, reader, rec, !rc);
-	if (rc == -ENOSPC)
+	if (rc == -ENOSPC) {
 		hist->losses.dropped++;
+		hist->losses.full = true;
+	}
 	return rc == -ENOMEM ? kt_nomem(err) : 0;
 }
 

@@ -140,6 +140,7 @@ static void count_losses(struct kt_hist *hist)
 	hist->losses.dropped = 0;
 	kt_vec_for_each(&hist->tables, table) {
 		hist->losses.dropped += table->totals.dropped;
+		hist->losses.full |= kt_hist_table_is_full(table);
 		if (table->role == KT_ROLE_BEGIN)
 			begun = table->totals.hits;
 		else if (table->role == KT_ROLE_END)

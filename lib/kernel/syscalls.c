@@ -207,6 +207,20 @@ static int add_compat_probe(struct planner *p)
 	return add_probe(p, KT_SYSCALL_COMPAT_EVENT, &place, NULL, &event);
 }
 
+int kt_plan_compat_event(struct kt_plan *plan, struct kt_plan_event **event, struct kt_err *err)
+{
+	const char *function = machines[kt_syscall_abi_native()].compat;
+	int rc;
+
+	*event = NULL;
+	if (!function || !kt_feature(plan->fs, KT_FEATURE_KPROBES))
+		return 0;
+	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, false, "compat_calls", function, event, err);
+	if (!rc)
+		(*event)->optional = true;
+	return rc;
+}
+
 static bool has_kind(const struct kt_syscall *call, unsigned int kind)
 {
 	for (size_t i = 0; i < KT_SYSCALL_ARGS; i++)

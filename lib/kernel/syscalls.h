@@ -27,5 +27,10 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
  */
 int kt_plan_syscall_event(struct kt_plan *plan, const struct kt_syscall *call, bool is_return,
 			  struct kt_plan_event **event, struct kt_err *err);
+/*
+ * An event of each 32-bit call, which raw_syscalls does not tell from the 64-bit call with the same
+ * number. It is not streamed, and is NULL where the kernel can give none.
+ */
+int kt_plan_compat_event(struct kt_plan *plan, struct kt_plan_event **event, struct kt_err *err);
 
 #endif

@@ -144,6 +144,7 @@ struct kt_node {
 	const struct kt_builtin *builtin;
 	void *data; /* for the built-in; copies of the node share it */
 	kt_nodes kids;
+	enum kt_script_type declared; /* by the function that was inlined here */
 };
 
 #define KT_MAX_KEYS 9

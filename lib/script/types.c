@@ -86,6 +86,8 @@ static void value(struct inference *t, struct kt_node *node, slot *wanted)
 	if (kt_is_histogram(node))
 		kt_cc_fail(t->cc, node->span,
 			   "a histogram can only be printed, indexed or looped over");
+	if (node->declared)
+		unify(t, node, &(slot){ node->declared });
 	unify(t, node, wanted);
 }
 

@@ -32,6 +32,17 @@ test_exec_from_a_second_thread_and_a_32_bit_call() {
 	assert_has err '32-bit system calls go by number'
 }
 
+test_a_32_bit_call_is_never_counted_as_another_without_a_word() {
+	[[ $(uname -m) == x86_64 ]] || skip "the 32-bit workload is for x86"
+	run_ok ktrace run syscount -- thirty_two
+	assert_has err 'took 32-bit system calls .* there were 4\.'
+	run_ok ktrace run syscount --no-offload -- thirty_two
+	assert_has out '^ +3 +0  syscall32_20$'
+	assert_lacks out writev
+	run_ok ktrace run syscount -- syscall_mix loop 3
+	assert_lacks err 32-bit
+}
+
 test_without_kprobes_paths_are_addresses_and_it_says_so() {
 	KTRACE_WITHOUT=kprobes run_ok ktrace syscalls -e faccessat -- syscall_mix loop 3
 	assert_count out 'faccessat\(AT_FDCWD, 0x[0-9a-f]+, F_OK\) = -1 ENOENT' 3

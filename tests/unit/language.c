@@ -275,6 +275,8 @@ TEST(mistakes_are_located_and_explained)
 		{ ONCE("x = 1; x = \"a\"; print(x)"),
 		  "this is a string, but a number is needed here" },
 		{ ONCE("s = \"a\"; if (s) print(1)"), "s is a string" },
+		{ "function f:long() { return \"a\" } " ONCE("print(f())"),
+		  "this is a string, but a number is needed here" },
 		{ ONCE("total = 1; print(totl)"), "nothing sets totl; did you mean 'total'?" },
 		{ ONCE("print(pid)"), "did you mean pid()?" },
 		{ ONCE("a[1] = 2"), "add 'global a'" },

@@ -58,7 +58,7 @@ static int report_counts(void *state, struct kt_trace *trace, u64 span, bool las
 	kt_vec_for_each(&counts->hists.hists, hist)
 		counts->dropped += kt_hist_losses(*hist).dropped;
 	if (counts->dropped > before)
-		kt_doc_note(doc, "The kernel's table was full, so %" PRIu64 " events are missing.",
+		kt_doc_note(doc, "The kernel's table did not take %" PRIu64 " events.",
 			    counts->dropped - before);
 	return rc ?: counts->dropped > 0;
 }

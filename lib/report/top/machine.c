@@ -310,6 +310,7 @@ static int report_machine(void *state, struct kt_trace *trace, u64 span, bool la
 	struct machine *m = state;
 	struct kt_table *table;
 	u64 dropped = 0;
+	bool full = false;
 
 	(void)trace;
 	for (m->reading = 0; m->reading < NR_TRACED; m->reading++) {
@@ -319,6 +320,7 @@ static int report_machine(void *state, struct kt_trace *trace, u64 span, bool la
 		if (rc)
 			return rc;
 		dropped += kt_hist_losses(hist).dropped;
+		full |= kt_hist_losses(hist).full;
 	}
 	kt_resources_report(&m->resources, doc);
 	table = kt_doc_table(doc, "tasks", NULL, columns);
@@ -326,9 +328,12 @@ static int report_machine(void *state, struct kt_trace *trace, u64 span, bool la
 	scan(m, table, last ? span : m->resources.span_ns);
 	kt_table_sort(table, "syscalls_per_s", true);
 	kt_table_sort(table, "cpu_percent", true);
-	if (dropped > m->dropped)
+	if (dropped > m->dropped && full)
 		kt_doc_note(doc, "There were more than %d threads, so some are missing.",
 			    TABLE_SIZE);
+	else if (dropped > m->dropped)
+		kt_doc_note(doc, "The kernel's tables did not take %" PRIu64 " events.",
+			    dropped - m->dropped);
 	m->dropped = dropped;
 	return m->threads_seen > TABLE_SIZE / 4;
 }

@@ -290,6 +290,7 @@ static int substitute(struct kt_node *node, void *ctx)
 
 	if (index >= 0) {
 		*node = *kt_node_clone(in->cc, kt_kid(in->call, (size_t)index));
+		node->declared = function->locals.items[index]->type ?: node->declared;
 		return KT_WALK_SKIP;
 	}
 	if (node->span.file && node->span.file->library)
@@ -371,6 +372,8 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 	}
 	body = b->depth < MAX_CALL_DEPTH / 2 ? inlinable(node, has_chains) : NULL;
 	if (body) {
+		enum kt_script_type declared = node->function->type;
+
 		body = kt_node_clone(b->cc, body);
 		kt_node_walk(body, substitute, &(struct inlining){ b->cc, node });
 		*node = *body;
@@ -378,6 +381,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 		b->depth++;
 		result = bind_node(b, node);
 		b->depth--;
+		node->declared = declared ?: node->declared;
 		return result;
 	}
 	copy = copy_function(b, node->function, args);

@@ -222,6 +222,8 @@ static int syscall_name(struct kt_call *call)
 	const struct kt_syscall *found =
 		kt_syscall_by_nr(kt_abi_of_trace(call->ctx->trace), call->args[0].n);
 
+	if (call->args[0].n / KT_COMPAT_NR == 1)
+		return kt_return_printf(call, "syscall32_%d", (int)call->args[0].n);
 	return found ? return_text(call, found->name) :
 		       kt_return_printf(call, "syscall_%" PRId64, call->args[0].n);
 }

@@ -72,8 +72,10 @@ static int read_name(struct kt_call *call, struct kt_reading *reading)
 
 static int read_number(struct kt_call *call, struct kt_reading *reading)
 {
+	const struct kt_syscall_step *step = step_of(call);
+
 	(void)reading;
-	return kt_return_long(call, step_of(call)->nr);
+	return kt_return_long(call, step->compat ? KT_COMPAT_NR + (u32)step->nr : step->nr);
 }
 
 static int read_result(struct kt_call *call, struct kt_reading *reading)
