@@ -198,7 +198,7 @@ static bool match_profile(struct kt_plan *plan, char *definitions, char *profile
 			    kt_streq((*event)->kernel_system, group))
 				(*event)->missed += missed;
 	}
-	return true;
+	return !kt_next_line(&profile);
 }
 
 void kt_setup_count_misses(struct kt_setup *setup)
@@ -211,7 +211,7 @@ void kt_setup_count_misses(struct kt_setup *setup)
 	for (int attempt = 0; any && attempt < 20; attempt++) {
 		KT_AUTO_BUF struct kt_buf definitions = { 0 }, profile = { 0 };
 
-		if (!kt_tracefs_read(plan->fs, "kprobe_events", &definitions) &&
+		if (!kt_tracefs_read_list(plan->fs, "kprobe_events", &definitions) &&
 		    !kt_tracefs_read(plan->fs, "kprobe_profile", &profile) &&
 		    match_profile(plan, definitions.data, profile.data))
 			return;

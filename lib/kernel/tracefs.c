@@ -17,6 +17,7 @@
 
 #define USUAL_PATH "/sys/kernel/tracing"
 #define MAX_FILE ((size_t)256 << 20)
+#define LIST_PATIENCE_NS (30 * NSEC_PER_SEC)
 
 /* A descriptor, or -errno; -ENODEV if @path is something else. */
 static int open_if_tracefs(const char *path)
@@ -156,6 +157,28 @@ int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out)
 	return kt_read_at(fs->fd, path, MAX_FILE, out);
 }
 
+int kt_tracefs_read_list(struct kt_tracefs *fs, const char *path, struct kt_buf *out)
+{
+	KT_AUTO_BUF struct kt_buf before = { 0 };
+	u64 deadline = kt_now_ns() + LIST_PATIENCE_NS;
+
+	for (int readings = 1;; readings++) {
+		int rc;
+
+		out->len = 0;
+		rc = kt_tracefs_read(fs, path, out);
+		if (rc || !out->len ||
+		    (out->len == before.len && !memcmp(out->data, before.data, out->len)))
+			return rc;
+		if (readings > 2 && kt_now_ns() > deadline)
+			return -EBUSY;
+		before.len = 0;
+		kt_buf_add(&before, out->data, out->len);
+		if (before.failed)
+			return -ENOMEM;
+	}
+}
+
 bool kt_tracefs_has(struct kt_tracefs *fs, const char *path)
 {
 	return faccessat(fs->fd, path, F_OK, 0) == 0;
@@ -191,8 +214,10 @@ int kt_tracefs_events(struct kt_tracefs *fs, const kt_strings **events, struct k
 	*events = &fs->events;
 	if (fs->events.len)
 		return 0;
-	fs->event_text.len = 0;
-	rc = kt_tracefs_read(fs, "available_events", &fs->event_text);
+	rc = kt_tracefs_read_list(fs, "available_events", &fs->event_text);
+	if (rc == -EBUSY)
+		return kt_fail(err, rc,
+			       "another tracer keeps changing the list of events; try again");
 	if (rc)
 		return kt_fail(
 			err, rc,

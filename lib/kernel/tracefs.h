@@ -22,6 +22,12 @@ void kt_tracefs_close(struct kt_tracefs *fs);
 
 /* Paths are relative to the top directory. Reading appends to @out; 0 or -errno. */
 int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out);
+/*
+ * For the lists of probes and events, which all runs share. The kernel gives one a page at a time
+ * and by position, so lines are skipped or repeated if it changes meanwhile. This reads until two
+ * readings agree, and replaces @out. If none do, it is -EBUSY with the last in @out.
+ */
+int kt_tracefs_read_list(struct kt_tracefs *fs, const char *path, struct kt_buf *out);
 bool kt_tracefs_has(struct kt_tracefs *fs, const char *path);
 
 /* Appends the names in a folder, which are kept in @arena. Returns 0 or -errno. */

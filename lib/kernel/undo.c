@@ -99,7 +99,7 @@ int kt_runs_list(struct kt_tracefs *fs, kt_runs *runs, struct kt_err *err)
 	kt_vec_for_each(&names, name)
 		rc = rc ?: note_run(fs, runs, *name);
 	kt_vec_fini(&names);
-	kt_tracefs_read(fs, "dynamic_events", &probes);
+	kt_tracefs_read_list(fs, "dynamic_events", &probes);
 	rest = probes.data;
 	for (char *line; !rc && (line = kt_next_line(&rest));)
 		rc = note_run(fs, runs, event_of_line(line, &event));
@@ -140,7 +140,7 @@ static void clear_all_triggers(struct kt_tracefs *fs, const char *dir)
 	KT_AUTO_BUF struct kt_buf events = { 0 };
 	char *rest;
 
-	kt_tracefs_read(fs, "available_events", &events);
+	kt_tracefs_read_list(fs, "available_events", &events);
 	rest = events.data;
 	for (char *name; (name = kt_next_line(&rest));) {
 		const char *system = strsep(&name, ":");
@@ -183,7 +183,7 @@ static int remove_probes(struct kt_tracefs *fs, const char *name)
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	char command[PATH_MAX], *rest;
 	kt_strings ours = { 0 };
-	int rc = kt_tracefs_read(fs, "dynamic_events", &text);
+	int listed = kt_tracefs_read_list(fs, "dynamic_events", &text), rc = 0;
 
 	rest = text.data;
 	for (char *line; !rc && (line = kt_next_line(&rest));) {
@@ -201,7 +201,7 @@ static int remove_probes(struct kt_tracefs *fs, const char *name)
 			rc = result;
 	}
 	kt_vec_fini(&ours);
-	return rc == -ENOENT ? 0 : rc;
+	return rc ?: listed == -ENOENT ? 0 : listed;
 }
 
 static int patiently(int (*step)(struct kt_tracefs *fs, const char *name), struct kt_tracefs *fs,

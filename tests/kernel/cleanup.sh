@@ -86,3 +86,25 @@ test_a_killed_recording_keeps_the_old_file_and_its_own_start() {
 	assert_count out 'counted-.*sys_enter_lseek' 500
 	assert_eq "$(<trace.dat.old)" previous
 }
+
+# The kernel lists probes a page at a time and by position, so a reader skips as many as others
+# remove meanwhile. strace slows the reading down.
+test_probes_are_removed_while_others_remove_theirs() {
+	need strace
+	local i probes=() fetches
+	fetches=$(printf " a_long_name_for_argument_%d=+8(+16(\$arg1)):u64" {1..12})
+	for i in {1..15}; do echo "s:other$i u64 n" >>"$TRACEFS/dynamic_events"; done
+	for i in {1..12}; do probes+=(-e "p:ours$i vfs_rename$fetches"); done
+	(
+		eventually test -e ending
+		for i in {1..15}; do
+			echo "-:synthetic/other$i" >>"$TRACEFS/dynamic_events"
+			sleep 0.1
+		done
+	) &
+	run_ok strace -o reads -P "$TRACEFS/dynamic_events" -e trace=read \
+		-e inject=read:delay_enter=300000 ktrace "${probes[@]}" -- touch ending
+	wait $!
+	assert_has reads 'ktrace_.*DELAYED'
+	assert_lacks "$TRACEFS/dynamic_events" ktrace
+}
