@@ -27,6 +27,7 @@ typedef int64_t s64;
 #define kt_max(a, b) ((a) > (b) ? (a) : (b))
 #define kt_align(n, to) (((n) + (to)-1) / (to) * (to))
 #define KT_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))
+#define KT_ASIDE __attribute__((noinline)) /* kept out of the hot path of its caller */
 #define KT_CLEANUP(fn) __attribute__((cleanup(fn), unused))
 
 #define NSEC_PER_USEC UINT64_C(1000)

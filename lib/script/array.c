@@ -48,16 +48,25 @@ static size_t key_words(const struct kt_array *array, int index, u64 first_word)
 	return is_text(array, index) ? 2 + first_word / 8 : 1;
 }
 
-static inline u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
+static inline u64 mix(u64 hash, u64 key)
+{
+	hash = (hash ^ key) * UINT64_C(0x9e3779b97f4a7c15);
+	return hash ^ hash >> 32;
+}
+
+static inline u32 finish_hash(u64 hash)
+{
+	return (u32)((hash * UINT64_C(0xbf58476d1ce4e5b9)) >> 32);
+}
+
+static u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
 {
 	u64 hash = 0;
 
-	for (int i = 0; i < array->var->nr_keys; i++) {
-		hash ^= is_text(array, i) ? kt_hash(keys[i].s, keys[i].n) : (u64)keys[i].n;
-		hash *= UINT64_C(0x9e3779b97f4a7c15);
-		hash ^= hash >> 32;
-	}
-	return (u32)((hash * UINT64_C(0xbf58476d1ce4e5b9)) >> 32);
+	for (int i = 0; i < array->var->nr_keys; i++)
+		hash = mix(hash,
+			   is_text(array, i) ? kt_hash(keys[i].s, keys[i].n) : (u64)keys[i].n);
+	return finish_hash(hash);
 }
 
 static inline bool matches(const struct kt_array *array, const struct kt_element *element,
@@ -98,9 +107,29 @@ static inline struct kt_element *find(const struct kt_array *array, const struct
 	return element;
 }
 
-struct kt_element *kt_array_get(const struct kt_array *array, const struct kt_val *keys)
+/* The same, unrolled for the one or two numbers that most arrays go by. */
+static inline struct kt_element *find_numbers(const struct kt_array *array,
+					      const struct kt_val *keys, int count)
+{
+	u64 first = (u64)keys[0].n, last = (u64)keys[count - 1].n, hash = mix(0, first);
+	struct kt_element *element =
+		*bucket(array, finish_hash(count > 1 ? mix(hash, last) : hash));
+
+	while (element && (element->keys[0] != first || element->keys[count - 1] != last))
+		element = element->chain;
+	return element;
+}
+
+static KT_ASIDE struct kt_element *find_any(const struct kt_array *array, const struct kt_val *keys)
 {
 	return array->var->nr_keys ? find(array, keys, hash_keys(array, keys)) : array->first;
+}
+
+struct kt_element *kt_array_get(const struct kt_array *array, const struct kt_val *keys)
+{
+	if (array->nr_numbers == 1)
+		return find_numbers(array, keys, 1);
+	return array->nr_numbers == 2 ? find_numbers(array, keys, 2) : find_any(array, keys);
 }
 
 static int rehash(struct kt_array *array, size_t count)
@@ -192,16 +221,9 @@ static struct kt_element *add(struct kt_array *array, const struct kt_val *keys,
 	return element;
 }
 
-struct kt_element *kt_array_put(struct kt_array *array, const struct kt_val *keys)
+struct kt_element *kt_array_add(struct kt_array *array, const struct kt_val *keys)
 {
-	struct kt_element *element;
-	u32 hash;
-
-	if (!array->var->nr_keys)
-		return array->first;
-	hash = hash_keys(array, keys);
-	element = find(array, keys, hash);
-	return element ? element : add(array, keys, hash);
+	return add(array, keys, hash_keys(array, keys));
 }
 
 int kt_array_init(struct kt_array *array, const struct kt_var *var, struct kt_pool *pool,
@@ -209,6 +231,10 @@ int kt_array_init(struct kt_array *array, const struct kt_var *var, struct kt_po
 {
 	*array = (struct kt_array){ var, pool, .wrap_at = wrap_at };
 	array->stats_size = sizeof(struct kt_stats) + kt_stats_buckets(var) * sizeof(u64);
+	array->nr_numbers = var->nr_keys;
+	for (int i = 0; i < var->nr_keys; i++)
+		if (is_text(array, i))
+			array->nr_numbers = 0;
 	if (var->nr_keys)
 		return rehash(array, 8);
 	return add(array, NULL, 0) ? 0 : -ENOMEM;

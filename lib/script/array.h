@@ -33,6 +33,7 @@ struct kt_array {
 	size_t nr_buckets, len;
 	size_t wrap_at; /* 0 if it grows */
 	size_t stats_size;
+	int nr_numbers; /* its keys, if they are all numbers; else 0 */
 };
 
 /* An element in a loop's list. */
@@ -56,7 +57,8 @@ struct kt_selection {
 /* These give NULL or -ENOMEM when the pool's limit is reached. */
 int kt_array_init(struct kt_array *array, const struct kt_var *var, struct kt_pool *pool,
 		  size_t wrap_at);
-struct kt_element *kt_array_put(struct kt_array *array, const struct kt_val *keys);
+/* For keys that it lacks. */
+struct kt_element *kt_array_add(struct kt_array *array, const struct kt_val *keys);
 int kt_element_set(struct kt_array *array, struct kt_element *element, struct kt_val value);
 /* Appends to @picks, and leaves the array in their order if they are all of it. */
 int kt_array_select(struct kt_array *array, const struct kt_selection *selection, kt_picks *picks);
@@ -67,6 +69,11 @@ bool kt_array_has(const struct kt_array *array, const struct kt_val *keys, u32 g
 void kt_array_delete(struct kt_array *array, const struct kt_val *keys, u32 given);
 struct kt_val kt_element_key(const struct kt_array *array, const struct kt_element *element,
 			     int index);
+
+static inline struct kt_element *kt_array_put(struct kt_array *array, const struct kt_val *keys)
+{
+	return kt_array_get(array, keys) ?: kt_array_add(array, keys);
+}
 
 /* 0 or "" for NULL. */
 static inline struct kt_val kt_element_value(const struct kt_array *array,

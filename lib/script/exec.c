@@ -91,7 +91,7 @@ static int arithmetic(struct kt_vm *vm, enum kt_op op, s64 a, s64 b, s64 *result
 	return likely(kt_arithmetic(op, a, b, result)) ? 0 : kt_vm_error(vm, "division by 0");
 }
 
-static int change(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
+static KT_ASIDE int change(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
 {
 	struct kt_array *array = array_of(vm, in);
 	struct kt_val *value = r + in->a;
@@ -119,6 +119,17 @@ static int change(struct kt_vm *vm, const struct kt_instruction *in, struct kt_v
 		return KT_RAISED;
 	}
 	return kt_element_set(array, element, *value) ? kt_vm_full(vm, array->var) : 0;
+}
+
+/* The commonest update, of an element that exists; false for any other. */
+static bool add_in_place(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
+{
+	struct kt_element *element =
+		in->c == KT_OP_ADD ? kt_array_get(array_of(vm, in), r + in->b) : NULL;
+
+	if (element)
+		r[in->a].n = element->number = (s64)((u64)element->number + (u64)r[in->a].n);
+	return element;
 }
 
 static int extract(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
@@ -196,6 +207,13 @@ static int print(struct kt_vm *vm, const struct kt_instruction *in, struct kt_va
 	return scratch->failed ? kt_nomem(vm->cc->err) : 0;
 }
 
+/* Built-ins store a number alone, and loading it with its text as one would stall. */
+static void copy(struct kt_val *to, const struct kt_val *from)
+{
+	to->n = *(const volatile s64 *)&from->n;
+	to->s = from->s;
+}
+
 static int call_builtin(struct kt_vm *vm, const struct kt_node *node, struct kt_val *result)
 {
 	struct kt_call call = { vm,
@@ -208,7 +226,7 @@ static int call_builtin(struct kt_vm *vm, const struct kt_node *node, struct kt_
 				vm->room_size };
 	int rc = node->builtin->fn(&call);
 
-	*result = call.result;
+	copy(result, &call.result);
 	return rc;
 }
 
@@ -253,7 +271,7 @@ static int call_function(struct kt_vm *vm, const struct kt_function *function, s
 }
 
 /* The instructions that are not worth a place in the main loop. */
-static int step(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
+static KT_ASIDE int step(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
 {
 	struct kt_val *a = r + in->a;
 
@@ -318,6 +336,12 @@ static const struct kt_instruction *recover(struct kt_vm *vm, const struct kt_co
 	return NULL;
 }
 
+/* A case of its own for each common operator spares a second switch. */
+#define OPERATOR(op)                                              \
+	case op:                                                  \
+		kt_arithmetic(op, r[in->b].n, r[in->c].n, &a->n); \
+		continue
+
 static int execute(struct kt_vm *vm, const struct kt_code *code, struct kt_val *r)
 {
 	const struct kt_instruction *start = code->instructions.items, *next = start;
@@ -332,11 +356,19 @@ static int execute(struct kt_vm *vm, const struct kt_code *code, struct kt_val *
 			*a = in->value;
 			continue;
 		case KT_I_COPY:
-			*a = r[in->b];
+			copy(a, r + in->b);
 			continue;
 		case KT_I_COPY_TEXT:
 			set_text(vm, a, r[in->b].s, r[in->b].n);
 			continue;
+			OPERATOR(KT_OP_ADD);
+			OPERATOR(KT_OP_SUB);
+			OPERATOR(KT_OP_EQ);
+			OPERATOR(KT_OP_NE);
+			OPERATOR(KT_OP_LT);
+			OPERATOR(KT_OP_LE);
+			OPERATOR(KT_OP_GT);
+			OPERATOR(KT_OP_GE);
 		case KT_I_NOT:
 			a->n = !r[in->b].n;
 			continue;
@@ -368,8 +400,11 @@ static int execute(struct kt_vm *vm, const struct kt_code *code, struct kt_val *
 						   kt_array_get(array_of(vm, in), r + in->b)),
 				  in->node->type == KT_STRING);
 			continue;
-		case KT_I_STORE:
 		case KT_I_UPDATE:
+			if (!add_in_place(vm, in, r))
+				rc = change(vm, in, r);
+			break;
+		case KT_I_STORE:
 		case KT_I_SAMPLE:
 			rc = change(vm, in, r);
 			break;

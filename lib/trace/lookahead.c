@@ -8,7 +8,7 @@ static struct kt_held **slot(const struct kt_lookahead *ahead, size_t index)
 	return &ahead->ring[(ahead->head + index) & (ahead->size - 1)];
 }
 
-static int pull(struct kt_source *inner, const struct kt_record **rec, struct kt_err *err)
+static inline int pull(struct kt_source *inner, const struct kt_record **rec, struct kt_err *err)
 {
 	int rc = inner->ops->next(inner, rec, err);
 

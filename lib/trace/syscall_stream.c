@@ -25,6 +25,7 @@ struct thread {
 	struct kt_syscall_step step; /* first: see kt_syscall_next_pending() */
 	struct kt_call_strings strings;
 	bool in_call;
+	bool blank;	  /* the step has no strings, and its call takes none */
 	u64 losses;	  /* the decoder's count when the call began */
 	u8 reported;	  /* the families that have reported the last step */
 	bool is_32_bit;	  /* its program is */
@@ -45,6 +46,8 @@ struct decoder {
 	kt_event_test *wanted;
 	void *wanted_ctx;
 	u64 losses, nr_compat;
+	const struct kt_syscall *by_nr[KT_SYSCALL_LIMIT];
+	bool takes_text[KT_SYSCALL_LIMIT]; /* by a call's index */
 	u64 nr_cut[KT_SYSCALL_LIMIT], nr_missing[KT_SYSCALL_LIMIT];
 };
 
@@ -104,7 +107,7 @@ static bool runs_32_bit_program(int tid)
 }
 
 /* For a task that was running before the trace began. The answer is kept for a recording. */
-static bool was_32_bit(struct kt_trace *trace, int tid)
+static KT_ASIDE bool was_32_bit(struct kt_trace *trace, int tid)
 {
 	const char *known = kt_trace_note(trace, COMPAT_NOTE, NULL);
 	KT_AUTO_BUF struct kt_buf note = { 0 };
@@ -145,7 +148,7 @@ static struct thread *get_thread(struct decoder *dec, const struct kt_record *re
 	return thread;
 }
 
-static int on_fork(struct decoder *dec, int parent_tid, int child_tid)
+static KT_ASIDE int on_fork(struct decoder *dec, int parent_tid, int child_tid)
 {
 	const struct thread *parent = find_thread(dec, parent_tid);
 	bool is_32_bit = parent && parent->is_32_bit;
@@ -161,8 +164,8 @@ static int on_fork(struct decoder *dec, int parent_tid, int child_tid)
 	return 0;
 }
 
-static int on_task(struct decoder *dec, const struct kt_syscall_layout *layout,
-		   const struct kt_record *rec)
+static KT_ASIDE int on_task(struct decoder *dec, const struct kt_syscall_layout *layout,
+			    const struct kt_record *rec)
 {
 	u64 what = kt_field_int(layout->key, rec);
 	int tid = (int)kt_field_int(layout->value, rec);
@@ -183,14 +186,14 @@ static s64 number_of(const struct decoder *dec, const struct kt_syscall_layout *
 			     kt_syscall_nr(layout->call, dec->abi);
 }
 
-static void identify(struct decoder *dec, struct thread *thread, const struct kt_syscall *call,
-		     s64 nr, bool compat)
+static inline void identify(struct decoder *dec, struct thread *thread,
+			    const struct kt_syscall *call, s64 nr, bool compat)
 {
 	struct kt_syscall_step *step = &thread->step;
 
 	step->nr = nr;
 	step->compat = compat;
-	step->call = compat ? NULL : call ?: kt_syscall_by_nr(dec->abi, nr);
+	step->call = compat ? NULL : call ?: (u64)nr < KT_SYSCALL_LIMIT ? dec->by_nr[nr] : NULL;
 	step->name = step->call ? step->call->name : thread->name;
 	if (unlikely(!step->call))
 		snprintf(thread->name, sizeof(thread->name), "syscall%s_%" PRId64,
@@ -198,23 +201,33 @@ static void identify(struct decoder *dec, struct thread *thread, const struct kt
 	dec->nr_compat += compat;
 }
 
-static void read_arguments(struct kt_syscall_step *step, const struct kt_syscall_layout *layout,
-			   const struct kt_record *rec)
+static KT_ASIDE void convert_arguments(struct kt_syscall_step *step,
+				       const struct kt_syscall_layout *layout,
+				       const struct kt_record *rec)
 {
 	struct kt_value array = { 0 };
-	bool whole;
 
 	if (layout->family == KT_RAW)
 		kt_field_value(layout->value, rec, &array);
-	whole = array.len == sizeof(step->args) && !layout->value->swap;
-	if (whole)
-		memcpy(step->args, array.bytes, sizeof(step->args));
-	for (size_t i = 0; !whole && i < KT_SYSCALL_ARGS; i++) {
+	for (size_t i = 0; i < KT_SYSCALL_ARGS; i++) {
 		if (layout->family == KT_RAW)
 			step->args[i] = kt_value_item(layout->value, &array, i);
 		else
 			step->args[i] = layout->args[i] ? kt_field_int(layout->args[i], rec) : 0;
 	}
+}
+
+static void read_arguments(struct kt_syscall_step *step, const struct kt_syscall_layout *layout,
+			   const struct kt_record *rec)
+{
+	const struct kt_field *all = layout->value;
+
+	if (likely(layout->family == KT_RAW && all->place == KT_PLACE_FIXED && !all->swap &&
+		   all->size == sizeof(step->args) &&
+		   all->offset + sizeof(step->args) <= rec->size))
+		memcpy(step->args, (const u8 *)rec->data + all->offset, sizeof(step->args));
+	else
+		convert_arguments(step, layout, rec);
 	/* arm64's clone takes its last two in the other order. */
 	if (unlikely(step->abi == KT_ABI_ARM64) && step->call && kt_streq(step->name, "clone")) {
 		u64 tls = step->args[3];
@@ -266,7 +279,7 @@ static void infer_strings(const struct decoder *dec, struct thread *thread, s64 
 		kt_call_strings_infer(&thread->strings, &thread->step, result);
 }
 
-static int await_strings(struct decoder *dec, struct thread *thread)
+static KT_ASIDE int await_strings(struct decoder *dec, struct thread *thread)
 {
 	for (size_t distance = 1; thread->strings.awaited; distance++) {
 		struct kt_held *held = kt_lookahead_peek(&dec->ahead, distance);
@@ -295,6 +308,17 @@ static int await_strings(struct decoder *dec, struct thread *thread)
 	return 0;
 }
 
+/* Most calls take no strings, and follow another that took none. */
+static inline void start_strings(const struct decoder *dec, struct thread *thread, bool with_argv)
+{
+	const struct kt_syscall *call = thread->step.call;
+	bool was_blank = thread->blank;
+
+	thread->blank = !call || !dec->takes_text[kt_syscall_index(call)];
+	if (unlikely(!was_blank || !thread->blank))
+		kt_call_strings_start(&thread->strings, &thread->step, with_argv);
+}
+
 static int on_entry(struct decoder *dec, struct thread *thread,
 		    const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
@@ -312,7 +336,7 @@ static int on_entry(struct decoder *dec, struct thread *thread,
 	step->entry_ts = rec->ts;
 	step->result = 0;
 	read_arguments(step, layout, rec);
-	kt_call_strings_start(&thread->strings, step, dec->has_argv);
+	start_strings(dec, thread, dec->has_argv);
 	dec->step = step;
 	if (likely(!thread->strings.awaited))
 		return 0;
@@ -336,7 +360,7 @@ static bool is_exec(const struct kt_syscall_step *step)
 }
 
 /* A thread that execs takes its leader's tid on the way: moves the call over to that tid. */
-static void adopt_exec(struct decoder *dec, struct thread *leader, struct kt_trace *trace)
+static KT_ASIDE void adopt_exec(struct decoder *dec, struct thread *leader, struct kt_trace *trace)
 {
 	int tid = leader->step.tid;
 
@@ -377,7 +401,7 @@ static bool ends_call(struct decoder *dec, struct thread *thread, const struct k
 	return is_pending(dec, thread) && !result && is_exec(&thread->step);
 }
 
-static void count_strings(struct decoder *dec, const struct kt_syscall_step *step)
+static KT_ASIDE void count_strings(struct decoder *dec, const struct kt_syscall_step *step)
 {
 	size_t index = kt_syscall_index(step->call);
 	unsigned int strings = kt_syscall_string_args(step->call);
@@ -400,7 +424,7 @@ static void on_return(struct decoder *dec, struct thread *thread,
 	if (ends_call(dec, thread, rec, nr, result)) {
 		step->result = result;
 		infer_strings(dec, thread, result);
-		if (step->call)
+		if (!thread->blank)
 			count_strings(dec, step);
 		if (unlikely(!result && layout->family == KT_RAW && is_exec(step)))
 			thread->is_32_bit = dec->abi == KT_ABI_X86_64 && nr == I386_EXECVE;
@@ -410,7 +434,8 @@ static void on_return(struct decoder *dec, struct thread *thread,
 						  .result = result };
 		identify(dec, thread, nr == -1 ? kt_syscall_by_name("rt_sigreturn") : layout->call,
 			 nr, layout->family == KT_RAW && thread->is_32_bit);
-		kt_call_strings_start(&thread->strings, step, false);
+		thread->blank = false;
+		start_strings(dec, thread, false);
 	}
 	step->is_return = true;
 	thread->in_call = false;
@@ -419,13 +444,13 @@ static void on_return(struct decoder *dec, struct thread *thread,
 }
 
 /* The probe fires before the entry on arm64, and between entry and return on x86. */
-static void on_compat(struct decoder *dec, struct thread *thread)
+static KT_ASIDE void on_compat(struct decoder *dec, struct thread *thread)
 {
 	if (dec->abi != KT_ABI_X86_64) {
 		thread->compat_hint = true;
 	} else if (is_pending(dec, thread) && !thread->step.compat && thread->reported == KT_RAW) {
 		identify(dec, thread, NULL, thread->step.nr, true);
-		kt_call_strings_start(&thread->strings, &thread->step, false);
+		start_strings(dec, thread, false);
 	}
 }
 
@@ -539,6 +564,16 @@ static void survey(struct decoder *dec, const struct kt_schema *schema)
 	}
 }
 
+static void index_calls(struct decoder *dec)
+{
+	for (s64 nr = 0; nr < KT_SYSCALL_LIMIT; nr++)
+		dec->by_nr[nr] = kt_syscall_by_nr(dec->abi, nr);
+	for (size_t i = 0; i < kt_nr_syscalls; i++)
+		for (size_t arg = 0; arg < KT_SYSCALL_ARGS; arg++)
+			dec->takes_text[i] |= kt_syscalls[i].args[arg].kind >= KT_ARG_PATH &&
+					      kt_syscalls[i].args[arg].kind <= KT_ARG_ARGV;
+}
+
 int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, struct kt_err *err)
 {
 	struct decoder *dec = calloc(1, sizeof(*dec));
@@ -553,6 +588,7 @@ int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, 
 	dec->ahead.inner = inner;
 	dec->abi = kt_abi_of_trace(inner->trace);
 	dec->threads = KT_MAP(struct thread);
+	index_calls(dec);
 	survey(dec, &inner->trace->schema);
 	inner->show_hidden = true;
 	*source = &dec->source;

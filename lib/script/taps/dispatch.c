@@ -149,7 +149,8 @@ int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **s
 	return wrap_source(cc, set, source);
 }
 
-static struct kt_event_route *new_route(struct kt_tapset *set, const struct kt_event *event)
+static KT_ASIDE struct kt_event_route *new_route(struct kt_tapset *set,
+						 const struct kt_event *event)
 {
 	struct kt_event_route *route;
 
@@ -261,8 +262,8 @@ static bool out_of_scope(const struct kt_tapset *set, const struct kt_tap *tap,
 	return !task || !task->in_target;
 }
 
-static int follow_route(struct kt_compiler *cc, struct kt_event_route *route,
-			const struct kt_record *rec)
+static KT_ASIDE int follow_route(struct kt_compiler *cc, struct kt_event_route *route,
+				 const struct kt_record *rec)
 {
 	const struct kt_field *sampler =
 		route->is_sample ? kt_field_ref_bind(&route->sampler, rec) : NULL;

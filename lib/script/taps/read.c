@@ -18,15 +18,6 @@ const struct kt_field *kt_field_ref_bind(struct kt_field_ref *ref, const struct 
 	return ref->field;
 }
 
-s64 kt_reading_cut(const struct kt_reading *reading, u64 value)
-{
-	unsigned int spare = 64 - reading->bits;
-
-	if (!reading->bits || !spare)
-		return (s64)value;
-	return reading->is_signed ? (s64)(value << spare) >> spare : (s64)(value << spare >> spare);
-}
-
 int kt_read_constant(struct kt_call *call, struct kt_reading *reading)
 {
 	if (reading->text)

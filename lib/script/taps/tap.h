@@ -274,7 +274,13 @@ const struct kt_field *kt_field_ref_bind(struct kt_field_ref *ref, const struct 
 int kt_read_constant(struct kt_call *call, struct kt_reading *reading);
 int kt_read_field(struct kt_call *call, struct kt_reading *reading);
 int kt_read_tgid_of_field(struct kt_call *call, struct kt_reading *reading);
-s64 kt_reading_cut(const struct kt_reading *reading, u64 value);
+
+static inline s64 kt_reading_cut(const struct kt_reading *reading, u64 value)
+{
+	unsigned int spare = -reading->bits & 63U;
+
+	return reading->is_signed ? (s64)(value << spare) >> spare : (s64)(value << spare >> spare);
+}
 
 /* memory.c: the built-ins that binding turns into paths, by their variant. */
 enum kt_intrinsic {
