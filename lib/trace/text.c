@@ -7,6 +7,7 @@
 #include "trace/fields.h"
 #include "trace/text_lines.h"
 #include "trace/text_skip.h"
+#include "trace/text_splits.h"
 
 #define MAX_EVENTS 16384
 #define MAX_NAME 128
@@ -31,6 +32,8 @@ struct reader {
 	kt_event_test *wanted;
 	void *wanted_ctx;
 	struct kt_skips skips;
+	struct kt_splits splits;
+	bool time_owed; /* the last event was skipped, and the record lacks its time */
 
 	struct kt_record rec;
 	struct kt_text_head head;
@@ -445,10 +448,17 @@ static int take_other(struct reader *r, struct kt_span line, struct kt_err *err)
 	return 0;
 }
 
+/* Losses and ticks have no time of their own, and take the last event's. */
+static void settle_time(struct reader *r)
+{
+	if (r->time_owed)
+		r->rec.ts = kt_skips_time(&r->skips);
+	r->time_owed = false;
+}
+
 static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
 {
 	struct kt_span rest = line;
-	bool skip;
 
 	if (unlikely(r->is_html) && is_markup(r, line))
 		return 0;
@@ -456,16 +466,29 @@ static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
 		note_unparsed(r, line);
 		return 0;
 	}
-	skip = r->skips.name_at && kt_skips_match(&r->skips, line, &r->head.cpu, &r->head.ts);
-	if (!skip && unlikely(!kt_text_parse_head(&rest, &r->head)))
+	if (unlikely(!kt_text_parse_head(&rest, &r->head))) {
+		settle_time(r);
 		return take_other(r, line, err);
+	}
 	r->nr_parsed++;
 	r->data_has_events = true;
-	if (!skip)
-		return take_body(r, line, rest, err);
-	r->skipped[r->head.cpu] = true;
-	r->rec.ts = r->head.ts;
-	return 0;
+	r->time_owed = false;
+	return take_body(r, line, rest, err);
+}
+
+/* Passes over the lines ahead for as long as they are known to be unwanted. */
+static void skip_lines(struct reader *r)
+{
+	struct kt_span line;
+	int cpu;
+
+	if (!r->skips.name_at || (r->is_html && !r->data_has_events))
+		return;
+	while (kt_lines_peek(&r->lines, &line) && kt_skips_match(&r->skips, line, &cpu)) {
+		kt_lines_drop(&r->lines, line);
+		r->nr_parsed++;
+		r->skipped[cpu] = r->time_owed = true;
+	}
 }
 
 static int finish(struct reader *r, struct kt_err *err)
@@ -536,9 +559,11 @@ static int text_next(struct kt_source *source, const struct kt_record **rec, str
 			rc = take_exit(r, kt_span_of(""), err);
 			continue;
 		}
+		skip_lines(r);
 		rc = kt_lines_next(&r->lines, r->ticked, &line, err);
 		r->ticked = rc == -EAGAIN;
 		if (unlikely(r->ticked)) {
+			settle_time(r);
 			r->is_stream = true;
 			r->rec.kind = KT_RECORD_TICK;
 			r->rec.event = NULL;
@@ -607,6 +632,7 @@ int kt_text_open(const struct kt_text_input *input, struct kt_source **source, s
 	r->kinds = KT_MAP(struct kind);
 	r->instances = KT_MAP(char);
 	r->rec = (struct kt_record){ .trace = &r->trace, .reader = &r->fields };
+	r->fields.splits = &r->splits;
 	if (kt_lines_init(&r->lines, input) || kt_trace_init(&r->trace) ||
 	    !(r->lines.input.name = kt_arena_strdup(&r->trace.schema.arena, input->name))) {
 		text_close(&r->source);

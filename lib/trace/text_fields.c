@@ -1,6 +1,6 @@
 /* Reads the values of a text record's fields. */
 #include "trace/fields.h"
-#include "trace/text_parse.h"
+#include "trace/text_splits.h"
 
 #define MINOR_BITS 20
 
@@ -116,12 +116,16 @@ static const struct kt_text_fields *fields_of(const struct kt_record *rec,
 {
 	struct kt_text_fields *fields = rec->reader ? (struct kt_text_fields *)rec->reader : spare;
 	const char *body = rec->size ? rec->data : "";
+	struct kt_span span = { body, body + rec->size };
 
 	if (!rec->reader)
 		spare->shapes = kt_text_shapes_of(rec->event->name);
 	else if (fields->of == body)
 		return fields;
-	kt_text_split(rec->event->name, (struct kt_span){ body, body + rec->size }, fields);
+	if (rec->reader && rec->event->feeds_procs)
+		kt_splits_apply(fields->splits, rec->event, span, fields);
+	else
+		kt_text_split(rec->event->name, span, fields);
 	fields->of = body;
 	return fields;
 }

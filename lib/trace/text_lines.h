@@ -35,4 +35,19 @@ static inline struct kt_span kt_lines_ahead(const struct kt_lines *lines)
 	return (struct kt_span){ lines->buf + lines->pos, lines->buf + lines->len };
 }
 
+/* The next line as it stands, untidied, if all of it has been read. */
+static inline bool kt_lines_peek(const struct kt_lines *lines, struct kt_span *line)
+{
+	*line = kt_lines_ahead(lines);
+	line->end = memchr(line->p, lines->newline, kt_span_len(*line));
+	return line->end && !lines->discarding;
+}
+
+/* Moves past a line that was peeked at. */
+static inline void kt_lines_drop(struct kt_lines *lines, struct kt_span line)
+{
+	lines->pos += kt_span_len(line) + 1;
+	lines->number++;
+}
+
 #endif

@@ -220,12 +220,14 @@ struct kt_text_field {
 	enum kt_text_kind kind;
 };
 
+struct kt_splits;
 struct kt_text_shape;
 
 /* What kt_record.reader points to: the line, and its fields once one has been asked for. */
 struct kt_text_fields {
 	struct kt_text_line line;
 	const struct kt_text_shape *shapes;
+	struct kt_splits *splits;
 	const void *of; /* the body that was split; NULL if none yet */
 	size_t count;
 	struct kt_text_field items[KT_TEXT_MAX_FIELDS];

@@ -1,5 +1,7 @@
 #include "trace/text_skip.h"
 
+#define MAX_SECOND_DIGITS 10 /* any such number of seconds fits 64 bits of nanoseconds */
+
 typedef u8 sixteen_bytes __attribute__((vector_size(16), aligned(1), may_alias));
 typedef u64 two_words __attribute__((vector_size(16)));
 
@@ -24,7 +26,8 @@ void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt
 	kt_span_blanks(&time);
 	for (p = time.p; kt_is_digit(*p);)
 		p++;
-	if (head->comm.end != dash || width > KT_SKIP_WIDTH || *p != '.')
+	if (head->comm.end != dash || width > KT_SKIP_WIDTH || *p != '.' ||
+	    p - time.p > MAX_SECOND_DIGITS || kt_span_len(time) >= sizeof(skips->time))
 		return;
 	skips->name_at = (u8)(name.p - line.p);
 	pattern = &skips->patterns[slot_of(skips, line.p)];
@@ -40,14 +43,13 @@ void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt
 	pattern->cpu = head->cpu;
 }
 
-bool kt_skips_match(const struct kt_skips *skips, struct kt_span line, int *cpu, u64 *ts)
+bool kt_skips_match(struct kt_skips *skips, struct kt_span line, int *cpu)
 {
 	const struct kt_skip_pattern *pattern = &skips->patterns[slot_of(skips, line.p)];
 	const sixteen_bytes *text = (const sixteen_bytes *)(line.p + KT_TEXT_COMM_WIDTH);
 	const sixteen_bytes *low = (const sixteen_bytes *)pattern->low;
 	const sixteen_bytes *range = (const sixteen_bytes *)pattern->range;
 	two_words outside = { 0 };
-	u8 decimals;
 
 	if (!pattern->len || kt_span_len(line) < pattern->len)
 		return false;
@@ -56,6 +58,16 @@ bool kt_skips_match(const struct kt_skips *skips, struct kt_span line, int *cpu,
 	if (outside[0] | outside[1])
 		return false;
 	*cpu = pattern->cpu;
-	line.p += pattern->time_at;
-	return kt_span_decimal(&line, 9, ts, &decimals);
+	memcpy(skips->time, line.p + pattern->time_at, sizeof(skips->time));
+	return true;
+}
+
+u64 kt_skips_time(const struct kt_skips *skips)
+{
+	struct kt_span text = { skips->time, skips->time + sizeof(skips->time) };
+	u8 decimals;
+	u64 ts = 0;
+
+	kt_span_decimal(&text, 9, &ts, &decimals);
+	return ts;
 }

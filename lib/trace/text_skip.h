@@ -10,7 +10,7 @@
 #define KT_SKIP_WIDTH 64
 #define KT_SKIP_BITS 8
 /* So many bytes must be readable from the start of a line, even a shorter one. */
-#define KT_SKIP_REACH (KT_TEXT_COMM_WIDTH + KT_SKIP_WIDTH + 16)
+#define KT_SKIP_REACH (KT_TEXT_COMM_WIDTH + KT_SKIP_WIDTH + 32)
 
 /* Each byte from the dash on must be from @low to @low + @range. */
 struct kt_skip_pattern {
@@ -22,13 +22,16 @@ struct kt_skip_pattern {
 /* A zeroed one is ready. */
 struct kt_skips {
 	struct kt_skip_pattern patterns[1 << KT_SKIP_BITS];
-	u8 name_at; /* in the last line learnt */
+	u8 name_at;    /* in the last line learnt */
+	char time[32]; /* of the last line matched, and what follows it */
 };
 
 /* @line parsed as @head, and went on with @name and ": ". */
 void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt_text_head *head,
 		    struct kt_span name);
 /* Whether @line would parse, and to the same event, as one that was learnt. */
-bool kt_skips_match(const struct kt_skips *skips, struct kt_span line, int *cpu, u64 *ts);
+bool kt_skips_match(struct kt_skips *skips, struct kt_span line, int *cpu);
+/* The time of the last line that matched. */
+u64 kt_skips_time(const struct kt_skips *skips);
 
 #endif

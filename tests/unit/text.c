@@ -1,5 +1,7 @@
 #include "trace/text_skip.h"
 
+#include <stdio.h>
+
 #include "support/unit.h"
 
 /* Lines of every short length, in memory that ends with them, so that ASan sees an overrun. */
@@ -77,8 +79,9 @@ TEST(a_line_is_skipped_only_if_it_would_parse_to_the_same_event)
 			text[kt_random(&seed) % kt_span_len(line)] =
 				"0199/: .-[x"[kt_random(&seed) % 11];
 		line.end -= kt_random(&seed) % 8 ? 0 : kt_random(&seed) % kt_span_len(line);
-		if (!kt_skips_match(&skips, line, &cpu, &ts))
+		if (!kt_skips_match(&skips, line, &cpu))
 			continue;
+		ts = kt_skips_time(&skips);
 		nr_skipped++;
 		assert_true(kt_text_parse_head(&line, &head));
 		assert_int_equal(cpu, head.cpu);
@@ -88,12 +91,67 @@ TEST(a_line_is_skipped_only_if_it_would_parse_to_the_same_event)
 	assert_in_range(nr_skipped, 25000, 75000);
 }
 
+static void expect_field(const struct kt_record *rec, const char *name, const char *text)
+{
+	struct kt_field field;
+	struct kt_value value;
+
+	kt_text_field_init(&field, name);
+	assert_true(kt_field_value(&field, rec, &value));
+	assert_int_equal(value.len, strlen(text));
+	assert_memory_equal(value.bytes, text, value.len);
+}
+
+static bool wants_wakings(const struct kt_event *event, void *unused)
+{
+	(void)unused;
+	return kt_streq(event->name, "sched_waking");
+}
+
+/* There are more tasks than splits are remembered for, and each comes many times. */
+TEST(skipping_and_remembered_splits_change_no_field_and_no_time)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	const struct kt_record *rec;
+	struct kt_source *source;
+	u64 seed = 5;
+
+	for (int i = 0; i < 5000; i++) {
+		int pid = (int)(kt_random(&seed) % 600) + 1;
+
+		kt_buf_printf(&text,
+			      "%16s-7 [001] 1.%06d: sched_waking: comm=t%d pid=%d prio=120\n", "a",
+			      100 * i, pid, pid);
+		for (int j = 1; j < 4; j++)
+			kt_buf_printf(&text, "%16s-7 [001] 1.%06d: sys_enter: NR 0 (%d)\n", "a",
+				      100 * i + j, j);
+		kt_buf_puts(&text, "CPU:1 [LOST 2 EVENTS]\n");
+	}
+	assert_int_equal(kt_text_open_memory("test", text.data, text.len, NULL, &source, NULL), 0);
+	assert_int_equal(kt_source_select(source, wants_wakings, NULL), 0);
+	seed = 5;
+	for (u64 i = 0; i < 5000; i++) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "t%d", (int)(kt_random(&seed) % 600) + 1);
+		assert_int_equal(kt_source_next(source, &rec, NULL), 1);
+		expect_field(rec, "comm", name);
+		expect_field(rec, "pid", name + 1);
+		assert_int_equal(kt_source_next(source, &rec, NULL), 1);
+		assert_int_equal(rec->kind, KT_RECORD_LOST);
+		assert_int_equal(rec->ts, NSEC_PER_SEC + (100 * i + 3) * 1000);
+	}
+	assert_int_equal(kt_source_next(source, &rec, NULL), 0);
+	kt_source_close(source);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(digits_read_as_they_do_one_by_one),
 		cmocka_unit_test(blanks_end_where_they_do_one_by_one),
 		cmocka_unit_test(a_line_is_skipped_only_if_it_would_parse_to_the_same_event),
+		cmocka_unit_test(skipping_and_remembered_splits_change_no_field_and_no_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
