@@ -351,6 +351,8 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 		return rc;
 	kt_perf_switch(&capture->perf, true);
 	capture->drain.deadline = plan->duration_ns ? start + plan->duration_ns : 0;
+	capture->drain.round_ns = plan->round_ns ?: capture->drain.round_ns;
+	capture->drain.wake_fd = plan->wake_fd;
 	capture->drain.hold = plan->mode != KT_PLAN_STREAM;
 	capture->started = true;
 	kt_drain_start(&capture->drain);

@@ -11,6 +11,7 @@
 #define MIN_ROUND_NS (NSEC_PER_MSEC / 2) /* some kernels wake a reader for every event */
 #define SLACK_NS (10 * NSEC_PER_MSEC)	 /* from an event's timestamp to its being readable */
 #define PRIORITY (-15)
+#define FIRST_ALARM 2 /* among the descriptors that are polled */
 
 int kt_drain_init(struct kt_drain *drain, const struct kt_drain_hooks *hooks, struct kt_err *err)
 {
@@ -18,6 +19,8 @@ int kt_drain_init(struct kt_drain *drain, const struct kt_drain_hooks *hooks, st
 		.hooks = *hooks,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
+		.round_ns = ROUND_NS,
+		.wake_fd = -1,
 		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	kt_spool_init(&drain->spool);
@@ -66,15 +69,15 @@ static struct timespec time_until(u64 ts)
 }
 
 /*
- * @fds has the bell, the alarms, then the lanes. Returns whether one of them ended the rest; the
- * next is then @hurried, and has a least length.
+ * @fds has the bell, the wake_fd, the alarms, then the lanes. Returns whether one of them ended the
+ * rest; the next is then @hurried, and has a least length.
  */
 static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, bool hurried,
 		 u64 began)
 {
-	size_t first_lane = 1 + drain->alarms.len;
+	size_t first_lane = FIRST_ALARM + drain->alarms.len;
 	size_t count = first_lane + (watch_lanes ? drain->lanes.len : 0);
-	u64 until = began + ROUND_NS;
+	u64 until = began + drain->round_ns;
 	struct timespec left = time_until(began + MIN_ROUND_NS);
 	eventfd_t rings;
 
@@ -91,7 +94,8 @@ static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, b
 		eventfd_read(drain->bell, &rings);
 	/* An ended process and an offline CPU would stay ready for ever. */
 	for (size_t i = 1; i < count; i++)
-		if (fds[i].revents & (i < first_lane ? ~0 : POLLERR | POLLHUP | POLLNVAL))
+		if (fds[i].revents &
+		    (i >= FIRST_ALARM && i < first_lane ? ~0 : POLLERR | POLLHUP | POLLNVAL))
 			fds[i].fd = -1;
 	return true;
 }
@@ -99,12 +103,13 @@ static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, b
 static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 {
 	KT_AUTO_FREE struct pollfd *fds =
-		calloc(1 + drain->alarms.len + drain->lanes.len, sizeof(*fds));
+		calloc(FIRST_ALARM + drain->alarms.len + drain->lanes.len, sizeof(*fds));
 	size_t count = 0;
 
 	if (!fds)
 		return -ENOMEM;
 	fds[count++] = (struct pollfd){ drain->bell, POLLIN };
+	fds[count++] = (struct pollfd){ drain->wake_fd, POLLIN };
 	kt_vec_for_each(&drain->alarms, fd)
 		fds[count++] = (struct pollfd){ *fd, POLLIN };
 	kt_vec_for_each(&drain->lanes, lane)
@@ -211,7 +216,7 @@ void kt_drain_wake_at(struct kt_drain *drain, u64 ts)
 	sooner = ts > drain->watermark && (!drain->wake_at || ts < drain->wake_at);
 	if (sooner)
 		drain->wake_at = ts;
-	sooner &= ts < drain->watermark + ROUND_NS;
+	sooner &= ts < drain->watermark + drain->round_ns;
 	pthread_mutex_unlock(&drain->lock);
 	if (sooner)
 		eventfd_write(drain->bell, 1);

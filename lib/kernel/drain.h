@@ -39,6 +39,8 @@ struct kt_drain {
 	KT_VEC(struct kt_lane *) lanes; /* owned */
 	KT_VEC(int) alarms; /* descriptors that become readable when the run may be over; owned */
 	u64 deadline;	    /* at which it is over; 0 for none */
+	u64 round_ns;	    /* the longest rest */
+	int wake_fd;	    /* ends a rest by being readable; not owned, and -1 for none */
 	bool hold;	    /* read only at the end */
 
 	struct kt_spool spool;

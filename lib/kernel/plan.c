@@ -34,6 +34,7 @@ struct kt_plan *kt_plan_new(void)
 		salt = (u32)kt_now_ns();
 	snprintf(plan->name, sizeof(plan->name), KT_NAME_PREFIX "%d_%06u", getpid(),
 		 salt % 1000000);
+	plan->wake_fd = -1;
 	plan->maxactive = KT_DEFAULT_MAXACTIVE;
 	plan->ustack_bytes = DEFAULT_USTACK_BYTES;
 	return plan;

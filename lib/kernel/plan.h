@@ -129,8 +129,10 @@ struct kt_plan {
 
 	u64 duration_ns;		   /* 0 for no limit */
 	const volatile sig_atomic_t *stop; /* the run ends when this becomes non-zero */
-	const char *output;		   /* also save the stream to this trace.dat */
-	u64 output_limit;		   /* end the run before the file passes this size */
+	u64 round_ns;	    /* how long records and @stop may wait to be noticed; 0 for a moment */
+	int wake_fd;	    /* while this is readable, ticks come at once; -1 for none */
+	const char *output; /* also save the stream to this trace.dat */
+	u64 output_limit;   /* end the run before the file passes this size */
 	struct kt_log log;
 
 	enum kt_plan_mode mode;

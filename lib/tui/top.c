@@ -56,6 +56,7 @@ static int make_plan(void *ctx, struct kt_plan **plan, struct kt_err *err)
 	if (rc)
 		return rc;
 	(*plan)->log = (struct kt_log){ note_warning, top };
+	(*plan)->wake_fd = fileno(top->screen->keyboard);
 	return top->pid && kt_vec_push(&(*plan)->target.pids, top->pid) ? kt_nomem(err) : 0;
 }
 

@@ -21,6 +21,23 @@ test_the_machines_figures_add_up() {
 		(task(.pid == $!) | .rss_bytes > 0 and .runq_percent > 0 and (.write_bytes_per_s * \$s - 500000 | fabs) < 50000)"
 }
 
+last_says() {
+	[[ $(jq -s "[.[].tasks[] | select(.pid == $1)] | last | $2" out 2>/dev/null) == true ]]
+}
+
+test_a_long_sleeper_keeps_its_row_and_shows_a_change() {
+	local sleeper
+	sleep 1000 &
+	sleeper=$!
+	start_ktrace top --format json -I 300ms
+	eventually awk 'END { exit NR < 6 }' out
+	kill -STOP $sleeper
+	eventually last_says $sleeper '.state == "T"'
+	stop_ktrace
+	kill -CONT $sleeper
+	assert_json_lines out "all(.[]; any(.tasks[]; .pid == $sleeper and .comm == \"sleep\" and .rss_bytes > 0))"
+}
+
 test_events_counters_and_one_task() {
 	run_ok ktrace top --format json -I 200ms -e syscalls:sys_enter_write --by comm,count -- counted write 700 9
 	assert_json_lines out '[.[].rows[] | select(.comm == "counted") | .count] | add == 700'

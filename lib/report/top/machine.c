@@ -1,6 +1,6 @@
 /*
  * The whole machine. The kernel counts each thread's CPU time, blocked time and system calls;
- * /proc adds the rest, and is read in full only for processes that did something.
+ * /proc adds the rest, and is read mostly for the processes that did something.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,7 +12,9 @@
 #include "report/monitor.h"
 #include "report/top/resources.h"
 
-#define TABLE_SIZE 16384 /* threads; the kernel never frees an entry */
+#define TABLE_SIZE 16384	       /* threads; the kernel never frees an entry */
+#define ROUND_NS (250 * NSEC_PER_MSEC) /* only exits are streamed, and they can wait */
+#define STALE_ROUNDS 10 /* after which a sleeper is read anyway, as reclaim can shrink it */
 
 /* In the order of the aggregations, then what comes from /proc. */
 enum {
@@ -32,8 +34,8 @@ struct process {
 	u64 totals[NR_FIGURES];	 /* as /proc last had them */
 	u64 born;		 /* in clock ticks, which tells a reused pid */
 	u32 round;		 /* in which /proc last had it */
-	u64 exits;
-	char comm[KT_COMM_MAX];
+	u64 exits, pages, threads;
+	char comm[KT_COMM_MAX], state[2];
 };
 
 struct thread {
@@ -77,6 +79,7 @@ static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monit
 		return kt_fail(
 			err, -EOPNOTSUPP,
 			"this pid namespace hides the machine's tasks; run top in the host's, or use -e EVENT");
+	plan->round_ns = ROUND_NS;
 	m->processes = KT_MAP(struct process);
 	m->threads = KT_MAP(struct thread);
 	rc = count_by(m, plan, "pid", "runtime",
@@ -165,22 +168,20 @@ static const struct kt_column columns[] = {
 	{ NULL },
 };
 
-static void add_living(struct machine *m, int pid, struct kt_table *table, u64 span)
+/* NULL if it has just gone. */
+static struct process *read_process(struct machine *m, int pid)
 {
-	char *stat = load(m, pid, "stat"), *open = strchr(stat, '('), *close = strrchr(stat, ')'),
-	     state[2] = "";
+	char *stat = load(m, pid, "stat"), *open = strchr(stat, '('), *close = strrchr(stat, ')');
 	struct process *process = close ? kt_map_put_int(&m->processes, (u32)pid) : NULL;
-	const struct kt_task *task = kt_procs_find(m->procs, pid);
-	u64 minor, major, threads, born, pages;
+	u64 minor, major, born;
 	const u64 *figures;
-	struct kt_row *row;
 
 	if (!process || !open ||
 	    sscanf(close + 1,
 		   " %c %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64
 		   " %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64 " %*s %" SCNu64,
-		   state, &minor, &major, &threads, &born, &pages) != 6)
-		return;
+		   process->state, &minor, &major, &process->threads, &born, &process->pages) != 6)
+		return NULL;
 	if (process->born != born)
 		memset(process->totals, 0, sizeof(process->totals));
 	snprintf(process->comm, sizeof(process->comm), "%.*s", (int)(close - open - 1), open + 1);
@@ -190,16 +191,41 @@ static void add_living(struct machine *m, int pid, struct kt_table *table, u64 s
 	    figures[FAULTS])
 		read_activity(m, pid, process);
 	process->born = born;
+	return process;
+}
+
+/*
+ * One that has not run may still have been woken, unless nothing but ktrace is runnable. The first
+ * round comes before the kernel counts.
+ */
+static bool sleeps_on(const struct machine *m, int pid, const struct process *process)
+{
+	return m->round > 2 && process && process->round &&
+	       (*process->state == 'S' || *process->state == 'I') && !process->figures[CPU] &&
+	       !process->figures[SYSCALLS] && m->resources.nr_running == 1 &&
+	       (m->round + (u32)pid) % STALE_ROUNDS;
+}
+
+static void add_living(struct machine *m, int pid, struct kt_table *table, u64 span)
+{
+	struct process *process = kt_map_get_int(&m->processes, (u32)pid);
+	const struct kt_task *task = kt_procs_find(m->procs, pid);
+	const u64 *figures;
+	struct kt_row *row;
+
+	if (!sleeps_on(m, pid, process) && !(process = read_process(m, pid)))
+		return;
+	figures = process->figures;
 	process->round = m->round;
 	row = kt_table_row(
-		table, kt_cell_s64(pid), kt_cell_text(process->comm), kt_cell_text(state),
+		table, kt_cell_s64(pid), kt_cell_text(process->comm), kt_cell_text(process->state),
 		kt_cell_percent(figures[CPU], span), kt_cell_percent(figures[WAITED], span),
 		kt_cell_percent(figures[BLOCKED], span),
 		kt_cell_u64(kt_per_second(figures[SYSCALLS], span)),
 		kt_cell_u64(kt_per_second(figures[READ], span)),
 		kt_cell_u64(kt_per_second(figures[WRITTEN], span)),
-		kt_cell_u64(pages * (u64)getpagesize()),
-		kt_cell_u64(kt_per_second(figures[FAULTS], span)), kt_cell_u64(threads),
+		kt_cell_u64(process->pages * (u64)getpagesize()),
+		kt_cell_u64(kt_per_second(figures[FAULTS], span)), kt_cell_u64(process->threads),
 		task && task->uid != KT_UNKNOWN ? kt_cell_u64((u32)task->uid) : kt_cell_none(),
 		kt_cell_u64(0));
 	if (row)

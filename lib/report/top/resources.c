@@ -78,6 +78,7 @@ static void read_cpu(struct kt_resources *r, struct use *use)
 	total = kt_max(total, 1);
 	use->busy = kt_cell_percent(total - ticks[3] - ticks[4], total);
 	use->saturation = running > cpus + 1 ? (double)(running - cpus - 1) : 0; /* we are one */
+	r->nr_running = running;
 	use->unit = "queued";
 	use->errors = growth(r, "cpu", "checks", machine_checks(r));
 	snprintf(use->detail, sizeof(use->detail), "%" PRIu64 "%% kernel, %" PRIu64 "%% stolen",

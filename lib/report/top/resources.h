@@ -10,6 +10,7 @@ struct kt_resources {
 	struct kt_map counters; /* their last values, by name */
 	struct kt_buf text;
 	u64 read_at, span_ns;
+	u64 nr_running; /* threads, the caller among them, at the last report */
 };
 
 /* Adds the table "resources", of what has happened since the call before. @doc may be NULL. */
