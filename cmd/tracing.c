@@ -135,6 +135,8 @@ int tracing_apply(const struct tracing_args *args, struct kt_plan *plan, struct 
 	int rc = apply_tracer(args, plan, err);
 
 	plan->clock = args->clock;
+	if (!rc && kt_tracer_is_latency(plan->tracer.name))
+		rc = kt_plan_latency_tracer(plan, err);
 	if (!rc && args->cpumask)
 		rc = apply_cpumask(args->cpumask, plan, err);
 	for (const struct event_arg *arg = args->events.first; !rc && arg; arg = arg->next)

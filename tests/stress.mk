@@ -1,12 +1,18 @@
 # make stress     signals, overload, full disks and the like, at full size in the guests
+# make realtime   the latency tracers, which only Debian's real-time kernel has
 # make tsan       the threaded paths under ThreadSanitizer
 
-.PHONY: stress tsan
+.PHONY: stress realtime tsan
 
 stress:
 	tests/install-packages test
 	$(SUBMAKE) all workloads
 	GUEST_SECONDS=7200 PATIENCE=300 tests/run stress
+
+realtime:
+	tests/install-packages test
+	$(SUBMAKE) all workloads
+	KERNELS=6.12-rt tests/run realtime
 
 tsan:
 	$(SUBMAKE) all workloads

@@ -406,8 +406,13 @@ int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, stru
 	const char *dir = capture->setup.tracer_at_top ? "." : capture->setup.main;
 	int rc = kt_door_read(fs, dir, "trace", out);
 
-	return rc ? kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir, strerror(-rc)) :
-		    0;
+	if (rc)
+		return kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir,
+			       strerror(-rc));
+	if (!strstr(kt_buf_str(out), "# latency:"))
+		kt_warn(&capture->plan->log, "the %s tracer had nothing to time",
+			capture->plan->tracer.name);
+	return 0;
 }
 
 static void warn_of_misses(struct kt_capture *capture)

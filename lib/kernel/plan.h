@@ -150,6 +150,8 @@ int kt_plan_tracefs(struct kt_plan *plan, struct kt_tracefs **fs, struct kt_err 
 
 /* Whether the tracer keeps its worst case as text, and streams nothing. Takes NULL. */
 bool kt_tracer_is_latency(const char *name);
+/* Fits the plan to such a tracer, once its mode, target and clock are set. */
+int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err);
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);

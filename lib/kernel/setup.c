@@ -411,6 +411,10 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 	if (!rc && setup->tracer_at_top)
 		rc = put(setup, ".", "tracing_on", "1", err);
 	rc = rc ?: put(setup, setup->main, "tracing_on", "1", err);
+	/* A latency tracer has been timing the set-up, whose worst case would hide the run's. */
+	if (!rc && kt_tracer_is_latency(setup->plan->tracer.name))
+		rc = put(setup, setup->tracer_at_top ? "." : setup->main, "tracing_max_latency",
+			 "0", err);
 	for (size_t i = 0; !rc && i < setup->plan->triggers.len; i++)
 		rc = release_trigger(setup, i, err);
 	return rc;

@@ -55,6 +55,34 @@ static bool offers(struct kt_tracefs *fs, const char *dir, const char *name)
 	return false;
 }
 
+int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf clock = { 0 };
+	const char *name = plan->tracer.name;
+	int rc = kt_plan_tracefs(plan, NULL, err);
+
+	if (rc)
+		return rc;
+	if (plan->mode == KT_PLAN_LEAVE)
+		return kt_mistake(
+			err, "a recorder cannot save what -p %s keeps; use 'ktrace record'", name);
+	/* The kernel dates the worst case by the top level's clock, and hides what seems earlier.
+	 */
+	rc = kt_setting_read(plan->fs, "trace_clock", &clock);
+	if (rc)
+		return kt_fail(err, rc, "cannot read %s/trace_clock: %s", plan->fs->path,
+			       strerror(-rc));
+	if (plan->clock && !kt_streq(plan->clock, kt_buf_str(&clock)))
+		return kt_mistake(err,
+				  "-p %s works only on the top level's clock, %s; leave out -C",
+				  name, kt_buf_str(&clock));
+	plan->clock = kt_arena_strdup(&plan->arena, kt_buf_str(&clock));
+	plan->no_tasks = true; /* the kernel's text has the names */
+	if (kt_plan_is_scoped(plan) && offers(plan->fs, ".", name))
+		kt_warn(&plan->log, "-p %s times every task, not only the target's", name);
+	return plan->clock ? 0 : kt_nomem(err);
+}
+
 static int no_such_tracer(const char *name, struct kt_err *err)
 {
 	const struct tracer *tracer = find_tracer(name);
