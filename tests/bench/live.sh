@@ -8,16 +8,12 @@ in_order() {
 
 # The workload's own time for a million calls, as the tracer in "$@" slows it.
 workload_seconds() {
-	local times=() i
-	for i in 1 2 3; do
-		"$@" /usr/bin/time -f %e -o elapsed counted getppid 1000000 >/dev/null 2>&1
-		times[i]=$(<elapsed)
-	done
-	median "${times[@]}"
+	"$@" /usr/bin/time -f %e -o elapsed counted getppid 1000000 >/dev/null 2>&1
+	cat elapsed
 }
 
 bench_guest() {
-	local peer ours memory
+	local peer ours memory our_times=() peer_times=() i
 	bpftrace -e 'tracepoint:syscalls:sys_enter_lseek /comm == "counted"/ { printf("%d\n", args->offset); }' \
 		-c "$WORKLOADS/counted seek 300000" >out 2>err
 	peer=$(grep -cE '^[0-9]+$' out)
@@ -33,8 +29,12 @@ bench_guest() {
 	figure "record -a -e sched:sched_switch -- true" "$seconds" trace-cmd "$peer" s '<= 0.5'
 	figure "the same, peak memory" "$kilobytes" trace-cmd "$memory" KiB
 
-	peer=$(workload_seconds trace-cmd record -e syscalls:sys_enter_getppid -F -c)
-	ours=$(workload_seconds ktrace record -e syscalls:sys_enter_getppid --)
-	figure "a million system calls while they are recorded" "$ours" trace-cmd "$peer" s '<= 1'
+	# In turns, as the machine's speed drifts by more than they differ.
+	for i in {1..7}; do
+		peer_times[i]=$(workload_seconds trace-cmd record -e syscalls:sys_enter_getppid -F -c)
+		our_times[i]=$(workload_seconds ktrace record -e syscalls:sys_enter_getppid --)
+	done
+	figure "a million system calls while they are recorded" "$(median "${our_times[@]}")" \
+		trace-cmd "$(median "${peer_times[@]}")" s '<= 1'
 	trace-cmd reset >/dev/null 2>&1
 }
