@@ -403,7 +403,7 @@ int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *tr
 int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err)
 {
 	struct kt_tracefs *fs = capture->plan->fs;
-	const char *dir = capture->setup.tracer_at_top ? "." : capture->setup.main;
+	const char *dir = kt_setup_tracer_dir(&capture->setup);
 	int rc = kt_door_read(fs, dir, "trace", out);
 
 	if (rc)

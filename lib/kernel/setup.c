@@ -78,6 +78,11 @@ const char *kt_setup_trigger_dir(const struct kt_setup *setup,
 	return trigger->anywhere ? setup->anywhere : setup->main;
 }
 
+const char *kt_setup_tracer_dir(const struct kt_setup *setup)
+{
+	return setup->tracer_at_top ? "." : setup->main;
+}
+
 static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
 	       struct kt_err *err)
 {
@@ -413,8 +418,7 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 	rc = rc ?: put(setup, setup->main, "tracing_on", "1", err);
 	/* A latency tracer has been timing the set-up, whose worst case would hide the run's. */
 	if (!rc && kt_tracer_is_latency(setup->plan->tracer.name))
-		rc = put(setup, setup->tracer_at_top ? "." : setup->main, "tracing_max_latency",
-			 "0", err);
+		rc = put(setup, kt_setup_tracer_dir(setup), "tracing_max_latency", "0", err);
 	for (size_t i = 0; !rc && i < setup->plan->triggers.len; i++)
 		rc = release_trigger(setup, i, err);
 	return rc;

@@ -52,6 +52,7 @@ int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err);
 const char *kt_setup_dir(const struct kt_setup *setup, const struct kt_plan_event *event);
 const char *kt_setup_trigger_dir(const struct kt_setup *setup,
 				 const struct kt_plan_trigger *trigger);
+const char *kt_setup_tracer_dir(const struct kt_setup *setup);
 /* Has a pid list file, such as set_event_pid, name the target's threads. */
 int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
 			  struct kt_err *err);

@@ -211,8 +211,10 @@ void kt_setup_count_misses(struct kt_setup *setup)
 	for (int attempt = 0; any && attempt < 20; attempt++) {
 		KT_AUTO_BUF struct kt_buf definitions = { 0 }, profile = { 0 };
 
-		if (!kt_tracefs_read_list(plan->fs, "kprobe_events", &definitions) &&
-		    !kt_tracefs_read(plan->fs, "kprobe_profile", &profile) &&
+		/* That has been patient already. */
+		if (kt_tracefs_read_list(plan->fs, "kprobe_events", &definitions))
+			break;
+		if (!kt_tracefs_read(plan->fs, "kprobe_profile", &profile) &&
 		    match_profile(plan, definitions.data, profile.data))
 			return;
 	}

@@ -312,7 +312,7 @@ static int no_such_option(struct kt_setup *setup, const char *name, struct kt_er
 
 static int put_option(struct kt_setup *setup, const char *option, struct kt_err *err)
 {
-	const char *dir = setup->tracer_at_top ? "." : setup->main;
+	const char *dir = kt_setup_tracer_dir(setup);
 	bool off = kt_starts_with(option, "no");
 	const char *name = option + (off ? 2 : 0);
 	struct kt_plan *plan = setup->plan;

@@ -196,29 +196,27 @@ static int add_probe(struct planner *p, const char *name, struct kt_buf *place, 
 	return kt_plan_stream(p->plan, *event, filter, p->err);
 }
 
-static int add_compat_probe(struct planner *p)
+int kt_plan_compat_event(struct kt_plan *plan, const char *name, struct kt_plan_event **event,
+			 struct kt_err *err)
 {
-	KT_AUTO_BUF struct kt_buf place = { 0 };
-	struct kt_plan_event *event = NULL;
-
-	if (p->abi == KT_ABI_OTHER || !kt_feature(p->fs, KT_FEATURE_KPROBES))
-		return 0;
-	kt_buf_puts(&place, machines[p->abi].compat);
-	return add_probe(p, KT_SYSCALL_COMPAT_EVENT, &place, NULL, &event);
-}
-
-int kt_plan_compat_event(struct kt_plan *plan, struct kt_plan_event **event, struct kt_err *err)
-{
-	const char *function = machines[kt_syscall_abi_native()].compat;
+	enum kt_syscall_abi abi = kt_syscall_abi_native();
 	int rc;
 
 	*event = NULL;
-	if (!function || !kt_feature(plan->fs, KT_FEATURE_KPROBES))
+	if (abi == KT_ABI_OTHER || !kt_feature(plan->fs, KT_FEATURE_KPROBES))
 		return 0;
-	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, false, "compat_calls", function, event, err);
+	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, false, name, machines[abi].compat, event, err);
 	if (!rc)
 		(*event)->optional = true;
 	return rc;
+}
+
+static int add_compat_probe(struct planner *p)
+{
+	struct kt_plan_event *event;
+	int rc = kt_plan_compat_event(p->plan, KT_SYSCALL_COMPAT_EVENT, &event, p->err);
+
+	return rc || !event ? rc : kt_plan_stream(p->plan, event, NULL, p->err);
 }
 
 static bool has_kind(const struct kt_syscall *call, unsigned int kind)

@@ -31,6 +31,7 @@ int kt_plan_syscall_event(struct kt_plan *plan, const struct kt_syscall *call, b
  * An event of each 32-bit call, which raw_syscalls does not tell from the 64-bit call with the same
  * number. It is not streamed, and is NULL where the kernel can give none.
  */
-int kt_plan_compat_event(struct kt_plan *plan, struct kt_plan_event **event, struct kt_err *err);
+int kt_plan_compat_event(struct kt_plan *plan, const char *name, struct kt_plan_event **event,
+			 struct kt_err *err);
 
 #endif

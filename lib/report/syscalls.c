@@ -87,7 +87,7 @@ static void put_json_argument(struct kt_buf *out, const struct kt_syscall_step *
 	const struct kt_syscall_string *string = &step->strings[i];
 	unsigned int kind = step->call ? step->call->args[i].kind : KT_ARG_HEX64;
 
-	if (kind != KT_ARG_PATH && kind != KT_ARG_STRING && kind != KT_ARG_ARGV) {
+	if (!kt_arg_is_text(kind)) {
 		if (kt_arg_is_signed(kind))
 			kt_buf_s64(out, kt_arg_value(kind, step->args[i]));
 		else

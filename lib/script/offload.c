@@ -125,7 +125,7 @@ static int watch_for_compat(struct kt_offload *offload)
 
 	kt_vec_for_each(&offload->flats, flat)
 		wanted |= goes_by_call_number(*flat);
-	rc = wanted ? kt_plan_compat_event(cc->plan, &spec.on.event, cc->err) : 0;
+	rc = wanted ? kt_plan_compat_event(cc->plan, "compat_calls", &spec.on.event, cc->err) : 0;
 	return rc || !spec.on.event ? rc : kt_hist_plan(cc->plan, &spec, &offload->compat, cc->err);
 }
 

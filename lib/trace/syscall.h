@@ -35,6 +35,12 @@ enum kt_arg_kind {
 	KT_ARG_NAMED, /* this and all after it are flags or constants: see syscall_names.h */
 };
 
+/* Whether it points to text that a trace can hold. */
+static inline bool kt_arg_is_text(unsigned int kind)
+{
+	return kind >= KT_ARG_PATH && kind <= KT_ARG_ARGV;
+}
+
 struct kt_syscall_arg {
 	const char *name; /* the kernel's, as in the call's trace event: "dfd", "filename" */
 	u8 kind;

@@ -46,7 +46,6 @@ struct decoder {
 	kt_event_test *wanted;
 	void *wanted_ctx;
 	u64 losses, nr_compat;
-	const struct kt_syscall *by_nr[KT_SYSCALL_LIMIT];
 	bool takes_text[KT_SYSCALL_LIMIT]; /* by a call's index */
 	u64 nr_cut[KT_SYSCALL_LIMIT], nr_missing[KT_SYSCALL_LIMIT];
 };
@@ -193,7 +192,7 @@ static inline void identify(struct decoder *dec, struct thread *thread,
 
 	step->nr = nr;
 	step->compat = compat;
-	step->call = compat ? NULL : call ?: (u64)nr < KT_SYSCALL_LIMIT ? dec->by_nr[nr] : NULL;
+	step->call = compat ? NULL : call ?: kt_syscall_by_nr(dec->abi, nr);
 	step->name = step->call ? step->call->name : thread->name;
 	if (unlikely(!step->call))
 		snprintf(thread->name, sizeof(thread->name), "syscall%s_%" PRId64,
@@ -564,14 +563,11 @@ static void survey(struct decoder *dec, const struct kt_schema *schema)
 	}
 }
 
-static void index_calls(struct decoder *dec)
+static void note_calls_with_text(struct decoder *dec)
 {
-	for (s64 nr = 0; nr < KT_SYSCALL_LIMIT; nr++)
-		dec->by_nr[nr] = kt_syscall_by_nr(dec->abi, nr);
 	for (size_t i = 0; i < kt_nr_syscalls; i++)
 		for (size_t arg = 0; arg < KT_SYSCALL_ARGS; arg++)
-			dec->takes_text[i] |= kt_syscalls[i].args[arg].kind >= KT_ARG_PATH &&
-					      kt_syscalls[i].args[arg].kind <= KT_ARG_ARGV;
+			dec->takes_text[i] |= kt_arg_is_text(kt_syscalls[i].args[arg].kind);
 }
 
 int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, struct kt_err *err)
@@ -588,7 +584,7 @@ int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, 
 	dec->ahead.inner = inner;
 	dec->abi = kt_abi_of_trace(inner->trace);
 	dec->threads = KT_MAP(struct thread);
-	index_calls(dec);
+	note_calls_with_text(dec);
 	survey(dec, &inner->trace->schema);
 	inner->show_hidden = true;
 	*source = &dec->source;

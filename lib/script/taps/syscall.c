@@ -180,8 +180,7 @@ static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
 	reading->number = index;
 	reading->needs = KT_NEEDS_ARGS;
 	reading->read = shown ? read_shown_argument : is_string ? read_string : read_argument;
-	if (call && (shown || is_string) && call->args[index].kind >= KT_ARG_PATH &&
-	    call->args[index].kind <= KT_ARG_ARGV)
+	if (call && (shown || is_string) && kt_arg_is_text(call->args[index].kind))
 		reading->needs |= KT_NEEDS_STRINGS;
 	if (named >= 0 && !reading->bits) {
 		reading->bits = 8 * kt_arg_size(call->args[index].kind);

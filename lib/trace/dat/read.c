@@ -82,7 +82,7 @@ static void stop_at_loss(const struct kt_dat_reader *r, struct kt_dat_stream *st
 /* What the recorder never got to save is a loss, right after the stream's @last record. */
 static bool stop_at_backlog(const struct kt_dat_reader *r, struct kt_dat_stream *stream, u64 last)
 {
-	if (!stream->has_backlog || stream->past_backlog)
+	if (stream->backlog == KT_DAT_NO_BACKLOG || stream->past_backlog)
 		return false;
 	stream->ts = adjust_time(r, kt_max(last, stream->backlog));
 	stream->at_loss = stream->past_backlog = true;

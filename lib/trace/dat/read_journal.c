@@ -47,7 +47,6 @@ static void read_backlog(struct kt_dat_reader *r, struct kt_dat_stream *stream,
 	struct kt_cursor cur = kt_dat_load(r, region, &data);
 
 	stream->backlog = kt_cur_u64(&cur);
-	stream->has_backlog = stream->backlog != KT_DAT_NO_BACKLOG;
 }
 
 static void read_frame(struct journal *journal, u32 kind, u64 index,

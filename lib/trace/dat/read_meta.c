@@ -196,6 +196,7 @@ struct kt_dat_stream *kt_dat_add_stream(struct kt_dat_reader *r,
 	r->trace.nr_cpus = kt_max(r->trace.nr_cpus, stream->cpu + 1);
 	if (!buffer->hidden)
 		r->trace.page_size = kt_max(r->trace.page_size, buffer->page_size);
+	stream->backlog = KT_DAT_NO_BACKLOG;
 	return stream;
 }
 

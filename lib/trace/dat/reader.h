@@ -72,8 +72,8 @@ struct kt_dat_stream {
 	struct kt_dat_buffer_info buffer;
 	const struct kt_dat_block *block;
 	size_t next_page; /* in that block */
-	u64 backlog;	  /* when the records began that were never saved */
-	bool has_backlog, past_backlog;
+	u64 backlog;	  /* when the records began that were never saved, or KT_DAT_NO_BACKLOG */
+	bool past_backlog;
 
 	struct kt_dat_region extent;
 	KT_VEC(struct kt_dat_region) chunks;
