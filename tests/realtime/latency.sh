@@ -2,8 +2,11 @@
 # The latency tracers. `counted nap` wakes a known task, at a priority above every other.
 
 test_the_worst_wake_up_is_shown_from_its_start_to_its_end() {
-	run_ok ktrace -p wakeup_dl -O nofunction-trace -- \
-		chrt -d -T 20000000 -P 100000000 0 counted nap 5
+	# Not as chrt's command, whose worst wake-up may come before the exec.
+	counted nap 100000 &
+	eventually grep -qx counted "/proc/$!/comm"
+	chrt -d -T 20000000 -P 100000000 -p 0 $!
+	run_ok ktrace -p wakeup_dl -O nofunction-trace -x $! -d 1
 	assert_has err 'times every task'
 	assert_has out '^# latency: [0-9]+ us'
 	assert_has out '\| task: counted-[0-9]+ .*policy:6'
