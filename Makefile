@@ -18,7 +18,7 @@ KT_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(HARDENIN
 KT_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm
 
-LIB_SRC := $(sort $(wildcard lib/*/*.c lib/*/*/*.c))
+LIB_SRC := $(sort $(shell find lib -name '*.c'))
 CMD_SRC := $(sort $(wildcard cmd/*.c))
 LIB_OBJ := $(LIB_SRC:%.c=$(B)/%.o) $(B)/gen/embedded.o
 CMD_OBJ := $(CMD_SRC:%.c=$(B)/%.o)

@@ -3,7 +3,7 @@
 #ifndef CMD_AGGREGATE_H
 #define CMD_AGGREGATE_H
 
-#include "kernel/hist.h"
+#include "aggregate/hist.h"
 #include "live.h"
 #include "report/table.h"
 

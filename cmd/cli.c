@@ -3,7 +3,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
-#include "kernel/capture.h"
+#include "capture/capture.h"
 
 struct kt_arena cli_arena;
 

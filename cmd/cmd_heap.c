@@ -1,6 +1,6 @@
 /* ktrace heap: who allocates, who holds the peak, and what is never freed. */
-#include "kernel/allocator.h"
 #include "live.h"
+#include "plan/allocator.h"
 #include "report/heap.h"
 #include "trace/open.h"
 #include "trace/stacks.h"

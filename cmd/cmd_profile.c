@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "kernel/sampling.h"
 #include "live.h"
+#include "plan/sampling.h"
 #include "report/profile.h"
 #include "trace/open.h"
 #include "trace/stacks.h"

@@ -3,7 +3,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "kernel/choose.h"
+#include "plan/choose.h"
 #include "script.h"
 #include "tracing.h"
 

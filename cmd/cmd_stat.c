@@ -1,6 +1,6 @@
 #include "aggregate.h"
+#include "aggregate/stat.h"
 #include "events.h"
-#include "kernel/stat.h"
 
 struct stat_args {
 	struct event_args events;

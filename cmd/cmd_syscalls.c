@@ -1,5 +1,5 @@
-#include "kernel/syscalls.h"
 #include "live.h"
+#include "plan/syscalls.h"
 #include "report/syscalls.h"
 #include "trace/open.h"
 

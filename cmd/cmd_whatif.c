@@ -1,8 +1,8 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
-#include "kernel/spec.h"
 #include "live.h"
+#include "plan/probe/spec.h"
 #include "report/whatif/whatif.h"
 #include "trace/open.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/map.h"
 #include "cli.h"
-#include "kernel/plan.h"
+#include "plan/plan.h"
 
 struct completion {
 	const struct command *command;

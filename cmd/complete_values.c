@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "complete.h"
-#include "kernel/spec_kinds.h"
+#include "plan/probe/kinds.h"
 #include "script/tool.h"
 #include "trace/filter.h"
 #include "trace/open.h"

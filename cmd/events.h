@@ -6,7 +6,7 @@
 
 struct event_arg {
 	struct event_arg *next;
-	const char *spec;    /* for kernel/spec.h */
+	const char *spec;    /* for plan/probe/spec.h */
 	const char *filter;  /* -f, as the user wrote it; several are ANDed */
 	const char *trigger; /* -R */
 	bool exclude;	     /* given after -v */

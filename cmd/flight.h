@@ -2,8 +2,8 @@
 #ifndef CMD_FLIGHT_H
 #define CMD_FLIGHT_H
 
+#include "capture/recorder.h"
 #include "cli.h"
-#include "kernel/recorder.h"
 
 struct flight_args {
 	const char *name, *output;

@@ -2,8 +2,8 @@
 #ifndef CMD_LIVE_H
 #define CMD_LIVE_H
 
+#include "capture/capture.h"
 #include "cli.h"
-#include "kernel/capture.h"
 
 struct target_args {
 	const char *command; /* -c */

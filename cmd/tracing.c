@@ -1,7 +1,7 @@
 #include "tracing.h"
 
 #include "base/escape.h"
-#include "kernel/choose.h"
+#include "plan/choose.h"
 
 static int set_trigger(void *field, const char *value, struct kt_err *err)
 {

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "kernel/undo.h"
+#include "capture/undo/undo.h"
 
 struct doctor {
 	struct kt_table *table;

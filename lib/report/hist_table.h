@@ -2,7 +2,7 @@
 #ifndef KT_HIST_TABLE_H
 #define KT_HIST_TABLE_H
 
-#include "kernel/hist.h"
+#include "aggregate/hist.h"
 #include "report/table.h"
 
 enum kt_key_style {

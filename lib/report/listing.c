@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/suggest.h"
-#include "kernel/resolver.h"
-#include "kernel/spec_kinds.h"
+#include "plan/probe/kinds.h"
+#include "plan/site/resolver.h"
 #include "script/list.h"
 #include "script/tool.h"
 

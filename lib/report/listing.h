@@ -2,7 +2,7 @@
 #ifndef KT_LISTING_H
 #define KT_LISTING_H
 
-#include "kernel/plan.h"
+#include "plan/plan.h"
 #include "report/table.h"
 
 enum kt_listing_kind {

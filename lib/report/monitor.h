@@ -2,7 +2,7 @@
 #ifndef KT_MONITOR_H
 #define KT_MONITOR_H
 
-#include "kernel/capture.h"
+#include "capture/capture.h"
 #include "report/table.h"
 
 struct kt_monitor_options {

@@ -2,7 +2,7 @@
 #ifndef KT_SCRIPT_LIST_H
 #define KT_SCRIPT_LIST_H
 
-#include "kernel/plan.h"
+#include "plan/plan.h"
 
 /* @variables is "name:string $file:struct file * $count:size_t". Returns 0 or -ENOMEM. */
 typedef int kt_script_lister(void *ctx, const char *point, const char *variables);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "kernel/syscalls.h"
+#include "plan/syscalls.h"
 #include "script/offload_state.h"
 #include "trace/syscall.h"
 

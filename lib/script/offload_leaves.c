@@ -1,5 +1,5 @@
 /* What a handler reads of its event, in the kernel's terms, and conditions as kernel filters. */
-#include "kernel/site.h"
+#include "plan/site/site.h"
 #include "script/offload_state.h"
 
 /* Removing a trigger waits for an RCU grace period, so a run cannot have hundreds. */

@@ -1,5 +1,5 @@
 /* Describes each job as an aggregation: first to ask whether it would be exact, then to plan it. */
-#include "kernel/site.h"
+#include "plan/site/site.h"
 #include "script/offload_state.h"
 
 #define SITE_FIELD "kt_site"

@@ -10,7 +10,7 @@
 #ifndef KT_OFFLOAD_STATE_H
 #define KT_OFFLOAD_STATE_H
 
-#include "kernel/hist.h"
+#include "aggregate/hist.h"
 #include "script/builtin.h"
 #include "script/values.h"
 

@@ -9,7 +9,7 @@
 #ifndef KT_SCRIPT_H
 #define KT_SCRIPT_H
 
-#include "kernel/capture.h"
+#include "capture/capture.h"
 
 struct kt_script;
 

@@ -16,7 +16,7 @@
 #include "trace/source.h"
 #include "trace/syscall.h"
 
-/* The probes of kernel/syscalls.h have names that start with these. */
+/* The probes of plan/syscalls.h have names that start with these. */
 #define KT_SYSCALL_STRING_EVENT "syscall_string"     /* address, text */
 #define KT_SYSCALL_ARGV_EVENT "syscall_argv"	     /* pN, the pointers; wN, the words */
 #define KT_SYSCALL_NEW_ARGV_EVENT "syscall_new_argv" /* argc, wN: from the new program's stack */

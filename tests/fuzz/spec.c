@@ -1,9 +1,9 @@
 /* What follows "kprobe:", resolved and compiled against a made-up kernel. Tracefs is not used. */
 #include <bpf/btf.h>
 
-#include "kernel/resolver.h"
-#include "kernel/spec_args.h"
-#include "kernel/spec_kinds.h"
+#include "plan/probe/args.h"
+#include "plan/probe/kinds.h"
+#include "plan/site/resolver.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -4,7 +4,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "base/words.h"
-#include "kernel/spool.h"
+#include "capture/read/spool.h"
 #include "support/unit.h"
 
 TEST(a_map_agrees_with_an_array)

@@ -1,7 +1,7 @@
-#include "kernel/hist.h"
+#include "aggregate/hist.h"
 
+#include "aggregate/parse.h"
 #include "base/buf.h"
-#include "kernel/hist_parse.h"
 #include "support/unit.h"
 
 #define MAX_ENTRIES 8

@@ -1,9 +1,9 @@
 /* From names and types to fetch arguments, with a made-up kernel and no tracefs. */
 #include <bpf/btf.h>
 
-#include "kernel/resolver.h"
-#include "kernel/spec_args.h"
-#include "kernel/spec_kinds.h"
+#include "plan/probe/args.h"
+#include "plan/probe/kinds.h"
+#include "plan/site/resolver.h"
 #include "support/unit.h"
 
 static const char symbols[] = "1000 T _stext\n"

@@ -1,5 +1,5 @@
 /* Any event or probe, counted in the kernel by any fields. */
-#include "kernel/hist_query.h"
+#include "aggregate/query.h"
 #include "report/hist_table.h"
 #include "report/monitor.h"
 #include "trace/stacks.h"

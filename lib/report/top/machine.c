@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "aggregate/query.h"
 #include "base/file.h"
-#include "kernel/hist_query.h"
-#include "kernel/tasks.h"
+#include "capture/tasks.h"
 #include "report/monitor.h"
 #include "report/top/resources.h"
 

@@ -1,7 +1,7 @@
 #include "report/monitor.h"
 
 #include "base/units.h"
-#include "kernel/sampling.h"
+#include "plan/sampling.h"
 
 const struct kt_monitor_kind *kt_monitor_for_event(const char *event)
 {

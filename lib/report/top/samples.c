@@ -1,5 +1,5 @@
 /* One of perf's counters, sampled: the hottest functions, or who takes the page faults. */
-#include "kernel/sampling.h"
+#include "plan/sampling.h"
 #include "report/monitor.h"
 #include "trace/own.h"
 #include "trace/symbolize.h"

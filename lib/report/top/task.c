@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "kernel/sampling.h"
-#include "kernel/syscalls.h"
+#include "plan/sampling.h"
+#include "plan/syscalls.h"
 #include "report/monitor.h"
 #include "trace/own.h"
 #include "trace/stacks.h"

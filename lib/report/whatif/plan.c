@@ -1,7 +1,7 @@
 /* What to record, and the words of a question. */
 #include <linux/perf_event.h>
 
-#include "kernel/syscalls.h"
+#include "plan/syscalls.h"
 #include "report/whatif/whatif.h"
 
 int kt_whatif_plan(struct kt_plan *plan, u64 frequency, struct kt_err *err)

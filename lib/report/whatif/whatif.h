@@ -9,7 +9,7 @@
 #ifndef KT_WHATIF_H
 #define KT_WHATIF_H
 
-#include "kernel/plan.h"
+#include "plan/plan.h"
 #include "report/table.h"
 #include "report/whatif/graph.h"
 

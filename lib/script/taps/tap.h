@@ -13,8 +13,8 @@
 #ifndef KT_TAP_H
 #define KT_TAP_H
 
-#include "kernel/site.h"
-#include "kernel/syscalls.h"
+#include "plan/site/site.h"
+#include "plan/syscalls.h"
 #include "script/builtin.h"
 #include "script/values.h"
 

@@ -1,0 +1,201 @@
+/* What an aggregation needs to know about fields and functions before the kernel has them. */
+#include <fnmatch.h>
+
+#include "aggregate/hist.h"
+#include "base/suggest.h"
+#include "trace/filter.h"
+
+static const struct {
+	const char *name;
+	enum kt_hist_what what;
+} task_fields[] = {
+	{ "comm", KT_HIST_COMM },	 { "execname", KT_HIST_COMM }, { "tid", KT_HIST_TID },
+	{ "pid", KT_HIST_PID },		 { "cpu", KT_HIST_CPU },       { "stack", KT_HIST_STACK },
+	{ "stacktrace", KT_HIST_STACK },
+};
+
+/* The last word of a name that identifies or classifies something. */
+static const char *const identifiers[] = {
+	"action", "caller",   "cmd",	"code",	  "comm", "cpu",   "dev",      "dfd",	 "domain",
+	"err",	  "errno",    "error",	"family", "fd",	  "flags", "fn",       "func",	 "function",
+	"gid",	  "group",    "id",	"ip",	  "irq",  "level", "location", "major",	 "minor",
+	"mode",	  "name",     "nid",	"node",	  "op",	  "order", "pid",      "policy", "prio",
+	"prot",	  "protocol", "reason", "result", "rwbs", "sig",   "signo",    "site",	 "state",
+	"status", "tgid",     "tid",	"type",	  "uid",  "vec",   "vector",   "whence", "which",
+};
+
+/* Entry points of system calls, and what only they call. */
+static const char *const unnested[] = {
+	"__x64_sys_*",	"__ia32_sys_*",	   "__arm64_sys_*",	 "__do_sys_*",
+	"__sys_*",	"ksys_*",	   "vfs_read",		 "vfs_write",
+	"vfs_readv",	"vfs_writev",	   "do_sys_open",	 "do_sys_openat2",
+	"do_sys_poll",	"core_sys_select", "do_epoll_wait",	 "do_futex",
+	"do_nanosleep", "kernel_clone",	   "hrtimer_nanosleep",	 "do_wait",
+	"do_faccessat", "do_fsync",	   "do_execveat_common", "do_sendfile",
+};
+
+bool kt_hist_is_bounded(const char *name, u32 size)
+{
+	const char *word = strrchr(name, '_');
+
+	if (size == 1 || size == 2 || kt_streq(name, "__syscall_nr"))
+		return true;
+	word = word ? word + 1 : name;
+	for (size_t i = 0; i < ARRAY_SIZE(identifiers); i++)
+		if (kt_streq(word, identifiers[i]))
+			return true;
+	return false;
+}
+
+bool kt_hist_never_nests(const char *function)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(unnested); i++)
+		if (fnmatch(unnested[i], function, 0) == 0)
+			return true;
+	return false;
+}
+
+/* Sets the size and sign from a fetch such as "+8(%di):s32". False for an array. */
+static bool describe_fetch(const char *fetch, struct kt_hist_field *field)
+{
+	const char *type = strrchr(fetch, ':');
+	const char *container;
+
+	type = type ? type + 1 : kt_streq(fetch, "$comm") ? "string" : "x64";
+	if (strchr(type, '['))
+		return false;
+	if (kt_ends_with(type, "string") || kt_streq(type, "symstr")) {
+		field->is_string = true;
+		return true;
+	}
+	container = strchr(type, '/');
+	field->is_signed = type[0] == 's' && !kt_streq(type, "symbol");
+	field->size = (u32)strtoul(container ? container + 1 : type + 1, NULL, 10) / 8;
+	if (!field->size)
+		field->size = kt_streq(type, "char") ? 1 : sizeof(u64);
+	return true;
+}
+
+static struct kt_field *add_field(struct kt_schema *schema, struct kt_event *event,
+				  const char *name, const char *fetch)
+{
+	struct kt_field *field = kt_schema_add_field(schema, event, name);
+	struct kt_hist_field shape = { 0 };
+	bool scalar = describe_fetch(fetch, &shape);
+
+	if (!field)
+		return NULL;
+	field->type = !scalar ? KT_TYPE_ARRAY : shape.is_string ? KT_TYPE_STRING : KT_TYPE_INT;
+	field->place = shape.is_string ? KT_PLACE_DATA_LOC : KT_PLACE_FIXED;
+	field->c_type = shape.is_string ? "__data_loc char[]" : "long";
+	field->size = shape.size;
+	field->is_signed = shape.is_signed;
+	field->is_common = kt_starts_with(name, "common_");
+	return field;
+}
+
+/* The event as it is, or as a probe's will be, in @schema. NULL if memory runs out. */
+static const struct kt_event *foresee(const struct kt_plan_event *probe, struct kt_schema *schema)
+{
+	struct kt_event *event;
+	char *rest, *word;
+
+	kt_schema_init(schema);
+	if (probe->kind == KT_PROBE_NONE)
+		return probe->event;
+	event = kt_schema_add(schema, probe->system, probe->name);
+	rest = kt_arena_strdup(&schema->arena, probe->places.len ? probe->places.items[0] : "");
+	if (!event || !rest || !(event->format = kt_arena_strdup(&schema->arena, "")) ||
+	    !add_field(schema, event, "common_pid", ":s32") ||
+	    !add_field(schema, event, "common_flags", ":u8") ||
+	    !add_field(schema, event, "common_preempt_count", ":u8"))
+		return NULL;
+	strsep(&rest, " ");
+	for (int n = 1; (word = strsep(&rest, " ")); n++) {
+		const char *name = strchr(word, '=') ? strsep(&word, "=") :
+						       kt_arena_printf(&schema->arena, "arg%d", n);
+
+		if (*word && (!name || !add_field(schema, event, name, word)))
+			return NULL;
+	}
+	return event;
+}
+
+int kt_hist_filter(struct kt_plan *plan, struct kt_hist_source *source, const char *expression,
+		   struct kt_err *err)
+{
+	KT_CLEANUP(kt_schema_fini) struct kt_schema schema;
+	KT_AUTO_BUF struct kt_buf filter = { 0 };
+	const struct kt_event *event = foresee(source->event, &schema);
+	int rc = event ? kt_filter_to_kernel(event, expression, &filter, err) : kt_nomem(err);
+
+	if (rc <= 0) {
+		source->test = rc ? NULL : expression;
+		return rc;
+	}
+	source->filter = filter.failed ? NULL : kt_arena_strdup(&plan->arena, kt_buf_str(&filter));
+	return source->filter ? 0 : kt_nomem(err);
+}
+
+/* 1 if the event has a field called field->name, 0 if not, -EINVAL for an array. */
+static int find_recorded(const struct kt_event *event, struct kt_hist_field *field,
+			 struct kt_suggest *near)
+{
+	const struct kt_field *found = kt_event_field(event, field->name);
+
+	if (!found) {
+		kt_vec_for_each(&event->fields, it)
+			kt_suggest_offer(near, (*it)->name);
+		return 0;
+	}
+	field->is_string = found->type == KT_TYPE_STRING;
+	field->is_signed = found->is_signed && !field->is_string;
+	field->size = found->place == KT_PLACE_FIXED ? found->size : 0;
+	return found->type == KT_TYPE_ARRAY ? -EINVAL : 1;
+}
+
+static bool find_task_field(const char *name, struct kt_hist_field *field, struct kt_suggest *near)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(task_fields); i++) {
+		if (kt_streq(name, task_fields[i].name)) {
+			field->what = task_fields[i].what;
+			return true;
+		}
+		kt_suggest_offer(near, task_fields[i].name);
+	}
+	return false;
+}
+
+int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt_hist_field *field,
+		  struct kt_err *err)
+{
+	KT_CLEANUP(kt_schema_fini) struct kt_schema schema;
+	const struct kt_event *format = foresee(event, &schema);
+	struct kt_suggest near = { .wanted = name };
+	int found;
+
+	*field = (struct kt_hist_field){ .name = name };
+	/* The kernel's common_pid is the thread. */
+	if (kt_streq(name, "common_pid") || kt_streq(name, "common_tgid")) {
+		field->what = kt_streq(name, "common_pid") ? KT_HIST_TID : KT_HIST_PID;
+		return 0;
+	}
+	if (!format)
+		return kt_nomem(err);
+	found = find_recorded(format, field, &near);
+	if (found < 0)
+		return kt_mistake(err, "%s of %s:%s is an array; choose a number or a string", name,
+				  event->system, event->name);
+	if (found) {
+		field->bounded = kt_hist_is_bounded(name, field->size);
+		return 0;
+	}
+	if (find_task_field(kt_starts_with(name, "common_") ? name + 7 : name, field, &near))
+		return 0;
+	kt_err_set(err, true, "%s:%s has no field '%s'", event->system, event->name, name);
+	if (!kt_suggest_append(&near, err))
+		kt_err_append(err, event->kind == KT_PROBE_NONE ?
+					   "; 'ktrace list' shows an event's fields" :
+					   "; name it in the probe, as in kprobe:vfs_read(count)");
+	return -EINVAL;
+}

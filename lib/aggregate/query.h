@@ -1,0 +1,30 @@
+/* Plans aggregations from what a user typed. Mistakes in it are kt_mistake()s. */
+#ifndef KT_AGGREGATE_QUERY_H
+#define KT_AGGREGATE_QUERY_H
+
+#include "aggregate/hist.h"
+
+struct kt_hist_query {
+	kt_strings keys, sums; /* names for kt_hist_field() */
+	const char *dist;      /* the field to put into buckets, or NULL */
+	u32 size;
+	bool no_offload;
+};
+
+/* @spec is as for plan/probe/spec.h, and @filter is a user's expression or NULL. */
+struct kt_hist_choice {
+	const char *spec, *filter;
+};
+
+/* Each adds an aggregation to @set for each event. */
+int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query,
+			 struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err);
+/* Times calls. Fields may be those of the entry or of the return. */
+int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
+			struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err);
+/* Times from one event to another. Each spec may end in ":FIELD[,FIELD...]"; the default is tid. */
+int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
+		       struct kt_hist_choice begin, struct kt_hist_choice end,
+		       struct kt_hist_set *set, struct kt_err *err);
+
+#endif

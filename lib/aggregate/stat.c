@@ -1,0 +1,266 @@
+#include "aggregate/stat.h"
+
+#include <linux/perf_event.h>
+
+#include "plan/probe/spec.h"
+#include "trace/syscall.h"
+
+#define FEW_SYSCALLS 8
+
+static const char *const usual_counters[] = {
+	"task-clock", "context-switches", "cpu-migrations", "page-faults",   "major-faults",
+	"cycles",     "instructions",	  "branches",	    "branch-misses", "cache-misses",
+};
+
+struct reading {
+	struct kt_stat *stat;
+	const struct kt_hist *hist;
+};
+
+static struct kt_stat_line *find_line(struct kt_stat *stat, const char *name, const char *filter)
+{
+	kt_vec_for_each(&stat->lines, line)
+		if (kt_streq(line->name, name) && kt_streq(line->filter ?: "", filter ?: ""))
+			return line;
+	return NULL;
+}
+
+static int add_line(struct kt_stat *stat, struct kt_stat_line line, struct kt_err *err)
+{
+	struct kt_stat_line *known = find_line(stat, line.name, line.filter);
+
+	if (known)
+		known->named |= line.named;
+	return !known && kt_vec_push(&stat->lines, line) ? kt_nomem(err) : 0;
+}
+
+static int add_counter(struct kt_stat *stat, const struct kt_counter *kind, bool named,
+		       struct kt_err *err)
+{
+	return add_line(stat,
+			(struct kt_stat_line){ kind->name, .named = named, .meter.kind = *kind },
+			err);
+}
+
+/* Of several events, those that lack the filter's fields are left out. */
+static int add_events(struct kt_stat *stat, const kt_plan_events *events, const char *filter,
+		      struct kt_err *err)
+{
+	bool any = false;
+	int rc = 0;
+
+	kt_vec_for_each(events, it) {
+		struct kt_plan_event *event = *it;
+		struct kt_stat_line line = {
+			.name = kt_arena_printf(&stat->plan->arena, "%s:%s", event->system,
+						event->name),
+			.filter = filter,
+			.is_event = true,
+			.named = events->len == 1,
+			.source.event = event,
+		};
+
+		if (!line.name)
+			return kt_nomem(err);
+		rc = filter ? kt_hist_filter(stat->plan, &line.source, filter, err) : 0;
+		if (rc == -ENOENT)
+			continue;
+		rc = rc ?: add_line(stat, line, err);
+		if (rc)
+			return rc;
+		any = true;
+	}
+	return any ? 0 : rc;
+}
+
+int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, struct kt_err *err)
+{
+	const struct kt_counter *kind = kt_counter_find(spec);
+	kt_plan_events events = { 0 };
+	int rc;
+
+	if (kind && filter)
+		return kt_mistake(err, "%s has no fields to filter by", spec);
+	if (kind)
+		return add_counter(stat, kind, true, err);
+	rc = kt_spec_add(stat->plan, spec, &events, err) ?: add_events(stat, &events, filter, err);
+	kt_vec_fini(&events);
+	return rc;
+}
+
+/* The number of the call whose event @line counts in full, if its name starts with @prefix; or -1.
+ */
+static int syscall_number(const struct kt_stat_line *line, const char *prefix)
+{
+	const struct kt_syscall *call;
+
+	if (line->filter || !kt_starts_with(line->name, prefix))
+		return -1;
+	call = kt_syscall_by_name(line->name + strlen(prefix));
+	return call ? kt_syscall_nr(call, kt_syscall_abi_native()) : -1;
+}
+
+static const char *why_streamed(const struct kt_stat *stat)
+{
+	return stat->no_offload ? "--no-offload was given" : NULL;
+}
+
+static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *raw,
+			  struct kt_err *err)
+{
+	struct kt_hist_spec spec = { .label = "syscalls",
+				     .nr_keys = 1,
+				     .stream = why_streamed(stat) };
+	size_t count = 0;
+	int rc;
+
+	kt_vec_for_each(&stat->lines, line)
+		count += syscall_number(line, prefix) >= 0;
+	if (count <= FEW_SYSCALLS)
+		return 0;
+	rc = kt_plan_event(stat->plan, "raw_syscalls", raw, &spec.on.event, err);
+	rc = rc ?: kt_hist_field(spec.on.event, "id", &spec.keys[0], err);
+	rc = rc ?: kt_hist_set_plan(&stat->hists, stat->plan, &spec, err);
+	kt_vec_for_each(&stat->lines, line) {
+		if (rc || syscall_number(line, prefix) < 0)
+			continue;
+		line->hist = *kt_vec_last(&stat->hists.hists);
+		line->shared = true;
+		line->number = syscall_number(line, prefix);
+	}
+	return rc;
+}
+
+static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many, struct kt_err *err)
+{
+	struct kt_hist_spec spec = { .label = line->name,
+				     .on = line->source,
+				     .stream = why_streamed(stat) };
+	struct kt_plan_event *event = line->source.event;
+	bool targeted = event->kind == KT_PROBE_NONE && kt_plan_is_scoped(stat->plan);
+	int rc;
+
+	if (many && !spec.stream)
+		spec.stream = "so many triggers would be slow to remove";
+	if (targeted && !spec.stream && !line->source.test) {
+		line->meter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
+							(u64)event->event->id };
+		line->meter.filter = line->source.filter;
+		return 0;
+	}
+	/* The pid filter also passes a switch to the target, and another task's waking of it. */
+	event->own_task |= targeted && kt_streq(event->system, "sched");
+	rc = kt_hist_set_plan(&stat->hists, stat->plan, &spec, err);
+	line->hist = rc ? NULL : *kt_vec_last(&stat->hists.hists);
+	return rc;
+}
+
+static bool starts_command(const struct kt_stat *stat)
+{
+	return stat->plan->target.argv && kt_plan_is_scoped(stat->plan) &&
+	       !stat->plan->target.pids.len;
+}
+
+/* perf's counters start in the exec, just before it renames the task. */
+static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
+{
+	kt_vec_for_each(&stat->hists.hists, hist)
+		if (kt_hist_why_streamed(*hist) && starts_command(stat))
+			return kt_plan_event(stat->plan, "task", "task_rename", &stat->exec, err) ?:
+				       kt_plan_stream(stat->plan, stat->exec, NULL, err);
+	return 0;
+}
+
+int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
+{
+	size_t unshared = 0;
+	int rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err);
+
+	rc = rc ?: share_syscalls(stat, "syscalls:sys_exit_", "sys_exit", err);
+	stat->plan->no_tasks = true;
+	kt_vec_for_each(&stat->lines, line) {
+		unshared += line->is_event && !line->shared;
+		stat->plan->no_tasks &= !line->filter;
+	}
+	kt_vec_for_each(&stat->lines, line)
+		if (!rc && line->is_event && !line->shared)
+			rc = plan_line(stat, line, unshared > KT_HIST_FEW_EVENTS, err);
+	for (size_t i = 0; i < ARRAY_SIZE(usual_counters) && !rc; i++)
+		rc = add_counter(stat, kt_counter_find(usual_counters[i]), false, err);
+	return rc ?: wait_for_exec(stat, err);
+}
+
+int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err *err)
+{
+	bool has_events = stat->lines.items[0].is_event;
+	int rc = kt_hist_set_open(&stat->hists, capture, err);
+
+	kt_vec_for_each(&stat->lines, line) {
+		/* The held command returns from stopping itself, and enters its exec, too early. */
+		if (line->shared && starts_command(stat) && !kt_hist_why_streamed(line->hist))
+			line->before = kt_streq(line->name, "syscalls:sys_exit_kill") ||
+				       kt_streq(line->name, "syscalls:sys_enter_execve");
+		if (rc || !line->meter.kind.name)
+			continue;
+		rc = kt_meter_open(&line->meter, stat->plan, capture, err);
+		line->missing =
+			rc && !line->named && !line->is_event && (rc == -EOPNOTSUPP || has_events);
+		if (line->missing)
+			rc = 0;
+	}
+	return rc;
+}
+
+int kt_stat_feed(struct kt_stat *stat, const struct kt_record *rec, struct kt_err *err)
+{
+	if (stat->exec && (rec->event == stat->exec->event || rec->kind == KT_RECORD_LOST))
+		stat->exec = NULL;
+	return stat->exec ? 0 : kt_hist_set_feed(&stat->hists, rec, err);
+}
+
+static int take_row(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
+{
+	const struct reading *r = ctx;
+
+	(void)err;
+	kt_vec_for_each(&r->stat->lines, line) {
+		if (line->hist != r->hist ||
+		    (line->shared && line->number != (s64)row->keys[0].number))
+			continue;
+		line->count += row->count - line->before;
+		line->before = 0;
+	}
+	return 0;
+}
+
+int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
+{
+	int rc = 0;
+
+	kt_vec_for_each(&stat->lines, line) {
+		u64 total = 0;
+
+		line->count = 0;
+		if (rc || !line->meter.fds.len)
+			continue;
+		rc = kt_meter_read(&line->meter, &total, err);
+		/* An estimate can shrink. */
+		total = kt_max(total, line->before);
+		line->count = total - line->before;
+		line->before = total;
+	}
+	kt_vec_for_each(&stat->hists.hists, hist) {
+		if (!rc)
+			rc = kt_hist_read(*hist, last, take_row, &(struct reading){ stat, *hist },
+					  err);
+	}
+	return rc;
+}
+
+void kt_stat_fini(struct kt_stat *stat)
+{
+	kt_vec_for_each(&stat->lines, line)
+		kt_meter_close(&line->meter);
+	kt_vec_fini(&stat->lines);
+	kt_hist_set_fini(&stat->hists);
+}

@@ -1,0 +1,47 @@
+/*
+ * Counts events as perf stat does. With a target, a tracepoint gets a perf counter; otherwise, and
+ * for a probe, it gets an aggregation. Many system calls share one aggregation of raw_syscalls.
+ */
+#ifndef KT_AGGREGATE_STAT_H
+#define KT_AGGREGATE_STAT_H
+
+#include "aggregate/hist.h"
+#include "capture/perf/meter.h"
+
+struct kt_stat_line {
+	const char *name;
+	const char *filter;    /* as the user wrote it, or NULL */
+	bool is_event;	       /* and not a software or hardware counter */
+	bool named;	       /* by itself, and not by a pattern or by default */
+	bool missing;	       /* this machine cannot count it */
+	u64 count;	       /* between the last two readings */
+	struct kt_meter meter; /* in use if its kind has a name */
+
+	/* Private. */
+	struct kt_hist_source source;
+	struct kt_hist *hist;
+	bool shared; /* its aggregation is by system call number */
+	s64 number;
+	u64 before;
+};
+
+/* Zero it, and set @plan and @no_offload. */
+struct kt_stat {
+	struct kt_plan *plan;
+	bool no_offload;
+	KT_VEC(struct kt_stat_line) lines;
+	struct kt_hist_set hists;
+	struct kt_plan_event *exec; /* while the command has yet to get that far */
+};
+
+/* @spec is as for plan/probe/spec.h, or a counter's name. @filter is a user's expression, or NULL.
+ */
+int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, struct kt_err *err);
+/* After the last kt_stat_add(). It adds the software and hardware counters. */
+int kt_stat_plan(struct kt_stat *stat, struct kt_err *err);
+int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err *err);
+int kt_stat_feed(struct kt_stat *stat, const struct kt_record *rec, struct kt_err *err);
+int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err);
+void kt_stat_fini(struct kt_stat *stat);
+
+#endif

@@ -1,0 +1,98 @@
+/* The inside of an aggregation, shared by the files that plan it, read it and feed it. */
+#ifndef KT_AGGREGATE_STATE_H
+#define KT_AGGREGATE_STATE_H
+
+#include "aggregate/hist.h"
+#include "aggregate/parse.h"
+
+/* Added to a signed value, it gives an unsigned one of the same order, which onmax needs. */
+#define KT_HIST_BIAS (UINT64_C(1) << 63)
+
+enum kt_hist_role {
+	KT_ROLE_BEGIN,	  /* holds the begins that wait for their ends */
+	KT_ROLE_END,	  /* counts the matched ends */
+	KT_ROLE_HOP,	  /* only computes the fields of a synthetic event */
+	KT_ROLE_COUNTS,	  /* the answer; with buckets, for values from 0 up */
+	KT_ROLE_NEGATIVE, /* the answer for values below 0 */
+	KT_ROLE_MAX,
+	KT_ROLE_MIN,
+};
+
+struct kt_hist_table {
+	enum kt_hist_role role;
+	struct kt_plan_trigger *trigger;
+	struct kt_table_layout layout;
+	struct kt_table_totals totals;
+	u32 size;
+};
+
+static inline bool kt_hist_table_is_full(const struct kt_hist_table *table)
+{
+	return table->totals.dropped && table->totals.entries >= table->size;
+}
+
+/* What tells rows apart. A text stands as the address of its interned copy. */
+struct kt_hist_id {
+	u64 keys[KT_HIST_KEYS];
+	s64 bucket;
+};
+
+struct kt_hist_tally {
+	u64 count, sums[KT_HIST_VALUES];
+};
+
+struct kt_hist_entry {
+	struct kt_hist_tally now, given; /* the next reading gives their difference */
+};
+
+struct kt_hist_range {
+	s64 min, max;
+	bool has_min, has_max;
+};
+
+struct kt_hist {
+	struct kt_hist_spec spec;
+	struct kt_plan *plan;
+	struct kt_capture *capture;
+	struct kt_trace *trace;
+	const char *why_streamed;
+	struct kt_map texts;   /* the interned strings, as keys */
+	struct kt_map entries; /* kt_hist_id to kt_hist_entry */
+	struct kt_map ranges;  /* kt_hist_id, with no bucket, to kt_hist_range */
+	struct kt_hist_losses losses;
+
+	KT_VEC(struct kt_hist_table) tables;
+	struct kt_buf file;
+	struct kt_hist_stream *stream;
+};
+
+static inline bool kt_hist_is_text(const struct kt_hist_field *field)
+{
+	return field->is_string || field->what == KT_HIST_COMM || field->what == KT_HIST_STACK;
+}
+
+/* Whether it could be below 0, read as a 64-bit signed number. */
+static inline bool kt_hist_may_be_negative(const struct kt_hist_field *field)
+{
+	return field->what == KT_HIST_FIELD && (field->is_signed || field->size == sizeof(u64));
+}
+
+/* Whether the field or key is @what, in the keys or the values. */
+bool kt_hist_reads(const struct kt_hist_spec *spec, enum kt_hist_what what);
+/* The address of the one copy of the text, as a key; 0 if memory runs out. */
+u64 kt_hist_intern(struct kt_hist *hist, const char *text, size_t len);
+/* NULL if memory runs out. */
+struct kt_hist_range *kt_hist_range(struct kt_hist *hist, const struct kt_hist_id *id);
+
+int kt_hist_plan_triggers(struct kt_hist *hist, struct kt_err *err);
+/* Sets `now` in the entries from the kernel's tables, and the losses. */
+int kt_hist_read_tables(struct kt_hist *hist, struct kt_err *err);
+
+int kt_hist_plan_stream(struct kt_hist *hist, struct kt_err *err);
+int kt_hist_open_stream(struct kt_hist *hist, struct kt_err *err);
+int kt_hist_feed_stream(struct kt_hist *hist, const struct kt_record *rec, struct kt_err *err);
+/* Counts the begins that still wait as unmatched, and forgets them. */
+void kt_hist_abandon_begins(struct kt_hist *hist);
+void kt_hist_free_stream(struct kt_hist *hist);
+
+#endif

@@ -1,0 +1,515 @@
+#include "capture/capture.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "capture/child.h"
+#include "capture/describe.h"
+#include "capture/pidns.h"
+#include "capture/read/merge.h"
+#include "capture/recording.h"
+#include "capture/tables.h"
+#include "capture/undo/undo.h"
+#include "trace/own.h"
+
+#define MAX_LISTED 8 /* probes in one warning */
+
+struct kt_capture {
+	struct kt_source source;
+	struct kt_trace trace;
+	struct kt_plan *plan;
+	kt_cpus cpus;
+	struct rlimit files; /* as it was */
+	bool traces;	     /* tracefs is used */
+	bool owns;	     /* and what the plan's name stands for there is ours to undo */
+	bool in_pidns, started, finished, triggered;
+	int target;
+
+	struct kt_guardian guardian;
+	struct kt_setup setup;
+	struct kt_tables tables;
+	struct kt_child child;
+	struct kt_drain drain;
+	struct kt_perf perf;
+	struct kt_tasks tasks;
+	struct kt_merge merge;
+	struct kt_recording recording;
+};
+
+static bool reads_recorder(const struct kt_plan *plan)
+{
+	return plan->mode == KT_PLAN_EXTRACT || plan->mode == KT_PLAN_SNAPSHOT;
+}
+
+static void announce(void *ctx)
+{
+	struct kt_capture *capture = ctx;
+
+	if (capture->in_pidns && capture->owns)
+		kt_pidns_announce(capture->plan->fs, capture->setup.main);
+}
+
+static bool attached_have_ended(const struct kt_capture *capture)
+{
+	const struct kt_target *target = &capture->plan->target;
+
+	if (!target->pids.len || target->outlive)
+		return false;
+	kt_vec_for_each(&target->pids, pid)
+		if (!kt_process_has_ended(*pid))
+			return false;
+	return true;
+}
+
+static bool is_switched_off(const struct kt_capture *capture)
+{
+	KT_AUTO_BUF struct kt_buf on = { 0 };
+
+	return capture->plan->stops_itself &&
+	       !kt_door_read(capture->plan->fs, capture->setup.main, "tracing_on", &on) &&
+	       *on.data == '0';
+}
+
+static bool is_over(void *ctx)
+{
+	struct kt_capture *capture = ctx;
+	const struct kt_plan *plan = capture->plan;
+
+	if ((plan->stop && __atomic_load_n(plan->stop, __ATOMIC_RELAXED)) || reads_recorder(plan))
+		return true;
+	if (is_switched_off(capture))
+		return true;
+	if (capture->child.pid)
+		return kt_child_has_ended(&capture->child);
+	return plan->mode == KT_PLAN_LEAVE || attached_have_ended(capture);
+}
+
+static u64 halt(void *ctx)
+{
+	struct kt_capture *capture = ctx;
+	bool switches = capture->owns && capture->plan->mode != KT_PLAN_LEAVE;
+	u64 end;
+
+	capture->triggered = is_switched_off(capture);
+	kt_perf_switch(&capture->perf, false);
+	if (!switches)
+		return kt_now_ns();
+	kt_tables_freeze(&capture->tables, true);
+	kt_setup_switch_off(&capture->setup);
+	end = kt_now_ns();
+	kt_tables_freeze(&capture->tables, false);
+	return end;
+}
+
+static int next_record(struct kt_source *source, const struct kt_record **result,
+		       struct kt_err *err)
+{
+	struct kt_capture *capture = container_of(source, struct kt_capture, source);
+	struct kt_recording *recording = &capture->recording;
+	int rc = capture->started ? kt_merge_next(&capture->merge, result, err) : 0;
+
+	if (unlikely(rc <= 0))
+		return rc;
+	if (unlikely(capture->merge.ended) &&
+	    kt_trace_set_note_int(&capture->trace, KT_NOTE_END, (s64)(*result)->ts))
+		return kt_nomem(err);
+	if (recording->writer) {
+		bool was_full = recording->full;
+
+		rc = kt_recording_add(recording, *result, err);
+		if (recording->full && !was_full)
+			kt_capture_stop(capture);
+	}
+	if (unlikely((*result)->lost) && capture->plan->strict && !capture->finished)
+		return kt_fail(
+			err, -EOVERFLOW,
+			"CPU %d lost %s events, and --strict allows none; trace fewer events, or use a larger buffer (-b)",
+			(*result)->cpu, kt_count_text((*result)->lost).s);
+	return rc < 0 ? rc : 1;
+}
+
+static const struct kt_source_ops capture_ops = { .next = next_record };
+
+static int check_target(const struct kt_capture *capture, struct kt_err *err)
+{
+	const struct kt_target *target = &capture->plan->target;
+
+	if (target->pids.len && capture->in_pidns && capture->traces)
+		return kt_fail(
+			err, -EOPNOTSUPP,
+			"ktrace is in a pid namespace, where pid %d is not the id that the kernel traces by; start the program with -c, or run ktrace in the host's namespace",
+			target->pids.items[0]);
+	kt_vec_for_each(&target->pids, pid)
+		if (kt_process_has_ended(*pid))
+			return kt_fail(err, -ESRCH,
+				       "no process has the id %d; 'pgrep NAME' finds one", *pid);
+	return 0;
+}
+
+static int create_instance(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_plan *plan = capture->plan;
+	int rc;
+
+	kt_sweep(plan->fs, &plan->log);
+	if (kt_tracefs_has(plan->fs, capture->setup.main))
+		return kt_fail(
+			err, -EEXIST,
+			"the flight recorder '%s' exists already; choose another with --name, or remove it with 'ktrace reset'",
+			plan->name + strlen(KT_RECORDER_PREFIX));
+	rc = kt_guardian_start(&capture->guardian, plan, err);
+	rc = rc ?: kt_setup_create(&capture->setup, err);
+	capture->owns = capture->guardian.pid && rc != -EEXIST;
+	return rc;
+}
+
+static int adopt_instance(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_plan *plan = capture->plan;
+	KT_AUTO_BUF struct kt_buf clock = { 0 };
+	char file[PATH_MAX];
+	int rc = kt_setup_adopt(&capture->setup, err);
+
+	snprintf(file, sizeof(file), "%s/trace_clock", capture->setup.main);
+	if (!rc && !kt_setting_read(plan->fs, file, &clock))
+		kt_describe_clock(&capture->trace, kt_buf_str(&clock));
+	if (plan->mode == KT_PLAN_SNAPSHOT &&
+	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT)))
+		plan->mode = KT_PLAN_EXTRACT;
+	if (!rc && plan->mode == KT_PLAN_SNAPSHOT)
+		rc = kt_door_write(&capture->setup.door, capture->setup.main, "snapshot",
+				   KT_REPLACE, "1", err);
+	return rc;
+}
+
+/* The command is forked while there is still one thread. */
+static int start_tasks(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_setup *setup = &capture->setup;
+	struct kt_plan *plan = capture->plan;
+	int rc = 0;
+
+	if (plan->target.argv)
+		rc = kt_child_start(&capture->child, &plan->target, &capture->files, announce,
+				    capture, err);
+	rc = rc ?: kt_drain_spawn(&capture->drain, err);
+	setup->child = capture->child.pid;
+	setup->own[0] = gettid();
+	setup->own[1] = capture->drain.tid;
+	if (!rc && capture->in_pidns && capture->owns) {
+		announce(capture);
+		for (int i = 0; i < KT_OWN_THREADS; i++)
+			rc = rc ?: kt_pidns_translate(plan->fs, setup->main, &setup->own[i], err);
+		if (!rc && setup->child)
+			rc = kt_pidns_translate(plan->fs, setup->main, &setup->child, err);
+		kt_door_put(plan->fs, setup->main, "trace", KT_REPLACE, "");
+	}
+	capture->target = setup->child ?: plan->target.pids.len ? plan->target.pids.items[0] : 0;
+	kt_tasks_init(&capture->tasks, plan, capture->trace.procs, &capture->merge.outbox,
+		      setup->child);
+	return rc;
+}
+
+static bool streams_anything(const struct kt_plan *plan)
+{
+	bool streams = kt_tasks_event(plan, 0) || plan->tracer.name || reads_recorder(plan);
+
+	kt_vec_for_each(&plan->events, event)
+		streams |= (*event)->stream;
+	return streams && plan->mode != KT_PLAN_LEAVE && !kt_tracer_is_latency(plan->tracer.name);
+}
+
+static int open_lanes(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_setup *setup = &capture->setup;
+	struct kt_plan *plan = capture->plan;
+	const char *dirs[] = {
+		setup->main,
+		kt_streq(setup->anywhere, setup->main) ? NULL : setup->anywhere,
+		setup->tracer_at_top ? "." : NULL,
+	};
+	int rc = 0;
+
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(dirs) && streams_anything(plan); i++)
+		if (dirs[i])
+			rc = kt_ring_open(&capture->drain, plan, dirs[i], &capture->cpus,
+					  capture->merge.mono, err);
+	rc = rc ?: kt_perf_open(&capture->perf, plan, capture->child.pid, &capture->drain, err);
+	if (!rc && capture->perf.translates)
+		kt_perf_note_id(&capture->perf, capture->child.pid, setup->child);
+	return rc;
+}
+
+/* Without a pidfd the end of a process is still noticed, at the next round. */
+static void watch(struct kt_drain *drain, int pid)
+{
+	int fd = pid ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+
+	if (fd >= 0 && kt_vec_push(&drain->alarms, fd))
+		close(fd);
+}
+
+static void warn_of_refusals(const struct kt_plan *plan)
+{
+	KT_AUTO_BUF struct kt_buf names = { 0 };
+	const char *why = NULL;
+	size_t count = 0;
+
+	kt_vec_for_each(&plan->events, event) {
+		if ((*event)->refused && count++ < MAX_LISTED)
+			kt_buf_printf(&names, "%s%s", names.len ? ", " : "", (*event)->name);
+		why = why ?: (*event)->refused;
+	}
+	if (count)
+		kt_warn(&plan->log, "skipped %zu that cannot be probed: %s%s (%s)", count,
+			kt_buf_str(&names), count > MAX_LISTED ? ", ..." : "", why);
+}
+
+static int set_up(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_plan *plan = capture->plan;
+	int rc = check_target(capture, err);
+
+	rc = rc ?: kt_list_cpus("present", &capture->cpus, err);
+	rc = rc ?: kt_own_register(&capture->trace.schema, err);
+	if (!rc && kt_describe_machine(&capture->trace, plan, &capture->cpus))
+		rc = kt_nomem(err);
+	if (!rc && capture->traces)
+		rc = reads_recorder(plan) ? adopt_instance(capture, err) :
+					    create_instance(capture, err);
+	capture->merge.mono = kt_streq(capture->trace.clock, "mono");
+	rc = rc ?: start_tasks(capture, err);
+	if (!rc && capture->owns)
+		rc = kt_setup_configure(&capture->setup, err);
+	if (!rc && capture->traces)
+		rc = open_lanes(capture, err);
+	if (!rc && capture->target &&
+	    kt_trace_set_note_int(&capture->trace, KT_NOTE_TARGET, capture->target))
+		rc = kt_nomem(err);
+	if (rc)
+		return rc;
+	warn_of_refusals(plan);
+	watch(&capture->drain, capture->child.pid);
+	kt_vec_for_each(&plan->target.pids, pid)
+		watch(&capture->drain, *pid);
+	/* Last, so that a run that cannot start does not displace the previous recording. */
+	return plan->output ? kt_recording_open(&capture->recording, plan, &capture->trace, err) :
+			      0;
+}
+
+/* A large machine needs a descriptor for each CPU, event and thread. */
+static void raise_file_limit(struct rlimit *old)
+{
+	getrlimit(RLIMIT_NOFILE, old);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ old->rlim_max, old->rlim_max });
+}
+
+int kt_capture_open(struct kt_plan *plan, struct kt_capture **result, struct kt_err *err)
+{
+	bool traces = kt_plan_traces(plan);
+	int rc = traces ? kt_plan_tracefs(plan, NULL, err) : 0;
+	struct kt_capture *capture = rc ? NULL : calloc(1, sizeof(*capture));
+
+	*result = NULL;
+	if (!capture)
+		return rc ?: kt_nomem(err);
+	capture->source = (struct kt_source){ .ops = &capture_ops, .trace = &capture->trace };
+	capture->plan = plan;
+	capture->traces = traces;
+	kt_tables_init(&capture->tables, &capture->setup);
+	capture->in_pidns = kt_in_pid_namespace();
+	capture->merge = (struct kt_merge){ &capture->trace, &capture->drain, &capture->setup,
+					    &capture->perf, &capture->tasks };
+	raise_file_limit(&capture->files);
+	kt_setup_init(&capture->setup, plan, &capture->trace.schema);
+	rc = kt_drain_init(&capture->drain,
+			   &(struct kt_drain_hooks){ announce, is_over, halt, capture }, err);
+	if (!rc)
+		rc = kt_trace_init(&capture->trace) ? kt_nomem(err) : set_up(capture, err);
+	if (rc)
+		kt_capture_free(capture);
+	else
+		*result = capture;
+	return rc;
+}
+
+int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_plan *plan = capture->plan;
+	u64 start = kt_now_ns();
+	bool stamped = capture->merge.mono && plan->mode == KT_PLAN_STREAM;
+	int rc = kt_merge_begin(&capture->merge, start, err);
+
+	if (!rc && stamped && kt_trace_set_note_int(&capture->trace, KT_NOTE_START, (s64)start))
+		rc = kt_nomem(err);
+	if (!rc && capture->owns)
+		rc = kt_setup_switch_on(&capture->setup, err);
+	if (rc)
+		return rc;
+	kt_perf_switch(&capture->perf, true);
+	capture->drain.deadline = plan->duration_ns ? start + plan->duration_ns : 0;
+	capture->drain.round_ns = plan->round_ns ?: capture->drain.round_ns;
+	capture->drain.wake_fd = plan->wake_fd;
+	capture->drain.hold = plan->mode != KT_PLAN_STREAM;
+	capture->started = true;
+	kt_drain_start(&capture->drain);
+	if (capture->traces && plan->mode != KT_PLAN_LEAVE)
+		kt_tasks_census(&capture->tasks, capture->child.pid, capture->perf.mappings,
+				stamped ? start : 0);
+	kt_child_release(&capture->child);
+	return 0;
+}
+
+struct kt_source *kt_capture_source(struct kt_capture *capture)
+{
+	return &capture->source;
+}
+
+int kt_capture_target(const struct kt_capture *capture)
+{
+	return capture->target;
+}
+
+int kt_capture_child(const struct kt_capture *capture)
+{
+	return capture->child.pid;
+}
+
+void kt_capture_wake_at(struct kt_capture *capture, u64 ts)
+{
+	kt_drain_wake_at(&capture->drain, ts);
+}
+
+void kt_capture_stop(struct kt_capture *capture)
+{
+	if (!capture->finished)
+		kt_drain_stop(&capture->drain);
+}
+
+bool kt_capture_was_triggered(const struct kt_capture *capture)
+{
+	return capture->triggered;
+}
+
+int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *trigger,
+		    struct kt_buf *out, struct kt_err *err)
+{
+	return kt_tables_read(&capture->tables, trigger, out, err);
+}
+
+int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err)
+{
+	struct kt_tracefs *fs = capture->plan->fs;
+	const char *dir = kt_setup_tracer_dir(&capture->setup);
+	int rc = kt_door_read(fs, dir, "trace", out);
+
+	if (rc)
+		return kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir,
+			       strerror(-rc));
+	if (!strstr(kt_buf_str(out), "# latency:"))
+		kt_warn(&capture->plan->log, "the %s tracer had nothing to time",
+			capture->plan->tracer.name);
+	return 0;
+}
+
+static void warn_of_misses(struct kt_capture *capture)
+{
+	const struct kt_plan *plan = capture->plan;
+	size_t count = 0;
+
+	kt_setup_count_misses(&capture->setup);
+	kt_vec_for_each(&plan->events, it) {
+		const struct kt_plan_event *event = *it;
+
+		if (event->missed && count++ < MAX_LISTED)
+			kt_warn(&plan->log, "%s missed %s %s", event->label,
+				kt_count_text(event->missed).s,
+				event->is_return ?
+					"returns on this machine, with too many calls pending at once; raise --maxactive" :
+					"hits on this machine, which came while another probe was running");
+	}
+	if (count > MAX_LISTED)
+		kt_warn(&plan->log, "%zu more probes missed hits", count - MAX_LISTED);
+	if (capture->merge.undecoded)
+		kt_warn(&plan->log, "left out %s records of unknown events",
+			kt_count_text(capture->merge.undecoded).s);
+}
+
+/* A consumer that gave up early still gets a whole recording. */
+static int complete_recording(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_recording *recording = &capture->recording;
+	const struct kt_record *rec;
+	int rc = 1;
+
+	if (!recording->writer)
+		return 0;
+	while (rc > 0 && !recording->failed && !recording->full)
+		rc = kt_source_next(&capture->source, &rec, err);
+	if (capture->traces)
+		kt_describe_buffers(&capture->trace, capture->plan, capture->setup.main,
+				    &capture->cpus);
+	return kt_min(rc, 0);
+}
+
+/* Keeps the first error: gives the kt_err for the next step, or NULL once there is one. */
+#define STEP(rc, call)                \
+	do {                          \
+		int step_ = (call);   \
+		(rc) = (rc) ?: step_; \
+		if (rc)               \
+			err = NULL;   \
+	} while (0)
+
+int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
+{
+	struct kt_plan *plan = capture->plan;
+	bool leave = plan->mode == KT_PLAN_LEAVE && capture->started;
+	struct kt_err undo_err = { 0 };
+	int rc = 0;
+
+	if (capture->finished)
+		return 0;
+	kt_capture_stop(capture);
+	capture->finished = true;
+	STEP(rc, complete_recording(capture, err));
+	kt_drain_fini(&capture->drain);
+	if (capture->owns && capture->started)
+		warn_of_misses(capture);
+	kt_merge_fini(&capture->merge);
+	kt_perf_fini(&capture->perf);
+	if (plan->mode == KT_PLAN_SNAPSHOT)
+		kt_door_put(plan->fs, capture->setup.main, "snapshot", KT_REPLACE, "0");
+	/* Before the slow steps, and loudly: a leftover must not hide behind another error. */
+	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &undo_err)) {
+		if (!err)
+			kt_warn(&plan->log, "%s", undo_err.msg);
+		STEP(rc, kt_fail(err, -EBUSY, "%s", undo_err.msg));
+	}
+	kt_guardian_dismiss(&capture->guardian);
+	kt_setup_fini(&capture->setup);
+	STEP(rc, kt_child_finish(&capture->child, err));
+	STEP(rc, kt_recording_close(&capture->recording, err));
+	setrlimit(RLIMIT_NOFILE, &capture->files);
+	return rc;
+}
+
+int kt_capture_status(const struct kt_capture *capture)
+{
+	return capture->child.status;
+}
+
+void kt_capture_free(struct kt_capture *capture)
+{
+	if (!capture)
+		return;
+	kt_capture_finish(capture, NULL);
+	kt_tables_fini(&capture->tables);
+	kt_tasks_fini(&capture->tasks);
+	kt_trace_fini(&capture->trace);
+	kt_vec_fini(&capture->cpus);
+	free(capture);
+}

@@ -1,0 +1,68 @@
+#include "capture/describe.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "tracefs/writer.h"
+
+#define MAX_KALLSYMS ((size_t)256 << 20)
+
+static int load_note(struct kt_trace *trace, const char *name, struct kt_buf *out)
+{
+	const struct kt_plan *plan = trace->owner;
+
+	if (kt_streq(name, KT_NOTE_KALLSYMS))
+		return kt_read_at(AT_FDCWD, "/proc/kallsyms", MAX_KALLSYMS, out);
+	if (kt_streq(name, KT_NOTE_PRINTK) && plan->fs)
+		return kt_tracefs_read(plan->fs, "printk_formats", out);
+	return -ENOENT;
+}
+
+void kt_describe_clock(struct kt_trace *trace, const char *clock)
+{
+	snprintf(trace->clock, sizeof(trace->clock), "%s", clock);
+	trace->counts_ticks = kt_streq(clock, "counter") || kt_streq(clock, "uptime") ||
+			      kt_ends_with(clock, "-tsc");
+}
+
+int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_cpus *cpus)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	struct utsname names;
+	struct timespec wall;
+
+	trace->live = true;
+	trace->nr_cpus = *kt_vec_last(cpus) + 1;
+	trace->page_size = (u32)getpagesize();
+	trace->load_note = load_note;
+	trace->owner = plan;
+	kt_describe_clock(trace, plan->clock ?: "mono");
+	uname(&names);
+	kt_buf_printf(&text, "%s %s %s %s", names.sysname, names.nodename, names.release,
+		      names.machine);
+	clock_gettime(CLOCK_REALTIME, &wall);
+	if (kt_streq(trace->clock, "mono") &&
+	    kt_trace_set_note_int(trace, KT_NOTE_EPOCH,
+				  wall.tv_sec * (s64)NSEC_PER_SEC + wall.tv_nsec -
+					  (s64)kt_now_ns()))
+		return -ENOMEM;
+	return kt_trace_set_note(trace, KT_NOTE_UNAME, text.data, text.len);
+}
+
+int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char *dir,
+			const kt_cpus *cpus)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	char file[64];
+
+	kt_vec_for_each(cpus, cpu) {
+		snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", *cpu);
+		kt_buf_printf(&text, "CPU: %d\n", *cpu);
+		kt_door_read(plan->fs, dir, file, &text);
+	}
+	return kt_trace_set_note(trace, KT_NOTE_CPUSTAT, text.data, text.len);
+}

@@ -1,0 +1,15 @@
+/* What a live trace says about the machine. */
+#ifndef KT_CAPTURE_DESCRIBE_H
+#define KT_CAPTURE_DESCRIBE_H
+
+#include "capture/read/ftrace.h"
+#include "trace/trace.h"
+
+/* Sets the clock, the CPU count and the notes; kallsyms and printk formats load when asked for. */
+int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_cpus *cpus);
+/* Notes the buffer statistics of the instance at @dir. */
+int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char *dir,
+			const kt_cpus *cpus);
+void kt_describe_clock(struct kt_trace *trace, const char *clock);
+
+#endif

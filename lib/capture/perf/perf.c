@@ -1,0 +1,464 @@
+#include "capture/perf/perf.h"
+
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "capture/tasks.h"
+#include "symbols/unwind.h"
+
+#define RING_BYTES ((size_t)4 << 20)
+#define STACK_RING_BYTES ((size_t)16 << 20) /* for events that each copy a stack */
+#define ALL_RINGS_BYTES ((size_t)128 << 20)
+#define MIN_RING_BYTES ((size_t)128 << 10) /* a record may have 64 KiB */
+#define MAX_STACK_BYTES 56000
+
+struct perf_ring {
+	struct kt_lane lane;
+	const struct kt_perf *perf;
+	struct perf_event_mmap_page *control;
+	size_t size; /* of the data, which follows the control page */
+	u64 reported;
+};
+
+static int open_event(struct perf_event_attr *attr, int pid, int cpu)
+{
+	int fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd >= 0 || errno != EINVAL || !attr->read_format)
+		return fd < 0 ? -errno : fd;
+	attr->read_format = 0; /* a kernel that does not count lost samples for us */
+	return open_event(attr, pid, cpu);
+}
+
+static struct perf_event_attr base_attr(u32 type, u64 config)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = type,
+		.config = config,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+			       PERF_SAMPLE_TIME,
+		.read_format = PERF_FORMAT_LOST,
+		.disabled = 1,
+		.sample_id_all = 1,
+		.exclude_callchain_user = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
+
+static void want_stacks(struct perf_event_attr *attr, bool kernel, bool user, u32 bytes)
+{
+	if (kernel)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	if (!user)
+		return;
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = kt_unwind_regs_mask();
+	attr->sample_stack_user = kt_min(kt_align(bytes, 8), MAX_STACK_BYTES);
+}
+
+static struct kt_perf_stream sampler_stream(const struct kt_plan *plan, u32 index)
+{
+	const struct kt_plan_sampler *sampler = &plan->samplers.items[index];
+	struct kt_perf_stream stream = { base_attr(sampler->type, sampler->config), sampler->label,
+					 .sampler = index };
+
+	stream.attr.freq = sampler->frequency != 0;
+	stream.attr.sample_period = sampler->frequency ?: sampler->period ?: 1;
+	/* With a fixed period, asking for it would make a software event sample every hit. */
+	if (stream.attr.freq)
+		stream.attr.sample_type |= PERF_SAMPLE_PERIOD;
+	stream.attr.exclude_idle = !sampler->idle && sampler->type == PERF_TYPE_SOFTWARE;
+	want_stacks(&stream.attr, sampler->stack, sampler->ustack, plan->ustack_bytes);
+	return stream;
+}
+
+static struct kt_perf_stream event_stream(const struct kt_plan *plan, struct kt_plan_event *event)
+{
+	struct kt_perf_stream stream = {
+		base_attr(PERF_TYPE_TRACEPOINT, event->event ? (u64)event->event->id : 0),
+		event->label,
+		event,
+		.anywhere = event->anywhere,
+	};
+
+	/* Without the period, an event that counts for N would be sampled N times. */
+	stream.attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+	want_stacks(&stream.attr, event->stack, event->ustack,
+		    event->ustack_bytes ?: plan->ustack_bytes);
+	return stream;
+}
+
+static int list_streams(struct kt_perf *perf, struct kt_plan *plan)
+{
+	struct kt_perf_stream side = { base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY),
+				       "mappings" };
+	int rc = 0;
+
+	perf->plan = plan;
+	perf->mappings = plan->mappings;
+	for (u32 i = 0; i < plan->samplers.len; i++)
+		rc = rc ?: kt_vec_push(&perf->streams, sampler_stream(plan, i));
+	kt_vec_for_each(&plan->events, event)
+		if (kt_plan_uses_perf(plan, *event) && !(*event)->refused)
+			rc = rc ?: kt_vec_push(&perf->streams, event_stream(plan, *event));
+	kt_vec_for_each(&perf->streams, stream)
+		perf->mappings |= stream->attr.sample_stack_user != 0;
+	perf->translates = kt_in_pid_namespace();
+	side.attr.mmap = side.attr.mmap2 = perf->mappings;
+	side.attr.task = perf->translates;
+	if (perf->mappings || (perf->translates && perf->streams.len))
+		rc = rc ?: kt_vec_push(&perf->streams, side);
+	return rc;
+}
+
+void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out)
+{
+	struct kt_perf perf = { 0 };
+
+	out->failed |= list_streams(&perf, plan) != 0;
+	kt_vec_for_each(&perf.streams, stream) {
+		kt_buf_printf(out, "# perf_event_open: %s, %s", stream->label,
+			      kt_plan_is_scoped(plan) && !stream->anywhere ? "on the target" :
+									     "on every CPU");
+		if (stream->attr.freq)
+			kt_buf_printf(out, ", at %llu Hz", stream->attr.sample_freq);
+		if (stream->attr.sample_type & PERF_SAMPLE_CALLCHAIN)
+			kt_buf_puts(out, ", with kernel stacks");
+		if (stream->attr.sample_stack_user)
+			kt_buf_puts(out, ", with user stacks");
+		if (stream->event && stream->event->filter)
+			kt_buf_printf(out, ", if %s", stream->event->filter);
+		kt_buf_putc(out, '\n');
+	}
+	kt_vec_fini(&perf.streams);
+}
+
+/* The kernel reports a loss with the next record that fits. At the end there is none. */
+static void add_last_losses(struct perf_ring *ring, u64 now, struct kt_buf *out)
+{
+	struct kt_perf_lost lost = { { PERF_RECORD_LOST, 0, sizeof(lost) }, .trailer.time = now };
+	u64 values[2];
+
+	kt_vec_for_each(&ring->perf->files, file)
+		if (file->cpu == ring->lane.cpu &&
+		    read(file->fd, values, sizeof(values)) == sizeof(values))
+			lost.count += values[1];
+	if (lost.count <= ring->reported)
+		return;
+	lost.count -= ring->reported;
+	kt_buf_add(out, &lost, sizeof(lost));
+}
+
+static bool read_ring(struct kt_lane *lane, u64 now, bool last, struct kt_buf *out)
+{
+	struct perf_ring *ring = container_of(lane, struct perf_ring, lane);
+	const u8 *data = (const u8 *)ring->control + getpagesize();
+	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+	u64 tail = ring->control->data_tail;
+	bool caught_up = false;
+
+	while (tail != head && out->len < KT_CHUNK_BYTES) {
+		size_t at = tail & (ring->size - 1), to_end = ring->size - at;
+		const struct perf_event_header *record = (const void *)(data + at);
+		size_t size = record->size;
+		struct perf_event_header *copy = (void *)kt_buf_room(out, size);
+
+		if (!copy || size < sizeof(*copy))
+			return false;
+		if (size > to_end) {
+			memcpy(copy, record, to_end);
+			memcpy((u8 *)copy + to_end, data, size - to_end);
+			record = copy;
+		}
+		tail += size;
+		size = kt_perf_trimmed_size(ring->perf, record);
+		memmove(copy, record, size);
+		copy->size = (u16)size;
+		out->len += size;
+		if (copy->type == PERF_RECORD_LOST)
+			ring->reported += ((const struct kt_perf_lost *)(void *)copy)->count;
+		caught_up = !last && kt_perf_time(copy) > now;
+	}
+	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	if (last && tail == head)
+		add_last_losses(ring, now, out);
+	return tail != head && !caught_up;
+}
+
+static void close_ring(struct kt_lane *lane)
+{
+	struct perf_ring *ring = container_of(lane, struct perf_ring, lane);
+
+	if (ring->control)
+		munmap(ring->control, ring->size + (size_t)getpagesize());
+	kt_closep(&lane->fd);
+	free(ring);
+}
+
+static size_t ring_size(const struct kt_perf *perf)
+{
+	size_t wanted = RING_BYTES, size = kt_max(MIN_RING_BYTES, (size_t)getpagesize());
+
+	kt_vec_for_each(&perf->streams, stream)
+		if (stream->attr.sample_stack_user && !stream->attr.freq)
+			wanted = STACK_RING_BYTES;
+	wanted = perf->plan->buffer_bytes ?: kt_min(wanted, ALL_RINGS_BYTES / perf->cpus.len);
+	while (size * 2 <= wanted)
+		size *= 2;
+	return size;
+}
+
+static int explain_failure(const char *label, int rc, struct kt_err *err)
+{
+	const char *advice = "'ktrace doctor' shows what works here";
+
+	if (rc == -EACCES || rc == -EPERM)
+		advice =
+			"it needs CAP_PERFMON, and a container's seccomp profile must allow perf_event_open";
+	else if (rc == -ENOENT || rc == -EOPNOTSUPP)
+		advice = "this machine cannot sample that event, but cpu-clock works everywhere";
+	else if (rc == -ENOSYS)
+		advice = "the kernel needs CONFIG_PERF_EVENTS";
+	else if (rc == -EMFILE)
+		advice =
+			"it needs a descriptor for each thread and CPU, so raise the limit with 'ulimit -n'";
+	else if (rc == -EINVAL)
+		advice =
+			"check the filter, and that the rate is under kernel.perf_event_max_sample_rate";
+	return kt_fail(err, rc, "cannot open %s through perf: %s; %s", label, strerror(-rc),
+		       advice);
+}
+
+/* The ring belongs to an idle event of our own, since one on the target would die with it. */
+static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, struct kt_err *err)
+{
+	struct perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct perf_ring *ring = malloc(sizeof(*ring));
+	void *memory;
+
+	if (!ring || kt_vec_push(&drain->lanes, &ring->lane)) {
+		free(ring);
+		return kt_nomem(err);
+	}
+	*ring = (struct perf_ring){ { cpu, -1, true, read_ring, close_ring },
+				    perf,
+				    .size = ring_size(perf) };
+	attr.watermark = 1;
+	attr.wakeup_watermark = (u32)(ring->size / 8);
+	ring->lane.fd = open_event(&attr, 0, cpu);
+	if (ring->lane.fd < 0)
+		return explain_failure(perf->streams.items[0].label, ring->lane.fd, err);
+	memory = mmap(NULL, ring->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+		      ring->lane.fd, 0);
+	if (memory == MAP_FAILED)
+		return kt_fail(err, -errno,
+			       "cannot map a perf buffer of %s: %m; try a smaller one (-b)",
+			       kt_size_text(ring->size).s);
+	ring->control = memory;
+	return ring->lane.fd;
+}
+
+static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int tid, int cpu,
+		     int ring, struct kt_err *err)
+{
+	const char *filter = stream->event ? stream->event->filter : NULL;
+	int fd = open_event(&stream->attr, tid, cpu);
+	const struct kt_perf_stream **slot;
+	u64 id;
+
+	if (fd == -ESRCH) /* a thread that has just ended */
+		return 0;
+	if (fd < 0)
+		return explain_failure(stream->label, fd, err);
+	if (kt_vec_push(&perf->files, (struct kt_perf_file){ fd, cpu, stream })) {
+		close(fd);
+		return kt_nomem(err);
+	}
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+	    (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)))
+		return explain_failure(stream->label, -errno, err);
+	slot = kt_map_put_int(&perf->by_id, id);
+	if (!slot)
+		return kt_nomem(err);
+	*slot = stream;
+	return 0;
+}
+
+static bool is_in_mask(const char *mask, int cpu)
+{
+	int digit = cpu / 4;
+
+	for (size_t i = mask ? strlen(mask) : 0; i--;)
+		if (mask[i] != ',' && !digit--)
+			return strtol((char[]){ mask[i], '\0' }, NULL, 16) >> cpu % 4 & 1;
+	return !mask;
+}
+
+static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct kt_drain *drain,
+		    struct kt_err *err)
+{
+	int ring = open_ring(perf, cpu, drain, err), rc = kt_min(ring, 0);
+
+	kt_vec_for_each(&perf->streams, stream) {
+		bool side = stream->attr.type == PERF_TYPE_SOFTWARE &&
+			    stream->attr.config == PERF_COUNT_SW_DUMMY;
+
+		if (!side && !is_in_mask(perf->plan->cpumask, cpu))
+			continue;
+		if (!stream->attr.inherit)
+			rc = rc ?: open_file(perf, stream, -1, cpu, ring, err);
+		kt_vec_for_each(tids, tid)
+			if (!rc && stream->attr.inherit)
+				rc = open_file(perf, stream, *tid, cpu, ring, err);
+	}
+	return rc;
+}
+
+static bool has_targeted_uprobe(const struct kt_perf *perf)
+{
+	kt_vec_for_each(&perf->streams, stream)
+		if (stream->attr.inherit && stream->event && stream->event->kind == KT_PROBE_USER)
+			return true;
+	return false;
+}
+
+static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
+{
+	struct perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	int fd;
+
+	attr.read_format = 0;
+	attr.inherit = inherited;
+	attr.sample_type |= inherited ? PERF_SAMPLE_READ : 0;
+	fd = open_event(&attr, tid, perf->cpus.items[0]);
+	if (fd < 0)
+		return fd == -ESRCH ? 0 : fd;
+	if (!kt_vec_push(&perf->anchors, fd))
+		return 0;
+	close(fd);
+	return -ENOMEM;
+}
+
+/*
+ * Tasks with the same inherited events trade them at a switch, to save work. But a uprobe stays
+ * with the task that an event was made for, so when one task exits with another's events, the other
+ * silently loses its probes. An inherited event that samples its count forbids the trade. Where the
+ * kernel refuses that, one that is not inherited at least keeps the target and its children apart.
+ */
+static int anchor_events(struct kt_perf *perf, const kt_tids *tids, struct kt_err *err)
+{
+	kt_vec_for_each(tids, tid) {
+		int rc = perf->loose_descendants ? -EINVAL : add_anchor(perf, *tid, true);
+
+		perf->loose_descendants = rc == -EINVAL;
+		if (perf->loose_descendants)
+			rc = add_anchor(perf, *tid, false);
+		if (rc)
+			return explain_failure(perf->streams.items[0].label, rc, err);
+	}
+	return 0;
+}
+
+static int check_possible(const struct kt_perf *perf, struct kt_err *err)
+{
+	const struct kt_plan *plan = perf->plan;
+	const char *label = perf->streams.items[0].label;
+
+	if (plan->clock && !kt_streq(plan->clock, "mono"))
+		return kt_mistake(err,
+				  "%s is read through perf, on the mono clock; leave out -C %s",
+				  label, plan->clock);
+	if (plan->mode != KT_PLAN_STREAM)
+		return kt_mistake(
+			err,
+			"%s needs a reader all the time, which a flight recorder lacks; for user stacks by frame pointers, use -O userstacktrace",
+			label);
+	if (perf->translates && !kt_plan_is_scoped(plan))
+		return kt_fail(
+			err, -EOPNOTSUPP,
+			"%s is read through perf, which cannot name the tasks outside this pid namespace; trace a command, or run ktrace in the host's namespace",
+			label);
+	return 0;
+}
+
+int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct kt_drain *drain,
+		 struct kt_err *err)
+{
+	kt_tids tids = { 0 };
+	int rc;
+
+	perf->by_id = KT_MAP(struct kt_perf_stream *);
+	perf->global_ids = perf->forking = KT_MAP(int);
+	if (list_streams(perf, plan))
+		return kt_nomem(err);
+	if (!perf->streams.len)
+		return 0;
+	rc = check_possible(perf, err) ?: kt_list_cpus("online", &perf->cpus, err);
+	if (!rc && (!(perf->unwinder = kt_unwinder_new()) || (child && kt_vec_push(&tids, child))))
+		rc = kt_nomem(err);
+	kt_vec_for_each(&plan->target.pids, pid)
+		kt_list_threads(*pid, &tids);
+	kt_vec_for_each(&perf->streams, stream) {
+		stream->attr.inherit = kt_plan_is_scoped(plan) && !stream->anywhere;
+		stream->attr.enable_on_exec = stream->attr.inherit && !plan->target.pids.len;
+	}
+	if (!rc && has_targeted_uprobe(perf))
+		rc = anchor_events(perf, &tids, err);
+	kt_vec_for_each(&perf->cpus, cpu)
+		rc = rc ?: open_cpu(perf, *cpu, &tids, drain, err);
+	kt_vec_fini(&tids);
+	return rc;
+}
+
+void kt_perf_switch(const struct kt_perf *perf, bool on)
+{
+	kt_vec_for_each(&perf->files, file)
+		if (!on || !file->stream->attr.enable_on_exec)
+			ioctl(file->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static void warn_of_gaps(const struct kt_perf *perf)
+{
+	kt_cpus now = { 0 };
+
+	if (perf->at_risk)
+		kt_warn(&perf->plan->log,
+			"a child of the target made threads or processes, in which this kernel can drop uprobes unseen; make that child the target, or use Linux 6.12");
+	if (perf->throttled)
+		kt_warn(&perf->plan->log,
+			"the kernel throttled sampling %s times, so some samples are missing; use a lower rate",
+			kt_count_text(perf->throttled).s);
+	if (!kt_list_cpus("online", &now, NULL) &&
+	    (now.len != perf->cpus.len ||
+	     memcmp(now.items, perf->cpus.items, now.len * sizeof(int))))
+		kt_warn(&perf->plan->log,
+			"CPUs went offline or online during the run, and their samples and user stacks may be missing");
+	kt_vec_fini(&now);
+}
+
+void kt_perf_fini(struct kt_perf *perf)
+{
+	if (perf->files.len)
+		warn_of_gaps(perf);
+	kt_vec_for_each(&perf->files, file)
+		close(file->fd);
+	kt_vec_fini(&perf->files);
+	kt_vec_for_each(&perf->anchors, fd)
+		close(*fd);
+	kt_vec_fini(&perf->anchors);
+	kt_vec_fini(&perf->streams);
+	kt_vec_fini(&perf->cpus);
+	kt_map_fini(&perf->by_id);
+	kt_map_fini(&perf->global_ids);
+	kt_map_fini(&perf->forking);
+	if (perf->unwinder)
+		kt_unwinder_free(perf->unwinder);
+	perf->unwinder = NULL;
+}

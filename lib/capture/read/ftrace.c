@@ -1,0 +1,159 @@
+#include "capture/read/ftrace.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "trace/page.h"
+#include "tracefs/writer.h"
+
+#define MAX_CPUS 65536
+
+struct ring {
+	struct kt_lane lane;
+	struct kt_tracefs *fs;
+	const char *dir;
+	size_t page_size;
+	size_t max_pages, pages_left; /* in one round, which must end however fast events come */
+	u64 round;
+	bool mono;
+	bool overwrites; /* by design, so that what went before the first page is no loss */
+	u64 reported;
+};
+
+int kt_list_cpus(const char *which, kt_cpus *cpus, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	char path[64], *at;
+
+	snprintf(path, sizeof(path), "/sys/devices/system/cpu/%s", which);
+	if (kt_read_at(AT_FDCWD, path, 1 << 20, &text))
+		kt_buf_printf(&text, "0-%ld", sysconf(_SC_NPROCESSORS_CONF) - 1);
+	for (at = (char *)kt_buf_str(&text); *at >= '0' && *at <= '9'; at += *at == ',') {
+		long first = strtol(at, &at, 10),
+		     last = *at == '-' ? strtol(at + 1, &at, 10) : first;
+
+		for (long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
+			if (kt_vec_push(cpus, (int)cpu))
+				return kt_nomem(err);
+	}
+	return cpus->len ? 0 : kt_fail(err, -ENODEV, "%s lists no CPUs", path);
+}
+
+/* The losses that the CPU's statistics show and the stream does not yet. */
+static u64 unreported(const struct ring *ring, bool all_kinds)
+{
+	static const char *const keys[] = { "\noverrun:", "\ncommit overrun:",
+					    "\ndropped events:" };
+	KT_AUTO_BUF struct kt_buf stats = { 0 };
+	char file[64];
+	u64 total = 0;
+
+	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", ring->lane.cpu);
+	kt_door_read(ring->fs, ring->dir, file, &stats);
+	for (size_t i = 0; i < (all_kinds ? ARRAY_SIZE(keys) : 1); i++) {
+		const char *at = strstr(kt_buf_str(&stats), keys[i]);
+
+		total += at ? strtoull(at + strlen(keys[i]), NULL, 10) : 0;
+	}
+	return total > ring->reported ? total - ring->reported : 0;
+}
+
+/*
+ * A full page has no room for the count of what was lost before it. The statistics always have
+ * it, though they may be a moment ahead; going by them alone keeps the total exact.
+ */
+static u64 count_losses(struct ring *ring, bool all_kinds)
+{
+	u64 lost = unreported(ring, all_kinds);
+
+	ring->reported += lost;
+	return ring->overwrites ? 0 : lost;
+}
+
+static bool read_ring(struct kt_lane *lane, u64 now, bool last, struct kt_buf *out)
+{
+	struct ring *ring = container_of(lane, struct ring, lane);
+	struct kt_ring_entry entry;
+	struct kt_page page;
+
+	if (ring->round != now)
+		ring->pages_left = ring->max_pages;
+	ring->round = now;
+	for (; ring->pages_left; ring->pages_left--) {
+		char *to = kt_buf_room(out, sizeof(entry) + ring->page_size);
+		ssize_t len;
+
+		if (!to || out->len >= KT_CHUNK_BYTES)
+			return to;
+		len = read(lane->fd, to + sizeof(entry), ring->page_size);
+		if (len <= 0)
+			break;
+		kt_page_open(&page, to + sizeof(entry), (size_t)len, sizeof(long), false);
+		entry.lost = page.missed ? count_losses(ring, false) : 0;
+		entry.len = (u64)((const char *)page.end - (to + sizeof(entry)));
+		memcpy(to, &entry, sizeof(entry));
+		out->len += sizeof(entry) + kt_align(entry.len, 8);
+		if (ring->mono && page.ts > now)
+			break;
+	}
+	entry = (struct kt_ring_entry){ .lost = last ? count_losses(ring, true) : 0 };
+	if (entry.lost)
+		kt_buf_add(out, &entry, sizeof(entry));
+	return false;
+}
+
+static void close_ring(struct kt_lane *lane)
+{
+	kt_closep(&lane->fd);
+	free(container_of(lane, struct ring, lane));
+}
+
+const char *kt_ring_dir(const struct kt_lane *lane)
+{
+	return container_of(lane, struct ring, lane)->dir;
+}
+
+static size_t read_kilobytes(struct kt_tracefs *fs, const char *dir, const char *file)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+
+	kt_door_read(fs, dir, file, &text);
+	return strtoull(kt_buf_str(&text), NULL, 10) * 1024;
+}
+
+int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char *dir,
+		 const kt_cpus *cpus, bool mono, struct kt_err *err)
+{
+	size_t page_size =
+		read_kilobytes(plan->fs, dir, "buffer_subbuf_size_kb") ?: (size_t)getpagesize();
+	size_t bytes = read_kilobytes(plan->fs, dir, "per_cpu/cpu0/buffer_size_kb");
+	char path[PATH_MAX];
+
+	kt_vec_for_each(cpus, cpu) {
+		struct ring *ring = malloc(sizeof(*ring));
+
+		if (!ring || kt_vec_push(&drain->lanes, &ring->lane)) {
+			free(ring);
+			return kt_nomem(err);
+		}
+		snprintf(path, sizeof(path), "%s/per_cpu/cpu%d/%s", dir, *cpu,
+			 plan->mode == KT_PLAN_SNAPSHOT ? "snapshot_raw" : "trace_pipe_raw");
+		*ring = (struct ring){
+			.lane = { .cpu = *cpu, .read = read_ring, .close = close_ring },
+			.fs = plan->fs,
+			.dir = dir,
+			.page_size = page_size,
+			.max_pages = 2 * (bytes / page_size) + 64,
+			.mono = mono,
+			.overwrites = plan->mode != KT_PLAN_STREAM,
+		};
+		ring->lane.fd = openat(plan->fs->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		if (ring->lane.fd < 0 && errno != ENODEV && errno != ENOENT)
+			return kt_fail(err, -errno, "cannot open %s/%s: %m%s", plan->fs->path, path,
+				       errno == EMFILE ? "; raise the limit with 'ulimit -n'" : "");
+	}
+	return 0;
+}

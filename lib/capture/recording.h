@@ -1,0 +1,26 @@
+/* Saves a capture's stream to the plan's output file. */
+#ifndef KT_CAPTURE_RECORDING_H
+#define KT_CAPTURE_RECORDING_H
+
+#include "plan/plan.h"
+#include "trace/dat_write.h"
+
+struct kt_recording {
+	const struct kt_plan *plan;
+	struct kt_trace *trace;
+	struct kt_dat_writer *writer; /* NULL if nothing is being saved */
+	int fd;
+	u64 checkpoint_at;
+	bool full; /* the size limit was reached, so nothing more is taken */
+	bool failed;
+};
+
+int kt_recording_open(struct kt_recording *recording, const struct kt_plan *plan,
+		      struct kt_trace *trace, struct kt_err *err);
+/* Takes every record, ticks too. */
+int kt_recording_add(struct kt_recording *recording, const struct kt_record *rec,
+		     struct kt_err *err);
+/* Takes a zeroed one too. */
+int kt_recording_close(struct kt_recording *recording, struct kt_err *err);
+
+#endif

@@ -1,0 +1,224 @@
+/* Defining a plan's probes, reading their formats, and counting what they missed. */
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "capture/setup/setup.h"
+#include "capture/undo/undo.h"
+
+/* Each pending return is allocated up front, so many probes get fewer each. */
+#define MANY_PROBES 64
+#define MAXACTIVE_FOR_MANY 128
+
+/*
+ * The kernel splits a definition at spaces and ends it at '#'. Such a file is named through a
+ * descriptor instead, which is returned, or -1.
+ */
+static int add_user_place(struct kt_buf *line, const char *place)
+{
+	const char *end = memrchr(place, ':', strcspn(place, " "));
+	char path[PATH_MAX];
+	size_t len = 0;
+	int fd = -1;
+
+	for (const char *c = place; end && c < end && len < sizeof(path) - 1; c++) {
+		bool space = kt_starts_with(c, "\\040");
+
+		path[len++] = space ? ' ' : *c;
+		c += space ? 3 : 0;
+	}
+	path[len] = '\0';
+	if (strpbrk(path, " \t\n\r#"))
+		fd = open(path, O_PATH | O_CLOEXEC);
+	if (fd >= 0)
+		kt_buf_printf(line, "/proc/self/fd/%d%s", fd, end);
+	else
+		kt_buf_puts(line, place);
+	return fd;
+}
+
+static int define(struct kt_setup *setup, const struct kt_plan_event *event, const char *place,
+		  struct kt_err *err)
+{
+	static const char letters[] = {
+		[KT_PROBE_KERNEL] = 'p',     [KT_PROBE_USER] = 'p',	 [KT_PROBE_EVENT] = 'e',
+		[KT_PROBE_TRACEPOINT] = 't', [KT_PROBE_SYNTHETIC] = 's',
+	};
+	const struct kt_plan *plan = setup->plan;
+	KT_AUTO_BUF struct kt_buf line = { 0 };
+	KT_AUTO_CLOSE int file = -1;
+	u32 maxactive = plan->maxactive;
+
+	if (maxactive == KT_DEFAULT_MAXACTIVE && plan->events.len > MANY_PROBES)
+		maxactive = MAXACTIVE_FOR_MANY;
+	kt_buf_putc(&line, event->is_return ? 'r' : letters[event->kind]);
+	if (event->is_return && event->kind == KT_PROBE_KERNEL)
+		kt_buf_u64(&line, event->maxactive ?: maxactive);
+	kt_buf_printf(&line, ":%s/%s ", event->kernel_system, event->kernel_name);
+	if (event->kind == KT_PROBE_USER)
+		file = add_user_place(&line, place);
+	else
+		kt_buf_puts(&line, place);
+	if (line.failed)
+		return kt_nomem(err);
+	return kt_door_write(&setup->door, ".", "dynamic_events", KT_APPEND, kt_buf_str(&line),
+			     err);
+}
+
+/* Reads a probe's format under the names that records show, which have no trace of the run's. */
+static int read_format(struct kt_tracefs *fs, const char *group, const char *kernel_name,
+		       const char *system, const char *name, const struct kt_event **result,
+		       struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 }, renamed = { 0 };
+	struct kt_event *event = NULL;
+	char path[PATH_MAX];
+	int rc;
+
+	snprintf(path, sizeof(path), "events/%s/%s/format", group, kernel_name);
+	rc = kt_tracefs_read(fs, path, &text);
+	if (rc)
+		return kt_fail(err, rc, "cannot read %s/%s: %s", fs->path, path, strerror(-rc));
+	kt_buf_printf(&renamed, "name: %s%s", name, strchrnul(text.data, '\n'));
+	rc = renamed.failed ?
+		     kt_nomem(err) :
+		     kt_schema_parse(&fs->formats, system, renamed.data, renamed.len, &event, err);
+	*result = event;
+	return rc;
+}
+
+static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, struct kt_err *err)
+{
+	struct kt_plan *plan = setup->plan;
+	struct kt_err why = { 0 };
+	size_t defined = 0;
+
+	kt_vec_for_each(&event->places, place) {
+		int rc = define(setup, event, *place, &why);
+
+		if (rc && (!event->optional || rc == -EIO || rc == -ENOMEM || rc == -EMFILE)) {
+			kt_err_set(err, why.mistake, "%s: %s", event->label, why.msg);
+			return rc;
+		}
+		defined += !rc;
+	}
+	why.msg[strcspn(why.msg, "\n")] = '\0';
+	if (!defined) {
+		event->refused = kt_arena_strdup(&plan->arena, why.msg) ?: "out of memory";
+		return 0;
+	}
+	if (defined < event->places.len)
+		kt_warn(&plan->log, "%s is probed at only %zu of its %zu addresses: %s",
+			event->label, defined, event->places.len, why.msg);
+	if (setup->door.explain)
+		return 0;
+	return read_format(plan->fs, event->kernel_system, event->kernel_name, event->system,
+			   event->name, &event->event, err);
+}
+
+int kt_setup_probes(struct kt_setup *setup, struct kt_err *err)
+{
+	int rc = 0;
+
+	kt_vec_for_each(&setup->plan->events, event)
+		if (!rc && (*event)->kind != KT_PROBE_NONE && !(*event)->batched)
+			rc = set_up_probe(setup, *event, err);
+	return rc;
+}
+
+int kt_setup_learn(struct kt_setup *setup, const char *system, const char *name, struct kt_err *err)
+{
+	const struct kt_event *event;
+
+	if (!setup->schema || kt_tracefs_event(setup->plan->fs, system, name, &event, NULL))
+		return 0;
+	return kt_schema_borrow(setup->schema, event) ? kt_nomem(err) : 0;
+}
+
+static int learn_own_probe(struct kt_setup *setup, const char *group, const char *name,
+			   struct kt_err *err)
+{
+	const char *system = group + strlen(setup->plan->name) + 1;
+	const struct kt_event *event;
+	int rc;
+
+	if (kt_schema_find(setup->schema, system, name))
+		return 0;
+	rc = read_format(setup->plan->fs, group, name, system, name, &event, err);
+	return !rc && kt_schema_borrow(setup->schema, event) ? kt_nomem(err) : rc;
+}
+
+int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	KT_AUTO_ARENA struct kt_arena arena = { 0 };
+	KT_AUTO_BUF struct kt_buf enabled = { 0 };
+	size_t len = strlen(plan->name);
+	kt_strings internal = { 0 };
+	char *rest;
+	int rc = 0;
+
+	kt_door_read(plan->fs, setup->main, "set_event", &enabled);
+	rest = enabled.data;
+	for (char *name; !rc && (name = kt_next_line(&rest));) {
+		const char *system = strsep(&name, ":");
+
+		if (name && kt_starts_with(system, plan->name) && system[len] == '_')
+			rc = learn_own_probe(setup, system, name, err);
+		else if (name)
+			rc = kt_setup_learn(setup, system, name, err);
+	}
+	kt_list_dir(plan->fs->fd, "events/ftrace", &arena, &internal);
+	kt_vec_for_each(&internal, name)
+		rc = rc ?: kt_setup_learn(setup, "ftrace", *name, err);
+	kt_vec_fini(&internal);
+	return rc;
+}
+
+/*
+ * kprobe_profile names no groups, but has one line for each line of kprobe_events. Returns false
+ * if the two disagree, because somebody changed the probes in between.
+ */
+static bool match_profile(struct kt_plan *plan, char *definitions, char *profile)
+{
+	kt_vec_for_each(&plan->events, event)
+		(*event)->missed = 0;
+	for (char *line; (line = kt_next_line(&definitions));) {
+		const char *counts = kt_next_line(&profile);
+		char group[128], name[128], counted[128];
+		u64 missed;
+
+		if (!counts || sscanf(line, "%*[^:]:%127[^/]/%127s", group, name) != 2 ||
+		    sscanf(counts, "%127s %*s %" SCNu64, counted, &missed) != 2 ||
+		    !kt_streq(name, counted))
+			return false;
+		kt_vec_for_each(&plan->events, event)
+			if (missed && kt_streq((*event)->kernel_name, name) &&
+			    kt_streq((*event)->kernel_system, group))
+				(*event)->missed += missed;
+	}
+	return !kt_next_line(&profile);
+}
+
+void kt_setup_count_misses(struct kt_setup *setup)
+{
+	struct kt_plan *plan = setup->plan;
+	bool any = false;
+
+	kt_vec_for_each(&plan->events, event)
+		any |= (*event)->kind == KT_PROBE_KERNEL && !(*event)->batched;
+	for (int attempt = 0; any && attempt < 20; attempt++) {
+		KT_AUTO_BUF struct kt_buf definitions = { 0 }, profile = { 0 };
+
+		/* That has been patient already. */
+		if (kt_tracefs_read_list(plan->fs, "kprobe_events", &definitions))
+			break;
+		if (!kt_tracefs_read(plan->fs, "kprobe_profile", &profile) &&
+		    match_profile(plan, definitions.data, profile.data))
+			return;
+	}
+	if (any)
+		kt_warn(&plan->log,
+			"cannot tell whether any probe missed hits: kprobe_profile kept changing");
+}

@@ -1,0 +1,455 @@
+#include "capture/setup/setup.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "capture/perf/perf.h"
+#include "capture/tasks.h"
+#include "capture/undo/undo.h"
+
+/* The default buffer: enough for a tenth of a second of back-to-back system calls. */
+#define BUFFER_KB 4096
+#define MIN_BUFFER_KB 1024
+#define TOTAL_BUFFER_KB 131072
+
+bool kt_plan_traces(const struct kt_plan *plan)
+{
+	return plan->events.len || plan->samplers.len || plan->tracer.name ||
+	       plan->mode == KT_PLAN_EXTRACT || plan->mode == KT_PLAN_SNAPSHOT;
+}
+
+static bool needs_second_instance(const struct kt_plan *plan)
+{
+	if (plan->cpumask && kt_tasks_event(plan, 0)) /* tasks are renamed on every CPU */
+		return true;
+	if (!kt_plan_is_scoped(plan))
+		return false;
+	kt_vec_for_each(&plan->events, event)
+		if ((*event)->anywhere && (*event)->stream && !kt_plan_uses_perf(plan, *event))
+			return true;
+	kt_vec_for_each(&plan->triggers, trigger)
+		if ((*trigger)->anywhere)
+			return true;
+	return false;
+}
+
+void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schema *schema)
+{
+	*setup = (struct kt_setup){
+		.plan = plan,
+		.door = kt_door_for_setup(plan->fs),
+		.schema = schema,
+		.nr_cpus = (int)kt_max(sysconf(_SC_NPROCESSORS_ONLN), 1),
+		.lock = -1,
+		.top_lock = -1,
+	};
+	snprintf(setup->main, sizeof(setup->main), "instances/%s", plan->name);
+	snprintf(setup->anywhere, sizeof(setup->anywhere), "instances/%s%s", plan->name,
+		 needs_second_instance(plan) ? KT_ANYWHERE_SUFFIX : "");
+}
+
+void kt_setup_fini(struct kt_setup *setup)
+{
+	kt_closep(&setup->lock);
+	kt_closep(&setup->top_lock);
+	setup->lock = setup->top_lock = -1;
+	kt_filter_free(setup->late);
+	setup->late = NULL;
+	kt_batch_fini(&setup->batch);
+}
+
+static bool has_second(const struct kt_setup *setup)
+{
+	return !kt_streq(setup->main, setup->anywhere);
+}
+
+const char *kt_setup_dir(const struct kt_setup *setup, const struct kt_plan_event *event)
+{
+	return event->anywhere ? setup->anywhere : setup->main;
+}
+
+const char *kt_setup_trigger_dir(const struct kt_setup *setup,
+				 const struct kt_plan_trigger *trigger)
+{
+	return trigger->anywhere ? setup->anywhere : setup->main;
+}
+
+const char *kt_setup_tracer_dir(const struct kt_setup *setup)
+{
+	return setup->tracer_at_top ? "." : setup->main;
+}
+
+static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
+	       struct kt_err *err)
+{
+	return kt_door_write(&setup->door, dir, file, KT_REPLACE, text, err);
+}
+
+static int put_event(struct kt_setup *setup, const char *dir, const struct kt_plan_event *event,
+		     const char *leaf, const char *text, struct kt_err *err)
+{
+	char file[PATH_MAX];
+	int rc;
+
+	snprintf(file, sizeof(file), "events/%s/%s/%s", event->kernel_system, event->kernel_name,
+		 leaf);
+	rc = kt_door_write(&setup->door, dir, file,
+			   kt_streq(leaf, "trigger") ? KT_APPEND : KT_REPLACE, text, err);
+	if (rc)
+		kt_err_prefix(err, "%s%s%s: ", kt_streq(leaf, "enable") ? "" : leaf,
+			      kt_streq(leaf, "enable") ? "" : " of ", event->label);
+	return rc;
+}
+
+int kt_setup_create(struct kt_setup *setup, struct kt_err *err)
+{
+	struct kt_tracefs *fs = setup->plan->fs;
+	KT_AUTO_CLOSE __attribute__((unused)) int no_sweep =
+		setup->door.explain ? -1 : kt_lock_dir(fs, "instances", LOCK_SH);
+	int rc = kt_door_mkdir(&setup->door, setup->main, err);
+
+	if (!rc && !setup->door.explain) {
+		setup->lock = kt_lock_dir(fs, setup->main, LOCK_EX);
+		if (setup->lock < 0)
+			return kt_fail(err, setup->lock, "cannot lock %s/%s: %s", fs->path,
+				       setup->main, strerror(-setup->lock));
+	}
+	return rc || !has_second(setup) ? rc : kt_door_mkdir(&setup->door, setup->anywhere, err);
+}
+
+int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err)
+{
+	const char *name = setup->plan->name;
+
+	if (!kt_tracefs_has(setup->plan->fs, setup->main))
+		return kt_fail(
+			err, -ENOENT,
+			"no flight recorder is called '%s'; 'ktrace start' makes one, and 'ktrace doctor' lists them",
+			name + strlen(KT_RECORDER_PREFIX));
+	setup->tracer_at_top = kt_journal_has(name, "current_tracer");
+	return setup->schema ? kt_setup_learn_enabled(setup, err) : 0;
+}
+
+static int set_clock(struct kt_setup *setup, const char *dir, struct kt_err *err)
+{
+	const char *clock = setup->plan->clock ?: "mono";
+	KT_AUTO_BUF struct kt_buf clocks = { 0 };
+	int rc = put(setup, dir, "trace_clock", clock, err);
+
+	if (rc != -EINVAL || kt_door_read(setup->plan->fs, dir, "trace_clock", &clocks))
+		return rc;
+	return kt_mistake(err, "no clock '%s'; this kernel has: %.*s", clock,
+			  (int)strcspn(clocks.data, "\n"), clocks.data);
+}
+
+static int set_buffer(struct kt_setup *setup, const char *dir, struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	u64 kb = kt_max(kt_min(TOTAL_BUFFER_KB / setup->nr_cpus, BUFFER_KB), MIN_BUFFER_KB);
+	bool busy = plan->tracer.name;
+	char text[24];
+
+	kt_vec_for_each(&plan->events, event)
+		busy |= (*event)->stream && !kt_plan_uses_perf(plan, *event);
+	if (!busy)
+		return 0;
+	snprintf(text, sizeof(text), "%" PRIu64,
+		 plan->buffer_bytes ? (plan->buffer_bytes + 1023) / 1024 : kb);
+	return put(setup, dir, "buffer_size_kb", text, err) ?:
+		       put(setup, dir, "buffer_percent", "25", err);
+}
+
+static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	int rc = put(setup, dir, "tracing_on", "0", err);
+
+	rc = rc ?: set_clock(setup, dir, err);
+	rc = rc ?: set_buffer(setup, dir, err);
+	/* An instance starts with the top level's options, which somebody may have changed. */
+	static const char *const options[] = { "overwrite", "nostacktrace", "nouserstacktrace",
+					       "noevent-fork" };
+
+	for (size_t i = 0; !rc && !setup->door.explain && i < ARRAY_SIZE(options); i++)
+		kt_door_put(plan->fs, dir, "trace_options", KT_APPEND, options[i]);
+	if (!rc && plan->cpumask && dir == setup->main)
+		rc = put(setup, dir, "tracing_cpumask", plan->cpumask, err);
+	kt_vec_for_each(&plan->settings, setting) {
+		char file[NAME_MAX];
+		size_t len = strcspn(*setting, "=");
+
+		snprintf(file, sizeof(file), "%.*s", (int)len, *setting);
+		rc = rc ?: put(setup, dir, file, *setting + len + ((*setting)[len] != '\0'), err);
+	}
+	return rc;
+}
+
+static void list_target(const struct kt_setup *setup, struct kt_buf *out)
+{
+	const struct kt_target *target = &setup->plan->target;
+	kt_tids tids = { 0 };
+
+	if (target->argv && setup->door.explain)
+		kt_buf_puts(out, "COMMAND_PID ");
+	else if (target->argv)
+		kt_buf_printf(out, "%d ", setup->child);
+	kt_vec_for_each(&target->pids, pid)
+		if (kt_list_threads(*pid, &tids) ||
+		    !tids.len) /* an empty list would mean everyone */
+			kt_buf_printf(out, "%d ", *pid);
+	kt_vec_for_each(&tids, tid)
+		kt_buf_printf(out, "%d ", *tid);
+	kt_vec_fini(&tids);
+	out->len -= out->len > 0;
+}
+
+/* New threads are followed once their creator is listed, so write until the list stands still. */
+int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
+			  struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf written = { 0 }, now = { 0 };
+	int rc = 0;
+
+	for (int pass = 0; !rc && pass < 4; pass++) {
+		now.len = 0;
+		list_target(setup, &now);
+		if (now.failed)
+			return kt_nomem(err);
+		if (kt_streq(kt_buf_str(&now), kt_buf_str(&written)))
+			break;
+		rc = kt_door_write(&setup->door, dir, file, KT_APPEND, now.data, err);
+		written.len = 0;
+		kt_buf_puts(&written, now.data);
+	}
+	return rc;
+}
+
+/* Leaves event->condition set only if it has to be tested in user space. */
+static int translate_condition(struct kt_setup *setup, struct kt_plan_event *event,
+			       struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	int rc;
+
+	if (!event->event) { /* a probe, while explaining */
+		event->filter = event->condition;
+		return 0;
+	}
+	rc = kt_filter_to_kernel(event->event, event->condition, &text, err);
+	if (rc <= 0)
+		return rc;
+	event->condition = NULL;
+	event->filter = kt_arena_strdup(&setup->plan->arena, kt_buf_str(&text));
+	return event->filter && !text.failed ? 0 : kt_nomem(err);
+}
+
+static int add_late_test(struct kt_setup *setup, const struct kt_plan_event *event,
+			 struct kt_err *err)
+{
+	if (setup->plan->mode == KT_PLAN_LEAVE)
+		return kt_mistake(
+			err,
+			"a flight recorder's filters run in the kernel, which cannot test '%s'; simplify it, and filter later with 'ktrace report -F'",
+			event->condition);
+	if (!setup->late && !(setup->late = kt_filter_new()))
+		return kt_nomem(err);
+	return kt_filter_add_event(setup->late, event->event, event->condition, err);
+}
+
+static int add_trigger(struct kt_setup *setup, const char *dir, const struct kt_plan_event *on,
+		       const char *text, const char *filter, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf line = { 0 };
+
+	kt_buf_printf(&line, "%s%s%s", text, filter ? " if " : "", filter ?: "");
+	return line.failed ? kt_nomem(err) : put_event(setup, dir, on, "trigger", line.data, err);
+}
+
+static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, struct kt_err *err)
+{
+	const char *dir = kt_setup_dir(setup, event);
+	bool perf = kt_plan_uses_perf(setup->plan, event);
+	int rc = event->condition ? translate_condition(setup, event, err) : 0;
+
+	/* The process table needs all of these, whatever the user wants to see of them. */
+	if (!rc && !perf && event->filter && event->event && kt_streq(dir, setup->anywhere) &&
+	    kt_tasks_needs(setup->plan, event->event)) {
+		event->condition = event->filter;
+		event->filter = NULL;
+	}
+	if (!rc && event->condition && event->event)
+		rc = add_late_test(setup, event, err);
+	if (!rc && setup->schema && kt_schema_borrow(setup->schema, event->event))
+		rc = kt_nomem(err);
+	if (rc || perf || event->batched)
+		return rc;
+	if (event->filter)
+		rc = put_event(setup, dir, event, "filter", event->filter, err);
+	if (!rc && event->stack) {
+		rc = kt_setup_learn(setup, "ftrace", "kernel_stack", err);
+		rc = rc ?: add_trigger(setup, dir, event, "stacktrace", event->filter, err);
+	}
+	return rc ?: put_event(setup, dir, event, "enable", "1", err);
+}
+
+static void add_not_own(const struct kt_setup *setup, const char *field, struct kt_buf *out)
+{
+	if (setup->door.explain)
+		kt_buf_printf(out, "%s != KTRACE_PID", field);
+	for (int i = 0; !setup->door.explain && i < KT_OWN_THREADS; i++)
+		kt_buf_printf(out, "%s%s != %d", i ? " && " : "", field, setup->own[i]);
+}
+
+/* The kernel's form of is_own() in merge.c. */
+static void add_others_only(const struct kt_setup *setup, const struct kt_plan_event *on,
+			    struct kt_buf *out)
+{
+	kt_buf_puts(out, "((");
+	switch (on->event ? kt_event_parties(on->event) : KT_PARTY_CURRENT) {
+	case KT_PARTY_SWITCH:
+		add_not_own(setup, "prev_pid", out);
+		kt_buf_puts(out, " && prev_pid != 0) || (next_pid != 0 && ");
+		add_not_own(setup, "next_pid", out);
+		kt_buf_puts(out, "))");
+		break;
+	case KT_PARTY_WOKEN:
+		add_not_own(setup, "pid", out);
+		kt_buf_puts(out, "))");
+		break;
+	case KT_PARTY_CURRENT:
+		add_not_own(setup, "common_pid", out);
+		kt_buf_printf(out, ") || common_flags & %d)", KT_FLAG_INTERRUPT);
+		break;
+	}
+}
+
+static int install_trigger(struct kt_setup *setup, const struct kt_plan_trigger *trigger,
+			   struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	const struct kt_plan_event *on = trigger->on;
+	const char *dir = kt_setup_trigger_dir(setup, trigger);
+	const char *own_filter = strstr(trigger->text, " if ");
+	KT_AUTO_BUF struct kt_buf filter = { 0 };
+
+	if (on->refused)
+		return 0;
+	if ((kt_plan_is_scoped(plan) && !trigger->anywhere) || plan->mode == KT_PLAN_LEAVE ||
+	    on->kind == KT_PROBE_SYNTHETIC || on->with_own || own_filter)
+		return add_trigger(setup, dir, on, trigger->text,
+				   own_filter ? NULL : trigger->filter, err);
+	if (trigger->filter)
+		kt_buf_printf(&filter, "(%s) && ", trigger->filter);
+	add_others_only(setup, on, &filter);
+	return filter.failed ? kt_nomem(err) :
+			       add_trigger(setup, dir, on, trigger->text, kt_buf_str(&filter), err);
+}
+
+static int follow_tasks(struct kt_setup *setup, struct kt_err *err)
+{
+	char file[PATH_MAX];
+	const char *path;
+	int rc = 0;
+
+	for (size_t i = 0; !rc && (path = kt_tasks_event(setup->plan, i)); i++) {
+		snprintf(file, sizeof(file), "events/%s/enable", path);
+		if (kt_tracefs_has(setup->plan->fs, file))
+			rc = put(setup, setup->anywhere, file, "1", err);
+	}
+	return rc;
+}
+
+int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
+{
+	struct kt_plan *plan = setup->plan;
+	int rc = prepare_instance(setup, setup->main, err);
+
+	if (!rc && has_second(setup))
+		rc = prepare_instance(setup, setup->anywhere, err);
+	if (!rc && kt_plan_is_scoped(plan)) {
+		rc = put(setup, setup->main, "options/event-fork", "1", err);
+		rc = rc ?: kt_setup_write_target(setup, setup->main, "set_event_pid", err);
+	}
+	rc = rc ?: kt_batch_plan(&setup->batch, plan, err);
+	rc = rc ?: kt_setup_probes(setup, err);
+	kt_vec_for_each(&plan->events, event)
+		if (!rc && (*event)->stream && !(*event)->refused)
+			rc = stream_event(setup, *event, err);
+	kt_vec_for_each(&plan->triggers, trigger)
+		rc = rc ?: install_trigger(setup, *trigger, err);
+	rc = rc ?: follow_tasks(setup, err);
+	if (!rc && plan->tracer.name)
+		rc = kt_setup_tracer(setup, err);
+	return rc ?: kt_setup_options(setup, err);
+}
+
+/*
+ * ":cont" is refused for a trigger with variables. This one goes first on the event's next hit, and
+ * resumes all of its others.
+ */
+static int release_trigger(struct kt_setup *setup, size_t index, struct kt_err *err)
+{
+	struct kt_plan_trigger *const *all = setup->plan->triggers.items;
+	const struct kt_plan_trigger *trigger = all[index];
+	const char *dir = kt_setup_trigger_dir(setup, trigger);
+	char text[PATH_MAX];
+
+	if (!trigger->held || trigger->on->refused)
+		return 0;
+	while (index--)
+		if (all[index]->held && all[index]->on == trigger->on &&
+		    kt_streq(kt_setup_trigger_dir(setup, all[index]), dir))
+			return 0;
+	snprintf(text, sizeof(text), "enable_hist:%s:%s:1", trigger->on->kernel_system,
+		 trigger->on->kernel_name);
+	return add_trigger(setup, dir, trigger->on, text, NULL, err);
+}
+
+int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
+{
+	int rc = has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
+
+	if (!rc && setup->tracer_at_top)
+		rc = put(setup, ".", "tracing_on", "1", err);
+	rc = rc ?: put(setup, setup->main, "tracing_on", "1", err);
+	/* A latency tracer has been timing the set-up, whose worst case would hide the run's. */
+	if (!rc && kt_tracer_is_latency(setup->plan->tracer.name))
+		rc = put(setup, kt_setup_tracer_dir(setup), "tracing_max_latency", "0", err);
+	for (size_t i = 0; !rc && i < setup->plan->triggers.len; i++)
+		rc = release_trigger(setup, i, err);
+	return rc;
+}
+
+void kt_setup_switch_off(const struct kt_setup *setup)
+{
+	kt_door_put(setup->plan->fs, setup->main, "tracing_on", KT_REPLACE, "0");
+	if (setup->tracer_at_top)
+		kt_door_put(setup->plan->fs, ".", "tracing_on", KT_REPLACE, "0");
+	if (has_second(setup))
+		kt_door_put(setup->plan->fs, setup->anywhere, "tracing_on", KT_REPLACE, "0");
+}
+
+int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err)
+{
+	struct kt_setup setup;
+	int rc;
+
+	if (!kt_plan_traces(plan))
+		return 0;
+	rc = kt_plan_tracefs(plan, NULL, err);
+	if (rc)
+		return rc;
+	kt_setup_init(&setup, plan, NULL);
+	setup.door.explain = out;
+	kt_buf_printf(out, "cd %s\n", plan->fs->path);
+	rc = kt_setup_create(&setup, err) ?: kt_setup_configure(&setup, err);
+	if (!rc)
+		kt_perf_explain(plan, out);
+	rc = rc ?: kt_setup_switch_on(&setup, err);
+	kt_setup_fini(&setup);
+	return rc;
+}

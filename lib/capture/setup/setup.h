@@ -1,0 +1,74 @@
+/* Turns a plan into writes to tracefs: for real in a capture, or as text for `explain`. */
+#ifndef KT_SETUP_H
+#define KT_SETUP_H
+
+#include "capture/setup/batch.h"
+#include "plan/plan.h"
+#include "trace/filter.h"
+#include "tracefs/writer.h"
+
+#define KT_DIR_MAX 80
+#define KT_OWN_THREADS 2
+
+struct kt_setup {
+	struct kt_plan *plan;
+	struct kt_door door;
+	struct kt_schema *schema; /* gets the formats of what is streamed; NULL when explaining */
+	int nr_cpus;
+
+	char main[KT_DIR_MAX];
+	char anywhere[KT_DIR_MAX]; /* the same as @main unless the run needs a second instance */
+	bool tracer_at_top;
+	int lock, top_lock;
+
+	/* The caller fills these between kt_setup_create() and kt_setup_configure(). */
+	int own[KT_OWN_THREADS];
+	int child;
+
+	struct kt_batch batch;
+	/* What the kernel cannot test, for events that keep a `condition`. */
+	struct kt_filter *late;
+};
+
+/* Whether the plan changes tracefs at all. */
+bool kt_plan_traces(const struct kt_plan *plan);
+
+void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schema *schema);
+/* Releases the locks, so it comes after kt_undo(). */
+void kt_setup_fini(struct kt_setup *setup);
+
+/* Makes the instances. */
+int kt_setup_create(struct kt_setup *setup, struct kt_err *err);
+/* Does all the rest, and leaves tracing off. */
+int kt_setup_configure(struct kt_setup *setup, struct kt_err *err);
+int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err);
+/* For any thread. */
+void kt_setup_switch_off(const struct kt_setup *setup);
+
+/* Instead of all that: finds a flight recorder's instance. */
+int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err);
+
+/* The instance in which @event is streamed. */
+const char *kt_setup_dir(const struct kt_setup *setup, const struct kt_plan_event *event);
+const char *kt_setup_trigger_dir(const struct kt_setup *setup,
+				 const struct kt_plan_trigger *trigger);
+const char *kt_setup_tracer_dir(const struct kt_setup *setup);
+/* Has a pid list file, such as set_event_pid, name the target's threads. */
+int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
+			  struct kt_err *err);
+
+/* probes.c */
+int kt_setup_probes(struct kt_setup *setup, struct kt_err *err);
+/* Adds an event to the capture's schema; a missing one is no error. */
+int kt_setup_learn(struct kt_setup *setup, const char *system, const char *name,
+		   struct kt_err *err);
+/* Adds every event that the instance can produce, whoever enabled it. */
+int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err);
+/* Fills each kernel probe's `missed`. */
+void kt_setup_count_misses(struct kt_setup *setup);
+
+/* tracer.c */
+int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err);
+int kt_setup_options(struct kt_setup *setup, struct kt_err *err);
+
+#endif

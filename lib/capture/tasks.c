@@ -1,0 +1,402 @@
+#include "capture/tasks.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "trace/own.h"
+
+#define MAX_CMDLINE 2048
+#define MAX_PROC_FILE ((size_t)64 << 20)
+
+typedef void noter(struct kt_tasks *tasks, const struct kt_record *rec);
+
+int kt_list_threads(int pid, kt_tids *tids)
+{
+	KT_AUTO_ARENA struct kt_arena arena = { 0 };
+	kt_strings names = { 0 };
+	char path[32];
+	int rc;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	rc = kt_list_dir(AT_FDCWD, path, &arena, &names);
+	kt_vec_for_each(&names, name)
+		rc = rc ?: kt_vec_push(tids, atoi(*name));
+	kt_vec_fini(&names);
+	return rc;
+}
+
+bool kt_process_has_ended(int pid)
+{
+	KT_AUTO_CLOSE int fd = (int)syscall(SYS_pidfd_open, pid, 0);
+
+	if (fd < 0)
+		return kill(pid, 0) && errno == ESRCH;
+	return poll(&(struct pollfd){ fd, POLLIN }, 1, 0) > 0;
+}
+
+enum kt_parties kt_event_parties(const struct kt_event *event)
+{
+	if (kt_event_is(event, "sched", "sched_switch"))
+		return KT_PARTY_SWITCH;
+	if (kt_streq(event->system, "sched") && kt_starts_with(event->name, "sched_wak") &&
+	    kt_event_field(event, "pid"))
+		return KT_PARTY_WOKEN;
+	return KT_PARTY_CURRENT;
+}
+
+void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt_procs *procs,
+		   struct kt_outbox *outbox, int child)
+{
+	*tasks = (struct kt_tasks){
+		.plan = plan,
+		.procs = procs,
+		.outbox = outbox,
+		.use_proc = !kt_in_pid_namespace(),
+		.child = child,
+		.wanted_ids = KT_MAP(int),
+	};
+}
+
+void kt_tasks_fini(struct kt_tasks *tasks)
+{
+	kt_map_fini(&tasks->looked_up);
+	kt_map_fini(&tasks->wanted_ids);
+	kt_buf_fini(&tasks->saved_names);
+	kt_buf_fini(&tasks->text);
+}
+
+static struct kt_task blank(int tid)
+{
+	return (struct kt_task){ .tid = tid,
+				 .tgid = KT_UNKNOWN,
+				 .ppid = KT_UNKNOWN,
+				 .uid = KT_UNKNOWN,
+				 .gid = KT_UNKNOWN };
+}
+
+static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_change what,
+		 const struct kt_task *task, const char *cmdline)
+{
+	kt_own_task(&tasks->outbox->scratch, by, what, task, cmdline);
+	kt_outbox_post(tasks->outbox, ts, cpu);
+}
+
+/* The text lasts until the next call. */
+static char *read_proc(struct kt_tasks *tasks, int tid, const char *file)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, file);
+	tasks->text.len = 0;
+	return kt_read_at(AT_FDCWD, path, MAX_PROC_FILE, &tasks->text) ? NULL : tasks->text.data;
+}
+
+static int status_number(const char *status, const char *key)
+{
+	const char *at = strstr(status, key);
+
+	return at ? (int)strtoul(at + strlen(key), NULL, 10) : KT_UNKNOWN;
+}
+
+/* Returns whether it is a user task; with no such task, its tgid stays unknown. */
+static bool read_status(struct kt_tasks *tasks, int tid, struct kt_task *task)
+{
+	const char *status = read_proc(tasks, tid, "status"), *name;
+	size_t len = 0;
+
+	if (!status || !kt_starts_with(status, "Name:\t"))
+		return false;
+	for (name = status + strlen("Name:\t"); *name && *name != '\n' && len < 15; name++) {
+		bool escaped = *name == '\\' && name[1];
+
+		name += escaped;
+		task->comm[len++] = escaped && *name == 'n' ? '\n' : *name;
+	}
+	/* /proc adds a worker's current job to its name; the trace does not. */
+	if (kt_starts_with(task->comm, "kworker/") && !kt_starts_with(task->comm, "kworker/R-"))
+		task->comm[strcspn(task->comm, "-+")] = '\0';
+	task->tgid = status_number(status, "\nTgid:");
+	task->ppid = status_number(status, "\nPPid:");
+	task->uid = status_number(status, "\nUid:");
+	task->gid = status_number(status, "\nGid:");
+	return strstr(status, "\nVmSize:");
+}
+
+static const char *read_cmdline(struct kt_tasks *tasks, int pid)
+{
+	char *text = read_proc(tasks, pid, "cmdline");
+	size_t len = text ? kt_min(tasks->text.len, MAX_CMDLINE) : 0;
+
+	while (len && !text[len - 1])
+		len--;
+	if (!len)
+		return NULL;
+	for (size_t i = 0; i < len; i++)
+		text[i] = text[i] ?: ' ';
+	text[len] = '\0';
+	return text;
+}
+
+static void post_mappings(struct kt_tasks *tasks, int pid, u64 ts)
+{
+	char *rest = read_proc(tasks, pid, "maps");
+
+	for (char *line; (line = kt_next_line(&rest));) {
+		struct kt_mapping mapping = { .pid = pid };
+		char access[5];
+		int path = 0;
+
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+			   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.major,
+			   &mapping.minor, &mapping.inode, &path) != 7 ||
+		    !strchr(access, 'x'))
+			continue;
+		mapping.path = path && line[path] ? line + path : "//anon";
+		kt_own_mmap(&tasks->outbox->scratch, pid, &mapping);
+		kt_outbox_post(tasks->outbox, ts, 0);
+	}
+}
+
+static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
+{
+	struct kt_task leader = blank(pid);
+	bool user = read_status(tasks, pid, &leader);
+	bool alone = !user || status_number(tasks->text.data, "\nThreads:") == 1;
+	kt_tids tids = { 0 };
+
+	if (leader.tgid == KT_UNKNOWN)
+		return;
+	leader.in_target = kt_plan_attaches_to(tasks->plan, pid);
+	post(tasks, ts, 0, pid, KT_TASK_SEEN, &leader, user ? read_cmdline(tasks, pid) : NULL);
+	if (user && mappings)
+		post_mappings(tasks, pid, ts);
+	if (!alone)
+		kt_list_threads(pid, &tids);
+	kt_vec_for_each(&tids, tid) {
+		struct kt_task thread = blank(*tid);
+
+		thread.in_target = leader.in_target;
+		if (*tid != pid && read_status(tasks, *tid, &thread))
+			post(tasks, ts, 0, *tid, KT_TASK_SEEN, &thread, NULL);
+	}
+	kt_vec_fini(&tids);
+}
+
+static const char *command_line(struct kt_tasks *tasks)
+{
+	tasks->text.len = 0;
+	for (const char *const *word = tasks->plan->target.argv; *word; word++)
+		kt_buf_printf(&tasks->text, "%s%s", tasks->text.len ? " " : "", *word);
+	return kt_buf_str(&tasks->text);
+}
+
+static void post_command(struct kt_tasks *tasks, int local, u64 ts)
+{
+	const char *name = tasks->plan->target.argv[0], *slash = strrchr(name, '/');
+	struct kt_task task = blank(tasks->child);
+
+	if (kt_proc_is_ours())
+		read_status(tasks, local, &task);
+	name = slash ? slash + 1 : name;
+	kt_task_set_comm(&task, name, strlen(name));
+	task.tgid = task.tid;
+	task.ppid = tasks->use_proc ? task.ppid : KT_UNKNOWN;
+	task.in_target = true;
+	post(tasks, ts, 0, task.tid, KT_TASK_SEEN, &task, command_line(tasks));
+}
+
+void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64 ts)
+{
+	const struct kt_plan *plan = tasks->plan;
+	KT_AUTO_ARENA struct kt_arena arena = { 0 };
+	kt_strings names = { 0 };
+
+	if (tasks->child)
+		post_command(tasks, local_child, ts);
+	if (!tasks->use_proc || plan->no_tasks)
+		return;
+	kt_vec_for_each(&plan->target.pids, pid)
+		post_process(tasks, *pid, mappings, ts);
+	if (kt_plan_is_scoped(plan)) {
+		if (tasks->child) /* as the command's parent */
+			post_process(tasks, getpid(), false, ts);
+		return;
+	}
+	kt_list_dir(AT_FDCWD, "/proc", &arena, &names);
+	kt_vec_for_each(&names, name) {
+		int pid = atoi(*name);
+
+		if (pid > 0 && pid != local_child && !kt_plan_attaches_to(plan, pid))
+			post_process(tasks, pid, mappings && pid != getpid(), ts);
+	}
+	kt_vec_fini(&names);
+}
+
+/* The kernel remembers the names of the last few tasks that raised events, dead ones too. */
+static void read_saved_name(struct kt_tasks *tasks, struct kt_task *task)
+{
+	char key[16];
+	const char *at;
+
+	if (kt_now_ns() - tasks->saved_names_at > 20 * NSEC_PER_MSEC) {
+		tasks->saved_names.len = 0;
+		kt_buf_putc(&tasks->saved_names, '\n');
+		kt_tracefs_read(tasks->plan->fs, "saved_cmdlines", &tasks->saved_names);
+		tasks->saved_names_at = kt_now_ns();
+	}
+	snprintf(key, sizeof(key), "\n%d ", task->tid);
+	at = strstr(kt_buf_str(&tasks->saved_names), key);
+	if (at && !kt_starts_with(at + strlen(key), "<...>"))
+		kt_task_set_comm(task, at + strlen(key), strcspn(at + strlen(key), "\n"));
+}
+
+void kt_tasks_look_up(struct kt_tasks *tasks, int tid, u64 ts, int cpu)
+{
+	const struct kt_task *known = kt_procs_find(tasks->procs, tid);
+	struct kt_task task = blank(tid);
+	bool user;
+
+	if (kt_map_get_int(&tasks->looked_up, (u32)tid) ||
+	    !kt_map_put_int(&tasks->looked_up, (u32)tid))
+		return;
+	user = tasks->use_proc && read_status(tasks, tid, &task);
+	if (known && known->comm[0])
+		task.comm[0] = '\0'; /* what the trace said is as of the right time */
+	else if (!task.comm[0])
+		read_saved_name(tasks, &task);
+	post(tasks, ts, cpu, tid, KT_TASK_SEEN, &task, user ? read_cmdline(tasks, tid) : NULL);
+}
+
+static u64 number(const struct kt_record *rec, const char *name)
+{
+	const struct kt_field *field = kt_event_field(rec->event, name);
+
+	return field ? kt_field_int(field, rec) : 0;
+}
+
+static void note_fork(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	struct kt_task task = blank((int)number(rec, "pid"));
+
+	if (!(number(rec, "clone_flags") & CLONE_THREAD))
+		task.tgid = task.tid;
+	kt_field_copy(kt_event_field(rec->event, "comm"), rec, task.comm, sizeof(task.comm));
+	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_FORK, &task, NULL);
+}
+
+static void note_rename(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	struct kt_task task = blank((int)number(rec, "pid") ?: rec->tid);
+
+	kt_field_copy(kt_event_field(rec->event, "newcomm"), rec, task.comm, sizeof(task.comm));
+	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_RENAME, &task, NULL);
+}
+
+/* /proc is read a moment late. If the task has moved on by then, the file's name has to do. */
+static void note_exec(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	struct kt_task task = blank(rec->tid), now = blank(rec->tid);
+	const char *cmdline = NULL;
+	char path[MAX_CMDLINE];
+
+	if (rec->tid == tasks->child && !tasks->child_has_exec)
+		cmdline = command_line(tasks);
+	else if (tasks->use_proc && read_status(tasks, rec->tid, &now) &&
+		 kt_streq(now.comm, kt_record_comm(rec)))
+		cmdline = read_cmdline(tasks, rec->tid);
+	tasks->child_has_exec |= rec->tid == tasks->child;
+	kt_field_copy(kt_event_field(rec->event, "filename"), rec, path, sizeof(path));
+	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXEC, &task, cmdline ?: path);
+}
+
+static void note_exit(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	struct kt_task task = blank(rec->tid);
+
+	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXIT, &task, NULL);
+}
+
+/* The real id is the first argument of all these calls. */
+static void note_id_call(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	int *wanted = kt_map_put_int(&tasks->wanted_ids, (u32)rec->tid);
+
+	kt_vec_for_each(&rec->event->fields, field) {
+		if (wanted && kt_ends_with((*field)->name, "id") && !(*field)->is_common) {
+			*wanted = (int)kt_field_int(*field, rec);
+			return;
+		}
+	}
+}
+
+static void note_id_return(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	int *wanted = kt_map_get_int(&tasks->wanted_ids, (u32)rec->tid);
+	const struct kt_task *known = kt_procs_find(tasks->procs, rec->tid);
+	bool plain = !strstr(rec->event->name, "setre"); /* it changes the real id only for root */
+	struct kt_task task = blank(rec->tid);
+
+	if (wanted && !number(rec, "ret") && !(plain && known && known->uid > 0)) {
+		*(kt_ends_with(rec->event->name, "uid") ? &task.uid : &task.gid) = *wanted;
+		post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_CREDS, &task, NULL);
+	}
+	kt_map_del(&tasks->wanted_ids, wanted);
+}
+
+#define NR_BASIC_HOOKS 4
+#define ID_CALL(name)                                     \
+	{ "syscalls/sys_enter_" name, note_id_call },     \
+	{                                                 \
+		"syscalls/sys_exit_" name, note_id_return \
+	}
+
+static const struct hook {
+	const char *path;
+	noter *note;
+} hooks[] = {
+	{ "task/task_newtask", note_fork },
+	{ "task/task_rename", note_rename },
+	{ "sched/sched_process_exec", note_exec },
+	{ "sched/sched_process_exit", note_exit },
+	ID_CALL("setuid"),
+	ID_CALL("setreuid"),
+	ID_CALL("setresuid"),
+	ID_CALL("setgid"),
+	ID_CALL("setregid"),
+	ID_CALL("setresgid"),
+};
+
+const char *kt_tasks_event(const struct kt_plan *plan, size_t index)
+{
+	if (plan->no_tasks || (plan->mode != KT_PLAN_STREAM && plan->mode != KT_PLAN_HOLD))
+		return NULL;
+	return index < (plan->creds ? ARRAY_SIZE(hooks) : NR_BASIC_HOOKS) ? hooks[index].path :
+									    NULL;
+}
+
+static const struct hook *find_hook(const struct kt_plan *plan, const struct kt_event *event)
+{
+	size_t len = strlen(event->system);
+	const char *path;
+
+	for (size_t i = 0; (path = kt_tasks_event(plan, i)); i++)
+		if (kt_starts_with(path, event->system) && path[len] == '/' &&
+		    kt_streq(path + len + 1, event->name))
+			return &hooks[i];
+	return NULL;
+}
+
+bool kt_tasks_needs(const struct kt_plan *plan, const struct kt_event *event)
+{
+	return find_hook(plan, event);
+}
+
+void kt_tasks_note(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	find_hook(tasks->plan, rec->event)->note(tasks, rec);
+}

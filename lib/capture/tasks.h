@@ -1,0 +1,53 @@
+/* Follows tasks for the process table: tracepoints and /proc become ktrace:task records. */
+#ifndef KT_CAPTURE_TASKS_H
+#define KT_CAPTURE_TASKS_H
+
+#include "capture/read/pending.h"
+#include "plan/plan.h"
+
+typedef KT_VEC(int) kt_tids;
+
+/* Appends the threads of a process. Returns 0 or -errno. */
+int kt_list_threads(int pid, kt_tids *tids);
+
+/* A zombie counts as ended. For any thread. */
+bool kt_process_has_ended(int pid);
+
+/* Whose event it is, when deciding whether it is ktrace's own. */
+enum kt_parties {
+	KT_PARTY_CURRENT, /* the running task's, unless it comes from an interrupt */
+	KT_PARTY_SWITCH,  /* both tasks' */
+	KT_PARTY_WOKEN,
+};
+
+enum kt_parties kt_event_parties(const struct kt_event *event);
+
+/* The "system/name" of each event that is needed for this; NULL past the last. */
+const char *kt_tasks_event(const struct kt_plan *plan, size_t index);
+bool kt_tasks_needs(const struct kt_plan *plan, const struct kt_event *event);
+
+struct kt_tasks {
+	const struct kt_plan *plan;
+	struct kt_procs *procs;
+	struct kt_outbox *outbox;
+	bool use_proc; /* /proc has the pids that the kernel traces by */
+	int child;
+	bool child_has_exec;
+	struct kt_map looked_up;  /* a set of tids */
+	struct kt_map wanted_ids; /* by tid: the argument of a setuid call that has not returned */
+	struct kt_buf saved_names, text;
+	u64 saved_names_at;
+};
+
+void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt_procs *procs,
+		   struct kt_outbox *outbox, int child);
+void kt_tasks_fini(struct kt_tasks *tasks);
+
+/* Each of these posts what it finds. @local_child is the command's pid in this namespace. */
+void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64 ts);
+/* For a task that the table does not know; only the first call for it does anything. */
+void kt_tasks_look_up(struct kt_tasks *tasks, int tid, u64 ts, int cpu);
+/* For an event that kt_tasks_needs(). */
+void kt_tasks_note(struct kt_tasks *tasks, const struct kt_record *rec);
+
+#endif

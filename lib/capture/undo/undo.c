@@ -1,0 +1,263 @@
+/*
+ * Undoing goes by names, not by a log of what was done: whatever has the run's name is removed.
+ * So it is right from any point of a set-up, may be repeated, and needs nothing from a dead run.
+ */
+#include "capture/undo/undo.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "tracefs/writer.h"
+
+/* A dead process's descriptors keep things busy for a moment. */
+#define PATIENCE_NS (5 * NSEC_PER_SEC)
+#define RETRY_US 20000
+
+int kt_lock_dir(struct kt_tracefs *fs, const char *dir, int how)
+{
+	int fd = openat(fs->fd, dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC), rc;
+
+	if (fd < 0)
+		return -errno;
+	do
+		rc = flock(fd, how) ? -errno : 0;
+	while (rc == -EINTR);
+	if (rc)
+		close(fd);
+	return rc ? rc : fd;
+}
+
+/* The length of the run's name with which @text starts; 0 if it starts with none. */
+static size_t run_name_len(const char *text)
+{
+	static const char digits[] = "0123456789";
+	const char *end = text;
+
+	if (kt_starts_with(text, KT_RECORDER_PREFIX)) {
+		end += strlen(KT_RECORDER_PREFIX);
+		end += strcspn(end, "_/ \t");
+	} else if (kt_starts_with(text, KT_NAME_PREFIX)) {
+		end += strlen(KT_NAME_PREFIX);
+		end += strspn(end, digits);
+		if (*end != '_' || strspn(end + 1, digits) != 6)
+			return 0;
+		end += 7;
+	}
+	return strchr("_/ \t", *end) && end - text < 64 ? (size_t)(end - text) : 0;
+}
+
+/* Cuts a line of dynamic_events down to its "GROUP/EVENT", and returns where a run's name may be.
+ */
+static const char *event_of_line(char *line, const char **event)
+{
+	char *start = strchr(line, ':');
+
+	*event = start ? start + 1 : "";
+	if (start)
+		start[strcspn(start, " \t")] = '\0';
+	return kt_starts_with(*event, "synthetic/") ? *event + strlen("synthetic/") : *event;
+}
+
+static int note_run(struct kt_tracefs *fs, kt_runs *runs, const char *text)
+{
+	struct kt_run run = { .state = KT_RUN_RECORDER };
+	size_t len = run_name_len(text);
+	char dir[PATH_MAX];
+
+	if (!len)
+		return 0;
+	memcpy(run.name, text, len);
+	kt_vec_for_each(runs, known)
+		if (kt_streq(known->name, run.name))
+			return 0;
+	if (!kt_starts_with(text, KT_RECORDER_PREFIX)) {
+		snprintf(dir, sizeof(dir), "instances/%s", run.name);
+		KT_AUTO_CLOSE int lock = kt_lock_dir(fs, dir, LOCK_SH | LOCK_NB);
+
+		run.state = lock >= 0 || lock == -ENOENT ? KT_RUN_DEAD : KT_RUN_LIVE;
+	}
+	return kt_vec_push(runs, run);
+}
+
+int kt_runs_list(struct kt_tracefs *fs, kt_runs *runs, struct kt_err *err)
+{
+	/* A run holds this, shared, between making its instance and locking that. */
+	KT_AUTO_CLOSE int lock = kt_lock_dir(fs, "instances", LOCK_EX | LOCK_NB);
+	KT_AUTO_ARENA struct kt_arena arena = { 0 };
+	KT_AUTO_BUF struct kt_buf probes = { 0 };
+	kt_strings names = { 0 };
+	const char *event;
+	char *rest;
+	int rc;
+
+	rc = kt_list_dir(fs->fd, "instances", &arena, &names);
+	kt_list_dir(AT_FDCWD, KT_JOURNAL_DIR, &arena, &names);
+	kt_vec_for_each(&names, name)
+		rc = rc ?: note_run(fs, runs, *name);
+	kt_vec_fini(&names);
+	kt_tracefs_read_list(fs, "dynamic_events", &probes);
+	rest = probes.data;
+	for (char *line; !rc && (line = kt_next_line(&rest));)
+		rc = note_run(fs, runs, event_of_line(line, &event));
+	kt_vec_for_each(runs, run)
+		if (lock < 0 && run->state == KT_RUN_DEAD)
+			run->state = KT_RUN_LIVE; /* or just starting: there is no telling now */
+	return rc ? kt_fail(err, rc, "cannot list %s/instances: %s", fs->path, strerror(-rc)) : 0;
+}
+
+/* Removes the hist triggers of one event, oldest last. Others go with the instance. */
+static void clear_triggers(struct kt_tracefs *fs, const char *dir, const char *system,
+			   const char *event)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 }, command = { 0 };
+	char file[PATH_MAX], *rest;
+
+	snprintf(file, sizeof(file), "events/%s/%s/trigger", system, event);
+	if (kt_door_read(fs, dir, file, &text) || !strstr(kt_buf_str(&text), "hist:keys"))
+		return;
+	/* Truncating removes them all, unless something else still uses their variables. */
+	kt_door_put(fs, dir, file, KT_REPLACE, "");
+	text.len = 0;
+	kt_door_read(fs, dir, file, &text);
+	rest = text.data;
+	for (char *line; (line = kt_next_line(&rest));) {
+		char *state = strrchr(line, '[');
+
+		if (!kt_starts_with(line, "hist:") || !state)
+			continue;
+		command.len = 0;
+		kt_buf_printf(&command, "!%.*s", (int)(state - 1 - line), line);
+		kt_door_put(fs, dir, file, KT_APPEND, kt_buf_str(&command));
+	}
+}
+
+static void clear_all_triggers(struct kt_tracefs *fs, const char *dir)
+{
+	KT_AUTO_BUF struct kt_buf events = { 0 };
+	char *rest;
+
+	kt_tracefs_read_list(fs, "available_events", &events);
+	rest = events.data;
+	for (char *name; (name = kt_next_line(&rest));) {
+		const char *system = strsep(&name, ":");
+
+		if (name)
+			clear_triggers(fs, dir, system, name);
+	}
+}
+
+/* Event probes and hist variables must go before their instance, or the kernel leaks it. */
+static int remove_instance(struct kt_tracefs *fs, const char *name, const char *suffix,
+			   const struct kt_plan *plan)
+{
+	u64 deadline = kt_now_ns() + PATIENCE_NS;
+	char dir[PATH_MAX];
+
+	snprintf(dir, sizeof(dir), "instances/%s%s", name, suffix);
+	if (kt_door_put(fs, dir, "tracing_on", KT_REPLACE, "0") == -ENOENT)
+		return 0;
+	kt_door_put(fs, dir, "set_event", KT_REPLACE, "");
+	for (int pass = 0;; pass++) {
+		for (size_t i = plan ? plan->triggers.len : 0; i--;) {
+			const struct kt_plan_event *on = plan->triggers.items[i]->on;
+
+			clear_triggers(fs, dir, on->kernel_system, on->kernel_name);
+		}
+		if (!unlinkat(fs->fd, dir, AT_REMOVEDIR) || errno == ENOENT || errno == ENODEV)
+			return 0;
+		if (errno != EBUSY || (pass > 8 && kt_now_ns() > deadline))
+			return -errno;
+		if (pass < 8 && (!plan || pass > 2))
+			clear_all_triggers(fs, dir);
+		usleep(RETRY_US);
+	}
+}
+
+/* Newest first, since a probe may be attached to an older one. */
+static int remove_probes(struct kt_tracefs *fs, const char *name)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	char command[PATH_MAX], *rest;
+	kt_strings ours = { 0 };
+	int listed = kt_tracefs_read_list(fs, "dynamic_events", &text), rc = 0;
+
+	rest = text.data;
+	for (char *line; !rc && (line = kt_next_line(&rest));) {
+		const char *event, *owner = event_of_line(line, &event);
+
+		if (run_name_len(owner) == strlen(name) && kt_starts_with(owner, name))
+			rc = kt_vec_push(&ours, event);
+	}
+	while (ours.len) {
+		int result;
+
+		snprintf(command, sizeof(command), "-:%s", ours.items[--ours.len]);
+		result = kt_door_put(fs, ".", "dynamic_events", KT_APPEND, command);
+		if (result && result != -ENOENT)
+			rc = result;
+	}
+	kt_vec_fini(&ours);
+	return rc ?: listed == -ENOENT ? 0 : listed;
+}
+
+static int patiently(int (*step)(struct kt_tracefs *fs, const char *name), struct kt_tracefs *fs,
+		     const char *name)
+{
+	u64 deadline = kt_now_ns() + PATIENCE_NS;
+	int rc;
+
+	while ((rc = step(fs, name)) == -EBUSY && kt_now_ns() < deadline)
+		usleep(RETRY_US);
+	return rc;
+}
+
+int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan, struct kt_err *err)
+{
+	char dir[PATH_MAX];
+	int results[4];
+
+	/* A tracer stops before the top-level settings that narrow it are put back. */
+	snprintf(dir, sizeof(dir), "instances/%s", name);
+	if (kt_journal_has(name, NULL))
+		kt_door_put(fs, dir, "current_tracer", KT_REPLACE, "nop");
+	results[0] = patiently(kt_journal_restore, fs, name);
+	results[1] = remove_instance(fs, name, KT_ANYWHERE_SUFFIX, plan);
+	results[2] = remove_instance(fs, name, "", plan);
+	results[3] = patiently(remove_probes, fs, name);
+	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
+		if (results[i])
+			return kt_fail(
+				err, results[i],
+				"cannot remove all of %s from %s: %s; end whatever has its files open or its probes enabled, then run 'ktrace reset'",
+				name, fs->path, strerror(-results[i]));
+	return 0;
+}
+
+int kt_sweep(struct kt_tracefs *fs, const struct kt_log *log)
+{
+	struct kt_err err = { 0 };
+	kt_runs runs = { 0 };
+	char dir[PATH_MAX];
+	int swept = 0;
+
+	kt_runs_list(fs, &runs, NULL);
+	kt_vec_for_each(&runs, run) {
+		if (run->state != KT_RUN_DEAD)
+			continue;
+		snprintf(dir, sizeof(dir), "instances/%s", run->name);
+		KT_AUTO_CLOSE int lock = kt_lock_dir(fs, dir, LOCK_EX | LOCK_NB);
+
+		if (lock == -EWOULDBLOCK) /* its guardian, or another sweep, is at it */
+			continue;
+		if (kt_undo(fs, run->name, NULL, &err))
+			kt_warn(log, "%s", err.msg);
+		else
+			swept++;
+	}
+	kt_vec_fini(&runs);
+	return swept;
+}

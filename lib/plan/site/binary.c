@@ -1,0 +1,372 @@
+/* Finds the file that a user means by a path, a program's name or a library's short name. */
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/cursor.h"
+#include "base/file.h"
+#include "capture/capture.h"
+#include "plan/site/resolver.h"
+
+#define MAX_LINKS 40
+#define MAX_TEXT ((size_t)64 << 20)
+#define CACHE_MAGIC "glibc-ld.so.cache1.1"
+
+struct path {
+	char text[PATH_MAX];
+};
+
+static bool path_printf(struct path *path, const char *fmt, ...) KT_PRINTF(2, 3);
+static bool path_printf(struct path *path, const char *fmt, ...)
+{
+	va_list ap;
+	int len;
+
+	va_start(ap, fmt);
+	len = vsnprintf(path->text, sizeof(path->text), fmt, ap);
+	va_end(ap);
+	return len >= 0 && (size_t)len < sizeof(path->text);
+}
+
+static bool same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+/* Walks @file as if @root were the top: left to the kernel, an absolute link would lead out. */
+static bool resolve_in(const char *root, const char *file, struct path *out)
+{
+	size_t top = strlen(root), len = top;
+	struct path rest, link, joined;
+	char *at = rest.text;
+
+	if (!path_printf(out, "%s", root) || !path_printf(&rest, "%s", file))
+		return false;
+	for (int links = 0; at;) {
+		const char *part = strsep(&at, "/");
+		ssize_t size;
+
+		if (kt_streq(part, "..") && len > top)
+			len = (size_t)(strrchr(out->text, '/') - out->text);
+		out->text[len] = '\0';
+		if (!*part || kt_streq(part, ".") || kt_streq(part, ".."))
+			continue;
+		if (len + strlen(part) + 2 > sizeof(out->text))
+			return false;
+		sprintf(out->text + len, "/%s", part);
+		size = readlink(out->text, link.text, sizeof(link.text));
+		if (size <= 0) {
+			len = strlen(out->text);
+			continue;
+		}
+		if (++links > MAX_LINKS ||
+		    !path_printf(&joined, "%.*s/%s", (int)size, link.text, at ?: ""))
+			return false;
+		len = *link.text == '/' ? top : len;
+		out->text[len] = '\0';
+		rest = joined;
+		at = rest.text;
+	}
+	return !access(out->text, F_OK);
+}
+
+/* @file, an absolute path, as process @pid sees it. Our own name for it outlives the process. */
+static bool seen_by(int pid, const char *file, struct path *out)
+{
+	char root[32];
+
+	snprintf(root, sizeof(root), "/proc/%d/root", pid);
+	if (!resolve_in(root, file, out))
+		return false;
+	return !same_file(out->text, file) || path_printf(out, "%s", file);
+}
+
+/* The file behind a link in /proc/PID, which still leads to one that was deleted or replaced. */
+static bool behind_link(int pid, const char *link, const char *file, struct path *out)
+{
+	if (*file == '/' && seen_by(pid, file, out) &&
+	    (same_file(out->text, link) || access(link, F_OK)))
+		return true;
+	return !access(link, F_OK) && path_printf(out, "%s", link);
+}
+
+static bool program_of(int pid, struct path *out)
+{
+	struct path file = { "" };
+	char link[32];
+
+	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	return readlink(link, file.text, sizeof(file.text) - 1) > 0 &&
+	       behind_link(pid, link, file.text, out);
+}
+
+static bool program_named(const char *name, struct path *out)
+{
+	KT_AUTO_FREE char *found = kt_find_program(name);
+
+	return found && path_printf(out, "%s", found);
+}
+
+/* Whether "libssl.so.3" or "libc-2.31.so" is what "libssl", "ssl" or "libssl.so" means. */
+static bool is_library(const char *file, const char *name)
+{
+	if (kt_starts_with(file, "lib") && !kt_starts_with(name, "lib"))
+		file += strlen("lib");
+	if (!kt_starts_with(file, name))
+		return false;
+	file += strlen(name);
+	if (strstr(name, ".so"))
+		return !*file || *file == '.';
+	if (*file == '-' && isdigit((u8)file[1]))
+		file += strspn(file, "-.0123456789") - 1;
+	return kt_starts_with(file, ".so") && (!file[3] || file[3] == '.');
+}
+
+/* Among the files that the process has mapped, by short name or whole path. */
+static bool mapped_by(int pid, const char *name, struct path *out)
+{
+	KT_AUTO_BUF struct kt_buf maps = { 0 };
+	char link[96], *rest, *line;
+
+	snprintf(link, sizeof(link), "/proc/%d/maps", pid);
+	if (kt_read_at(AT_FDCWD, link, MAX_TEXT, &maps))
+		return false;
+	for (rest = maps.data; (line = kt_next_line(&rest));) {
+		char *file = strchr(line, '/'), *end;
+		u64 start = strtoull(line, &end, 16);
+
+		if (!file)
+			continue;
+		if (kt_ends_with(file, " (deleted)"))
+			*strrchr(file, ' ') = '\0';
+		if (!kt_streq(file, name) && !kt_streq(basename(file), name) &&
+		    !is_library(basename(file), name))
+			continue;
+		snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%llx", pid, start,
+			 strtoull(end + 1, NULL, 16));
+		return behind_link(pid, link, file, out);
+	}
+	return false;
+}
+
+/* Not a linker script called libc.so, nor a library for another architecture. */
+static bool is_native_elf(const char *path)
+{
+	KT_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	const struct kt_abi *abi = kt_abi_native();
+	Elf64_Ehdr header;
+
+	return fd >= 0 && read(fd, &header, sizeof(header)) == sizeof(header) &&
+	       !memcmp(header.e_ident, ELFMAG, SELFMAG) &&
+	       (!abi ||
+		(header.e_machine == abi->machine && header.e_ident[EI_CLASS] == ELFCLASS64));
+}
+
+static bool in_folder(const char *folder, const char *name, struct path *out)
+{
+	DIR *dir = opendir(folder);
+	struct path best = { "" }, path;
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));)
+		if (is_library(entry->d_name, name) &&
+		    path_printf(&path, "%s/%s", folder, entry->d_name) &&
+		    strverscmp(path.text, best.text) > 0 && is_native_elf(path.text))
+			best = path;
+	if (dir)
+		closedir(dir);
+	return *best.text && path_printf(out, "%s", best.text);
+}
+
+/* @folders is as in LD_LIBRARY_PATH; $ORIGIN is the folder of @program. */
+static bool in_folders(const char *folders, const char *program, const char *name, struct path *out)
+{
+	int origin = program ? (int)(basename(program) - program) : 0;
+
+	for (size_t len; folders && *folders; folders += len + (folders[len] == ':')) {
+		size_t skip = kt_starts_with(folders, "$ORIGIN") ? strlen("$ORIGIN") : 0;
+		struct path folder;
+
+		if (kt_starts_with(folders, "${ORIGIN}"))
+			skip = strlen("${ORIGIN}");
+		len = strcspn(folders, ":");
+		if (path_printf(&folder, "%.*s%.*s", skip ? origin : 0, program ?: "",
+				(int)(len - skip), folders + skip) &&
+		    in_folder(folder.text, name, out))
+			return true;
+	}
+	return false;
+}
+
+static bool in_linker_cache(const char *name, struct path *out)
+{
+	KT_AUTO_BUF struct kt_buf cache = { 0 };
+	struct kt_cursor cur = { 0 };
+
+	if (kt_read_at(AT_FDCWD, "/etc/ld.so.cache", MAX_TEXT, &cache))
+		return false;
+	cur.data = memmem(cache.data, cache.len, CACHE_MAGIC, strlen(CACHE_MAGIC));
+	cur.len = cur.data ? cache.len - (size_t)((const char *)cur.data - cache.data) : 0;
+	kt_cur_bytes(&cur, strlen(CACHE_MAGIC));
+	for (u32 count = kt_cur_u32(&cur); count-- && kt_cur_bytes(&cur, 24);) {
+		/* After the header's last 24 bytes, each entry has as many: flags, name, path. */
+		struct kt_cursor entry = cur;
+		u32 key, value;
+
+		kt_cur_bytes(&entry, 4);
+		key = kt_cur_u32(&entry);
+		value = kt_cur_u32(&entry);
+		if (key < cur.len && value < cur.len &&
+		    is_library((const char *)cur.data + key, name) &&
+		    is_native_elf((const char *)cur.data + value))
+			return path_printf(out, "%s", (const char *)cur.data + value);
+	}
+	return false;
+}
+
+struct needs {
+	const char *soname, *rpath, *runpath;
+};
+
+static void read_needs(const struct kt_binary *program, const char *name, struct needs *needs)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = kt_elf_section(program->elf, ".dynamic", &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		const char *text =
+			elf_strptr(kt_elf_handle(program->elf), header.sh_link, entry.d_un.d_val);
+
+		if (entry.d_tag == DT_NEEDED && text && is_library(text, name))
+			needs->soname = text;
+		else if (entry.d_tag == DT_RPATH)
+			needs->rpath = text;
+		else if (entry.d_tag == DT_RUNPATH)
+			needs->runpath = text;
+	}
+}
+
+/* In the order of ld.so(8), and of several versions the one that the command is linked to. */
+static bool library_named(struct kt_plan *plan, const char *name, struct path *out)
+{
+	struct needs needs = { name };
+	struct kt_binary *program;
+	const char *origin = NULL;
+
+	if (plan->target.argv && !kt_binary_open(plan, NULL, &program, NULL)) {
+		read_needs(program, name, &needs);
+		origin = program->path;
+	}
+	return (!needs.runpath && in_folders(needs.rpath, origin, needs.soname, out)) ||
+	       in_folders(getenv("LD_LIBRARY_PATH"), origin, needs.soname, out) ||
+	       in_folders(needs.runpath, origin, needs.soname, out) ||
+	       in_linker_cache(needs.soname, out) ||
+	       in_folders("/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib", NULL, needs.soname,
+			  out);
+}
+
+static bool find_file(struct kt_plan *plan, const char *file, struct path *out)
+{
+	const char *const *argv = plan->target.argv;
+
+	kt_vec_for_each(&plan->target.pids, pid)
+		if (mapped_by(*pid, file, out) || (*file == '/' && seen_by(*pid, file, out)))
+			return true;
+	if (strchr(file, '/'))
+		return path_printf(out, "%s", file);
+	if (argv && kt_streq(basename(argv[0]), file))
+		return program_named(argv[0], out);
+	return program_named(file, out) || library_named(plan, file, out) ||
+	       (!access(file, F_OK) && path_printf(out, "%s", file));
+}
+
+static int locate(struct kt_plan *plan, const char *file, struct path *out, struct kt_err *err)
+{
+	const struct kt_target *target = &plan->target;
+	struct path real;
+	bool found;
+
+	if (file)
+		found = find_file(plan, file, out);
+	else if (target->argv)
+		found = program_named(file = target->argv[0], out);
+	else if (target->pids.len)
+		found = program_of(target->pids.items[0], out);
+	else
+		return kt_mistake(
+			err,
+			"a user probe needs a file, or a target whose program it can take; name one, or add -c or -x");
+	if (!found && !file)
+		return kt_fail(err, -ENOENT, "cannot find the program of process %d: %m",
+			       target->pids.items[0]);
+	if (!found) {
+		kt_err_set(err, true, "no program or library is called '%s'; give its path", file);
+		return -ENOENT;
+	}
+	/* The links under /proc lead to what a path from here may not. */
+	if (kt_starts_with(out->text, "/proc/"))
+		return 0;
+	if (!realpath(out->text, real.text)) {
+		int rc = -errno;
+
+		kt_err_set(err, rc == -ENOENT, "cannot open %s: %s", out->text, strerror(-rc));
+		return rc;
+	}
+	*out = real;
+	return 0;
+}
+
+static int load(struct kt_binary *binary, struct kt_err *err)
+{
+	int rc = kt_elf_open(binary->path, &binary->elf, err);
+	GElf_Ehdr header;
+
+	if (rc)
+		return rc;
+	if (gelf_getehdr(kt_elf_handle(binary->elf), &header)) {
+		if (header.e_ident[EI_CLASS] == ELFCLASS64)
+			binary->abi = kt_abi_of(header.e_machine);
+		binary->entry = header.e_entry;
+	}
+	binary->is_go = kt_elf_section(binary->elf, ".go.buildinfo", NULL) ||
+			kt_elf_section(binary->elf, ".note.go.buildid", NULL) ||
+			kt_elf_section(binary->elf, ".gopclntab", NULL);
+	return 0;
+}
+
+int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **result,
+		   struct kt_err *err)
+{
+	struct kt_resolver *resolver = kt_resolver_of(plan);
+	struct kt_binary *binary;
+	struct path path;
+	int rc = locate(plan, file, &path, err);
+
+	if (rc)
+		return rc;
+	*result = binary = resolver ? kt_map_put_str(&resolver->binaries, path.text) : NULL;
+	if (!binary)
+		return kt_nomem(err);
+	if (binary->elf)
+		return 0;
+	binary->path = kt_map_key(&resolver->binaries, binary, NULL);
+	rc = load(binary, err);
+	if (rc)
+		kt_map_del(&resolver->binaries, binary);
+	return rc;
+}
+
+struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary)
+{
+	if (!binary->dwarf && kt_elf_dwarf(binary->elf))
+		binary->dwarf = kt_dwarf_new(kt_elf_dwarf(binary->elf), binary->abi);
+	return binary->dwarf;
+}

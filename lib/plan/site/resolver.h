@@ -1,0 +1,95 @@
+/* What the files behind plan/site/site.h share. */
+#ifndef KT_SITE_RESOLVER_H
+#define KT_SITE_RESOLVER_H
+
+#include "plan/site/site.h"
+#include "symbols/clone.h"
+#include "symbols/dwarf.h"
+#include "symbols/usdt.h"
+
+struct kt_binary {
+	const char *path; /* as this process reaches it */
+	struct kt_elf *elf;
+	const struct kt_abi *abi; /* NULL for an architecture that has no row */
+	struct kt_dwarf *dwarf;	  /* see kt_binary_dwarf() */
+	kt_usdts marks;
+	u64 entry;
+	bool is_go;
+	bool checked, unwinds; /* whether it has exceptions or panics */
+};
+
+/* A set of names that stay in the text they were read from. */
+struct kt_name_set {
+	struct kt_buf text;
+	const char **slots;
+	size_t mask;
+};
+
+struct kt_resolver {
+	struct kt_kallsyms *syms;
+	struct kt_btf *btf;
+	struct kt_name_set traceable, forbidden;
+	bool lists_read;
+	struct kt_map binaries; /* struct kt_binary, by path */
+	struct kt_map frames;	/* struct kt_site_frame, by site */
+	struct kt_map said;	/* the warnings given so far */
+};
+
+/* NULL when memory runs out. */
+struct kt_resolver *kt_resolver_of(struct kt_plan *plan);
+/* Warns, unless the plan has already said the same. */
+void kt_resolver_warn(struct kt_plan *plan, const char *fmt, ...) KT_PRINTF(2, 3);
+
+static inline bool kt_is_glob(const char *pattern)
+{
+	return strpbrk(pattern, "*?[");
+}
+
+/* Names for a message: "a, b, c and 9 more". */
+struct kt_name_list {
+	size_t count, shown;
+	char text[400];
+};
+
+void kt_name_list_add(struct kt_name_list *list, const char *name);
+/* Ends the list. */
+const char *kt_name_list_text(struct kt_name_list *list);
+
+/* A function that a pattern matched. */
+struct kt_candidate {
+	struct kt_probe_site site;
+	enum kt_clone_kind clone;
+	const void *symbol; /* struct kt_ksym or struct kt_elf_symbol */
+	bool dropped;
+};
+
+typedef KT_VEC(struct kt_candidate) kt_candidates;
+
+/*
+ * Sorts by name and drops what would count a call twice: fragments of a function that is there
+ * too, and further names for one address. Unless @glob, tells the log what is notable.
+ */
+int kt_candidates_settle(struct kt_plan *plan, kt_candidates *list, bool glob, struct kt_err *err);
+/* Appends a lasting copy of @site. */
+int kt_sites_push(struct kt_plan *plan, const struct kt_probe_site *site, kt_probe_sites *sites,
+		  struct kt_err *err);
+
+/* @file is as kt_sites_user() takes it. */
+int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **result,
+		   struct kt_err *err);
+/* NULL if the file has none. */
+struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
+/* Why a return probe on the function at @addr could crash its process; NULL if it cannot. */
+const char *kt_binary_return_risk(struct kt_plan *plan, struct kt_binary *binary, u64 addr);
+/* Fails with that reason, unless there is none or plan->unsafe. */
+int kt_binary_check_return(struct kt_plan *plan, struct kt_binary *binary, u64 addr,
+			   const char *name, struct kt_err *err);
+
+/* What is known of a function or a mark. */
+struct kt_site_frame {
+	bool loaded, typed;
+	struct kt_signature signature;
+	struct kt_variable *variables; /* one for each parameter */
+};
+
+#endif

@@ -1,0 +1,261 @@
+/* What kernel and user sites have in common. */
+#include <stdio.h>
+
+#include "plan/site/resolver.h"
+
+struct kt_resolver *kt_resolver_of(struct kt_plan *plan)
+{
+	if (!plan->resolver && (plan->resolver = malloc(sizeof(*plan->resolver))))
+		*plan->resolver = (struct kt_resolver){
+			.binaries = KT_MAP(struct kt_binary),
+			.frames = KT_MAP(struct kt_site_frame),
+			.said = KT_MAP(bool),
+		};
+	return plan->resolver;
+}
+
+void kt_resolver_free(struct kt_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	kt_map_for_each(&resolver->binaries, struct kt_binary, binary) {
+		kt_dwarf_free(binary->dwarf);
+		kt_vec_fini(&binary->marks);
+		kt_elf_close(binary->elf);
+	}
+	kt_map_fini(&resolver->binaries);
+	kt_map_fini(&resolver->frames);
+	kt_map_fini(&resolver->said);
+	kt_buf_fini(&resolver->traceable.text);
+	kt_buf_fini(&resolver->forbidden.text);
+	free(resolver->traceable.slots);
+	free(resolver->forbidden.slots);
+	kt_btf_close(resolver->btf);
+	kt_kallsyms_free(resolver->syms);
+	free(resolver);
+}
+
+int kt_plan_kallsyms(struct kt_plan *plan, const struct kt_kallsyms **syms, struct kt_err *err)
+{
+	struct kt_resolver *resolver = kt_resolver_of(plan);
+	int rc;
+
+	if (!resolver)
+		return kt_nomem(err);
+	rc = resolver->syms ? 0 : kt_kallsyms_load(&resolver->syms, err);
+	*syms = resolver->syms;
+	return rc;
+}
+
+int kt_plan_btf(struct kt_plan *plan, struct kt_btf **btf, struct kt_err *err)
+{
+	struct kt_resolver *resolver = kt_resolver_of(plan);
+	int rc;
+
+	if (!resolver)
+		return kt_nomem(err);
+	rc = resolver->btf ? 0 : kt_btf_open(&resolver->btf, err);
+	*btf = resolver->btf;
+	return rc;
+}
+
+void kt_resolver_warn(struct kt_plan *plan, const char *fmt, ...)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	struct kt_resolver *resolver = kt_resolver_of(plan);
+	bool *said;
+	va_list ap;
+
+	va_start(ap, fmt);
+	kt_buf_vprintf(&text, fmt, ap);
+	va_end(ap);
+	said = resolver ? kt_map_put_str(&resolver->said, kt_buf_str(&text)) : NULL;
+	if (!said || !*said)
+		kt_warn(&plan->log, "%s", kt_buf_str(&text));
+	if (said)
+		*said = true;
+}
+
+void kt_name_list_add(struct kt_name_list *list, const char *name)
+{
+	size_t used = strlen(list->text), room = sizeof(list->text) - used - 32;
+
+	if (list->count++ != list->shown || (list->shown && strlen(name) + 2 >= room))
+		return;
+	snprintf(list->text + used, room, "%s%s", list->shown++ ? ", " : "", name);
+}
+
+const char *kt_name_list_text(struct kt_name_list *list)
+{
+	size_t used = strlen(list->text);
+
+	if (list->count > list->shown)
+		snprintf(list->text + used, sizeof(list->text) - used, " and %zu more",
+			 list->count - list->shown);
+	list->shown = list->count;
+	return list->text;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct kt_candidate *a = left, *b = right;
+	int order = strcmp(a->site.name, b->site.name);
+
+	if (order)
+		return order;
+	return a->clone != b->clone ? kt_cmp(a->clone, b->clone) :
+				      kt_cmp(a->site.addr, b->site.addr);
+}
+
+static bool same_module(const struct kt_probe_site *a, const struct kt_probe_site *b)
+{
+	return kt_streq(a->module ?: "", b->module ?: "");
+}
+
+/* Takes the candidates of one name, whole functions first. */
+static void drop_fragments(struct kt_plan *plan, struct kt_candidate *group, size_t len, bool glob)
+{
+	for (struct kt_candidate *it = group; it < group + len; it++) {
+		it->dropped |= it->clone == KT_CLONE_COLD;
+		if (it->clone != KT_CLONE_PART)
+			continue;
+		for (struct kt_candidate *whole = group; whole->clone < KT_CLONE_PART; whole++)
+			it->dropped |= same_module(&whole->site, &it->site);
+		if (it->dropped && !glob)
+			kt_resolver_warn(
+				plan,
+				"the compiler split %s: callers that have its start inlined go straight to %s, and are not seen",
+				it->site.name, it->site.symbol);
+	}
+}
+
+static void tell_of_copies(struct kt_plan *plan, const struct kt_candidate *group, size_t len)
+{
+	struct kt_name_list clones = { 0 };
+	size_t whole = 0;
+
+	for (const struct kt_candidate *it = group; it < group + len; it++) {
+		if (!it->dropped && it->clone)
+			kt_name_list_add(&clones, it->site.symbol);
+		whole += !it->dropped && !it->clone;
+	}
+	if (whole > 1)
+		kt_resolver_warn(plan, "%zu functions are called %s; probing them all", whole,
+				 group->site.name);
+	if (clones.count)
+		kt_resolver_warn(
+			plan,
+			"probing %s %sas %s, which the compiler made of it; the arguments there may differ",
+			group->site.name, whole ? "also " : "", kt_name_list_text(&clones));
+}
+
+/* Of __do_sys_getpid, __ia32_sys_getpid and __x64_sys_getpid, the last; of others, the plainest. */
+static size_t name_rank(const struct kt_probe_site *site)
+{
+	const struct kt_abi *abi = kt_abi_native();
+
+	if (abi && kt_starts_with(site->name, abi->syscall_prefix))
+		return 0;
+	return 1000 * strspn(site->name, "_") + strlen(site->name);
+}
+
+static int drop_aliases(kt_candidates *list)
+{
+	KT_AUTO_MAP struct kt_map best = KT_MAP(struct kt_candidate *);
+
+	kt_vec_for_each(list, it) {
+		struct kt_candidate **slot;
+
+		/* A kernel that hides its addresses shows them all as 0. */
+		if (it->dropped || !it->site.addr)
+			continue;
+		slot = kt_map_put_int(&best, it->site.addr);
+		if (!slot)
+			return -ENOMEM;
+		if (*slot && name_rank(&(*slot)->site) <= name_rank(&it->site)) {
+			it->dropped = true;
+			continue;
+		}
+		if (*slot)
+			(*slot)->dropped = true;
+		*slot = it;
+	}
+	return 0;
+}
+
+static size_t group_len(const kt_candidates *list, size_t start)
+{
+	size_t end = start;
+
+	while (end < list->len &&
+	       kt_streq(list->items[end].site.name, list->items[start].site.name))
+		end++;
+	return end - start;
+}
+
+int kt_candidates_settle(struct kt_plan *plan, kt_candidates *list, bool glob, struct kt_err *err)
+{
+	kt_vec_sort(list, by_name);
+	for (size_t i = 0, len; i < list->len; i += len) {
+		len = group_len(list, i);
+		drop_fragments(plan, list->items + i, len, glob);
+	}
+	if (drop_aliases(list))
+		return kt_nomem(err);
+	for (size_t i = 0, len; i < list->len && !glob; i += len) {
+		len = group_len(list, i);
+		tell_of_copies(plan, list->items + i, len);
+	}
+	return 0;
+}
+
+int kt_sites_push(struct kt_plan *plan, const struct kt_probe_site *site, kt_probe_sites *sites,
+		  struct kt_err *err)
+{
+	const struct kt_probe_site *copy = kt_arena_dup(&plan->arena, site, sizeof(*site));
+
+	return !copy || !site->place || kt_vec_push(sites, copy) ? kt_nomem(err) : 0;
+}
+
+int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is_return,
+		 const struct kt_probe_site **twin, struct kt_err *err)
+{
+	struct kt_probe_site *copy;
+
+	*twin = site;
+	if (site->is_return == is_return)
+		return 0;
+	if (site->kind == KT_SITE_MARK)
+		return kt_mistake(err, "the mark %s is not a function, so it has no return",
+				  site->name);
+	if (is_return && site->kind == KT_SITE_USER &&
+	    kt_binary_check_return(plan, site->binary, site->addr, site->name, err))
+		return -EPERM;
+	*twin = copy = kt_arena_dup(&plan->arena, site, sizeof(*site));
+	if (!copy)
+		return kt_nomem(err);
+	copy->is_return = is_return;
+	return 0;
+}
+
+int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
+		 struct kt_plan_event **event, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	int rc;
+
+	kt_buf_printf(&place, "%s%s%s", site->place, args && *args ? " " : "", args ?: "");
+	if (place.failed)
+		return kt_nomem(err);
+	if (*event)
+		return kt_plan_add_place(plan, *event, kt_buf_str(&place), err);
+	rc = kt_plan_probe(plan, site->kind == KT_SITE_KERNEL ? KT_PROBE_KERNEL : KT_PROBE_USER,
+			   site->is_return, site->name, kt_buf_str(&place), event, err);
+	if (rc)
+		return rc;
+	(*event)->optional = site->optional;
+	if (site->kind == KT_SITE_MARK)
+		(*event)->label =
+			kt_arena_printf(&plan->arena, "usdt:%s:%s", site->provider, site->name);
+	return (*event)->label ? 0 : kt_nomem(err);
+}

@@ -1,0 +1,432 @@
+#include "plan/syscalls.h"
+
+#include <stdio.h>
+
+/* Up to this many calls get their own events, which spare all other calls a filter. */
+#define MAX_OWN_EVENTS 6
+/* Most commands are this short. A second probe fetches the longer ones: see add_argv_probe(). */
+#define FEW_WORDS 7
+
+/* What differs between machines. */
+static const struct machine {
+	const char *wrapper; /* a call's function is this and its name; it takes pt_regs */
+	u8 registers[KT_SYSCALL_ARGS]; /* the arguments' offsets in pt_regs */
+	const char *compat;	       /* a function that only 32-bit calls go through */
+	const char *new_program;       /* one whose third argument is a new program's stack */
+	s16 compat_execs[2];	       /* the 32-bit numbers that show a change of ABI */
+} machines[KT_NR_ABIS] = {
+	[KT_ABI_X86_64] = { "__x64_sys_",
+			    { 112, 104, 96, 56, 72, 64 },
+			    "ia32_sys_call",
+			    "start_thread",
+			    { 11, 358 } },
+	[KT_ABI_ARM64] = { "__arm64_sys_", { 0, 8, 16, 24, 32, 40 }, "do_el0_svc_compat" },
+};
+
+/*
+ * Reading a path from the caller's memory fails if its page is not mapped in yet, so paths are read
+ * where the kernel's copy is passed as a struct filename. That starts with the copy's address and
+ * then the caller's, which tells what argument it was. Any call not listed uses filename_lookup.
+ */
+static const struct path_site {
+	const char *function;
+	u8 args[2];
+	const char *calls;
+} path_sites[] = {
+	{ "do_filp_open",
+	  { 2 },
+	  "open openat openat2 creat execve execveat uselib acct swapon swapoff" },
+	{ "do_unlinkat", { 2 }, "unlink unlinkat" },
+	{ "do_rmdir", { 2 }, "rmdir unlinkat" },
+	{ "filename_create", { 2 }, "mkdir mkdirat mknod mknodat symlink symlinkat" },
+	{ "do_symlinkat", { 1 }, "symlink symlinkat" },
+	{ "do_linkat", { 2, 4 }, "link linkat" },
+	{ "do_renameat2", { 2, 4 }, "rename renameat renameat2" },
+	{ "filename_lookup", { 2 } },
+};
+
+/* Each probe takes time to set up, so of the other strings a request for all gets only these. */
+static const char common_string_calls[] = "getxattr lgetxattr fgetxattr memfd_create mount";
+
+struct planner {
+	struct kt_plan *plan;
+	struct kt_tracefs *fs;
+	const struct kt_syscall_request *request;
+	enum kt_syscall_abi abi;
+	struct kt_err *err;
+};
+
+static bool lists(const char *names, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (const char *at = names; (at = strstr(at, name)); at += len)
+		if ((at == names || at[-1] == ' ') && (!at[len] || at[len] == ' '))
+			return true;
+	return false;
+}
+
+static bool wants(const struct planner *p, const struct kt_syscall_set *set,
+		  const struct kt_syscall *call)
+{
+	return kt_syscall_set_has(set, call) && (p->abi == KT_ABI_OTHER || call->nr[p->abi] >= 0);
+}
+
+static bool has_event(struct kt_tracefs *fs, const struct kt_syscall *call)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "events/syscalls/sys_enter_%s", kt_syscall_event_name(call));
+	return kt_tracefs_has(fs, path);
+}
+
+int kt_plan_syscall_event(struct kt_plan *plan, const struct kt_syscall *call, bool is_return,
+			  struct kt_plan_event **event, struct kt_err *err)
+{
+	struct kt_tracefs *fs;
+	char name[64];
+	int rc = kt_plan_tracefs(plan, &fs, err);
+
+	if (rc)
+		return rc;
+	if (!has_event(fs, call))
+		return kt_fail(err, -ENOENT, "this kernel has no event for the system call %s",
+			       call->name);
+	snprintf(name, sizeof(name), "sys_%s_%s", is_return ? "exit" : "enter",
+		 kt_syscall_event_name(call));
+	return kt_plan_event(plan, "syscalls", name, event, err);
+}
+
+static int stream_steps(struct planner *p, struct kt_plan_event *event, const char *filter)
+{
+	event->stack |= p->request->stack;
+	event->ustack |= p->request->ustack;
+	return kt_plan_stream(p->plan, event, filter, p->err);
+}
+
+static int add_own_event(struct planner *p, const struct kt_syscall *call, bool is_return)
+{
+	struct kt_plan_event *event;
+
+	if (!has_event(p->fs, call))
+		return 0;
+	return kt_plan_syscall_event(p->plan, call, is_return, &event, p->err) ?:
+		       stream_steps(p, event, NULL);
+}
+
+static int add_own_events(struct planner *p, const struct kt_syscall_set *set, bool is_return)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < kt_nr_syscalls && !rc; i++)
+		if (wants(p, set, &kt_syscalls[i]))
+			rc = add_own_event(p, &kt_syscalls[i], is_return);
+	return rc;
+}
+
+/* Appends a test for the numbers that are set in @wanted, with neighbours joined into ranges. */
+static void format_ranges(const bool *wanted, struct kt_buf *filter)
+{
+	for (int first = 0, last; first < KT_SYSCALL_LIMIT; first = last + 1) {
+		last = first;
+		if (!wanted[first])
+			continue;
+		while (last + 1 < KT_SYSCALL_LIMIT && wanted[last + 1])
+			last++;
+		kt_buf_puts(filter, filter->len ? "||" : "");
+		if (last > first)
+			kt_buf_printf(filter, "(id>=%d&&id<=%d)", first, last);
+		else
+			kt_buf_printf(filter, "id==%d", first);
+	}
+}
+
+static void format_filter(const struct planner *p, const struct kt_syscall_set *set, bool is_return,
+			  struct kt_buf *filter)
+{
+	const struct machine *machine = &machines[p->abi];
+	bool wanted[KT_SYSCALL_LIMIT] = { 0 };
+
+	for (size_t i = 0; i < kt_nr_syscalls; i++) {
+		const struct kt_syscall *call = &kt_syscalls[i];
+
+		/* The decoder must see execs, to know which programs are 32-bit. */
+		if (wants(p, set, call) || kt_starts_with(call->name, "execve"))
+			wanted[call->nr[p->abi]] = true;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(machine->compat_execs); i++)
+		if (machine->compat_execs[i])
+			wanted[machine->compat_execs[i]] = true;
+	format_ranges(wanted, filter);
+	if (is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")))
+		kt_buf_puts(filter, "||id<0");
+}
+
+static int add_raw_event(struct planner *p, const struct kt_syscall_set *set, bool is_return)
+{
+	KT_AUTO_BUF struct kt_buf filter = { 0 };
+	struct kt_plan_event *event;
+	int rc;
+
+	if (!set->all && p->abi != KT_ABI_OTHER)
+		format_filter(p, set, is_return, &filter);
+	if (filter.failed)
+		return kt_nomem(p->err);
+	rc = kt_plan_event(p->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter", &event,
+			   p->err);
+	return rc ?: stream_steps(p, event, filter.len ? kt_buf_str(&filter) : NULL);
+}
+
+/* Adds a kprobe that the run can do without, or with *@event set, one more place of it. */
+static int add_probe(struct planner *p, const char *name, struct kt_buf *place, const char *filter,
+		     struct kt_plan_event **event)
+{
+	const char *text = kt_buf_str(place);
+	int rc;
+
+	if (place->failed)
+		return kt_nomem(p->err);
+	place->len = 0;
+	if (*event)
+		return kt_plan_add_place(p->plan, *event, text, p->err);
+	rc = kt_plan_probe(p->plan, KT_PROBE_KERNEL, false, name, text, event, p->err);
+	if (rc)
+		return rc;
+	(*event)->optional = true;
+	return kt_plan_stream(p->plan, *event, filter, p->err);
+}
+
+int kt_plan_compat_event(struct kt_plan *plan, const char *name, struct kt_plan_event **event,
+			 struct kt_err *err)
+{
+	enum kt_syscall_abi abi = kt_syscall_abi_native();
+	int rc;
+
+	*event = NULL;
+	if (abi == KT_ABI_OTHER || !kt_feature(plan->fs, KT_FEATURE_KPROBES))
+		return 0;
+	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, false, name, machines[abi].compat, event, err);
+	if (!rc)
+		(*event)->optional = true;
+	return rc;
+}
+
+static int add_compat_probe(struct planner *p)
+{
+	struct kt_plan_event *event;
+	int rc = kt_plan_compat_event(p->plan, KT_SYSCALL_COMPAT_EVENT, &event, p->err);
+
+	return rc || !event ? rc : kt_plan_stream(p->plan, event, NULL, p->err);
+}
+
+static bool has_kind(const struct kt_syscall *call, unsigned int kind)
+{
+	for (size_t i = 0; i < KT_SYSCALL_ARGS; i++)
+		if (call->args[i].kind == kind)
+			return true;
+	return false;
+}
+
+static bool reads_path_at(const struct kt_syscall *call, const struct path_site *site)
+{
+	if (site->calls)
+		return lists(site->calls, call->name);
+	for (size_t i = 0; path_sites[i].calls; i++)
+		if (lists(path_sites[i].calls, call->name))
+			return false;
+	return has_kind(call, KT_ARG_PATH);
+}
+
+static int add_path_probe(struct planner *p, const struct path_site *site)
+{
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	struct kt_plan_event *event = NULL;
+	bool needed = false;
+	char name[64];
+	int rc = 0;
+
+	for (size_t i = 0; i < kt_nr_syscalls && !needed; i++)
+		needed = wants(p, &p->request->strings, &kt_syscalls[i]) &&
+			 reads_path_at(&kt_syscalls[i], site);
+	snprintf(name, sizeof(name), KT_SYSCALL_STRING_EVENT "_%s", site->function);
+	for (size_t i = 0; needed && i < ARRAY_SIZE(site->args) && site->args[i] && !rc; i++) {
+		kt_buf_printf(&place, "%s address=+8($arg%u):x64 text=+0(+0($arg%u)):string",
+			      site->function, site->args[i], site->args[i]);
+		rc = add_probe(p, name, &place, "address != 0", &event);
+	}
+	return rc;
+}
+
+/* The kernel's copies of these are in too many places, so they are read from the caller. */
+static int add_string_probes(struct planner *p)
+{
+	const struct machine *machine = &machines[p->abi];
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	struct kt_plan_event *event = NULL;
+	int rc = 0;
+
+	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
+	     call++) {
+		if (!wants(p, &p->request->strings, call) || !has_kind(call, KT_ARG_STRING) ||
+		    (p->request->strings.all && !lists(common_string_calls, call->name)) ||
+		    !has_event(p->fs, call))
+			continue;
+		for (size_t i = 0; i < KT_SYSCALL_ARGS && !rc; i++) {
+			if (call->args[i].kind != KT_ARG_STRING)
+				continue;
+			kt_buf_printf(&place,
+				      "%s%s address=+%u($arg1):x64 text=+0(+%u($arg1)):ustring",
+				      machine->wrapper, kt_syscall_event_name(call),
+				      machine->registers[i], machine->registers[i]);
+			rc = add_probe(p, KT_SYSCALL_STRING_EVENT, &place, NULL, &event);
+		}
+	}
+	return rc;
+}
+
+/*
+ * A probe cannot stop at the NULL that ends an argv, and what follows is often the environment.
+ * So that little of it is read, the long probe's filter drops its record for a short argv.
+ */
+static int add_argv_probe(struct planner *p, unsigned int nr_words)
+{
+	static const char *const execs[] = { "execve", "execveat" };
+	const struct machine *machine = &machines[p->abi];
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	KT_AUTO_BUF struct kt_buf filter = { 0 };
+	struct kt_plan_event *event = NULL;
+	int rc = 0;
+
+	for (unsigned int i = 0; nr_words > FEW_WORDS && i <= FEW_WORDS; i++)
+		kt_buf_printf(&filter, "%sp%u!=0", i ? "&&" : "", i);
+	if (filter.failed)
+		return kt_nomem(p->err);
+	for (size_t n = 0; n < ARRAY_SIZE(execs) && !rc; n++) {
+		const struct kt_syscall *call = kt_syscall_by_name(execs[n]);
+		unsigned int argv = machine->registers[kt_syscall_arg_index(call, "argv")];
+
+		if (!wants(p, &p->request->strings, call))
+			continue;
+		kt_buf_printf(&place, "%s%s", machine->wrapper, call->name);
+		for (unsigned int i = 0; i <= nr_words; i++)
+			kt_buf_printf(&place, " p%u=+u%u(+%u($arg1)):x64", i, 8 * i, argv);
+		for (unsigned int i = 0; i < nr_words; i++)
+			kt_buf_printf(&place, " w%u=+0(+u%u(+%u($arg1))):ustring", i, 8 * i, argv);
+		rc = add_probe(p, KT_SYSCALL_ARGV_EVENT, &place,
+			       filter.len ? kt_buf_str(&filter) : NULL, &event);
+	}
+	return rc;
+}
+
+/* The first words are often literals, on pages that a new child has not touched yet. */
+static int add_new_argv_probe(struct planner *p, unsigned int nr_words, const char *filter)
+{
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	struct kt_plan_event *event = NULL;
+
+	if (!machines[p->abi].new_program ||
+	    !wants(p, &p->request->strings, kt_syscall_by_name("execve")))
+		return 0;
+	kt_buf_printf(&place, "%s argc=+u0($arg3):u64", machines[p->abi].new_program);
+	for (unsigned int i = 0; i < nr_words; i++)
+		kt_buf_printf(&place, " w%u=+0(+u%u($arg3)):ustring", i, 8 * (i + 1));
+	return add_probe(p, KT_SYSCALL_NEW_ARGV_EVENT, &place, filter, &event);
+}
+
+static int add_kprobes(struct planner *p)
+{
+	int rc = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(path_sites) && !rc; i++)
+		rc = add_path_probe(p, &path_sites[i]);
+	return rc ?: add_string_probes(p);
+}
+
+static int add_argv_probes(struct planner *p)
+{
+	int rc = add_argv_probe(p, FEW_WORDS);
+
+	rc = rc ?: add_argv_probe(p, KT_SYSCALL_MAX_WORDS);
+	rc = rc ?: add_new_argv_probe(p, 2, "argc < 3");
+	return rc ?: add_new_argv_probe(p, 4, "argc >= 3");
+}
+
+static int add_inline_strings(struct planner *p, const struct kt_syscall_set *calls)
+{
+	const char *setting =
+		kt_arena_printf(&p->plan->arena, "syscall_user_buf_size=%d", KT_SYSCALL_INLINE_MAX);
+
+	if (!setting || (kt_tracefs_has(p->fs, "syscall_user_buf_size") &&
+			 kt_vec_push(&p->plan->settings, setting)))
+		return kt_nomem(p->err);
+	return add_own_events(p, calls, false);
+}
+
+/*
+ * Where events carry strings they are preferred, though they hold less: the kernels that have
+ * them soon changed struct filename, and the functions that take it.
+ */
+static int add_strings(struct planner *p, const struct kt_syscall_set *calls)
+{
+	bool kprobes = p->abi != KT_ABI_OTHER && kt_feature(p->fs, KT_FEATURE_KPROBES);
+	int rc = 0;
+
+	if (kt_feature(p->fs, KT_FEATURE_SYSCALL_STRINGS))
+		rc = add_inline_strings(p, calls);
+	else if (kprobes)
+		rc = add_kprobes(p);
+	else
+		kt_warn(&p->plan->log,
+			"paths will show as addresses: reading them needs kprobes (CONFIG_KPROBE_EVENTS)");
+	return rc ?: kprobes ? add_argv_probes(p) : 0;
+}
+
+static size_t count_calls(const struct planner *p, const struct kt_syscall_set *set)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < kt_nr_syscalls; i++)
+		count += wants(p, set, &kt_syscalls[i]);
+	return count;
+}
+
+static bool needs_raw(const struct planner *p, const struct kt_syscall_set *set, bool is_return)
+{
+	size_t count = count_calls(p, set);
+
+	/* rt_sigreturn loses its number, so its own event never sees it return. */
+	return count > MAX_OWN_EVENTS || (count && !kt_feature(p->fs, KT_FEATURE_SYSCALLS)) ||
+	       (is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")));
+}
+
+int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *request,
+		     struct kt_err *err)
+{
+	struct planner p = { plan, NULL, request, kt_syscall_abi_native(), err };
+	struct kt_syscall_set entries = request->entries, returns = request->returns,
+			      strings = { 0 };
+	int rc;
+
+	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
+	     call++) {
+		if (wants(&p, &request->strings, call) && kt_syscall_string_args(call)) {
+			kt_syscall_set_add(&strings, call);
+			kt_syscall_set_add(&entries, call);
+			kt_syscall_set_add(&returns, call);
+		}
+	}
+	if (!count_calls(&p, &entries) && !count_calls(&p, &returns))
+		return 0;
+	rc = kt_plan_tracefs(plan, &p.fs, err);
+	if (rc)
+		return rc;
+	if (needs_raw(&p, &entries, false) || needs_raw(&p, &returns, true)) {
+		rc = add_raw_event(&p, &entries, false);
+		rc = rc ?: add_raw_event(&p, &returns, true);
+		rc = rc ?: add_compat_probe(&p);
+	} else {
+		rc = add_own_events(&p, &entries, false);
+		rc = rc ?: add_own_events(&p, &returns, true);
+	}
+	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
+}
