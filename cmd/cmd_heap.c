@@ -3,7 +3,7 @@
 #include "plan/allocator.h"
 #include "report/heap.h"
 #include "trace/open.h"
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 
 #define DEFAULT_ROWS 5
 #define DEFAULT_STACK_BYTES (8 << 10)

@@ -6,7 +6,7 @@
 #include "report/chains.h"
 #include "report/hist_table.h"
 #include "trace/open.h"
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 
 struct hist_args {
 	struct event_args

@@ -6,7 +6,7 @@
 #include "plan/sampling.h"
 #include "report/profile.h"
 #include "trace/open.h"
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 
 #define MAX_SUBJECT 160
 #define DEFAULT_ROWS 20

@@ -11,9 +11,9 @@
 #include "report/analysis.h"
 #include "report/convert.h"
 #include "report/profile.h"
-#include "trace/dat_read.h"
+#include "trace/dat/read.h"
 #include "trace/open.h"
-#include "trace/print.h"
+#include "trace/print/print.h"
 
 #define DEFAULT_INPUT "trace.dat"
 

@@ -1,6 +1,6 @@
 /* ktrace -e EVENT: prints events as they happen. */
 #include "report/export.h"
-#include "trace/print.h"
+#include "trace/print/print.h"
 #include "tracing.h"
 
 #define FLUSH_BYTES 65536

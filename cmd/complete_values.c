@@ -8,7 +8,7 @@
 #include "complete.h"
 #include "plan/probe/kinds.h"
 #include "script/tool.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 #include "trace/open.h"
 
 #define MAX_FORMATS 64 /* read to find the fields of a glob of events */

@@ -3,7 +3,7 @@
 
 #include "aggregate/hist.h"
 #include "base/suggest.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 
 static const struct {
 	const char *name;

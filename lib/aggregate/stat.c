@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "plan/probe/spec.h"
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
 
 #define FEW_SYSCALLS 8
 

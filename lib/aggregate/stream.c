@@ -1,7 +1,7 @@
 /* Aggregates the record stream, where triggers are missing or would not be exact. */
 #include "aggregate/state.h"
-#include "trace/filter.h"
-#include "trace/symbolize.h"
+#include "trace/filter/filter.h"
+#include "trace/stack/symbolize.h"
 
 #define MAX_BYTES (64 << 20) /* of each of the rows, the strings and the waiting begins */
 

@@ -3,7 +3,7 @@
 #define KT_CAPTURE_RECORDING_H
 
 #include "plan/plan.h"
-#include "trace/dat_write.h"
+#include "trace/dat/write.h"
 
 struct kt_recording {
 	const struct kt_plan *plan;

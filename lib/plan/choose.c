@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "plan/probe/spec.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 
 static void free_events(kt_plan_events *events)
 {

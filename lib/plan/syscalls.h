@@ -1,9 +1,10 @@
-/* Putting system calls into a plan. trace/syscall_stream.h decodes what the capture then yields. */
+/* Putting system calls into a plan. trace/decode/syscall/stream.h decodes what the capture then
+ * yields. */
 #ifndef KT_PLAN_SYSCALLS_H
 #define KT_PLAN_SYSCALLS_H
 
 #include "plan/plan.h"
-#include "trace/syscall_stream.h"
+#include "trace/decode/syscall/stream.h"
 
 /* Gather all that a run wants in one of these, and plan it once. A zeroed one wants nothing. */
 struct kt_syscall_request {

@@ -3,7 +3,7 @@
 #define KT_ANALYSIS_H
 
 #include "report/table.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 #include "trace/source.h"
 
 struct kt_analysis_options {

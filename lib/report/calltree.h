@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 #include "report/table.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 enum kt_weight {
 	KT_WEIGHT_COUNT,

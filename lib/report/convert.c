@@ -1,9 +1,9 @@
 #include "report/convert.h"
 
 #include "report/export.h"
-#include "trace/dat_write.h"
+#include "trace/dat/write.h"
 #include "trace/own.h"
-#include "trace/print.h"
+#include "trace/print/print.h"
 
 #define FLUSH_AT (256 << 10)
 

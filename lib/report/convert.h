@@ -2,7 +2,7 @@
 #ifndef KT_CONVERT_H
 #define KT_CONVERT_H
 
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 
 struct kt_printer;
 

@@ -3,7 +3,7 @@
 #include "report/export_formats.h"
 #include "trace/fields.h"
 #include "trace/format/format.h"
-#include "trace/text.h"
+#include "trace/text/text.h"
 
 struct kt_export {
 	bool is_csv, started;

@@ -1,8 +1,8 @@
 #include "report/hist_table.h"
 
 #include "base/suggest.h"
-#include "trace/symbolize.h"
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
+#include "trace/stack/symbolize.h"
 
 #define MAX_COLUMNS (KT_HIST_KEYS + KT_HIST_VALUES + 8)
 

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
 
 static const struct part {
 	const char *system, *event; /* the event is a glob */

@@ -3,7 +3,7 @@
 #define KT_REPORT_SYSCALLS_H
 
 #include "report/table.h"
-#include "trace/syscall_stream.h"
+#include "trace/decode/syscall/stream.h"
 
 struct kt_syscall_total {
 	u64 calls, errors, ns, max_ns;

@@ -1,7 +1,7 @@
 /* --view stacks: how often each event came from each stack. */
 #include "report/analysis.h"
 #include "trace/fields.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 struct stacks {
 	struct kt_map counts; /* by event, NUL, and a line for each frame */

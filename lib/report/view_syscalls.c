@@ -1,6 +1,6 @@
 /* --view syscalls: calls, errors and time of each system call. */
 #include "report/pairs.h"
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
 
 /* Which events have reported an entry: raw_syscalls and syscalls may both. */
 #define BY_NUMBER 1

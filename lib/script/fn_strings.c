@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "script/code.h"
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
 
 static int return_text(struct kt_call *call, const char *text)
 {

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "plan/syscalls.h"
 #include "script/offload_state.h"
-#include "trace/syscall.h"
+#include "trace/decode/syscall/syscall.h"
 
 bool kt_offload_refuse(struct kt_flat *flat, const char *fmt, ...)
 {

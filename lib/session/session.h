@@ -6,7 +6,7 @@
 #include "ktrace.h"
 #include "plan/choose.h"
 #include "script/script.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 
 struct kt_entry {
 	const struct kt_record *rec;

@@ -6,8 +6,8 @@
 #include "trace/dat/layout.h"
 #include "trace/dat/names.h"
 #include "trace/format/format.h"
-#include "trace/symbolize.h"
-#include "trace/text.h"
+#include "trace/stack/symbolize.h"
+#include "trace/text/text.h"
 
 struct word {
 	const char *text;

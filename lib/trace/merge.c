@@ -1,5 +1,5 @@
 /* Merges several inputs by time. */
-#include "trace/dat_read.h"
+#include "trace/dat/read.h"
 #include "trace/open.h"
 
 #define MAX_INPUTS 256

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "trace/dat/layout.h"
-#include "trace/dat_read.h"
+#include "trace/dat/read.h"
 #include "trace/input.h"
-#include "trace/text.h"
+#include "trace/text/text.h"
 
 static int open_dat(struct kt_input *input, const struct kt_log *log, struct kt_source **source,
 		    struct kt_err *err)

@@ -13,7 +13,7 @@
 #define KT_OWN_H
 
 #include "base/buf.h"
-#include "trace/procs.h"
+#include "trace/process/procs.h"
 
 #define KT_OWN_SYSTEM "ktrace"
 

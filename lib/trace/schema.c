@@ -9,7 +9,7 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "trace/procs.h"
+#include "trace/process/procs.h"
 
 #define MAX_EVENT_ID 65535
 #define MAX_FIELDS 1024

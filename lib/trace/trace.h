@@ -3,7 +3,7 @@
 #define KT_TRACE_H
 
 #include "base/buf.h"
-#include "trace/procs.h"
+#include "trace/process/procs.h"
 
 /*
  * Notes are named byte strings that travel with a recording. These have a place of their own in

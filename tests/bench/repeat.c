@@ -2,7 +2,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "trace/dat_write.h"
+#include "trace/dat/write.h"
 #include "trace/open.h"
 
 /* Adds the records @*shift later, and moves that on by the time that they take. */

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "trace/dat_read.h"
-#include "trace/print.h"
+#include "trace/dat/read.h"
+#include "trace/print/print.h"
 
 #define MAX_RECORDS 2000
 

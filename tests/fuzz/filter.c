@@ -1,6 +1,6 @@
 /* Any string as a filter: parsed, run on a few events, and translated for the kernel. */
-#include "trace/filter.h"
-#include "trace/text.h"
+#include "trace/filter/filter.h"
+#include "trace/text/text.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

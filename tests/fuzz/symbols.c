@@ -1,5 +1,5 @@
 /* The notes in which a recording carries its symbols. */
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

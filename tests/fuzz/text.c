@@ -1,5 +1,5 @@
 /* Any bytes as ftrace text, through the exports and one of the views. */
-#include "trace/text.h"
+#include "trace/text/text.h"
 #include "report/analysis.h"
 #include "report/export.h"
 

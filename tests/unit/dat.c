@@ -11,7 +11,7 @@
 #include "trace/open.h"
 #include "trace/own.h"
 #include "trace/page.h"
-#include "trace/print.h"
+#include "trace/print/print.h"
 
 #define NR_RECORDS 3000
 #define MAX_RECORD 400

@@ -1,4 +1,4 @@
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 #include "support/unit.h"
 
 static const char format[] = "name: sched_switch\nID: 1\nformat:\n"

@@ -3,9 +3,9 @@
 #include <traceevent/event-parse.h>
 
 #include "support/unit.h"
-#include "trace/digits.h"
 #include "trace/format/format.h"
 #include "trace/open.h"
+#include "trace/print/digits.h"
 
 #define FIELD(decl, offset, size, sign) \
 	"\tfield:" decl ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"

@@ -1,8 +1,8 @@
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 
 #include "report/calltree.h"
 #include "support/unit.h"
-#include "trace/text.h"
+#include "trace/text/text.h"
 
 static bool is_not_b(const struct kt_event *event, void *ctx __attribute__((unused)))
 {

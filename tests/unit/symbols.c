@@ -15,7 +15,7 @@
 #include "symbols/jit.h"
 #include "symbols/unwind.h"
 #include "trace/own.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 #define MAX_MAPPINGS 64
 #define COPIED_BYTES 32768

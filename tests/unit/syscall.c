@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
-#include "trace/syscall_names.h"
-#include "trace/syscall_stream.h"
+#include "trace/decode/syscall/names.h"
+#include "trace/decode/syscall/stream.h"
 
 #define COMMON                                                                          \
 	"format:\n\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n" \

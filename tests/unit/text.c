@@ -1,4 +1,4 @@
-#include "trace/text_skip.h"
+#include "trace/text/skip.h"
 
 #include <stdio.h>
 

@@ -4,7 +4,7 @@
 
 #include "capture/setup/batch.h"
 #include "plan/plan.h"
-#include "trace/filter.h"
+#include "trace/filter/filter.h"
 #include "tracefs/writer.h"
 
 #define KT_DIR_MAX 80

@@ -2,7 +2,7 @@
 #include "aggregate/query.h"
 #include "report/hist_table.h"
 #include "report/monitor.h"
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 
 struct counts {
 	struct kt_hist_set hists;

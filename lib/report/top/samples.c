@@ -2,7 +2,7 @@
 #include "plan/sampling.h"
 #include "report/monitor.h"
 #include "trace/own.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 enum key {
 	KEY_FUNCTION,

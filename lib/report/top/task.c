@@ -7,8 +7,8 @@
 #include "plan/syscalls.h"
 #include "report/monitor.h"
 #include "trace/own.h"
-#include "trace/stacks.h"
-#include "trace/symbolize.h"
+#include "trace/stack/stacks.h"
+#include "trace/stack/symbolize.h"
 
 #define FREQUENCY 99
 #define SHOWN_FRAMES 8

@@ -1,8 +1,8 @@
 /* Follows each thread of the target through the scheduler's events. */
 #include "report/whatif/observer.h"
 #include "trace/own.h"
-#include "trace/stacks.h"
-#include "trace/symbolize.h"
+#include "trace/stack/stacks.h"
+#include "trace/stack/symbolize.h"
 
 /* Bits of sched_switch's prev_state. A preempted task has none of them. */
 #define STATE_BLOCKED 0xff

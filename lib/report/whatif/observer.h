@@ -3,8 +3,8 @@
 #define KT_WHATIF_OBSERVER_H
 
 #include "report/whatif/run.h"
-#include "trace/symbolize.h"
-#include "trace/syscall_stream.h"
+#include "trace/decode/syscall/stream.h"
+#include "trace/stack/symbolize.h"
 
 /* Where a thread has got to. */
 struct kt_watched {

@@ -3,9 +3,9 @@
 
 #include "base/units.h"
 #include "script/taps/tap.h"
-#include "trace/stacks.h"
-#include "trace/symbolize.h"
-#include "trace/text.h"
+#include "trace/stack/stacks.h"
+#include "trace/stack/symbolize.h"
+#include "trace/text/text.h"
 
 /* A task, a softirq, an interrupt and an NMI can each be inside a tracepoint of one CPU. */
 #define LEVELS 4

@@ -1,6 +1,6 @@
 /* Reading values while handlers run. */
 #include "script/taps/tap.h"
-#include "trace/text.h"
+#include "trace/text/text.h"
 
 #define LOWEST_ADDRESS 4096 /* and as far below zero, where the kernel keeps error codes */
 

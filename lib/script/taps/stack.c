@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "script/taps/tap.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 enum {
 	KERNEL = 1,

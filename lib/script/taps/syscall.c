@@ -1,4 +1,4 @@
-/* syscall.NAME and syscall_any, over the decoder of trace/syscall_stream.h. */
+/* syscall.NAME and syscall_any, over the decoder of trace/decode/syscall/stream.h. */
 #include <ctype.h>
 #include <fnmatch.h>
 

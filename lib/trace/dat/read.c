@@ -4,8 +4,8 @@
 
 #include "base/units.h"
 #include "trace/dat/reader.h"
-#include "trace/stacks.h"
-#include "trace/text.h"
+#include "trace/stack/stacks.h"
+#include "trace/text/text.h"
 
 #define NR_IDS 65536
 

@@ -10,7 +10,7 @@
 #include <zstd.h>
 
 #include "trace/dat/layout.h"
-#include "trace/dat_read.h"
+#include "trace/dat/read.h"
 #include "trace/page.h"
 
 #define KT_DAT_MAX_STREAMS 65536

@@ -8,7 +8,7 @@
 #include "trace/dat/writer.h"
 #include "trace/format/format.h"
 #include "trace/page.h"
-#include "trace/symbolize.h"
+#include "trace/stack/symbolize.h"
 
 #define ZSTD_LEVEL 1
 #define MIN_CHUNK (32 << 10)

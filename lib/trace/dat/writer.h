@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 #include "trace/dat/layout.h"
-#include "trace/dat_write.h"
+#include "trace/dat/write.h"
 
 #define KT_DAT_NAME_CACHE 256
 

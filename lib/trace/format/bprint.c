@@ -1,8 +1,8 @@
 /* trace_printk() saves the address of its format and its packed arguments, not the text. */
 #include <ctype.h>
 
-#include "trace/digits.h"
 #include "trace/format/internal.h"
+#include "trace/print/digits.h"
 
 /* Arguments are aligned to their size, but to no more than 4. */
 static u64 take_number(struct kt_cursor *args, size_t size)

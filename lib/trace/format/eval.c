@@ -1,6 +1,6 @@
 /* The value of a print format's argument, as a number or as text. */
-#include "trace/digits.h"
 #include "trace/format/internal.h"
+#include "trace/print/digits.h"
 
 static u64 apply(enum kt_op op, u64 a, u64 b)
 {

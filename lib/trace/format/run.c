@@ -1,6 +1,6 @@
 /* Runs the steps of a compiled format. */
-#include "trace/digits.h"
 #include "trace/format/internal.h"
+#include "trace/print/digits.h"
 
 static void put_general(const struct kt_run *run, const struct kt_step *step)
 {

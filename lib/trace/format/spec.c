@@ -1,8 +1,8 @@
 /* printf conversions: reading them, and printing numbers by them. */
 #include <ctype.h>
 
-#include "trace/digits.h"
 #include "trace/format/internal.h"
+#include "trace/print/digits.h"
 
 static const char *parse_count(const char *at, int *count, bool *star)
 {

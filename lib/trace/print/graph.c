@@ -5,7 +5,7 @@
  */
 #include <stdio.h>
 
-#include "trace/digits.h"
+#include "trace/print/digits.h"
 #include "trace/print/internal.h"
 
 #define DURATION_WIDTH 13

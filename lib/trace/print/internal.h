@@ -3,8 +3,8 @@
 #define KT_PRINT_INTERNAL_H
 
 #include "trace/format/format.h"
-#include "trace/print.h"
-#include "trace/stack_record.h"
+#include "trace/print/print.h"
+#include "trace/stack/record.h"
 
 #define KT_TASK_LABELS 64
 #define KT_NAME_SLACK 32

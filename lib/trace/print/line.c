@@ -1,5 +1,5 @@
 /* The columns that start each line. */
-#include "trace/digits.h"
+#include "trace/print/digits.h"
 #include "trace/print/internal.h"
 
 #define FLAG_IRQS_OFF 0x01

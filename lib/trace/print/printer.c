@@ -1,11 +1,11 @@
 /* Decides how each event is printed, and prints the bodies that are not a format's. */
 #include "trace/dat/layout.h"
 #include "trace/dat/names.h"
-#include "trace/digits.h"
 #include "trace/own.h"
+#include "trace/print/digits.h"
 #include "trace/print/internal.h"
-#include "trace/symbolize.h"
-#include "trace/text.h"
+#include "trace/stack/symbolize.h"
+#include "trace/text/text.h"
 
 #define NAME_WIDTH 20
 

@@ -1,6 +1,6 @@
 /* A flame graph, hanging from the top: callers above, and width for weight. */
 #include "report/profile.h"
-#include "trace/stacks.h"
+#include "trace/stack/stacks.h"
 #include "tui/browse/pane.h"
 
 struct flame {

@@ -6,8 +6,8 @@
 #ifndef KT_BROWSE_ROWS_H
 #define KT_BROWSE_ROWS_H
 
-#include "trace/filter.h"
-#include "trace/print.h"
+#include "trace/filter/filter.h"
+#include "trace/print/print.h"
 #include "trace/source.h"
 
 #define KT_BLOCK_RECORDS 1024

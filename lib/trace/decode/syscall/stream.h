@@ -1,0 +1,93 @@
+/*
+ * Turns a stream, live or recorded, into the entries and returns of system calls.
+ *
+ *	kt_source_with_syscalls(inner, &source, err);
+ *	while (kt_source_next(source, &rec, err) > 0)
+ *		if ((step = kt_syscall_step(source)))
+ *			...
+ *
+ * Every record still comes through, in order. The events of raw_syscalls and of syscalls are both
+ * understood, and a call that both report makes one step. An entry is held back until the
+ * records that carry its strings have been read, so the strings are there at entry too.
+ */
+#ifndef KT_SYSCALL_STREAM_H
+#define KT_SYSCALL_STREAM_H
+
+#include "trace/decode/syscall/syscall.h"
+#include "trace/source.h"
+
+/* The probes of plan/syscalls.h have names that start with these. */
+#define KT_SYSCALL_STRING_EVENT "syscall_string"     /* address, text */
+#define KT_SYSCALL_ARGV_EVENT "syscall_argv"	     /* pN, the pointers; wN, the words */
+#define KT_SYSCALL_NEW_ARGV_EVENT "syscall_new_argv" /* argc, wN: from the new program's stack */
+#define KT_SYSCALL_COMPAT_EVENT "syscall_compat"
+
+#define KT_SYSCALL_MAX_WORDS 40
+/* The most that a kernel whose events carry strings can be asked to keep of each. */
+#define KT_SYSCALL_INLINE_MAX 165
+
+enum kt_string_state {
+	KT_STRING_MISSING, /* not captured, unreadable, or a NULL pointer */
+	KT_STRING_WHOLE,
+	KT_STRING_CUT, /* only its start is known */
+};
+
+struct kt_syscall_string {
+	const char *text; /* terminated, not escaped, and "" if missing */
+	u32 len;
+	enum kt_string_state state;
+};
+
+/* Valid until the source's next record. */
+struct kt_syscall_step {
+	bool is_return;
+	bool has_entry; /* false in a return whose entry is not in the trace: no arguments then */
+	bool compat;	/* made by a 32-bit program, whose numbers have other meanings */
+	enum kt_syscall_abi abi;
+	int tid;
+	s64 nr;
+	const struct kt_syscall *call; /* NULL if compat, or not in the table */
+	const char *name;	       /* the call's, else "syscall_999" or "syscall32_5" */
+	u64 entry_ts;
+	u64 args[KT_SYSCALL_ARGS]; /* as in the registers: see kt_arg_value() */
+	/* By argument. An argv's text is its words with a NUL after each. */
+	struct kt_syscall_string strings[KT_SYSCALL_ARGS];
+	s64 result;
+};
+
+/* Closing the new source closes @inner; so does a failure. */
+int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, struct kt_err *err);
+
+/* What the record that @source last gave amounts to; NULL if neither an entry nor a return. */
+const struct kt_syscall_step *kt_syscall_step(const struct kt_source *source);
+/* The same, for code that has only the current record. NULL also if nothing is decoding. */
+const struct kt_syscall_step *kt_syscall_step_of(const struct kt_record *rec);
+
+/* The entries of calls that have not returned: the first for NULL, NULL at the end. */
+const struct kt_syscall_step *kt_syscall_next_pending(const struct kt_source *source,
+						      const struct kt_syscall_step *step);
+
+/* Whether the decoder reads records of @event. */
+bool kt_syscall_source_reads(const struct kt_event *event, void *unused);
+
+/*
+ * Warns of 32-bit calls, and of the cut and unreadable strings of the calls in @used; NULL if no
+ * strings were used.
+ */
+void kt_syscall_source_warn(const struct kt_source *source, const struct kt_syscall_set *used,
+			    const struct kt_log *log);
+
+/*
+ * These append text that is safe on a terminal. A string is quoted as in C, with "..." after it
+ * if cut; a missing one shows as its address. An argv looks like ["ls", "-l"].
+ */
+void kt_syscall_format_arg(struct kt_buf *out, const struct kt_syscall_step *step,
+			   unsigned int index);
+/* `AT_FDCWD, "/etc/passwd", O_RDONLY`, without the arguments that the others make meaningless. */
+void kt_syscall_format_args(struct kt_buf *out, const struct kt_syscall_step *step);
+/* How many arguments that shows. */
+unsigned int kt_syscall_shown_args(const struct kt_syscall_step *step);
+/* "3", "0x7f2c5e400000" or "-2 (ENOENT)". */
+void kt_syscall_format_result(struct kt_buf *out, const struct kt_syscall_step *step);
+
+#endif

@@ -1,0 +1,182 @@
+#include "trace/stack/record.h"
+
+#include "trace/own.h"
+#include "trace/stack/symbolize.h"
+
+/* What the kernel writes for a frame in one of ftrace's trampolines. */
+#define TRAMPOLINE_MARKER INT32_MAX
+
+void kt_stack_format_of(const struct kt_event *event, struct kt_stack_format *format)
+{
+	*format = (struct kt_stack_format){ 0 };
+	if (kt_event_is(event, "ftrace", "kernel_stack")) {
+		format->kind = KT_STACK_KERNEL;
+		format->count = kt_event_field(event, "size");
+	} else if (kt_event_is(event, "ftrace", "user_stack")) {
+		format->kind = KT_STACK_USER;
+	} else if (event->format && kt_event_is(event, KT_OWN_SYSTEM, "stack")) {
+		format->kind = KT_STACK_OWN;
+		format->count = kt_event_field(event, "nr_kernel");
+	}
+	if (format->kind && event->format)
+		format->ips =
+			kt_event_field(event, format->kind == KT_STACK_OWN ? "ips" : "caller");
+}
+
+static int push(kt_addresses *list, u64 addr)
+{
+	return list->len < KT_MAX_FRAMES ? kt_vec_push(list, addr) : 0;
+}
+
+static int read_own(const struct kt_stack_format *format, const struct kt_record *rec,
+		    struct kt_stack_parts *parts)
+{
+	u64 nr_kernel = format->count ? kt_field_int(format->count, rec) : 0;
+	struct kt_value ips;
+	int rc = 0;
+
+	if (!kt_field_value(format->ips, rec, &ips))
+		return 0;
+	if (nr_kernel)
+		parts->kernel.len = 0;
+	for (size_t i = 0; !rc && i < ips.len / sizeof(u64); i++)
+		rc = push(i < nr_kernel ? &parts->kernel : &parts->user,
+			  kt_load(ips.bytes + i * sizeof(u64), sizeof(u64), format->ips->swap));
+	return rc;
+}
+
+/* The format gives the array eight items, but it runs on to the end of the record. */
+static int read_callers(const struct kt_stack_format *format, const struct kt_record *rec,
+			kt_addresses *list)
+{
+	struct kt_cursor cur = { rec->data, rec->size, format->ips->offset, format->ips->swap };
+	size_t size = rec->trace->schema.long_size == 4 ? 4 : 8;
+	u64 count = format->count ? kt_field_int(format->count, rec) : 0;
+
+	for (u64 i = 0; !count || i < count; i++) {
+		u64 addr = kt_cur_uint(&cur, size);
+
+		if (!addr || kt_sign_extend(addr, size) == -1)
+			break;
+		if (push(list, addr))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+/* "name", "name+0x1c/0x40 [module]", "name (ffffffff81000000)", "/bin/sh[+0x4a0]" or "<7f12>". */
+static size_t name_length(const char *text, size_t len)
+{
+	static const char *const tails[] = { "+0x", " (", " <", " at " };
+
+	for (size_t i = 0; *text != '/' && i < ARRAY_SIZE(tails); i++) {
+		const char *tail = memmem(text, len, tails[i], strlen(tails[i]));
+
+		if (tail && tail > text)
+			len = (size_t)(tail - text);
+	}
+	while (len && (text[len - 1] == ' ' || text[len - 1] == '\r'))
+		len--;
+	return len;
+}
+
+static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *list)
+{
+	const char *line = rec->data, *end = line + rec->size;
+
+	while (line < end && (line = memmem(line, (size_t)(end - line), "=>", 2))) {
+		const char *stop = memchr(line, '\n', (size_t)(end - line)) ?: end;
+		size_t len;
+
+		for (line += 2; line < stop && *line == ' ';)
+			line++;
+		len = line < stop ? name_length(line, (size_t)(stop - line)) : 0;
+		if (len && list->len < KT_MAX_FRAMES) {
+			u64 addr = kt_symbols_intern(rec->trace, line, len, kernel);
+
+			if (!addr || push(list, addr))
+				return -ENOMEM;
+		}
+		line = stop;
+	}
+	return 0;
+}
+
+int kt_stack_record_read(const struct kt_stack_format *format, const struct kt_record *rec,
+			 struct kt_stack_parts *parts)
+{
+	kt_addresses *list = format->kind == KT_STACK_KERNEL ? &parts->kernel : &parts->user;
+
+	if (!rec->event->format)
+		return rec->size ? read_text(rec, format->kind == KT_STACK_KERNEL, list) : 0;
+	if (!format->ips)
+		return 0;
+	return format->kind == KT_STACK_OWN ? read_own(format, rec, parts) :
+					      read_callers(format, rec, list);
+}
+
+static bool is_tracer(const char *name)
+{
+	static const char *const prefixes[] = {
+		"trace_event_",
+		"__traceiter_",
+		"perf_trace_",
+		"perf_tp_event",
+		"perf_syscall_",
+		"ftrace_",
+		"__ftrace_",
+		"trace_buffer_unlock",
+		"__trace_stack",
+		"stack_trace_save",
+		"event_trigger",
+		"stacktrace_",
+		"kprobe_",
+		"kretprobe_",
+		"__kretprobe_",
+		"aggr_pre_handler",
+		"opt_pre_handler",
+		"optimized_callback",
+		"rethook_",
+		"arch_rethook_",
+		"function_stack_",
+		"function_trace_",
+		"arch_ftrace_",
+		"__kprobe_trace",
+		"[FTRACE TRAMPOLINE]",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (kt_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+/* Trampolines have no names, so a nameless frame counts if one of the tracer's comes before it. */
+static u32 count_tracer_frames(struct kt_trace *trace, const struct kt_stack *stack)
+{
+	u32 count = 0;
+
+	for (; count + 1 < stack->nr_kernel; count++) {
+		const char *name = kt_symbolize_kernel(trace, stack->kernel[count], count).name;
+
+		if (stack->kernel[count] != TRAMPOLINE_MARKER && (name ? !is_tracer(name) : !count))
+			break;
+	}
+	return count;
+}
+
+struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts, const struct kt_record *rec)
+{
+	struct kt_stack stack = { (u32)parts->kernel.len, (u32)parts->user.len, parts->kernel.items,
+				  parts->user.items };
+	/* Time spent in the tracer is real, so a sample keeps every frame. */
+	u32 skip = kt_event_is(rec->event, KT_OWN_SYSTEM, "sample") ?
+			   0 :
+			   count_tracer_frames(rec->trace, &stack);
+
+	if (skip) {
+		stack.kernel += skip;
+		stack.nr_kernel -= skip;
+	}
+	return stack;
+}
