@@ -2,7 +2,7 @@
 #ifndef KT_BUILTIN_H
 #define KT_BUILTIN_H
 
-#include "script/vm.h"
+#include "script/vm/vm.h"
 
 /* What a built-in needs from the event. A handler's `needs` is the union. */
 #define KT_NEEDS_EVENT (1U << 0) /* anything at all: its value differs from hit to hit */

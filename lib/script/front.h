@@ -121,7 +121,7 @@ bool kt_condition(struct kt_compiler *cc, const struct kt_token *tokens);
 /* Defines a macro for each parameter in the script's header. */
 void kt_define_params(struct kt_compiler *cc);
 
-/* parse.c and parse_expr.c */
+/* parse.c and script/parse/expr.c */
 void kt_parse_items(struct kt_compiler *cc, struct kt_span span);
 struct kt_node *kt_parse_statements(struct kt_compiler *cc, struct kt_span span);
 kt_points kt_parse_points(struct kt_compiler *cc, struct kt_span span);

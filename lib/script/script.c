@@ -1,10 +1,10 @@
 /* Drives the passes that compiler.h lists. */
 #include "base/units.h"
-#include "script/code.h"
 #include "script/front.h"
 #include "script/list.h"
-#include "script/offload.h"
+#include "script/offload/offload.h"
 #include "script/values.h"
+#include "script/vm/code.h"
 
 #define SYSTEMTAP_STRING 512
 #define MAX_SITES_SHOWN 4

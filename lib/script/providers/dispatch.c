@@ -1,0 +1,351 @@
+/* From records to handlers. */
+#include <fnmatch.h>
+
+#include "base/units.h"
+#include "script/providers/hook.h"
+#include "trace/stack/stacks.h"
+#include "trace/stack/symbolize.h"
+#include "trace/text/text.h"
+
+/* A task, a softirq, an interrupt and an NMI can each be inside a tracepoint of one CPU. */
+#define LEVELS 4
+#define MAX_CPUS 65536
+
+/* What one kind of event sets off. */
+struct kt_event_route {
+	KT_VEC(struct kt_tap *) taps;
+	struct kt_spot *precedes;
+	struct kt_field_ref sampler;
+	bool is_sample;
+};
+
+/* Wrappers close the source that they read. This one stands in for a source that is not ours. */
+struct loan {
+	struct kt_source source, *inner;
+};
+
+static int loan_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
+{
+	struct kt_source *inner = container_of(source, struct loan, source)->inner;
+	int rc = inner->ops->next(inner, rec, err);
+
+	if (unlikely(rc > 0 && (*rec)->kind == KT_RECORD_LOST)) {
+		inner->lost += (*rec)->lost;
+		inner->gaps += !(*rec)->lost;
+	}
+	return rc;
+}
+
+static int loan_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
+{
+	return kt_source_select(container_of(source, struct loan, source)->inner, wanted, ctx);
+}
+
+static const struct kt_source_ops loan_ops = { loan_next, loan_select };
+
+static void close_dispatch(void *state)
+{
+	struct kt_tapset *set = state;
+
+	kt_source_close(set->source);
+	kt_vec_for_each(&set->routes, route) {
+		if (*route)
+			kt_vec_fini(&(*route)->taps);
+		free(*route);
+	}
+	kt_vec_fini(&set->routes);
+}
+
+static bool spot_matches(const struct kt_spot *spot, const struct kt_event *event)
+{
+	if (!spot || !spot->name)
+		return false;
+	if (kt_event_is_text(event))
+		return !fnmatch(spot->name, event->name, 0) &&
+		       (!*event->system || !spot->system ||
+			!fnmatch(spot->system, event->system, 0));
+	return kt_event_is(event, spot->system, spot->name);
+}
+
+static bool is_wanted(const struct kt_event *event, void *ctx)
+{
+	const struct kt_tapset *set = ctx;
+
+	if ((set->has_syscalls && kt_syscall_source_reads(event, NULL)) ||
+	    ((set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK)) && kt_event_is_stack(event)))
+		return true;
+	kt_map_for_each(&set->spots, struct kt_spot, spot)
+		if (spot_matches(spot, event))
+			return true;
+	return false;
+}
+
+static int wrap_source(struct kt_compiler *cc, struct kt_tapset *set, struct kt_source **source)
+{
+	bool stacks = set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK);
+	struct kt_source *wrapped;
+	struct loan *loan;
+	int rc = 0;
+
+	if (!stacks && !set->has_syscalls)
+		return 0;
+	loan = kt_cc_new(cc, struct loan);
+	loan->source = (struct kt_source){ &loan_ops, (*source)->trace, (*source)->fed };
+	loan->inner = *source;
+	wrapped = &loan->source;
+	if (stacks)
+		rc = kt_source_with_stacks(wrapped, &wrapped, cc->err);
+	if (!rc && set->has_syscalls) {
+		rc = kt_source_with_syscalls(wrapped, &wrapped, cc->err);
+		set->decoder = rc ? NULL : wrapped;
+	}
+	if (!rc)
+		*source = set->source = wrapped;
+	return rc;
+}
+
+/* The last pair of lists is for calls that the table lacks. */
+static kt_taps *syscall_route(const struct kt_tapset *set, const struct kt_syscall *call,
+			      bool is_return)
+{
+	return &set->syscall_routes[2 * (call ? kt_syscall_index(call) : kt_nr_syscalls) +
+				    is_return];
+}
+
+static void route_syscalls(struct kt_compiler *cc, struct kt_tapset *set)
+{
+	set->syscall_routes = kt_cc_alloc(cc, 2 * (kt_nr_syscalls + 1) * sizeof(kt_taps));
+	kt_vec_for_each(&set->taps, it) {
+		struct kt_tap *tap = *it;
+
+		if (tap->ops->class != KT_CLASS_SYSCALL)
+			continue;
+		kt_list_push(cc, syscall_route(set, tap->call, tap->is_return), tap);
+		for (size_t i = 0; !tap->call && i < kt_nr_syscalls; i++)
+			kt_list_push(cc, syscall_route(set, &kt_syscalls[i], tap->is_return), tap);
+	}
+}
+
+int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **source)
+{
+	struct kt_tapset *set = kt_tapset(cc);
+	struct kt_trace *trace = (*source)->trace;
+	int rc = cc->plan ? kt_memo_save(cc, trace) : 0;
+
+	/* Loading the note puts it in the recording. */
+	if (!vm && (set->needs & KT_NEEDS_KALLSYMS))
+		kt_trace_note(trace, KT_NOTE_KALLSYMS, NULL);
+	if (rc || !vm)
+		return rc;
+	set->vm = vm;
+	set->return_pop = kt_abi_of_trace(trace) == KT_ABI_X86_64 ? 8 : 0;
+	kt_map_for_each(&set->spots, struct kt_spot, spot)
+		spot->anywhere = kt_memo_get(cc, "anywhere", spot->key);
+	if (set->has_syscalls)
+		route_syscalls(cc, set);
+	kt_cc_defer(cc, close_dispatch, set);
+	if (kt_source_select(*source, is_wanted, set))
+		return kt_nomem(cc->err);
+	return wrap_source(cc, set, source);
+}
+
+static KT_ASIDE struct kt_event_route *new_route(struct kt_tapset *set,
+						 const struct kt_event *event)
+{
+	struct kt_event_route *route;
+
+	if (kt_vec_extend(&set->routes, event->serial + 1))
+		return NULL;
+	route = set->routes.items[event->serial] = calloc(1, sizeof(*route));
+	if (!route)
+		return NULL;
+	route->sampler.name = "sampler";
+	kt_vec_for_each(&set->taps, it) {
+		struct kt_tap *tap = *it;
+
+		if (spot_matches(tap->companion, event))
+			route->precedes = tap->companion;
+		if (!spot_matches(tap->spot, event))
+			continue;
+		route->is_sample = tap->ops->class == KT_CLASS_OTHER;
+		if (kt_vec_push(&route->taps, tap))
+			return NULL;
+	}
+	return route;
+}
+
+static size_t companion_index(const struct kt_record *rec)
+{
+	size_t level = rec->flags & KT_FLAG_NMI	    ? 3 :
+		       rec->flags & KT_FLAG_HARDIRQ ? 2 :
+						      (rec->flags & KT_FLAG_SOFTIRQ) != 0;
+
+	return (size_t)rec->cpu % MAX_CPUS * LEVELS + level;
+}
+
+static const struct kt_record *companion_of(const struct kt_spot *spot, const struct kt_record *rec)
+{
+	size_t index = companion_index(rec);
+	const struct kt_record *saved;
+
+	if (index >= spot->latest.len)
+		return NULL;
+	saved = &spot->latest.items[index].rec;
+	return saved->event && saved->tid == rec->tid ? saved : NULL;
+}
+
+/* What a probe saved belongs to the event that comes next, and to no later one. */
+static void forget_companion(struct kt_spot *spot, const struct kt_record *rec)
+{
+	if (spot && companion_index(rec) < spot->latest.len)
+		spot->latest.items[companion_index(rec)].rec.event = NULL;
+}
+
+static u64 mark_of(struct kt_hit *hit, const struct kt_record *rec)
+{
+	const struct kt_field *field;
+
+	if (hit->step)
+		return hit->step->entry_ts;
+	field = kt_field_ref_bind(&hit->tap->stack_pointer, rec);
+	return (field ? kt_field_int(field, rec) : 0) -
+	       (hit->tap->opens ? 0 : hit->set->return_pop);
+}
+
+/* Finds the records that go with this one. Returns 1 if the handler should run, 0 or -ENOMEM. */
+static int complete(struct kt_hit *hit, const struct kt_record *rec)
+{
+	struct kt_tap *tap = hit->tap;
+
+	if (tap->opens) {
+		hit->call = kt_pairing_enter(tap->pairing, tap->opens, rec, mark_of(hit, rec));
+		if (!hit->call || (!hit->step && kt_record_save(&hit->call->saved, rec)))
+			return -ENOMEM;
+		return tap->site->handler != NULL;
+	}
+	/* Calls that began before the run, and new children, return without an entry. */
+	if (hit->step && !hit->step->has_entry && (tap->needs & (KT_NEEDS_ENTRY | KT_NEEDS_ARGS)))
+		return 0;
+	if (tap->pairing) {
+		hit->call = kt_pairing_leave(tap->pairing, tap, rec, mark_of(hit, rec));
+		hit->saved = hit->call ? &hit->call->saved.rec : NULL;
+	} else if (tap->companion) {
+		hit->saved = companion_of(tap->companion, rec);
+	} else {
+		return 1;
+	}
+	tap->unpaired += !hit->saved;
+	return hit->saved != NULL;
+}
+
+static int fire(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_record *rec,
+		const struct kt_syscall_step *step)
+{
+	struct kt_hit hit = { cc->sites, tap, step };
+	struct kt_context ctx = { tap->site, rec, rec->trace, rec->ts, &hit };
+	int rc = complete(&hit, rec);
+
+	if (rc <= 0)
+		return rc ? kt_nomem(cc->err) : 0;
+	return kt_vm_run(hit.set->vm, tap->site->handler, &ctx);
+}
+
+/* An event that one handler wants from every task is still limited to the target for the others. */
+static bool out_of_scope(const struct kt_tapset *set, const struct kt_tap *tap,
+			 const struct kt_record *rec)
+{
+	const struct kt_task *task;
+
+	if (likely(!tap->spot->anywhere) || tap->anywhere || !set->scoped)
+		return false;
+	task = kt_procs_find(rec->trace->procs, rec->tid);
+	return !task || !task->in_target;
+}
+
+static KT_ASIDE int follow_route(struct kt_compiler *cc, struct kt_event_route *route,
+				 const struct kt_record *rec)
+{
+	const struct kt_field *sampler =
+		route->is_sample ? kt_field_ref_bind(&route->sampler, rec) : NULL;
+	struct kt_spot *companion = NULL;
+	int rc = 0;
+
+	if (route->precedes) {
+		size_t index = companion_index(rec);
+
+		if (kt_vec_extend(&route->precedes->latest, index + 1) ||
+		    kt_record_save(&route->precedes->latest.items[index], rec))
+			return kt_nomem(cc->err);
+	}
+	for (size_t i = 0; i < route->taps.len && !rc; i++) {
+		struct kt_tap *tap = route->taps.items[i];
+
+		companion = tap->companion ?: companion;
+		if ((!sampler || kt_field_int(sampler, rec) == (u64)tap->sampler) &&
+		    !out_of_scope(cc->sites, tap, rec))
+			rc = fire(cc, tap, rec, NULL);
+	}
+	forget_companion(companion, rec);
+	return rc;
+}
+
+int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec)
+{
+	struct kt_tapset *set = cc->sites;
+	const struct kt_syscall_step *step;
+	struct kt_event_route *route;
+	int rc;
+
+	if (unlikely(rec->kind != KT_RECORD_EVENT)) {
+		if (rec->kind == KT_RECORD_LOST)
+			kt_vec_for_each(&set->pairings, pairing)
+				kt_pairing_clear(*pairing);
+		return 0;
+	}
+	route = rec->event->serial < set->routes.len ? set->routes.items[rec->event->serial] : NULL;
+	if (unlikely(!route) && !(route = new_route(set, rec->event)))
+		return kt_nomem(cc->err);
+	rc = route->taps.len || route->precedes ? follow_route(cc, route, rec) : 0;
+	step = set->decoder ? kt_syscall_step(set->decoder) : NULL;
+	if (step)
+		kt_vec_for_each(syscall_route(set, step->call, step->is_return), tap)
+			rc = rc ?: fire(cc, *tap, rec, step);
+	return rc;
+}
+
+static void report_faults(struct kt_compiler *cc, const struct kt_tap *tap)
+{
+	kt_vec_for_each(&tap->readings, it) {
+		const struct kt_reading *reading = *it;
+
+		if (!reading || !reading->faults)
+			continue;
+		kt_warn(&cc->log, "at %s, %s was unreadable %s %s and gave %s", tap->site->name,
+			reading->path->key, kt_count_text(reading->faults).s,
+			reading->faults == 1 ? "time" : "times",
+			reading->path->is_string ?
+				"\"(fault)\": the pointer was bad, or its page not yet mapped in" :
+				"0: a pointer on the way was NULL");
+	}
+}
+
+void kt_sites_report(struct kt_compiler *cc)
+{
+	const struct kt_tapset *set = cc->sites;
+
+	if (!set)
+		return;
+	kt_vec_for_each(&set->taps, it) {
+		const struct kt_tap *tap = *it;
+
+		report_faults(cc, tap);
+		if (tap->unpaired)
+			kt_warn(&cc->log, "%s skipped %s %s whose %s not traced", tap->site->name,
+				kt_count_text(tap->unpaired).s, tap->unpaired == 1 ? "hit" : "hits",
+				tap->companion ? "arguments were" : "entry was");
+	}
+	if (set->decoder)
+		kt_syscall_source_warn(
+			set->decoder, set->needs & KT_NEEDS_STRINGS ? &set->syscalls.strings : NULL,
+			&cc->log);
+}

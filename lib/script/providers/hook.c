@@ -1,0 +1,180 @@
+/* The providers' shared state, their tables, and the events that taps share. */
+#include <ctype.h>
+
+#include "script/providers/hook.h"
+
+#define MAX_PROBE_ARGS 128
+#define MAX_FIELD_NAME 24
+
+const struct kt_provider *const kt_trace_providers[] = {
+	kt_function_providers,
+	kt_tracepoint_providers,
+	kt_syscall_providers,
+	kt_sample_providers,
+	NULL,
+};
+
+const struct kt_builtin_table kt_trace_builtins[] = {
+	{ "Clocks", kt_clock_builtins },
+	{ "The current task", kt_task_builtins },
+	{ "The current probe", kt_probe_builtins },
+	{ "Arguments and memory", kt_memory_builtins },
+	{ "Stacks and symbols", kt_stack_builtins },
+	{ 0 },
+};
+
+static void tapset_free(void *state)
+{
+	struct kt_tapset *set = state;
+
+	kt_map_for_each(&set->spots, struct kt_spot, spot) {
+		kt_vec_for_each(&spot->latest, saved)
+			kt_buf_fini(&saved->bytes);
+		kt_vec_fini(&spot->latest);
+	}
+	kt_map_for_each(&set->kept, char *, text)
+		free(*text);
+	kt_buf_fini(&set->scratch);
+	kt_map_fini(&set->kept);
+	kt_map_fini(&set->paths);
+	kt_map_fini(&set->spots);
+	kt_map_fini(&set->memo);
+}
+
+struct kt_tapset *kt_tapset(struct kt_compiler *cc)
+{
+	struct kt_tapset *set = cc->sites;
+
+	if (set)
+		return set;
+	set = kt_cc_new(cc, struct kt_tapset);
+	set->paths = KT_MAP(struct kt_path);
+	set->spots = KT_MAP(struct kt_spot);
+	set->memo = KT_MAP(const char *);
+	set->kept = KT_MAP(char *);
+	kt_cc_defer(cc, tapset_free, set);
+	cc->sites = set;
+	kt_memo_load(cc, set);
+	if (cc->plan && kt_plan_is_scoped(cc->plan))
+		kt_memo_put(cc, "scoped", "", "");
+	set->scoped = kt_memo_get(cc, "scoped", "");
+	return set;
+}
+
+struct kt_tap *kt_tap_add(struct kt_compiler *cc, kt_sites *sites,
+			  const struct kt_provider *provider, const char *name)
+{
+	struct kt_tap *tap = kt_cc_new(cc, struct kt_tap);
+
+	tap->ops = provider->ops;
+	tap->function = "";
+	tap->site = kt_site_add(cc, sites, provider, name, tap);
+	return tap;
+}
+
+const char *kt_point_string(const struct kt_point *point, const char *name)
+{
+	kt_vec_for_each(&point->parts, part)
+		if (kt_streq(part->name, name) && part->arg && part->arg->kind == KT_N_STRING)
+			return part->arg->text;
+	return NULL;
+}
+
+struct kt_spot *kt_spot_get(struct kt_compiler *cc, const char *key)
+{
+	struct kt_map *spots = &kt_tapset(cc)->spots;
+	struct kt_spot *spot = kt_map_put_str(spots, key);
+
+	if (!spot)
+		kt_cc_throw(cc, kt_nomem(cc->err));
+	spot->key = kt_map_key(spots, spot, NULL);
+	return spot;
+}
+
+/* "file_f_flags" for $file->f_flags. Of a long chain, the end says most. */
+static const char *field_name(struct kt_compiler *cc, const char *hint)
+{
+	static const char *const reserved[] = { "comm", "cpu", "stacktrace", "ip", "func", "ret" };
+	char *name = kt_cc_alloc(cc, strlen(hint) + 1);
+	size_t len = 0;
+
+	for (const char *c = hint; *c; c++) {
+		if (isalnum((unsigned char)*c))
+			name[len++] = (char)tolower((unsigned char)*c);
+		else if (len && name[len - 1] != '_')
+			name[len++] = '_';
+	}
+	while (len && name[len - 1] == '_')
+		name[--len] = '\0';
+	if (len > MAX_FIELD_NAME)
+		name += len - MAX_FIELD_NAME;
+	while (*name && !isalpha((unsigned char)*name))
+		name++;
+	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
+		if (kt_streq(name, reserved[i]))
+			return kt_cc_printf(cc, "v_%s", name);
+	return !*name || kt_starts_with(name, "common_") ? kt_cc_printf(cc, "v%s", name) : name;
+}
+
+const char *kt_spot_field(struct kt_compiler *cc, struct kt_spot *spot, const char *hint,
+			  const char *fetch)
+{
+	struct kt_spot_arg arg = { field_name(cc, hint), fetch };
+	bool taken;
+
+	kt_vec_for_each(&spot->args, other)
+		if (kt_streq(other->fetch, fetch))
+			return other->name;
+	if (spot->args.len == MAX_PROBE_ARGS)
+		return NULL;
+	do {
+		taken = false;
+		kt_vec_for_each(&spot->args, other)
+			taken |= kt_streq(other->name, arg.name);
+		if (taken)
+			arg.name = kt_cc_printf(cc, "%s_%zu", arg.name, spot->args.len);
+	} while (taken);
+	kt_list_push(cc, &spot->args, arg);
+	return arg.name;
+}
+
+int kt_spot_plan(struct kt_compiler *cc, struct kt_spot *spot)
+{
+	const char *args = NULL, *answer;
+	int rc;
+
+	if (spot->name)
+		return 0;
+	if (!cc->plan) {
+		answer = kt_memo_get(cc, "event", spot->key);
+		if (!answer)
+			return kt_memo_missing(cc, "the events of this probe");
+		spot->system = kt_memo_item(cc, &answer) ?: "";
+		spot->name = kt_memo_item(cc, &answer) ?: "";
+		return 0;
+	}
+	kt_vec_for_each(&spot->args, arg)
+		args = kt_cc_printf(cc, "%s%s%s=%s", args ?: "", args ? " " : "", arg->name,
+				    arg->fetch);
+	rc = kt_plan_site(cc->plan, spot->probe, args, &spot->event, cc->err);
+	if (rc)
+		return rc;
+	spot->system = spot->event->system;
+	spot->name = spot->event->name;
+	kt_memo_put(cc, "event", spot->key,
+		    kt_cc_printf(cc, "%s" KT_MEMO_SEPARATOR "%s", spot->system, spot->name));
+	return 0;
+}
+
+int kt_spot_stream(struct kt_compiler *cc, struct kt_spot *spot, const struct kt_tap *tap,
+		   const char *filter)
+{
+	if (tap->anywhere)
+		kt_memo_put(cc, "anywhere", spot->key, "");
+	if (!cc->plan)
+		return 0;
+	spot->event->anywhere |= tap->anywhere;
+	spot->event->stack |= (tap->needs & KT_NEEDS_STACK) != 0;
+	spot->event->ustack |= (tap->needs & KT_NEEDS_USTACK) != 0;
+	return kt_plan_stream(cc->plan, spot->event, filter, cc->err);
+}

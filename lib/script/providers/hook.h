@@ -1,0 +1,355 @@
+/*
+ * How scripts reach the kernel. Private to this folder.
+ *
+ *	path	what a script asks for, such as $file->f_inode->i_ino; the same at every site
+ *	tap	a provider's side of one site
+ *	spot	one event, which all the taps at one place share
+ *	reading	how one tap gets the value of one path
+ *
+ * Binding (bind.c) turns expressions into paths. Planning (plan.c) asks each tap for a reading of
+ * the paths that survive, and adds the spots to the plan. All that the running kernel had to answer
+ * goes into a memo (memo.c), which a recording keeps so that a replay can plan without a kernel.
+ */
+#ifndef KT_PROVIDERS_HOOK_H
+#define KT_PROVIDERS_HOOK_H
+
+#include "plan/site/site.h"
+#include "plan/syscalls.h"
+#include "script/builtin.h"
+#include "script/values.h"
+
+#define KT_NEEDS_ENTRY (KT_NEEDS_PRIVATE << 0)	 /* a return needs to be paired with its entry */
+#define KT_NEEDS_KEPT (KT_NEEDS_PRIVATE << 1)	 /* it looks up what keep_string() saved */
+#define KT_NEEDS_ARGS (KT_NEEDS_PRIVATE << 2)	 /* the arguments of a system call */
+#define KT_NEEDS_STRINGS (KT_NEEDS_PRIVATE << 3) /* and the strings that they point to */
+
+#define KT_COMPAT_NR (INT64_C(1) << 32) /* is added to the number of a 32-bit system call */
+
+enum kt_step {
+	/* Roots. */
+	KT_STEP_VARIABLE, /* text: "file", "return", "arg1", "$parms", "%rdi" */
+	KT_STEP_CONSTANT, /* number */
+	KT_STEP_CURRENT,  /* the current task */
+	KT_STEP_BAD,	  /* text says why it cannot be read */
+
+	KT_STEP_ENTRY,	/* the value so far is taken at entry */
+	KT_STEP_MEMBER, /* text */
+	KT_STEP_INDEX,	/* number */
+	KT_STEP_CAST,	/* text is the type */
+	KT_STEP_ADDRESS,
+	KT_STEP_ADD, /* number, in bytes */
+	/* For these three, number is a size in bytes, negated for a signed value. */
+	KT_STEP_NARROW,
+	KT_STEP_LOAD,
+	KT_STEP_USER_LOAD,
+	KT_STEP_STRING,
+	KT_STEP_USER_STRING,
+	KT_STEP_PRETTY, /* number is the depth */
+};
+
+/* Paths are interned, so equal ones are one object. */
+struct kt_path {
+	const struct kt_path *parent, *root;
+	enum kt_step step;
+	const char *text;
+	s64 number;
+	const char *key; /* as a script might write it */
+	u32 id, depth;
+	bool is_string;
+};
+
+/* A field by name, looked up again only when the kind of record changes. */
+struct kt_field_ref {
+	const char *name;
+	const struct kt_event *event;
+	const struct kt_field *field;
+	struct kt_field text; /* the reader, for text input */
+};
+
+struct kt_reading_part {
+	const char *before;
+	struct kt_reading *reading; /* may be NULL */
+	char format;		    /* 'd', 'x' or 's' */
+};
+
+struct kt_reading {
+	const struct kt_path *path;
+	/* Sets call->result. It may return KT_UNREADABLE. */
+	int (*read)(struct kt_call *call, struct kt_reading *reading);
+	u32 needs;
+	s64 number; /* a constant, an addend or an argument's index */
+	const char *text;
+	u32 bits; /* if not 0, the value is cut to these and extended */
+	bool is_signed;
+
+	struct kt_field_ref field;
+	s64 item; /* 1 + an index into an array field; 0 for none */
+	/* The pointers on the way. The kernel leaves garbage in a field that it cannot fetch. */
+	KT_LIST(struct kt_field_ref) guards;
+	bool saved; /* the fields are those of the hit's saved record */
+
+	struct kt_fetch *fetch; /* to be added to @spot when the reading is captured */
+	struct kt_spot *spot;
+	const char *caveat; /* a warning, if the reading is used */
+
+	KT_LIST(struct kt_reading_part) parts; /* of $$parms and the like */
+	struct kt_span span;
+	u64 faults;
+};
+
+#define KT_UNREADABLE 1
+
+struct kt_spot_arg {
+	const char *name, *fetch;
+};
+
+struct kt_saved_record {
+	struct kt_record rec;
+	struct kt_buf bytes;
+};
+
+struct kt_spot {
+	const char *key;
+	const struct kt_probe_site *probe; /* NULL in a replay */
+	const char *system, *name;	   /* of its records; for text input, @name may be a glob */
+	KT_LIST(struct kt_spot_arg) args;
+	struct kt_plan_event *event;
+	bool anywhere;
+	/* For the probe that gives a tracepoint its raw arguments: by CPU and interrupt level. */
+	KT_VEC(struct kt_saved_record) latest;
+};
+
+struct kt_tap {
+	const struct kt_tap_ops *ops;
+	struct kt_site *site;
+	const char *function; /* what ppfunc() gives */
+	const char *module;
+	bool is_return, anywhere;
+	struct kt_spot *spot;
+	struct kt_spot *companion;     /* of a tracepoint, if raw arguments are read */
+	const struct kt_syscall *call; /* NULL for any */
+	const struct kt_plan_sampler *sampling;
+	int sampler; /* its index in the plan */
+
+	KT_LIST(struct kt_reading *) readings; /* by the id of the path */
+	u32 needs;
+	struct kt_pairing *pairing; /* of a return tap that needs its entry, and of that entry */
+	struct kt_tap *opens;	    /* in such an entry: the return tap */
+	struct kt_field_ref stack_pointer;
+	u64 unpaired;
+};
+
+typedef KT_LIST(struct kt_tap *) kt_taps;
+
+struct kt_tap_variable {
+	const char *name, *type;
+};
+
+typedef KT_LIST(struct kt_tap_variable) kt_tap_variables;
+
+/* These return 0 or -errno, with a message in cc->err that has no place yet. */
+struct kt_tap_ops {
+	enum kt_site_class class;
+	/* Fills @reading for its path, whose root is a variable. It adds nothing to the plan. */
+	int (*find)(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+	/* Optional: whether $@name is a string. */
+	bool (*is_string)(struct kt_compiler *cc, struct kt_tap *tap, const char *name);
+	/* Optional. With @all, also those that $$parms leaves out. */
+	void (*variables)(struct kt_compiler *cc, struct kt_tap *tap, bool all,
+			  kt_tap_variables *variables);
+	/* Where returns can be probed: makes @entry, so far a copy of @tap, the tap at its entry.
+	 */
+	int (*twin)(struct kt_compiler *cc, struct kt_tap *tap, struct kt_tap *entry);
+	/* Asks for the records, once all readings are captured. Also called in a replay. */
+	int (*plan)(struct kt_compiler *cc, struct kt_tap *tap, const char *filter);
+};
+
+struct kt_event_route;
+
+/* What cc->sites points to. */
+struct kt_tapset {
+	struct kt_map paths; /* key to struct kt_path */
+	struct kt_map spots; /* key to struct kt_spot */
+	struct kt_map memo;  /* question to const char * */
+	struct kt_map kept;  /* address to char *, for keep_string() */
+	kt_taps taps;	     /* those that the VM serves, in the order in which they run */
+	KT_LIST(struct kt_pairing *) pairings;
+	struct kt_syscall_request syscalls;
+	bool has_syscalls, keeps_strings, scoped;
+	bool task_handles; /* task pointers read as thread ids, to compare with task_current() */
+	u32 needs;
+
+	struct kt_vm *vm;
+	struct kt_source *source, *decoder;
+	KT_VEC(struct kt_event_route *) routes; /* by the serial of the event */
+	kt_taps *syscall_routes;
+	u32 return_pop; /* how far a return moves the stack pointer */
+	s64 epoch;
+	struct kt_buf scratch;
+};
+
+/* What a context's `data` points to. */
+struct kt_hit {
+	struct kt_tapset *set;
+	struct kt_tap *tap;
+	const struct kt_syscall_step *step;
+	const struct kt_record *saved; /* the entry's, or that of a tracepoint's companion */
+	struct kt_open_call *call;
+};
+
+/* tap.c */
+struct kt_tapset *kt_tapset(struct kt_compiler *cc);
+struct kt_tap *kt_tap_add(struct kt_compiler *cc, kt_sites *sites,
+			  const struct kt_provider *provider, const char *name);
+struct kt_spot *kt_spot_get(struct kt_compiler *cc, const char *key);
+/* The name of the field that holds @fetch, which is added if it is new; NULL if there is no room.
+ */
+const char *kt_spot_field(struct kt_compiler *cc, struct kt_spot *spot, const char *hint,
+			  const char *fetch);
+/* Adds the spot's probe to the plan, once; in a replay, recalls the name of its event. */
+int kt_spot_plan(struct kt_compiler *cc, struct kt_spot *spot);
+/* Streams the spot's event with the stacks that @tap needs. */
+int kt_spot_stream(struct kt_compiler *cc, struct kt_spot *spot, const struct kt_tap *tap,
+		   const char *filter);
+/* The string of the part called @name; NULL if there is none. */
+const char *kt_point_string(const struct kt_point *point, const char *name);
+
+static inline struct kt_tap *kt_tap_of(const struct kt_site *site)
+{
+	return site && site->provider->ops ? site->data : NULL;
+}
+
+static inline bool kt_is_glob(const char *text)
+{
+	return strpbrk(text, "*?[");
+}
+
+/* path.c */
+const struct kt_path *kt_path_step(struct kt_compiler *cc, const struct kt_path *parent,
+				   enum kt_step step, const char *text, s64 number);
+const struct kt_path *kt_path_variable(struct kt_compiler *cc, const char *name, bool is_string);
+bool kt_path_has(const struct kt_path *path, enum kt_step step);
+/* The nearest path, from @path up, that is not just a mark of entry. */
+const struct kt_path *kt_path_plain(const struct kt_path *path);
+/* "->a->b", if @path is only members of its root, or of its root as a pointer to @type. */
+const char *kt_path_members(struct kt_compiler *cc, const struct kt_path *path, const char *type);
+/* Applies the steps of @path to @fetch, which holds its root. @probe may be NULL. */
+int kt_path_apply(struct kt_compiler *cc, const struct kt_probe_site *probe,
+		  const struct kt_path *path, struct kt_fetch *fetch);
+
+/* memo.c. Answers last as long as the script; NULL if there is none. */
+#define KT_NOTE_SCRIPT "script"
+#define KT_MEMO_SEPARATOR "\x1f"
+void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, const char *answer);
+const char *kt_memo_get(struct kt_compiler *cc, const char *topic, const char *key);
+/* Cuts the next item off an answer; NULL at its end. */
+const char *kt_memo_item(struct kt_compiler *cc, const char **answer);
+void kt_memo_load(struct kt_compiler *cc, struct kt_tapset *set);
+int kt_memo_save(struct kt_compiler *cc, struct kt_trace *trace);
+/* -ENOENT: the recording lacks @what. */
+int kt_memo_missing(struct kt_compiler *cc, const char *what);
+
+/* find.c. @tap is NULL in the run loop's probes. */
+int kt_tap_find(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path *path,
+		struct kt_reading **result);
+/* For a provider's find(): reads @root, with the path's steps applied, by the probe of @spot. */
+int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading, struct kt_spot *spot,
+		     const struct kt_fetch *root);
+/* The same in a replay, from what kt_reading_capture() left in the memo. */
+int kt_reading_recall(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+int kt_reading_fetch_text(struct kt_compiler *cc, const struct kt_reading *reading,
+			  const char **text);
+int kt_reading_capture(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+/* Applies a step that narrows, if @path ends in one, and returns the rest. */
+const struct kt_path *kt_reading_narrow(struct kt_reading *reading, const struct kt_path *path);
+bool kt_reading_may_fault(const struct kt_reading *reading);
+
+/* pretty.c: $$parms, $$vars, $$return and $x$. */
+bool kt_path_is_template(const struct kt_path *path);
+int kt_template_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+
+/* read.c */
+extern const struct kt_builtin kt_value_long, kt_value_string, kt_value_string_or;
+const struct kt_field *kt_field_ref_bind(struct kt_field_ref *ref, const struct kt_record *rec);
+int kt_read_constant(struct kt_call *call, struct kt_reading *reading);
+int kt_read_field(struct kt_call *call, struct kt_reading *reading);
+int kt_read_tgid_of_field(struct kt_call *call, struct kt_reading *reading);
+
+static inline s64 kt_reading_cut(const struct kt_reading *reading, u64 value)
+{
+	unsigned int spare = -reading->bits & 63U;
+
+	return reading->is_signed ? (s64)(value << spare) >> spare : (s64)(value << spare >> spare);
+}
+
+/* memory.c: the built-ins that binding turns into paths, by their variant. */
+enum kt_intrinsic {
+	KT_IS_ARG = 1 << 8, /* the low byte has a size, or a size negated */
+	KT_IS_LOAD = 2 << 8,
+	KT_IS_USER_LOAD = 3 << 8,
+	KT_IS_STRING = 4 << 8,
+	KT_IS_USER_STRING = 5 << 8,
+	KT_IS_RETURN = 6 << 8,
+	KT_IS_REGISTER = 7 << 8,
+	KT_IS_CURRENT = 8 << 8,
+	KT_IS_KEEP = 9 << 8,
+	KT_IS_ANYWHERE = 10 << 8,
+	KT_IS_HZ = 11 << 8,
+};
+
+extern const struct kt_builtin kt_memory_builtins[], kt_keep_string, kt_kept_string;
+
+/* chain.c: the path of a node that reads kernel data, given @base, the path of its first kid. */
+const struct kt_path *kt_chain_path(struct kt_compiler *cc, const kt_sites *sites,
+				    const struct kt_node *node, const struct kt_path *base);
+bool kt_node_is_chain(const struct kt_node *node);
+
+/* entry.c */
+struct kt_entry_value {
+	s64 number; /* or the length of a string */
+	size_t offset;
+};
+
+/* A call that has not returned yet. */
+struct kt_open_call {
+	const struct kt_tap *tap; /* of its return */
+	u64 mark;		  /* its stack pointer; a system call's time of entry */
+	u64 ts;
+	struct kt_saved_record saved;
+	KT_VEC(struct kt_entry_value) values;
+	struct kt_buf strings;
+};
+
+/* Moves the expressions of @entry in @handler to a new handler, which is NULL if there are none. */
+int kt_entry_split(struct kt_compiler *cc, struct kt_handler *handler, struct kt_handler **entry);
+struct kt_pairing *kt_pairing_new(struct kt_compiler *cc);
+/* NULL if memory runs out; and if the entry was not seen. Valid until the next of either. */
+struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_tap *tap,
+				      const struct kt_record *rec, u64 mark);
+struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_tap *tap,
+				      const struct kt_record *rec, u64 mark);
+void kt_pairing_clear(struct kt_pairing *pairing);
+int kt_record_save(struct kt_saved_record *saved, const struct kt_record *rec);
+
+/* filter.c: what every record that @tap's handler acts on passes; NULL if there is no such test. */
+const char *kt_tap_filter(struct kt_compiler *cc, struct kt_tap *tap);
+
+/* context.c and stack.c */
+extern const struct kt_builtin kt_clock_builtins[], kt_task_builtins[], kt_probe_builtins[];
+extern const struct kt_builtin kt_stack_builtins[];
+int kt_return_clock(struct kt_call *call, const struct kt_builtin *clock, u64 ts);
+int kt_return_execname(struct kt_call *call);
+
+/* The providers. */
+extern const struct kt_provider kt_function_providers[], kt_tracepoint_providers[];
+extern const struct kt_provider kt_syscall_providers[], kt_sample_providers[];
+/* Warns of calls that C libraries have replaced by others, which the script does not probe. */
+void kt_syscall_warn_successors(struct kt_compiler *cc);
+/* For kt_site_kernel_value(). */
+bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_tap *tap,
+			     const struct kt_reading *reading, struct kt_kernel_value *value);
+int kt_function_entry_spot(struct kt_compiler *cc, struct kt_tap *tap, struct kt_spot **spot);
+/* NULL for text input. */
+const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_tap *tap);
+
+#endif

@@ -1,0 +1,215 @@
+/* Plans the handlers that run in the VM: the values that each tap captures, then the events. */
+#include "script/providers/hook.h"
+
+/* What a handler reads, in the functions that it calls too. */
+struct survey {
+	struct kt_compiler *cc;
+	struct kt_handler *handler, *entry;
+	KT_LIST(struct kt_function *) functions;
+	kt_nodes values;
+	const struct kt_node *late_string; /* a kernel_string() of a pointer from elsewhere */
+	u32 needs;
+};
+
+static int survey_node(struct kt_node *node, void *ctx);
+
+static int survey_function(struct survey *s, struct kt_function *function)
+{
+	int rc = 0;
+
+	kt_vec_for_each(&s->functions, seen)
+		if (*seen == function)
+			return 0;
+	kt_list_push(s->cc, &s->functions, function);
+	if (function->overload)
+		rc = survey_function(s, function->overload);
+	return rc ?: kt_node_walk(function->body, survey_node, s);
+}
+
+static int survey_node(struct kt_node *node, void *ctx)
+{
+	struct survey *s = ctx;
+	struct kt_tapset *set = kt_tapset(s->cc);
+
+	if (node->kind == KT_N_ENTRY)
+		return kt_cc_error(s->cc, node->span, "@entry must be in a probe, not a function");
+	if (node->kind != KT_N_CALL)
+		return 0;
+	if (node->function)
+		return survey_function(s, node->function);
+	s->needs |= node->builtin->needs;
+	set->keeps_strings |= node->builtin == &kt_keep_string;
+	if (node->builtin == &kt_kept_string)
+		s->late_string = node;
+	if (kt_node_is_value(node) || node->builtin == &kt_value_string_or) {
+		set->task_handles |= ((const struct kt_path *)node->data)->step == KT_STEP_CURRENT;
+		kt_list_push(s->cc, &s->values, node);
+	}
+	return 0;
+}
+
+static int survey(struct kt_compiler *cc, struct kt_handler *handler, struct survey *s)
+{
+	s->cc = cc;
+	s->handler = handler;
+	return kt_node_walk(handler->body, survey_node, s);
+}
+
+/* A value from a library alias is blamed on the script's probe point. */
+static int blame(struct kt_compiler *cc, const struct kt_site *site, struct kt_span span, int rc)
+{
+	if (site->provider->ops && site->written && (!span.file || span.file->library))
+		span = site->written->span;
+	if (site->provider->ops &&
+	    (site->handler->sites.len > 1 || !site->alias || !kt_streq(site->alias, site->name)))
+		kt_err_prefix(cc->err, "at %s: ", site->name);
+	return kt_cc_locate(cc, span, rc);
+}
+
+static int capture_value(struct kt_compiler *cc, struct kt_site *site, struct kt_node *node)
+{
+	const struct kt_path *path = node->data;
+	struct kt_tap *tap = kt_tap_of(site);
+	struct kt_reading *reading;
+	int rc;
+
+	if (node->kind != KT_N_CALL ||
+	    (tap && path->id < tap->readings.len && tap->readings.items[path->id]))
+		return 0;
+	rc = kt_tap_find(cc, tap, path, &reading) ?: kt_reading_capture(cc, tap, reading);
+	if (rc)
+		return blame(cc, site, node->span, rc);
+	if (!tap) {
+		*node = *kt_node_number(cc, node->span, reading->number);
+		node->type = KT_LONG;
+		return 0;
+	}
+	if (reading->caveat && site == site->handler->sites.items[0])
+		kt_cc_warn(cc, node->span, "%s", reading->caveat);
+	reading->span = node->span;
+	while (tap->readings.len <= path->id)
+		kt_list_push(cc, &tap->readings, NULL);
+	tap->readings.items[path->id] = reading;
+	return 0;
+}
+
+static int capture_values(struct kt_compiler *cc, const struct survey *s, struct kt_site *site)
+{
+	struct kt_tap *tap = kt_tap_of(site);
+	int rc = 0;
+
+	if (s->late_string && !kt_tapset(cc)->keeps_strings)
+		return kt_cc_error(cc, s->late_string->span, "%s; or see keep_string()",
+				   ((const struct kt_path *)s->late_string->data)->root->text);
+	kt_vec_for_each(&s->values, node)
+		rc = rc ?: capture_value(cc, site, *node);
+	if (tap) {
+		tap->needs |= s->needs;
+		kt_list_push(cc, &kt_tapset(cc)->taps, tap);
+	}
+	kt_tapset(cc)->needs |= tap ? tap->needs : s->needs & ~(KT_NEEDS_STACK | KT_NEEDS_USTACK);
+	return rc;
+}
+
+/* The tap at the entry of @tap's calls. It has a handler only if @entry has work for one. */
+static int add_entry(struct kt_compiler *cc, struct kt_tap *tap, const struct survey *entry)
+{
+	struct kt_tap *twin = kt_cc_new(cc, struct kt_tap);
+	struct kt_site *site = kt_cc_new(cc, struct kt_site);
+	int rc;
+
+	*twin = (struct kt_tap){ tap->ops,
+				 site,
+				 tap->function,
+				 tap->module,
+				 .anywhere = tap->anywhere,
+				 .call = tap->call,
+				 .pairing = tap->pairing,
+				 .opens = tap };
+	*site = *tap->site;
+	site->data = twin;
+	rc = tap->ops->twin(cc, tap, twin);
+	if (rc)
+		return blame(cc, tap->site, (struct kt_span){ 0 }, rc);
+	site->handler = entry->handler;
+	if (entry->handler)
+		kt_list_push(cc, &entry->handler->sites, site);
+	return capture_values(cc, entry, site);
+}
+
+static int capture_handler(struct kt_compiler *cc, const struct survey *s,
+			   const struct survey *entry)
+{
+	struct kt_pairing *pairing = NULL;
+
+	kt_vec_for_each(&s->handler->sites, site) {
+		struct kt_tap *tap = kt_tap_of(*site);
+		int rc = capture_values(cc, s, *site);
+
+		if (rc)
+			return rc;
+		/* The decoder of system calls keeps their arguments and their times. */
+		if (!tap || !(tap->needs & KT_NEEDS_ENTRY) ||
+		    (tap->ops->class == KT_CLASS_SYSCALL && !entry->handler))
+			continue;
+		tap->pairing = pairing = pairing ?: kt_pairing_new(cc);
+		rc = add_entry(cc, tap, entry);
+		if (rc)
+			return rc;
+	}
+	return 0;
+}
+
+/* Filling the process table means reading all of /proc, which a plain count can do without. */
+static bool needs_tasks(const struct kt_compiler *cc, const struct kt_tapset *set)
+{
+	u32 needs = set->needs;
+
+	kt_vec_for_each(&cc->handlers, handler)
+		needs |= (*handler)->needs;
+	kt_vec_for_each(&set->taps, tap)
+		needs |= (*tap)->anywhere ? KT_NEEDS_TASKS : 0;
+	return (needs & KT_NEEDS_TASKS) || set->has_syscalls || cc->options.recording ||
+	       cc->plan->output;
+}
+
+static int plan_events(struct kt_compiler *cc, struct kt_tapset *set)
+{
+	kt_vec_for_each(&set->taps, it) {
+		struct kt_tap *tap = *it;
+		bool filters = cc->plan && !cc->options.recording && !tap->pairing;
+		int rc = tap->ops->plan(cc, tap, filters ? kt_tap_filter(cc, tap) : NULL);
+
+		if (rc)
+			return blame(cc, (tap->opens ?: tap)->site, (struct kt_span){ 0 }, rc);
+	}
+	if (!cc->plan)
+		return 0;
+	cc->plan->no_tasks = !needs_tasks(cc, set);
+	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
+	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
+	return set->has_syscalls ? kt_plan_syscalls(cc->plan, &set->syscalls, cc->err) : 0;
+}
+
+int kt_sites_plan(struct kt_compiler *cc)
+{
+	size_t count = cc->handlers.len;
+	struct survey *surveys = kt_cc_alloc(cc, (2 * count + 1) * sizeof(*surveys));
+	int rc = 0;
+
+	for (size_t i = 0; i < count && !rc; i++) {
+		struct kt_handler *handler = cc->handlers.items[i], *entry;
+
+		if (handler->offloaded || !handler->sites.len)
+			continue;
+		rc = kt_entry_split(cc, handler, &entry) ?: survey(cc, handler, &surveys[2 * i]);
+		if (!rc && entry)
+			rc = survey(cc, entry, &surveys[2 * i + 1]);
+	}
+	for (size_t i = 0; i < count && !rc; i++)
+		if (surveys[2 * i].handler)
+			rc = capture_handler(cc, &surveys[2 * i], &surveys[2 * i + 1]);
+	if (!rc)
+		kt_syscall_warn_successors(cc);
+	return rc ?: plan_events(cc, kt_tapset(cc));
+}

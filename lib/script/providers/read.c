@@ -1,0 +1,103 @@
+/* Reading values while handlers run. */
+#include "script/providers/hook.h"
+#include "trace/text/text.h"
+
+#define LOWEST_ADDRESS 4096 /* and as far below zero, where the kernel keeps error codes */
+
+const struct kt_field *kt_field_ref_bind(struct kt_field_ref *ref, const struct kt_record *rec)
+{
+	if (likely(ref->event == rec->event))
+		return ref->field;
+	ref->event = rec->event;
+	if (kt_event_is_text(rec->event)) {
+		kt_text_field_init(&ref->text, ref->name);
+		ref->field = &ref->text;
+	} else {
+		ref->field = kt_event_field(rec->event, ref->name);
+	}
+	return ref->field;
+}
+
+int kt_read_constant(struct kt_call *call, struct kt_reading *reading)
+{
+	if (reading->text)
+		return kt_return_traced(call, reading->text, strlen(reading->text));
+	return kt_return_long(call, reading->number);
+}
+
+static bool passes_guards(struct kt_reading *reading, const struct kt_record *rec)
+{
+	kt_vec_for_each(&reading->guards, guard) {
+		const struct kt_field *field = kt_field_ref_bind(guard, rec);
+
+		if (!field || kt_field_int(field, rec) + LOWEST_ADDRESS < 2 * (u64)LOWEST_ADDRESS)
+			return false;
+	}
+	return true;
+}
+
+int kt_read_field(struct kt_call *call, struct kt_reading *reading)
+{
+	const struct kt_hit *hit = call->ctx->data;
+	const struct kt_record *rec = reading->saved ? hit->saved : call->ctx->rec;
+	const struct kt_field *field = kt_field_ref_bind(&reading->field, rec);
+	struct kt_value value;
+
+	if (unlikely(!field || !kt_field_value(field, rec, &value)))
+		return kt_vm_error(call->vm, "this %s event has no field '%s'", rec->event->name,
+				   reading->field.name);
+	if (value.faulted || !passes_guards(reading, rec))
+		return KT_UNREADABLE;
+	if (reading->path->is_string)
+		return kt_return_traced(call, value.bytes ?: "", value.len);
+	if (reading->item)
+		value.number = kt_value_item(field, &value, (size_t)reading->item - 1);
+	else if (unlikely(value.type != KT_TYPE_INT))
+		return kt_vm_error(call->vm, "'%s' is not a number here; use kernel_string($%s)",
+				   reading->field.name, reading->field.name);
+	return kt_return_long(call, kt_reading_cut(reading, value.number + (u64)reading->number));
+}
+
+int kt_read_tgid_of_field(struct kt_call *call, struct kt_reading *reading)
+{
+	int rc = kt_read_field(call, reading);
+	const struct kt_task *task;
+
+	if (rc)
+		return rc;
+	task = kt_procs_find(call->ctx->rec->trace->procs, (int)call->result.n);
+	if (task && task->tgid != KT_UNKNOWN)
+		call->result.n = task->tgid;
+	return 0;
+}
+
+/* A handler of the run loop has only constants, which planning has put in the tree. */
+static int read_value(struct kt_call *call)
+{
+	const struct kt_path *path = call->node->data;
+	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	struct kt_reading *reading;
+	int rc;
+
+	if (unlikely(!tap || path->id >= tap->readings.len || !tap->readings.items[path->id]))
+		return kt_vm_error(call->vm, "%s has no value here", path->key);
+	reading = tap->readings.items[path->id];
+	rc = reading->read(call, reading);
+	if (likely(rc != KT_UNREADABLE))
+		return rc;
+	if (call->nr_args)
+		return kt_return_string(call, call->args[0].s, (size_t)call->args[0].n);
+	reading->faults++;
+	return path->is_string ? kt_return_printf(call, "(fault)") : kt_return_long(call, 0);
+}
+
+const struct kt_builtin kt_value_long = { "value:long()", read_value, NULL, KT_NEEDS_EVENT };
+const struct kt_builtin kt_value_string = { "value:string()", read_value, NULL, KT_NEEDS_EVENT };
+const struct kt_builtin kt_value_string_or = { "value:string(fallback:string)", read_value, NULL,
+					       KT_NEEDS_EVENT };
+
+bool kt_node_is_value(const struct kt_node *node)
+{
+	return node->kind == KT_N_CALL &&
+	       (node->builtin == &kt_value_long || node->builtin == &kt_value_string);
+}
