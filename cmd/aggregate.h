@@ -5,7 +5,7 @@
 
 #include "aggregate/hist.h"
 #include "live.h"
-#include "report/table.h"
+#include "report/doc/table.h"
 
 struct aggregate_args {
 	u64 interval_ns;

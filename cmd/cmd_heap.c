@@ -1,7 +1,7 @@
 /* ktrace heap: who allocates, who holds the peak, and what is never freed. */
 #include "live.h"
 #include "plan/allocator.h"
-#include "report/heap.h"
+#include "report/heap/heap.h"
 #include "trace/open.h"
 #include "trace/stack/stacks.h"
 

@@ -3,8 +3,8 @@
 #include "aggregate/query.h"
 #include "base/units.h"
 #include "events.h"
-#include "report/chains.h"
 #include "report/hist_table.h"
+#include "report/views/chains.h"
 #include "trace/open.h"
 #include "trace/stack/stacks.h"
 

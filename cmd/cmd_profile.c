@@ -4,7 +4,7 @@
 #include "base/suggest.h"
 #include "live.h"
 #include "plan/sampling.h"
-#include "report/profile.h"
+#include "report/profile/profile.h"
 #include "trace/open.h"
 #include "trace/stack/stacks.h"
 

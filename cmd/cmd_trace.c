@@ -1,5 +1,5 @@
 /* ktrace -e EVENT: prints events as they happen. */
-#include "report/export.h"
+#include "report/export/export.h"
 #include "trace/print/print.h"
 #include "tracing.h"
 

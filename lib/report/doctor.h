@@ -2,7 +2,7 @@
 #ifndef KT_DOCTOR_H
 #define KT_DOCTOR_H
 
-#include "report/table.h"
+#include "report/doc/table.h"
 
 /* Adds the table "checks", and returns whether anything can be traced. */
 bool kt_doctor(struct kt_doc *doc);

@@ -3,7 +3,7 @@
 #define KT_HIST_TABLE_H
 
 #include "aggregate/hist.h"
-#include "report/table.h"
+#include "report/doc/table.h"
 
 enum kt_key_style {
 	KT_KEY_PLAIN,

@@ -3,7 +3,7 @@
 #define KT_LISTING_H
 
 #include "plan/plan.h"
-#include "report/table.h"
+#include "report/doc/table.h"
 
 enum kt_listing_kind {
 	KT_LIST_EVENTS,

@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "report/export.h"
+#include "report/export/export.h"
 
 #define TASK_WIDTH 22
 /* Errors from here on are the kernel's way of asking for a call to be made again. */

@@ -2,7 +2,7 @@
 #ifndef KT_REPORT_SYSCALLS_H
 #define KT_REPORT_SYSCALLS_H
 
-#include "report/table.h"
+#include "report/doc/table.h"
 #include "trace/decode/syscall/stream.h"
 
 struct kt_syscall_total {

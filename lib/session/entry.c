@@ -1,5 +1,5 @@
 /* Reading one event through the public header. */
-#include "report/export.h"
+#include "report/export/export.h"
 #include "session/session.h"
 #include "trace/format/format.h"
 

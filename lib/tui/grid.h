@@ -2,7 +2,7 @@
 #ifndef KT_GRID_H
 #define KT_GRID_H
 
-#include "report/table.h"
+#include "report/doc/table.h"
 #include "tui/screen.h"
 
 /* A zeroed grid shows the table as it comes. */

@@ -2,7 +2,7 @@
 #ifndef KT_TOP_H
 #define KT_TOP_H
 
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 #include "tui/screen.h"
 
 /*

@@ -1,7 +1,7 @@
 /* Any bytes as ftrace text, through the exports and one of the views. */
 #include "trace/text/text.h"
-#include "report/analysis.h"
-#include "report/export.h"
+#include "report/export/export.h"
+#include "report/views/analysis.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

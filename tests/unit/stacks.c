@@ -1,6 +1,6 @@
 #include "trace/stack/stacks.h"
 
-#include "report/calltree.h"
+#include "report/calltree/calltree.h"
 #include "support/unit.h"
 #include "trace/text/text.h"
 

@@ -1,7 +1,7 @@
 /* Any event or probe, counted in the kernel by any fields. */
 #include "aggregate/query.h"
 #include "report/hist_table.h"
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 #include "trace/stack/stacks.h"
 
 struct counts {

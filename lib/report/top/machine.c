@@ -9,7 +9,7 @@
 #include "aggregate/query.h"
 #include "base/file.h"
 #include "capture/tasks.h"
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 #include "report/top/resources.h"
 
 #define TABLE_SIZE 16384	       /* threads; the kernel never frees an entry */

@@ -1,4 +1,4 @@
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 
 #include "base/units.h"
 #include "plan/sampling.h"

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 
 struct use {
 	char device[32];

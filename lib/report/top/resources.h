@@ -3,7 +3,7 @@
 #define KT_RESOURCES_H
 
 #include "base/map.h"
-#include "report/table.h"
+#include "report/doc/table.h"
 
 /* A zeroed one is ready. */
 struct kt_resources {

@@ -1,6 +1,6 @@
 /* One of perf's counters, sampled: the hottest functions, or who takes the page faults. */
 #include "plan/sampling.h"
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 #include "trace/own.h"
 #include "trace/stack/symbolize.h"
 

@@ -5,7 +5,7 @@
 
 #include "plan/sampling.h"
 #include "plan/syscalls.h"
-#include "report/monitor.h"
+#include "report/top/monitor.h"
 #include "trace/own.h"
 #include "trace/stack/stacks.h"
 #include "trace/stack/symbolize.h"

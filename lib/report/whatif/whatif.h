@@ -10,7 +10,7 @@
 #define KT_WHATIF_H
 
 #include "plan/plan.h"
-#include "report/table.h"
+#include "report/doc/table.h"
 #include "report/whatif/graph.h"
 
 /* A curve has the gains at speed-ups of 10%, 20% and so on to 100%. */

@@ -1,5 +1,5 @@
 /* A flame graph, hanging from the top: callers above, and width for weight. */
-#include "report/profile.h"
+#include "report/profile/profile.h"
 #include "trace/stack/stacks.h"
 #include "tui/browse/pane.h"
 

@@ -1,5 +1,5 @@
 /* The summary and the views of `ktrace report`, as their text. */
-#include "report/analysis.h"
+#include "report/views/analysis.h"
 #include "tui/browse/pane.h"
 
 #define MAX_ROWS 1000

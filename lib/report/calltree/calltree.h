@@ -1,0 +1,127 @@
+/* Weighted stacks, merged into a tree: what flame graphs and profiles are drawn from. */
+#ifndef KT_CALLTREE_H
+#define KT_CALLTREE_H
+
+#include "base/units.h"
+#include "report/doc/table.h"
+#include "trace/stack/symbolize.h"
+
+enum kt_weight {
+	KT_WEIGHT_COUNT,
+	KT_WEIGHT_NS,
+	KT_WEIGHT_BYTES,
+};
+
+struct kt_call_function {
+	const char *name, *module;
+	const char *file; /* where it was first seen, or NULL */
+	enum kt_frame_kind kind;
+};
+
+/* A function, reached by one chain of callers. Links are indexes, 0 for none. */
+struct kt_call_node {
+	u32 function;
+	u32 parent, child, sibling; /* a parent's index is less than its children's */
+	u32 depth;
+	bool inlined;
+	u64 self, total;
+	u64 self_before, total_before; /* see kt_calltree_compare() */
+};
+
+/* The same chain, told apart by source lines as well. */
+struct kt_call_path {
+	u32 parent, node;
+	u32 line;
+	const char *file;
+	u64 self;
+};
+
+/* Weight on a node for @span nanoseconds from @ts. */
+struct kt_call_moment {
+	u64 ts, span, weight;
+	u32 node;
+};
+
+/* The three times add up to the thread's life, or to the part of it that was traced. */
+struct kt_call_thread {
+	const char *comm;
+	int tid;
+	u64 running, runnable, blocked;
+};
+
+/* Index 0 of functions, nodes and paths is the root, "all". The tree owns all its strings. */
+struct kt_calltree {
+	const char *title; /* "CPU time of ./server" */
+	const char *what;  /* is weighed: "CPU time", "leaked", "events" */
+	enum kt_weight unit;
+	bool compared;
+	bool timed; /* set it to keep moments, for the heat map of a page */
+	u64 nr_stacks;
+	KT_VEC(struct kt_call_function) functions;
+	KT_VEC(struct kt_call_node) nodes;
+	KT_VEC(struct kt_call_path) paths;
+	KT_VEC(struct kt_call_moment) moments;
+	KT_VEC(struct kt_call_thread) threads; /* if their switches were followed */
+	kt_strings remarks;		       /* shown with every output; take them from @arena */
+	struct kt_arena arena;
+	struct kt_calltree_index *index; /* private */
+};
+
+/* NULL if memory runs out. Those below that return int give 0 or -ENOMEM unless they say. */
+struct kt_calltree *kt_calltree_new(const char *title, const char *what, enum kt_weight unit);
+void kt_calltree_free(struct kt_calltree *tree);
+
+/* Each of these moves *@path, which starts as 0, from a caller down to what it called. */
+int kt_calltree_enter(struct kt_calltree *tree, u32 *path, const struct kt_frame *frame);
+int kt_calltree_enter_name(struct kt_calltree *tree, u32 *path, const char *name,
+			   enum kt_frame_kind kind);
+/* @frames are innermost first, as kt_stack_frames() gives them. */
+int kt_calltree_enter_frames(struct kt_calltree *tree, u32 *path,
+			     const struct kt_frame *const *frames, size_t count);
+int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace *trace, int tid,
+			    const struct kt_stack *stack);
+/* Through the name of the record's task, and then rec->stack if it has one. */
+int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct kt_record *rec);
+
+void kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight);
+int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, u64 ts, u64 span);
+
+/* Adds the stacks of @before as the nodes' earlier weights, which outputs then compare with. */
+int kt_calltree_compare(struct kt_calltree *tree, const struct kt_calltree *before);
+/* Works out the totals, and orders each node's children by name. Call it before any output. */
+int kt_calltree_finish(struct kt_calltree *tree);
+
+/* The node after @node in depth-first order, in which the root is first; 0 at the end. */
+u32 kt_calltree_next(const struct kt_calltree *tree, u32 node);
+/* A finished tree that leads from the functions with weight to their callers, or NULL. */
+struct kt_calltree *kt_calltree_invert(const struct kt_calltree *tree);
+/* A finished tree of just the stacks that hold @function, from its outermost call down. */
+struct kt_calltree *kt_calltree_below(const struct kt_calltree *tree, const char *function);
+/* Likewise, from its innermost call up through its callers. */
+struct kt_calltree *kt_calltree_above(const struct kt_calltree *tree, const char *function);
+/* "count", "nanoseconds" or "bytes". */
+const char *kt_weight_name(enum kt_weight unit);
+/* "1.25 s", "3.00 MiB" or "1,200". */
+struct kt_text kt_calltree_weight_text(const struct kt_calltree *tree, u64 weight);
+
+/* Each adds to @doc. A @limit of 0 keeps all rows; trees leave out what is under @min_percent. */
+void kt_calltree_doc_summary(const struct kt_calltree *tree, struct kt_doc *doc);
+void kt_calltree_doc_functions(const struct kt_calltree *tree, struct kt_doc *doc, bool by_total,
+			       size_t limit);
+void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+void kt_calltree_doc_tree(const struct kt_calltree *tree, struct kt_doc *doc, const char *key,
+			  const char *title, double min_percent);
+/* These two add nothing unless the tree has waits, or threads. */
+void kt_calltree_doc_waits(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+void kt_calltree_doc_threads(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
+
+/* Whether @path ends in .svg, .html, .folded or .pb.gz. */
+bool kt_calltree_writes(const char *path);
+/* Creates @path in the format that its extension names; returns 0 or -errno. */
+int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err);
+
+/* The same into a file that is already open, and stays so. */
+int kt_calltree_write_fd(const struct kt_calltree *tree, int fd, const char *path,
+			 struct kt_err *err);
+
+#endif

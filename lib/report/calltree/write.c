@@ -1,0 +1,84 @@
+/* Picks a call tree's file format by extension, and writes the simplest of them. */
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/file.h"
+#include "report/calltree/formats.h"
+
+static const struct format {
+	const char *extension;
+	void (*render)(const struct kt_calltree *tree, struct kt_buf *out);
+} formats[] = {
+	{ ".svg", kt_calltree_svg },
+	{ ".html", kt_calltree_html },
+	{ ".folded", kt_calltree_folded },
+	{ ".pb.gz", kt_calltree_pprof },
+};
+
+/* A semicolon would start another frame. */
+static void put_frame(struct kt_buf *line, const char *name)
+{
+	size_t start = line->len;
+
+	kt_escape_terminal(line, name, strlen(name));
+	for (size_t i = start; i < line->len; i++)
+		if (line->data[i] == ';')
+			line->data[i] = ':';
+}
+
+void kt_calltree_folded(const struct kt_calltree *tree, struct kt_buf *out)
+{
+	KT_AUTO_FREE size_t *ends = calloc(tree->nodes.len, sizeof(*ends)); /* by depth */
+	KT_AUTO_BUF struct kt_buf line = { 0 };
+
+	for (u32 i = 0; ends && (i = kt_calltree_next(tree, i));) {
+		const struct kt_call_node *node = &tree->nodes.items[i];
+
+		line.len = ends[node->depth - 1];
+		if (node->parent)
+			kt_buf_putc(&line, ';');
+		put_frame(&line, tree->functions.items[node->function].name);
+		ends[node->depth] = line.len;
+		if (!node->self && !node->self_before)
+			continue;
+		kt_buf_add(out, line.data, line.len);
+		if (tree->compared)
+			kt_buf_printf(out, " %" PRIu64, node->self_before);
+		kt_buf_printf(out, " %" PRIu64 "\n", node->self);
+	}
+	out->failed |= !ends || line.failed;
+}
+
+static const struct format *format_of(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		if (kt_ends_with(path, formats[i].extension))
+			return &formats[i];
+	return NULL;
+}
+
+bool kt_calltree_writes(const char *path)
+{
+	return format_of(path);
+}
+
+int kt_calltree_write_fd(const struct kt_calltree *tree, int fd, const char *path,
+			 struct kt_err *err)
+{
+	const struct format *format = format_of(path);
+	KT_AUTO_BUF struct kt_buf out = { 0 };
+	int rc;
+
+	if (!format)
+		return kt_mistake(err, "%s does not end in .svg, .html, .folded or .pb.gz", path);
+	format->render(tree, &out);
+	rc = kt_buf_flush(&out, fd);
+	return rc ? kt_fail(err, rc, "cannot write %s: %s", path, strerror(-rc)) : 0;
+}
+
+int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err)
+{
+	KT_AUTO_CLOSE int fd = format_of(path) ? kt_create_output(path, err) : -1;
+
+	return fd < 0 && format_of(path) ? fd : kt_calltree_write_fd(tree, fd, path, err);
+}

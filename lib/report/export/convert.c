@@ -1,0 +1,126 @@
+#include "report/export/convert.h"
+
+#include "report/export/export.h"
+#include "trace/dat/write.h"
+#include "trace/own.h"
+#include "trace/print/print.h"
+
+#define FLUSH_AT (256 << 10)
+
+/* Takes a record, or NULL at the end. */
+typedef int sink_fn(void *ctx, const struct kt_record *rec, struct kt_err *err);
+
+/* Stacks cannot be named without the mappings, so a copy keeps them whatever the filter says. */
+static bool is_bookkeeping(const struct kt_record *rec)
+{
+	return rec->event && rec->event->feeds_procs && kt_streq(rec->event->system, KT_OWN_SYSTEM);
+}
+
+static int pump(const struct kt_conversion *job, sink_fn *sink, void *ctx, struct kt_err *err)
+{
+	bool all = kt_filter_is_empty(job->filter);
+	const struct kt_record *rec;
+	int rc, ended;
+
+	if (!all && kt_source_select(job->source, kt_filter_wants, job->filter))
+		return kt_nomem(err);
+	while ((ended = kt_source_next(job->source, &rec, err)) > 0) {
+		rc = all ? 1 : kt_filter_match(job->filter, rec, err);
+		if (rc < 0) {
+			ended = rc;
+			break;
+		}
+		if (!rc && !(job->source->show_hidden && is_bookkeeping(rec)))
+			continue;
+		rc = sink(ctx, rec, err);
+		if (rc)
+			return rc;
+	}
+	rc = sink(ctx, NULL, err) ?: ended;
+	return rc || all ? rc : kt_filter_finish(job->filter, err);
+}
+
+static int write_result(const struct kt_conversion *job, int rc, struct kt_err *err)
+{
+	if (likely(!rc))
+		return 0;
+	if (rc == -ENOMEM)
+		return kt_nomem(err);
+	return kt_fail(err, rc, "cannot write to %s: %s", job->name, strerror(-rc));
+}
+
+struct text_sink {
+	const struct kt_conversion *job;
+	struct kt_print_pool *pool;
+};
+
+static int put_text(void *ctx, const struct kt_record *rec, struct kt_err *err)
+{
+	struct text_sink *sink = ctx;
+	bool flush = !rec || rec->kind == KT_RECORD_TICK;
+
+	return write_result(
+		sink->job,
+		flush ? kt_print_pool_flush(sink->pool) : kt_print_pool_add(sink->pool, rec), err);
+}
+
+int kt_convert_to_text(const struct kt_conversion *job, struct kt_printer *printer,
+		       struct kt_err *err)
+{
+	struct text_sink sink = { job };
+	int rc;
+
+	if (kt_print_pool_new(printer, job->fd, &sink.pool))
+		return kt_nomem(err);
+	rc = pump(job, put_text, &sink, err);
+	kt_print_pool_free(sink.pool);
+	return rc;
+}
+
+static int put_dat(void *writer, const struct kt_record *rec, struct kt_err *err)
+{
+	return rec ? kt_dat_writer_add(writer, rec, err) : kt_dat_writer_finish(writer, err);
+}
+
+int kt_convert_to_dat(const struct kt_conversion *job, bool compress, struct kt_err *err)
+{
+	struct kt_dat_writer *writer;
+	int rc = kt_dat_writer_new(job->fd, job->name, job->source->trace, compress, &writer, err);
+
+	if (rc)
+		return rc;
+	job->source->show_hidden = true;
+	rc = pump(job, put_dat, writer, err);
+	kt_dat_writer_free(writer);
+	return rc;
+}
+
+struct export_sink {
+	const struct kt_conversion *job;
+	struct kt_export *export;
+	struct kt_buf out;
+};
+
+static int put_export(void *ctx, const struct kt_record *rec, struct kt_err *err)
+{
+	struct export_sink *sink = ctx;
+	int rc = rec ? kt_export_add(sink->export, rec, &sink->out) :
+		       kt_export_finish(sink->export, &sink->out);
+
+	if (!rc && (!rec || rec->kind == KT_RECORD_TICK || sink->out.len >= FLUSH_AT))
+		rc = kt_buf_flush(&sink->out, sink->job->fd);
+	return write_result(sink->job, rc, err);
+}
+
+int kt_convert_to_export(const struct kt_conversion *job, const char *format, struct kt_err *err)
+{
+	struct export_sink sink = { job };
+	int rc = kt_export_new(format, &sink.export, err);
+
+	if (rc)
+		return rc;
+	rc = pump(job, put_export, &sink, err);
+	kt_export_free(sink.export);
+	kt_buf_fini(&sink.out);
+	return rc;
+}

@@ -1,0 +1,17 @@
+/* What the formats behind report/export/export.h share. */
+#ifndef KT_EXPORT_FORMATS_H
+#define KT_EXPORT_FORMATS_H
+
+#include "report/export/export.h"
+
+/* {"NAME":VALUE,…} */
+void kt_fields_json(const struct kt_record *rec, struct kt_buf *out);
+
+struct kt_perfetto;
+
+struct kt_perfetto *kt_perfetto_new(void);
+void kt_perfetto_free(struct kt_perfetto *perfetto);
+int kt_perfetto_add(struct kt_perfetto *perfetto, const struct kt_record *rec, struct kt_buf *out);
+void kt_perfetto_finish(struct kt_perfetto *perfetto, struct kt_buf *out);
+
+#endif

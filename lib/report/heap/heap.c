@@ -1,0 +1,468 @@
+/* Replays allocations and frees. doc.c presents the result. */
+#include "report/heap/heap.h"
+
+#define FIRST_SLOT_NS (10 * NSEC_PER_USEC)
+#define MAX_FIELDS 5
+#define MAX_ERRNO 4095
+
+struct block {
+	u64 addr, size, born;
+	struct kt_heap_use *site;
+};
+
+struct process {
+	struct kt_map blocks;	       /* by address */
+	KT_VEC(struct block) unplaced; /* from posix_memalign; their `addr` is the alignment */
+	KT_VEC(struct block) regions;  /* anonymous mappings */
+	size_t threads;
+	bool leader_gone;
+};
+
+struct thread {
+	struct process *process;
+	u32 depth; /* of allocator calls: only the outermost counts */
+	u32 path, map_path;
+	u64 size, align, out;
+	struct block moved; /* what realloc was given, held aside until it returns */
+	u64 map_size, map_old, map_old_size;
+};
+
+struct replay {
+	struct kt_heap *heap;
+	struct kt_map processes, threads;
+	KT_VEC(struct binding) bindings; /* by event serial */
+	const struct kt_record *rec;
+	const struct kt_field *const *fields;
+};
+
+struct binding {
+	bool bound;
+	const struct handler *handler;
+	const struct kt_field *fields[MAX_FIELDS];
+};
+
+static u64 field(const struct replay *r, int index)
+{
+	return r->fields[index] ? kt_field_int(r->fields[index], r->rec) : 0;
+}
+
+/* Carries the level forward to the record's time, halving the resolution when slots run out. */
+static void advance_clock(struct kt_heap *heap, u64 ts)
+{
+	heap->end = kt_max(ts, heap->end);
+	while ((heap->end - heap->start) / heap->slot_ns >= KT_HEAP_SLOTS) {
+		while (heap->nr_slots < KT_HEAP_SLOTS)
+			heap->highest[heap->nr_slots++] = heap->heap.total.live;
+		heap->nr_slots /= 2;
+		heap->slot_ns *= 2;
+		for (size_t i = 0; i < heap->nr_slots; i++)
+			heap->highest[i] = kt_max(heap->highest[2 * i], heap->highest[2 * i + 1]);
+	}
+	while (heap->nr_slots <= (heap->end - heap->start) / heap->slot_ns)
+		heap->highest[heap->nr_slots++] = heap->heap.total.live;
+}
+
+/* A site that has not changed since the peak still holds what it held then. */
+static void settle(const struct kt_heap_pool *pool, struct kt_heap_use *site)
+{
+	if (site->epoch != pool->total.epoch)
+		site->peak = site->live;
+	site->epoch = pool->total.epoch;
+}
+
+static void change_live(struct replay *r, struct kt_heap_pool *pool, struct kt_heap_use *site,
+			s64 bytes)
+{
+	u64 *highest = &r->heap->highest[r->heap->nr_slots - 1];
+
+	settle(pool, site);
+	site->live += (u64)bytes;
+	pool->total.live += (u64)bytes;
+	if (pool->total.live > pool->total.peak) {
+		pool->total.peak = pool->total.live;
+		pool->total.epoch++;
+		pool->peak_ts = r->heap->end;
+	}
+	*highest = kt_max(*highest, r->heap->heap.total.live);
+}
+
+static void count_allocation(struct kt_heap_use *use, u64 size)
+{
+	use->smallest = use->allocations++ ? kt_min(use->smallest, size) : size;
+	use->largest = kt_max(use->largest, size);
+	use->bytes += size;
+}
+
+static int allocate(struct replay *r, struct kt_heap_pool *pool, u32 path, struct block *block)
+{
+	block->born = r->heap->end;
+	block->site = kt_map_put_int(&pool->sites, path);
+	if (!block->site)
+		return -ENOMEM;
+	count_allocation(block->site, block->size);
+	count_allocation(&pool->total, block->size);
+	change_live(r, pool, block->site, (s64)block->size);
+	return 0;
+}
+
+static void count_free(struct replay *r, const struct block *block)
+{
+	u64 lifetime = r->heap->end - block->born;
+
+	block->site->frees++;
+	block->site->lifetime_ns += lifetime;
+	r->heap->heap.total.frees++;
+	kt_histogram_add(&r->heap->lifetimes, lifetime, 1);
+}
+
+static void leak(struct replay *r, struct kt_heap_pool *pool, const struct block *block)
+{
+	block->site->leaked += block->size;
+	block->site->leaked_blocks++;
+	pool->total.leaked += block->size;
+	pool->total.leaked_blocks++;
+	change_live(r, pool, block->site, -(s64)block->size);
+}
+
+static bool take_unplaced(struct replay *r, struct process *process, u64 addr, struct block *taken)
+{
+	struct block *found = NULL;
+	bool guess = false;
+
+	kt_vec_for_each(&process->unplaced, block) {
+		if (block->addr && addr % block->addr)
+			continue;
+		guess = found && (found->size != block->size || found->site != block->site);
+		if (guess)
+			break;
+		found = block;
+	}
+	if (!found)
+		return false;
+	r->heap->guessed_frees += guess;
+	*taken = *found;
+	*found = process->unplaced.items[--process->unplaced.len];
+	return true;
+}
+
+/* Takes the block at @addr off the heap; its site is NULL if there is none. */
+static struct block take(struct replay *r, struct process *process, u64 addr)
+{
+	struct block *known = kt_map_get_int(&process->blocks, addr), block = { 0 };
+
+	if (known)
+		block = *known;
+	else if (addr && !take_unplaced(r, process, addr, &block))
+		r->heap->unknown_frees++;
+	kt_map_del(&process->blocks, known);
+	if (block.site)
+		change_live(r, &r->heap->heap, block.site, -(s64)block.size);
+	block.addr = addr;
+	return block;
+}
+
+static int on_alloc(struct replay *r, struct thread *thread)
+{
+	if (thread->depth++)
+		return 0;
+	if (__builtin_mul_overflow(field(r, 0), field(r, 1), &thread->size))
+		thread->size = 0;
+	thread->align = field(r, 2);
+	/* Now, since another thread may be handed the address before realloc returns. */
+	thread->moved = take(r, thread->process, field(r, 3));
+	thread->out = field(r, 4);
+	thread->path = 0;
+	return kt_calltree_enter_record(r->heap->tree, &thread->path, r->rec);
+}
+
+static int put_back(struct replay *r, struct thread *thread)
+{
+	struct block *block = kt_map_put_int(&thread->process->blocks, thread->moved.addr);
+
+	if (!block)
+		return -ENOMEM;
+	*block = thread->moved;
+	change_live(r, &r->heap->heap, block->site, (s64)block->size);
+	return 0;
+}
+
+/* An @addr of 0 with @succeeded is a block whose address is unknown. */
+static int finish_call(struct replay *r, struct thread *thread, bool succeeded, u64 addr)
+{
+	struct process *process = thread->process;
+	struct block *block;
+
+	if (!thread->depth || --thread->depth)
+		return 0;
+	if (thread->moved.site && !succeeded && thread->size)
+		return put_back(r, thread);
+	if (thread->moved.site)
+		count_free(r, &thread->moved);
+	if (!succeeded)
+		return 0;
+	block = addr ? kt_map_put_int(&process->blocks, addr) : kt_vec_add(&process->unplaced);
+	if (!block)
+		return -ENOMEM;
+	if (block->site) { /* its free was lost, or went past the probes */
+		change_live(r, &r->heap->heap, block->site, -(s64)block->size);
+		count_free(r, block);
+	}
+	*block = (struct block){ addr ?: thread->align, thread->size };
+	kt_histogram_add(&r->heap->sizes, block->size, 1);
+	return allocate(r, &r->heap->heap, thread->path, block);
+}
+
+static int on_return(struct replay *r, struct thread *thread)
+{
+	return finish_call(r, thread, field(r, 0), field(r, 0));
+}
+
+static int on_memalign_return(struct replay *r, struct thread *thread)
+{
+	u64 offset = thread->out - field(r, 1), addr = 0;
+	struct kt_value frame;
+
+	if (r->fields[2] && offset % sizeof(u64) == 0 &&
+	    kt_field_value(r->fields[2], r->rec, &frame))
+		addr = kt_value_item(r->fields[2], &frame, offset / sizeof(u64));
+	return finish_call(r, thread, !field(r, 0), addr);
+}
+
+static int on_free(struct replay *r, struct thread *thread)
+{
+	struct block block =
+		thread->depth ? (struct block){ 0 } : take(r, thread->process, field(r, 0));
+
+	if (block.site)
+		count_free(r, &block);
+	return 0;
+}
+
+static u64 whole_pages(const struct replay *r, u64 bytes)
+{
+	return kt_align(bytes, r->rec->trace->page_size);
+}
+
+/* Cuts the range out of every region. Returns the site of one that it touched, or NULL. */
+static struct kt_heap_use *unmap(struct replay *r, struct process *process, u64 start, u64 size)
+{
+	struct kt_heap_use *site = NULL;
+	u64 end = start + size;
+
+	for (size_t i = process->regions.len; i--;) {
+		struct block *region = &process->regions.items[i], tail = *region;
+		u64 from = kt_max(start, region->addr),
+		    to = kt_min(end, region->addr + region->size);
+
+		if (from >= to)
+			continue;
+		site = region->site;
+		change_live(r, &r->heap->mapped, site, -(s64)(to - from));
+		tail.size -= to - tail.addr;
+		tail.addr = to;
+		region->size = from - region->addr;
+		if (!region->size)
+			*region = process->regions.items[--process->regions.len];
+		if (tail.size && kt_vec_push(&process->regions, tail))
+			leak(r, &r->heap->mapped, &tail);
+	}
+	return site;
+}
+
+/* What the allocator maps for itself is already counted as heap. */
+static int on_mmap(struct replay *r, struct thread *thread)
+{
+	thread->map_size = thread->depth ? 0 : whole_pages(r, field(r, 0));
+	thread->map_old_size = 0;
+	thread->map_path = 0;
+	return thread->map_size ?
+		       kt_calltree_enter_record(r->heap->tree, &thread->map_path, r->rec) :
+		       0;
+}
+
+static int on_mremap(struct replay *r, struct thread *thread)
+{
+	thread->map_old = field(r, 0);
+	thread->map_old_size = whole_pages(r, field(r, 1));
+	thread->map_size = thread->map_old_size ? whole_pages(r, field(r, 2)) : 0;
+	return 0;
+}
+
+static int on_mapped(struct replay *r, struct thread *thread)
+{
+	struct block region = { field(r, 0), thread->map_size };
+	struct process *process = thread->process;
+
+	thread->map_size = 0;
+	if (!region.size || region.addr >= (u64)-MAX_ERRNO)
+		return 0;
+	if (thread->map_old_size &&
+	    !(region.site = unmap(r, process, thread->map_old, thread->map_old_size)))
+		return 0;
+	unmap(r, process, region.addr, region.size);
+	if (region.site)
+		change_live(r, &r->heap->mapped, region.site, (s64)region.size);
+	else if (allocate(r, &r->heap->mapped, thread->map_path, &region))
+		return -ENOMEM;
+	return kt_vec_push(&process->regions, region);
+}
+
+static int on_munmap(struct replay *r, struct thread *thread)
+{
+	unmap(r, thread->process, field(r, 0), whole_pages(r, field(r, 1)));
+	return 0;
+}
+
+/* What a process holds when it ends or execs was never freed. */
+static void retire(struct replay *r, struct process *process)
+{
+	kt_map_for_each(&process->blocks, struct block, block)
+		if (block->site)
+			leak(r, &r->heap->heap, block);
+	kt_vec_for_each(&process->unplaced, block)
+		if (block->site)
+			leak(r, &r->heap->heap, block);
+	kt_vec_for_each(&process->regions, region)
+		leak(r, &r->heap->mapped, region);
+	kt_map_fini(&process->blocks);
+	kt_vec_fini(&process->unplaced);
+	kt_vec_fini(&process->regions);
+}
+
+static int on_exec(struct replay *r, struct thread *thread)
+{
+	retire(r, thread->process);
+	thread->process->leader_gone = false;
+	*thread = (struct thread){ thread->process };
+	return 0;
+}
+
+static int on_task_exit(struct replay *r, struct thread *thread)
+{
+	struct process *process = thread->process;
+
+	process->leader_gone |= kt_record_tgid(r->rec) == r->rec->tid;
+	kt_map_del(&r->threads, thread);
+	if (!--process->threads && process->leader_gone) {
+		retire(r, process);
+		kt_map_del(&r->processes, process);
+	}
+	return 0;
+}
+
+static const struct handler {
+	const char *system, *name;
+	int (*handle)(struct replay *r, struct thread *thread);
+	const char *fields[MAX_FIELDS];
+} handlers[] = {
+	{ "uprobe", "heap_alloc", on_alloc, { "size", "count", "align", "old", "out" } },
+	{ "uretprobe", "heap_alloc", on_return, { "ret" } },
+	{ "uretprobe", "heap_memalign", on_memalign_return, { "ret", "sp", "frame" } },
+	{ "uprobe", "heap_free", on_free, { "ptr" } },
+	{ "syscalls", "sys_enter_mmap", on_mmap, { "len" } },
+	{ "syscalls", "sys_exit_mmap", on_mapped, { "ret" } },
+	{ "syscalls", "sys_enter_mremap", on_mremap, { "addr", "old_len", "new_len" } },
+	{ "syscalls", "sys_exit_mremap", on_mapped, { "ret" } },
+	{ "syscalls", "sys_enter_munmap", on_munmap, { "addr", "len" } },
+	{ "sched", "sched_process_exec", on_exec },
+	{ "sched", "sched_process_exit", on_task_exit },
+};
+
+static const struct binding *bind(struct replay *r, const struct kt_event *event)
+{
+	struct binding *binding;
+
+	if (kt_vec_extend(&r->bindings, event->serial + 1))
+		return NULL;
+	binding = &r->bindings.items[event->serial];
+	for (size_t i = 0; !binding->bound && i < ARRAY_SIZE(handlers); i++) {
+		if (!kt_event_is(event, handlers[i].system, handlers[i].name))
+			continue;
+		binding->handler = &handlers[i];
+		for (size_t f = 0; f < MAX_FIELDS && handlers[i].fields[f]; f++)
+			binding->fields[f] = kt_event_field(event, handlers[i].fields[f]);
+	}
+	binding->bound = true;
+	return binding;
+}
+
+static struct thread *thread_of(struct replay *r)
+{
+	struct thread *thread = kt_map_put_int(&r->threads, (u32)r->rec->tid);
+
+	if (thread && !thread->process) {
+		thread->process = kt_map_put_int(&r->processes, (u32)kt_record_tgid(r->rec));
+		if (!thread->process)
+			return NULL;
+		thread->process->blocks.value_size = sizeof(struct block);
+		thread->process->threads++;
+	}
+	return thread;
+}
+
+static int replay_record(struct replay *r, const struct kt_record *rec)
+{
+	const struct binding *binding;
+	struct thread *thread;
+
+	r->rec = rec;
+	if (rec->kind == KT_RECORD_LOST) {
+		r->heap->lost += rec->lost ?: 1;
+		/* A lost return must not make every later call look nested. */
+		kt_map_for_each(&r->threads, struct thread, each)
+			each->depth = 0;
+	}
+	if (rec->kind != KT_RECORD_EVENT)
+		return 0;
+	binding = bind(r, rec->event);
+	if (!binding || !binding->handler)
+		return binding ? 0 : -ENOMEM;
+	thread = thread_of(r);
+	if (!thread)
+		return -ENOMEM;
+	if (!r->heap->nr_slots)
+		r->heap->start = rec->ts;
+	advance_clock(r->heap, rec->ts);
+	r->fields = binding->fields;
+	return binding->handler->handle(r, thread);
+}
+
+int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *err)
+{
+	struct replay r = { heap, KT_MAP(struct process), KT_MAP(struct thread) };
+	const struct kt_record *rec;
+	int rc;
+
+	if (!kt_schema_find(&source->trace->schema, "uprobe", "heap_alloc"))
+		return kt_fail(
+			err, -ENODATA,
+			"this recording has no allocations; make one with 'ktrace heap -o FILE.dat'");
+	heap->heap.sites = heap->mapped.sites = KT_MAP(struct kt_heap_use);
+	heap->sizes.unit = KT_UNIT_BYTES;
+	heap->lifetimes.unit = KT_UNIT_NS;
+	heap->slot_ns = FIRST_SLOT_NS;
+	heap->tree = kt_calltree_new("Heap", "allocated", KT_WEIGHT_BYTES);
+	rc = heap->tree ? 1 : kt_nomem(err);
+	while (rc > 0 && (rc = kt_source_next(source, &rec, err)) > 0)
+		if (replay_record(&r, rec))
+			rc = kt_nomem(err);
+	kt_map_for_each(&r.processes, struct process, process)
+		retire(&r, process);
+	kt_map_for_each(&heap->heap.sites, struct kt_heap_use, site)
+		settle(&heap->heap, site);
+	kt_map_for_each(&heap->mapped.sites, struct kt_heap_use, site)
+		settle(&heap->mapped, site);
+	heap->loose = kt_trace_note(source->trace, KT_NOTE_LOOSE_UPROBES, NULL);
+	kt_map_fini(&r.processes);
+	kt_map_fini(&r.threads);
+	kt_vec_fini(&r.bindings);
+	return rc;
+}
+
+void kt_heap_fini(struct kt_heap *heap)
+{
+	kt_map_fini(&heap->heap.sites);
+	kt_map_fini(&heap->mapped.sites);
+	kt_calltree_free(heap->tree);
+	heap->tree = NULL;
+}

@@ -1,0 +1,62 @@
+/* A heap profile, from the records that plan/allocator.h describes. */
+#ifndef KT_HEAP_H
+#define KT_HEAP_H
+
+#include "report/calltree/calltree.h"
+#include "trace/source.h"
+
+#define KT_HEAP_SLOTS 256
+
+/* Of all that is tracked, or of one call stack. */
+struct kt_heap_use {
+	u64 allocations, bytes;
+	u64 frees, lifetime_ns; /* summed over the freed blocks */
+	u64 live;
+	u64 peak; /* for a stack: what it held at the overall peak, once the profile is read */
+	u64 leaked_blocks, leaked;
+	u64 smallest, largest;
+	u64 epoch;
+};
+
+/* The heap, or anonymous mappings. */
+struct kt_heap_pool {
+	struct kt_heap_use total;
+	u64 peak_ts;
+	struct kt_map sites; /* by call tree path */
+};
+
+struct kt_heap {
+	struct kt_heap_pool heap, mapped;
+	struct kt_histogram sizes, lifetimes;
+	struct kt_calltree *tree; /* without weights until kt_heap_weigh() */
+
+	u64 start, end;
+	u64 slot_ns, highest[KT_HEAP_SLOTS]; /* the most that was live in each stretch of time */
+	size_t nr_slots;
+
+	bool loose;	   /* see KT_NOTE_LOOSE_UPROBES */
+	u64 lost;	   /* events; at least 1 if any were */
+	u64 unknown_frees; /* of blocks from before the trace, or from before a fork */
+	u64 guessed_frees; /* matched to one of several posix_memalign blocks by alignment alone */
+};
+
+/* Reads to its end a source that kt_source_with_stacks() gave. @heap starts zeroed. */
+int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *err);
+void kt_heap_fini(struct kt_heap *heap);
+
+enum kt_heap_measure {
+	KT_HEAP_ALLOCATED,
+	KT_HEAP_ALLOCATIONS,
+	KT_HEAP_PEAK,
+	KT_HEAP_LEAKED,
+};
+
+/* "allocated", "allocations", "peak" or "leaked"; NULL is the first. */
+int kt_heap_measure_parse(const char *name, enum kt_heap_measure *measure, struct kt_err *err);
+/* Gives the tree its weights, for a flame graph. Once only; 0 or -ENOMEM. */
+int kt_heap_weigh(struct kt_heap *heap, enum kt_heap_measure measure);
+/* The tables for people, or one row for each stack for programs. @limit 0 keeps all rows. */
+void kt_heap_doc(const struct kt_heap *heap, struct kt_doc *doc, enum kt_format format,
+		 enum kt_heap_measure order, size_t limit);
+
+#endif

@@ -1,0 +1,317 @@
+#include <stdio.h>
+
+#include "report/profile/state.h"
+#include "symbols/unwind.h"
+#include "trace/own.h"
+
+#define NOTE_MODE "profile.mode"
+#define NOTE_COUNTS "profile.counts"
+#define NOTE_SUBJECT "profile.subject"
+#define NOTE_SCOPED "profile.scoped"
+#define NOTE_FROM_EXEC "profile.from_exec"
+#define MAX_EVENTS_NAMED 6
+
+static const struct {
+	const char *name, *what;
+} modes[] = {
+	[KT_PROFILE_AUTO] = { "", "CPU time" },
+	[KT_PROFILE_CPU] = { "cpu", "CPU time" },
+	[KT_PROFILE_OFF_CPU] = { "off-cpu", "Blocked time" },
+	[KT_PROFILE_WALL] = { "wall", "Wall time" },
+	[KT_PROFILE_EVENTS] = { "events", "Events" },
+};
+
+static const struct {
+	const char *system, *name;
+	const char *fields[KT_PROFILE_FIELDS];
+} roles[] = {
+	[KT_ROLE_SAMPLE] = { KT_OWN_SYSTEM, "sample", { "sampler", "period", "ip" } },
+	[KT_ROLE_TASK] = { KT_OWN_SYSTEM, "task", { "what", "pid" } },
+	[KT_ROLE_SWITCH] = { "sched", "sched_switch", { "prev_pid", "prev_state", "next_pid" } },
+	[KT_ROLE_WAKING] = { "sched", "sched_waking", { "pid" } },
+};
+
+static int set_text(struct kt_trace *trace, const char *name, const char *text)
+{
+	return text ? kt_trace_set_note(trace, name, text, strlen(text)) : 0;
+}
+
+int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup *setup)
+{
+	if (set_text(trace, NOTE_MODE, modes[setup->mode].name) ||
+	    set_text(trace, NOTE_COUNTS, setup->counts) ||
+	    set_text(trace, NOTE_SUBJECT, setup->subject) ||
+	    kt_trace_set_note_int(trace, NOTE_SCOPED, setup->scoped) ||
+	    kt_trace_set_note_int(trace, NOTE_FROM_EXEC, setup->from_exec))
+		return -ENOMEM;
+	return 0;
+}
+
+const char *kt_profile_what(const struct kt_profile_setup *setup)
+{
+	return setup->counts ?: modes[setup->mode].what;
+}
+
+static struct kt_profile_setup read_setup(struct kt_trace *trace)
+{
+	const char *mode = kt_trace_note(trace, NOTE_MODE, NULL);
+	struct kt_profile_setup setup = {
+		.counts = kt_trace_note(trace, NOTE_COUNTS, NULL),
+		.subject = kt_trace_note(trace, NOTE_SUBJECT, NULL),
+		.scoped = kt_trace_note_int(trace, NOTE_SCOPED, 0),
+		.from_exec = kt_trace_note_int(trace, NOTE_FROM_EXEC, 0),
+	};
+
+	for (size_t i = 0; mode && i < ARRAY_SIZE(modes); i++)
+		if (kt_streq(mode, modes[i].name))
+			setup.mode = (enum kt_profile_mode)i;
+	return setup;
+}
+
+static bool follows_switches(enum kt_profile_mode mode)
+{
+	return mode == KT_PROFILE_OFF_CPU || mode == KT_PROFILE_WALL;
+}
+
+static struct kt_profile_event *event_of(struct kt_profile *profile, const struct kt_event *event)
+{
+	struct kt_profile_event *known;
+
+	if (kt_vec_extend(&profile->events, (size_t)event->serial + 1))
+		return NULL;
+	known = &profile->events.items[event->serial];
+	if (known->role)
+		return known;
+	*known = (struct kt_profile_event){ .role = KT_ROLE_OTHER, .event = event };
+	for (size_t role = KT_ROLE_SAMPLE; event->format && role < ARRAY_SIZE(roles); role++) {
+		if (!kt_event_is(event, roles[role].system, roles[role].name))
+			continue;
+		known->role = (enum kt_profile_role)role;
+		for (size_t i = 0; i < KT_PROFILE_FIELDS && roles[role].fields[i]; i++)
+			known->fields[i] = kt_event_field(event, roles[role].fields[i]);
+	}
+	return known;
+}
+
+int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
+			  const char *comm, int tid)
+{
+	char name[KT_COMM_MAX + 16];
+
+	if (profile->options->threads)
+		snprintf(name, sizeof(name), "%s (%d)", comm, tid);
+	*path = 0;
+	return kt_calltree_enter_name(tree, path, profile->options->threads ? name : comm,
+				      KT_FRAME_LABEL);
+}
+
+int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
+			    const struct kt_record *rec)
+{
+	const struct kt_stack *stack = rec->stack;
+	int rc = kt_profile_enter_task(profile, tree, path, kt_record_comm(rec), rec->tid);
+
+	profile->nr_samples++;
+	if (rc || !stack)
+		return rc;
+	profile->nr_truncated +=
+		stack->nr_user && stack->user[stack->nr_user - 1] == KT_IP_TRUNCATED;
+	return kt_calltree_enter_stack(tree, path, rec->trace, rec->tid, stack);
+}
+
+static int weigh(struct kt_profile *profile, struct kt_calltree *tree, const struct kt_record *rec,
+		 u64 weight)
+{
+	u32 path;
+
+	if (profile->options->accept && !profile->options->accept(profile->options->ctx, rec))
+		return 0;
+	return kt_profile_enter_record(profile, tree, &path, rec) ?:
+		       kt_calltree_add_at(tree, path, weight, rec->ts, 0);
+}
+
+/* A sampler that takes no stacks still says where it hit. */
+static int weigh_sample(struct kt_profile *profile, const struct kt_record *rec, u64 period, u64 ip)
+{
+	bool kernel = ip >> 63;
+	struct kt_stack stack = { kernel, !kernel, &ip, &ip };
+	struct kt_record copy = *rec;
+
+	if (!rec->stack)
+		copy.stack = &stack;
+	return weigh(profile, profile->tree, &copy, period);
+}
+
+static int weigh_event(struct kt_profile *profile, struct kt_profile_event *event,
+		       const struct kt_record *rec)
+{
+	u64 before = profile->events_tree->nr_stacks;
+	int rc = weigh(profile, profile->events_tree, rec, 1);
+
+	event->count += profile->events_tree->nr_stacks - before;
+	return rc;
+}
+
+static int feed(struct kt_profile *profile, const struct kt_record *rec)
+{
+	struct kt_profile_event *event = event_of(profile, rec->event);
+	u64 values[KT_PROFILE_FIELDS];
+
+	if (!event)
+		return -ENOMEM;
+	for (size_t i = 0; i < KT_PROFILE_FIELDS; i++)
+		values[i] = event->fields[i] ? kt_field_int(event->fields[i], rec) : 0;
+	profile->last_ts = kt_max(profile->last_ts, rec->ts);
+	if (follows_switches(profile->mode))
+		return kt_profile_threads_feed(profile, rec, event->role, values);
+	if (event->role == KT_ROLE_SAMPLE && profile->mode != KT_PROFILE_EVENTS)
+		return values[0] ? 0 : weigh_sample(profile, rec, values[1], values[2]);
+	if (rec->stack && profile->events_tree && !rec->event->hidden)
+		return weigh_event(profile, event, rec);
+	return 0;
+}
+
+static struct kt_calltree *new_tree(const struct kt_profile *profile, const char *what,
+				    enum kt_weight unit)
+{
+	const char *subject = profile->setup.subject;
+	KT_AUTO_BUF struct kt_buf title = { 0 };
+	struct kt_calltree *tree;
+
+	kt_buf_printf(&title, "%s %s %s", what, subject ? "of" : "by", subject ?: "stack");
+	tree = kt_calltree_new(profile->options->title ?: kt_buf_str(&title), what, unit);
+	if (tree)
+		tree->timed = profile->options->timed && !profile->trace->counts_ticks;
+	return tree;
+}
+
+static int start(struct kt_profile *profile, struct kt_err *err)
+{
+	enum kt_profile_mode recorded, mode = profile->options->mode;
+	const char *counts;
+
+	profile->setup = read_setup(profile->trace);
+	recorded = profile->setup.mode;
+	counts = profile->setup.counts;
+	if (!mode)
+		mode = recorded;
+	if (follows_switches(mode) && recorded != mode && recorded != KT_PROFILE_WALL)
+		return kt_fail(err, -ENODATA,
+			       "the recording lacks what that needs; make it with `ktrace profile "
+			       "--%s -o FILE.dat`",
+			       modes[mode].name);
+	if (mode == KT_PROFILE_CPU && recorded == KT_PROFILE_OFF_CPU)
+		return kt_fail(err, -ENODATA,
+			       "the recording has no CPU samples; make it with --wall");
+	profile->mode = mode;
+	profile->begun = !profile->setup.from_exec;
+	profile->tree = new_tree(profile, counts ?: modes[mode].what,
+				 counts ? KT_WEIGHT_COUNT : KT_WEIGHT_NS);
+	if (mode == KT_PROFILE_AUTO || mode == KT_PROFILE_EVENTS) {
+		profile->events_tree =
+			new_tree(profile, modes[KT_PROFILE_EVENTS].what, KT_WEIGHT_COUNT);
+		if (!profile->events_tree)
+			return kt_nomem(err);
+	}
+	return profile->tree ? 0 : kt_nomem(err);
+}
+
+static int KT_PRINTF(2, 3) remark(struct kt_calltree *tree, const char *fmt, ...)
+{
+	const char *text;
+	va_list ap;
+
+	va_start(ap, fmt);
+	text = kt_arena_vprintf(&tree->arena, fmt, ap);
+	va_end(ap);
+	return text ? kt_vec_push(&tree->remarks, text) : -ENOMEM;
+}
+
+static int remark_on_events(struct kt_profile *profile)
+{
+	KT_AUTO_BUF struct kt_buf list = { 0 };
+	int named = 0;
+
+	kt_vec_for_each(&profile->events, it) {
+		if (!it->count || named++ > MAX_EVENTS_NAMED)
+			continue;
+		if (named > MAX_EVENTS_NAMED)
+			kt_buf_puts(&list, " and others");
+		else
+			kt_buf_printf(&list, "%s%s %s%s%s", list.len ? ", " : "",
+				      kt_count_text(it->count).s, it->event->system,
+				      *it->event->system ? ":" : "", it->event->name);
+	}
+	return list.len ? remark(profile->tree, "Counted %s.", kt_buf_str(&list)) : 0;
+}
+
+static int finish(struct kt_profile *profile, const struct kt_source *source)
+{
+	int rc = follows_switches(profile->mode) ? kt_profile_threads_finish(profile) : 0;
+
+	if (profile->events_tree && !profile->tree->nr_stacks) {
+		kt_calltree_free(profile->tree);
+		profile->tree = profile->events_tree;
+		profile->events_tree = NULL;
+		rc = remark_on_events(profile);
+	} else if (follows_switches(profile->mode)) {
+		profile->tree->nr_stacks = profile->nr_samples;
+	}
+	if (!rc && (source->lost || source->gaps))
+		rc = remark(profile->tree, "%s events were lost, so the figures are inexact.",
+			    source->gaps ? "Some" : kt_count_text(source->lost).s);
+	if (!rc && profile->nr_truncated)
+		rc = remark(
+			profile->tree,
+			"%s of %s stacks go past what could be copied, and start at [truncated]; if they are deep, raise --stack-size.",
+			kt_count_text(profile->nr_truncated).s,
+			kt_count_text(profile->nr_samples).s);
+	return rc ?: kt_calltree_finish(profile->tree);
+}
+
+int kt_profile_read(struct kt_source *source, const struct kt_profile_options *options,
+		    struct kt_calltree **tree, struct kt_err *err)
+{
+	struct kt_profile profile = { options, source->trace };
+	const struct kt_record *rec;
+	int rc = start(&profile, err);
+
+	kt_profile_threads_init(&profile);
+	source->show_hidden = true;
+	while (!rc && (rc = kt_source_next(source, &rec, err)) > 0)
+		rc = rec->kind == KT_RECORD_EVENT && feed(&profile, rec) ? kt_nomem(err) : 0;
+	if (!rc && finish(&profile, source))
+		rc = kt_nomem(err);
+	kt_symbols_warn(source->trace, &options->log);
+	kt_map_fini(&profile.threads);
+	kt_vec_fini(&profile.events);
+	kt_calltree_free(profile.events_tree);
+	if (rc)
+		kt_calltree_free(profile.tree);
+	else
+		*tree = profile.tree;
+	return rc;
+}
+
+int kt_profile_export(struct kt_source *source, const struct kt_profile_options *options,
+		      const char *path, struct kt_err *err)
+{
+	struct kt_profile_options timed = *options;
+	struct kt_calltree *tree;
+	int rc;
+
+	timed.timed |= kt_ends_with(path, ".html");
+	rc = kt_profile_read(source, &timed, &tree, err);
+	if (rc)
+		return rc;
+	if (tree->nodes.items->total)
+		rc = kt_calltree_write(tree, path, err);
+	else
+		rc = kt_fail(
+			err, -ENODATA,
+			"there are no stacks to put in %s; record with --stack or --ustack, or "
+			"with `ktrace profile -o FILE.dat`",
+			path);
+	kt_calltree_free(tree);
+	return rc;
+}
