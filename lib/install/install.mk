@@ -16,7 +16,7 @@ OBJCOPY ?= objcopy
 
 SONAME := libktrace.so.0
 SHARED := libktrace.so.$(VERSION)
-API_OBJ := $(filter $(B)/lib/api/%,$(LIB_OBJ))
+API_OBJ := $(filter $(B)/lib/session/%,$(LIB_OBJ))
 PAGES := $(wildcard man/*.[1-8])
 SCRIPTS := $(filter scripts/%,$(EMBEDDED))
 
