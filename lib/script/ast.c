@@ -42,7 +42,7 @@ struct kt_node *kt_node_builtin(struct kt_compiler *cc, struct kt_span span,
 				const struct kt_builtin *builtin, void *data)
 {
 	struct kt_node *node = kt_node_new(cc, KT_N_CALL, span);
-	struct kt_signature signature;
+	struct kt_script_signature signature;
 
 	kt_signature_parse(builtin, &signature);
 	node->type = signature.type;

@@ -89,7 +89,7 @@ struct kt_names {
 	bool wants_groups; /* of regular expressions */
 };
 
-struct kt_signature {
+struct kt_script_signature {
 	enum kt_script_type type, params[16];
 	u32 required, count;
 };
@@ -136,7 +136,7 @@ void kt_item_parse(struct kt_compiler *cc, struct kt_item *item);
 void kt_library_use(struct kt_compiler *cc, struct kt_span span);
 /* The next declaration of an embedded library, from @item's end on; false after the last. */
 bool kt_next_item(struct kt_span *item);
-void kt_signature_parse(const struct kt_builtin *builtin, struct kt_signature *signature);
+void kt_signature_parse(const struct kt_builtin *builtin, struct kt_script_signature *signature);
 
 /* expand.c and handlers.c */
 struct kt_route {		      /* the aliases that led to a site, innermost first */

@@ -19,24 +19,24 @@ struct unit {
 	range_list functions;
 };
 
-struct kt_lines {
+struct kt_line_table {
 	Dwarf *dwarf;
 	bool has_units;
 	range_list units;	 /* only if .debug_aranges fails us, as with clang's output */
 	struct kt_map functions; /* a unit's offset to its struct unit */
 };
 
-struct kt_lines *kt_lines_new(struct kt_elf *elf)
+struct kt_line_table *kt_lines_new(struct kt_elf *elf)
 {
 	Dwarf *dwarf = kt_elf_dwarf(elf);
-	struct kt_lines *lines = dwarf ? calloc(1, sizeof(*lines)) : NULL;
+	struct kt_line_table *lines = dwarf ? calloc(1, sizeof(*lines)) : NULL;
 
 	if (lines)
-		*lines = (struct kt_lines){ .dwarf = dwarf, .functions = KT_MAP(struct unit) };
+		*lines = (struct kt_line_table){ .dwarf = dwarf, .functions = KT_MAP(struct unit) };
 	return lines;
 }
 
-void kt_lines_free(struct kt_lines *lines)
+void kt_lines_free(struct kt_line_table *lines)
 {
 	if (!lines)
 		return;
@@ -81,7 +81,7 @@ static bool search(const range_list *list, u64 addr, Dwarf_Die *die)
 	return range;
 }
 
-static bool find_unit(struct kt_lines *lines, u64 addr, Dwarf_Die *die)
+static bool find_unit(struct kt_line_table *lines, u64 addr, Dwarf_Die *die)
 {
 	if (dwarf_addrdie(lines->dwarf, addr, die) && dwarf_haspc(die, addr) > 0)
 		return true;
@@ -118,7 +118,8 @@ static void index_functions(range_list *list, Dwarf_Die *parent, int depth)
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static bool find_function(struct kt_lines *lines, Dwarf_Die *unit_die, u64 addr, Dwarf_Die *die)
+static bool find_function(struct kt_line_table *lines, Dwarf_Die *unit_die, u64 addr,
+			  Dwarf_Die *die)
 {
 	struct unit *unit = kt_map_put_int(&lines->functions, dwarf_dieoffset(unit_die));
 	Dwarf_Die split = { 0 };
@@ -190,7 +191,7 @@ static void set_call_site(struct kt_line *caller, Dwarf_Die *unit, Dwarf_Die *ca
 		caller->line = (u32)value;
 }
 
-size_t kt_lines_find(struct kt_lines *lines, u64 addr, struct kt_line *found, size_t max)
+size_t kt_lines_find(struct kt_line_table *lines, u64 addr, struct kt_line *found, size_t max)
 {
 	struct kt_line *place = found;
 	Dwarf_Die unit, die;

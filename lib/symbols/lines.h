@@ -11,13 +11,13 @@ struct kt_line {
 };
 
 /* NULL if @elf has no DWARF. It must outlive the result. */
-struct kt_lines *kt_lines_new(struct kt_elf *elf);
-void kt_lines_free(struct kt_lines *lines);
+struct kt_line_table *kt_lines_new(struct kt_elf *elf);
+void kt_lines_free(struct kt_line_table *lines);
 
 /*
  * Stores where @addr is, and then the call site of each function that was inlined on the way
  * there: the last is in the function that was not. Returns how many; 0 if DWARF does not say.
  */
-size_t kt_lines_find(struct kt_lines *lines, u64 addr, struct kt_line *found, size_t max);
+size_t kt_lines_find(struct kt_line_table *lines, u64 addr, struct kt_line *found, size_t max);
 
 #endif

@@ -60,7 +60,7 @@ int kt_modules_bind(struct kt_modules *modules, const struct kt_mapping *file,
 		    struct kt_module *module)
 {
 	struct file_key key = key_of(file, file->pid);
-	struct kt_binding binding = { *file, module };
+	struct kt_module_binding binding = { *file, module };
 	struct kt_module **slot;
 
 	binding.file.path = module->path;

@@ -18,7 +18,7 @@ struct kt_module {
 };
 
 /* Says which module a file is: for the mapping's pid, or for any other if that is 0. */
-struct kt_binding {
+struct kt_module_binding {
 	struct kt_mapping file;
 	struct kt_module *module;
 };
@@ -27,7 +27,7 @@ struct kt_modules {
 	bool offline; /* open nothing: the bindings come from a recording */
 	size_t cache_value_size;
 	KT_VEC(struct kt_module *) all;
-	KT_VEC(struct kt_binding) bindings;
+	KT_VEC(struct kt_module_binding) bindings;
 	struct kt_map by_file, recent;
 	struct kt_arena arena;
 };

@@ -5,7 +5,7 @@
 #include "support/unit.h"
 
 /* Lines of every short length, in memory that ends with them, so that ASan sees an overrun. */
-static struct kt_span random_line(const char *likely_bytes, u64 *seed)
+static struct kt_text_span random_line(const char *likely_bytes, u64 *seed)
 {
 	size_t len = kt_random(seed) % 30;
 	char *line = malloc(len + !len);
@@ -17,7 +17,7 @@ static struct kt_span random_line(const char *likely_bytes, u64 *seed)
 		else
 			line[i] = (char)kt_random(seed);
 	}
-	return (struct kt_span){ line, line + len };
+	return (struct kt_text_span){ line, line + len };
 }
 
 TEST(digits_read_as_they_do_one_by_one)
@@ -25,7 +25,7 @@ TEST(digits_read_as_they_do_one_by_one)
 	u64 seed = 1;
 
 	for (int i = 0; i < 100000; i++) {
-		struct kt_span line = random_line("0123456789", &seed), rest = line;
+		struct kt_text_span line = random_line("0123456789", &seed), rest = line;
 		size_t count = 0;
 		u64 expected = 0, value;
 
@@ -43,7 +43,7 @@ TEST(blanks_end_where_they_do_one_by_one)
 	u64 seed = 2;
 
 	for (int i = 0; i < 100000; i++) {
-		struct kt_span line = random_line("               \t", &seed), rest = line;
+		struct kt_text_span line = random_line("               \t", &seed), rest = line;
 		size_t count = 0;
 
 		while (count < kt_span_len(line) && kt_is_blank(line.p[count]))
@@ -66,15 +66,15 @@ TEST(a_line_is_skipped_only_if_it_would_parse_to_the_same_event)
 
 	for (int i = 0; i < 100000; i++) {
 		char text[2 * KT_SKIP_REACH] = "";
-		struct kt_span line = { text, stpcpy(text, lines[i % ARRAY_SIZE(lines)]) },
-			       rest = line;
+		struct kt_text_span line = { text, stpcpy(text, lines[i % ARRAY_SIZE(lines)]) },
+				    rest = line;
 		struct kt_text_head head;
 		int cpu;
 		u64 ts;
 
 		assert_true(kt_text_parse_head(&rest, &head));
 		kt_skips_learn(&skips, line, &head,
-			       (struct kt_span){ rest.p, strchr(rest.p, ':') });
+			       (struct kt_text_span){ rest.p, strchr(rest.p, ':') });
 		for (u64 edits = kt_random(&seed) % 4; edits > 0; edits--)
 			text[kt_random(&seed) % kt_span_len(line)] =
 				"0199/: .-[x"[kt_random(&seed) % 11];

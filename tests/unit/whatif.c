@@ -99,7 +99,8 @@ static struct kt_run_span *wait_for(u32 index, u32 waker, enum kt_span_kind kind
 static void call(u32 index, enum kt_op_kind kind, u32 on, s64 result)
 {
 	struct kt_run_thread *t = &run.threads.items[index];
-	struct kt_op op = { t->end - (kind == KT_OP_READ ? 0 : 1), t->end + 2, result, on, kind };
+	struct kt_run_op op = { t->end - (kind == KT_OP_READ ? 0 : 1), t->end + 2, result, on,
+				kind };
 
 	assert_int_equal(kt_vec_push(&t->ops, op), 0);
 }
@@ -323,7 +324,7 @@ TEST(a_mutex_that_was_mostly_free_still_limits_the_gain)
 TEST(wrappers_and_the_runtime_are_not_ranked)
 {
 	static const u32 in_f[] = { F, H, 3 }, in_g[] = { 4, G, H, 3 };
-	struct kt_path path = { 0 };
+	struct kt_critical_path path = { 0 };
 	kt_ranking list = { 0 };
 
 	assert_int_equal(kt_vec_push(&run.functions, (struct kt_run_function){ "_start", true }),

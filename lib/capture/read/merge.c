@@ -18,7 +18,7 @@ struct kt_place_in_lane {
 };
 
 /* What the merge has to do about one event. */
-struct kt_role {
+struct kt_merge_role {
 	bool known;
 	bool for_tasks, only_for_tasks;
 	bool is_stack, is_fork, with_own, tested_late;
@@ -134,7 +134,7 @@ static int refill(struct kt_merge *merge)
 }
 
 static void fill_role(const struct kt_merge *merge, const struct kt_event *event,
-		      struct kt_role *role)
+		      struct kt_merge_role *role)
 {
 	const struct kt_setup *setup = merge->setup;
 
@@ -160,9 +160,9 @@ static void fill_role(const struct kt_merge *merge, const struct kt_event *event
 	}
 }
 
-static const struct kt_role *role_of(struct kt_merge *merge, const struct kt_event *event)
+static const struct kt_merge_role *role_of(struct kt_merge *merge, const struct kt_event *event)
 {
-	struct kt_role *role;
+	struct kt_merge_role *role;
 
 	if (unlikely(event->serial >= merge->roles.len) &&
 	    kt_vec_extend(&merge->roles, event->serial + 1))
@@ -179,7 +179,7 @@ static bool is_own_thread(const struct kt_merge *merge, int tid)
 }
 
 /* Only what concerns nobody else: a switch to another task, or an interrupt, is not ours alone. */
-static bool is_own(const struct kt_merge *merge, const struct kt_role *role,
+static bool is_own(const struct kt_merge *merge, const struct kt_merge_role *role,
 		   const struct kt_record *rec)
 {
 	int a, b;
@@ -194,7 +194,7 @@ static bool is_own(const struct kt_merge *merge, const struct kt_role *role,
 }
 
 /* 1 if the decoded record belongs in the stream, 0 if not, or -errno. */
-static int is_wanted(struct kt_merge *merge, const struct kt_role *role, struct kt_err *err)
+static int is_wanted(struct kt_merge *merge, const struct kt_merge_role *role, struct kt_err *err)
 {
 	const struct kt_record *rec = &merge->rec;
 	int wanted = 1;
@@ -259,7 +259,7 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place
 			  struct kt_err *err)
 {
 	struct kt_record *rec = &merge->rec;
-	const struct kt_role *role;
+	const struct kt_merge_role *role;
 
 	rec->data = place->page.data;
 	rec->size = place->page.size;
@@ -312,7 +312,7 @@ static int take_from_lane(struct kt_merge *merge, struct kt_place_in_lane *place
 
 static int take_from_outbox(struct kt_merge *merge, struct kt_err *err)
 {
-	const struct kt_role *role;
+	const struct kt_merge_role *role;
 
 	if (merge->outbox.queue.failed)
 		return -ENOMEM;

@@ -19,9 +19,9 @@ struct kt_merge {
 	struct kt_record rec;
 	struct kt_place_in_lane *places, **heap;
 	size_t nr_places, heap_len;
-	struct kt_place_in_lane *spent; /* holds the last record given out */
-	KT_VEC(struct kt_role) roles;	/* by event serial */
-	u64 horizon;			/* all that is older has been read from the kernel */
+	struct kt_place_in_lane *spent;	    /* holds the last record given out */
+	KT_VEC(struct kt_merge_role) roles; /* by event serial */
+	u64 horizon;			    /* all that is older has been read from the kernel */
 	u64 last_ts;
 	bool tick_due, ended, relearnt;
 	bool sees_own; /* the run is wide enough to catch ktrace's own activity */

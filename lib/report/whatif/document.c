@@ -191,7 +191,7 @@ static void add_path(const struct kt_answer *answer, struct kt_doc *doc)
 		{ "path_percent", "SHARE", KT_COL_PERCENT },
 		{ NULL },
 	};
-	const struct kt_path *path = &answer->path;
+	const struct kt_critical_path *path = &answer->path;
 	struct kt_table *table =
 		kt_doc_table(doc, "threads", "Critical path, by thread", by_thread);
 

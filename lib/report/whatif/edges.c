@@ -22,7 +22,7 @@ struct item {
 	u32 root, thread;
 	u64 ts;
 	const struct kt_run_span *span;
-	const struct kt_op *op;
+	const struct kt_run_op *op;
 };
 
 typedef KT_VEC(struct item) items;
@@ -288,8 +288,8 @@ static int compare_u64(const void *a, const void *b)
 /* When the thread that makes the wake call @release came back from waiting for the lock; or 0. */
 static u64 acquired_at(const struct finder *f, const struct item *release)
 {
-	const struct kt_op *first = f->run->threads.items[release->thread].ops.items;
-	const struct kt_op *op = release->op;
+	const struct kt_run_op *first = f->run->threads.items[release->thread].ops.items;
+	const struct kt_run_op *op = release->op;
 
 	for (int tries = 0; op > first && tries < 64; tries++)
 		if ((--op)->channel == release->op->channel)

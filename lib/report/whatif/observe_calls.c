@@ -95,7 +95,7 @@ static int enter(struct kt_observer *obs, struct kt_watched *watched,
 	const char *name = step->name;
 
 	watched->op =
-		(struct kt_op){ .entry = obs->now, .channel = KT_NO_INDEX, .kind = KT_OP_REAP };
+		(struct kt_run_op){ .entry = obs->now, .channel = KT_NO_INDEX, .kind = KT_OP_REAP };
 	watched->in_op = kt_streq(name, "wait4");
 	if (kt_streq(name, "futex"))
 		return enter_futex(obs, watched, step->args);

@@ -20,7 +20,7 @@ struct kt_watched {
 	int cpu;
 	bool uninterruptible, was_woken;
 	bool in_op;
-	struct kt_op op;
+	struct kt_run_op op;
 	/* A wake-up can come while its task is still on the way off the CPU. */
 	bool has_early_wake;
 	struct kt_run_span early_wake;

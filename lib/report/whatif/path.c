@@ -41,7 +41,7 @@ static u32 last_thread(const struct kt_observed *run)
 }
 
 /* Goes back from the end, and wherever a thread waited for another, follows that one instead. */
-static int walk(const struct kt_observed *run, struct kt_path *path, stretches *running)
+static int walk(const struct kt_observed *run, struct kt_critical_path *path, stretches *running)
 {
 	u32 index = last_thread(run);
 	u64 ts = run->threads.items[index].end;
@@ -69,7 +69,7 @@ static int walk(const struct kt_observed *run, struct kt_path *path, stretches *
 	return 0;
 }
 
-int kt_path_find(const struct kt_observed *run, struct kt_path *path)
+int kt_path_find(const struct kt_observed *run, struct kt_critical_path *path)
 {
 	stretches running = { 0 }; /* latest first */
 	int rc = kt_vec_extend(&path->thread_ns, run->threads.len);
@@ -185,7 +185,8 @@ static int compare_samples(const void *left, const void *right)
 	return kt_cmp(b->gain.nr_samples, a->gain.nr_samples) ?: kt_cmp(a->function, b->function);
 }
 
-int kt_candidates_find(const struct kt_observed *run, const struct kt_path *path, kt_ranking *list)
+int kt_candidates_find(const struct kt_observed *run, const struct kt_critical_path *path,
+		       kt_ranking *list)
 {
 	KT_AUTO_FREE struct usage *usage = calloc(run->functions.len + 1, sizeof(*usage));
 	double running =

@@ -43,7 +43,7 @@ enum kt_op_kind {
 };
 
 /* A system call that can hand something over. */
-struct kt_op {
+struct kt_run_op {
 	u64 entry, exit;
 	s64 result;
 	u32 channel;
@@ -68,7 +68,7 @@ struct kt_run_thread {
 	u64 cpu_ns;
 	KT_VEC(struct kt_run_span)
 	spans; /* in order, with no gaps, but for a last wait that never ended */
-	KT_VEC(struct kt_op) ops;
+	KT_VEC(struct kt_run_op) ops;
 };
 
 struct kt_run_function {

@@ -57,7 +57,7 @@ struct kt_ranked {
 };
 
 /* Time on the critical path, by thread and by kind of span. */
-struct kt_path {
+struct kt_critical_path {
 	u64 total_ns, kind_ns[KT_NR_SPAN_KINDS];
 	KT_VEC(u64) thread_ns;
 	KT_VEC(u32) stack_samples; /* how many of each stack's lie on it */
@@ -65,10 +65,11 @@ struct kt_path {
 };
 
 /* These return 0 or -ENOMEM. */
-int kt_path_find(const struct kt_observed *run, struct kt_path *path);
+int kt_path_find(const struct kt_observed *run, struct kt_critical_path *path);
 /* Appends the functions that are worth ranking, with the most sampled first. */
 typedef KT_VEC(struct kt_ranked) kt_ranking;
-int kt_candidates_find(const struct kt_observed *run, const struct kt_path *path, kt_ranking *list);
+int kt_candidates_find(const struct kt_observed *run, const struct kt_critical_path *path,
+		       kt_ranking *list);
 
 /* The CPU time of a stack that runs only under one mutex. */
 struct kt_guarded {
@@ -87,7 +88,7 @@ struct kt_answer {
 	const struct kt_observed *run;
 	const struct kt_question *question;
 	struct kt_edges edges;
-	struct kt_path path;
+	struct kt_critical_path path;
 	struct kt_outcome baseline; /* of the replay with nothing changed */
 	struct kt_outcome changed;  /* with the question's speed-ups and CPUs */
 	struct kt_gain gain;	    /* of that */

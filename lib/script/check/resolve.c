@@ -264,7 +264,7 @@ static struct kt_function *prepare_function(struct kt_compiler *cc, const struct
 static const struct kt_builtin *best_builtin(const struct kt_name *name, size_t nr_args)
 {
 	for (size_t i = 0; name && i < name->builtins.len; i++) {
-		struct kt_signature signature;
+		struct kt_script_signature signature;
 
 		kt_signature_parse(name->builtins.items[i], &signature);
 		if (nr_args >= signature.required && nr_args <= signature.count)

@@ -151,7 +151,7 @@ static void infer_binary(struct inference *t, struct kt_node *node)
 
 static void infer_call(struct inference *t, struct kt_node *node)
 {
-	struct kt_signature signature;
+	struct kt_script_signature signature;
 
 	if (node->function) {
 		for (size_t i = 0; i < node->kids.len; i++)

@@ -223,11 +223,11 @@ static enum kt_script_type take_type(const char **text)
 	return type;
 }
 
-void kt_signature_parse(const struct kt_builtin *builtin, struct kt_signature *signature)
+void kt_signature_parse(const struct kt_builtin *builtin, struct kt_script_signature *signature)
 {
 	const char *text = builtin->signature;
 
-	*signature = (struct kt_signature){ .type = take_type(&text) };
+	*signature = (struct kt_script_signature){ .type = take_type(&text) };
 	while (*text && *text != ')' && text[1] != ')' &&
 	       signature->count < ARRAY_SIZE(signature->params)) {
 		text++;

@@ -25,7 +25,7 @@
 
 #define KT_COMPAT_NR (INT64_C(1) << 32) /* is added to the number of a 32-bit system call */
 
-enum kt_step {
+enum kt_path_step {
 	/* Roots. */
 	KT_STEP_VARIABLE, /* text: "file", "return", "arg1", "$parms", "%rdi" */
 	KT_STEP_CONSTANT, /* number */
@@ -50,7 +50,7 @@ enum kt_step {
 /* Paths are interned, so equal ones are one object. */
 struct kt_path {
 	const struct kt_path *parent, *root;
-	enum kt_step step;
+	enum kt_path_step step;
 	const char *text;
 	s64 number;
 	const char *key; /* as a script might write it */
@@ -226,9 +226,9 @@ static inline bool kt_is_glob(const char *text)
 
 /* path.c */
 const struct kt_path *kt_path_step(struct kt_compiler *cc, const struct kt_path *parent,
-				   enum kt_step step, const char *text, s64 number);
+				   enum kt_path_step step, const char *text, s64 number);
 const struct kt_path *kt_path_variable(struct kt_compiler *cc, const char *name, bool is_string);
-bool kt_path_has(const struct kt_path *path, enum kt_step step);
+bool kt_path_has(const struct kt_path *path, enum kt_path_step step);
 /* The nearest path, from @path up, that is not just a mark of entry. */
 const struct kt_path *kt_path_plain(const struct kt_path *path);
 /* "->a->b", if @path is only members of its root, or of its root as a pointer to @type. */

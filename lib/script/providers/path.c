@@ -8,7 +8,7 @@ static const char *size_name(struct kt_compiler *cc, s64 size)
 	return kt_cc_printf(cc, "%c%d", size < 0 ? 's' : 'u', abs((int)size) * 8);
 }
 
-static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_step step,
+static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_path_step step,
 			    const char *text, s64 number)
 {
 	switch (step) {
@@ -74,7 +74,7 @@ const struct kt_path *kt_path_variable(struct kt_compiler *cc, const char *name,
 }
 
 const struct kt_path *kt_path_step(struct kt_compiler *cc, const struct kt_path *parent,
-				   enum kt_step step, const char *text, s64 number)
+				   enum kt_path_step step, const char *text, s64 number)
 {
 	struct kt_path path = { .parent = parent, .step = step, .text = text, .number = number };
 
@@ -89,7 +89,7 @@ const struct kt_path *kt_path_step(struct kt_compiler *cc, const struct kt_path 
 	return intern(cc, path);
 }
 
-bool kt_path_has(const struct kt_path *path, enum kt_step step)
+bool kt_path_has(const struct kt_path *path, enum kt_path_step step)
 {
 	for (; path; path = path->parent)
 		if (path->step == step)

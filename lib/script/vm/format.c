@@ -20,7 +20,7 @@ struct piece {
 	const struct kt_node *arg;
 };
 
-struct kt_format {
+struct kt_printf_format {
 	KT_LIST(struct piece) pieces;
 };
 
@@ -89,7 +89,7 @@ static void check_directive(struct kt_compiler *cc, struct kt_span span, const s
 }
 
 static void parse_format(struct kt_compiler *cc, const struct kt_node *print,
-			 struct kt_format *format)
+			 struct kt_printf_format *format)
 {
 	const struct kt_node *first = literal(cc, print);
 	size_t used = 0;
@@ -118,7 +118,7 @@ enum kt_script_type *kt_format_types(struct kt_compiler *cc, const struct kt_nod
 {
 	enum kt_script_type *types = kt_cc_alloc(cc, print->kids.len * sizeof(*types)),
 			    *next = types;
-	struct kt_format format = { 0 };
+	struct kt_printf_format format = { 0 };
 
 	if (print->op & KT_PRINT_SEPARATOR)
 		literal(cc, print);
@@ -135,9 +135,10 @@ enum kt_script_type *kt_format_types(struct kt_compiler *cc, const struct kt_nod
 	return types;
 }
 
-const struct kt_format *kt_format_compile(struct kt_compiler *cc, const struct kt_node *print)
+const struct kt_printf_format *kt_format_compile(struct kt_compiler *cc,
+						 const struct kt_node *print)
 {
-	struct kt_format *format = kt_cc_new(cc, struct kt_format);
+	struct kt_printf_format *format = kt_cc_new(cc, struct kt_printf_format);
 	size_t first = !!(print->op & KT_PRINT_SEPARATOR);
 
 	if (print->op & KT_PRINT_FORMAT) {
@@ -285,7 +286,7 @@ static int star_size(s64 value)
 	return (int)kt_max(kt_min(value, MAX_WIDTH), -MAX_WIDTH);
 }
 
-void kt_format_apply(const struct kt_format *format, const struct kt_val *args, bool careful,
+void kt_format_apply(const struct kt_printf_format *format, const struct kt_val *args, bool careful,
 		     struct kt_buf *out)
 {
 	kt_vec_for_each(&format->pieces, it) {

@@ -9,7 +9,7 @@ typedef struct kt_expr_node node_t;
 #define TEXTUAL 2U
 
 struct checker {
-	struct kt_binding *binding;
+	struct kt_filter_binding *binding;
 	bool for_kernel;
 	u64 used; /* a bit for each name */
 	struct kt_err *err;
@@ -20,7 +20,7 @@ bool kt_field_is_string_pointer(const struct kt_field *field)
 	return field->type == KT_TYPE_INT && kt_ends_with(field->c_type, "char *");
 }
 
-static unsigned int uses_of(const struct kt_binding *binding, const node_t *node)
+static unsigned int uses_of(const struct kt_filter_binding *binding, const node_t *node)
 {
 	const struct kt_ref *ref;
 
@@ -36,7 +36,7 @@ static unsigned int uses_of(const struct kt_binding *binding, const node_t *node
 	return ref->field->type == KT_TYPE_STRING ? TEXTUAL : NUMERIC;
 }
 
-static bool is_known(const struct kt_binding *binding, const node_t *node)
+static bool is_known(const struct kt_filter_binding *binding, const node_t *node)
 {
 	if (node->op == KT_EXPR_FIELD)
 		return binding->refs[node->name].field && !binding->refs[node->name].is_guess;
@@ -44,7 +44,7 @@ static bool is_known(const struct kt_binding *binding, const node_t *node)
 	       (!node->right || is_known(binding, node->right));
 }
 
-bool kt_expr_is_word(const struct kt_binding *binding, const node_t *node)
+bool kt_expr_is_word(const struct kt_filter_binding *binding, const node_t *node)
 {
 	unsigned int uses = node->text ? uses_of(binding, node->left) : 0;
 
@@ -143,7 +143,7 @@ static int check(struct checker *ck, const node_t *node, unsigned int wanted)
 	}
 }
 
-static bool has_first_field(const struct kt_binding *binding, const node_t *node)
+static bool has_first_field(const struct kt_filter_binding *binding, const node_t *node)
 {
 	while (node->left && node->op != KT_EXPR_AND && node->op != KT_EXPR_OR)
 		node = node->left;
@@ -151,7 +151,7 @@ static bool has_first_field(const struct kt_binding *binding, const node_t *node
 }
 
 /* Whether the fields that the event has can give @node the truth value @truth. */
-static bool can_be(const struct kt_binding *binding, const node_t *node, bool truth)
+static bool can_be(const struct kt_filter_binding *binding, const node_t *node, bool truth)
 {
 	if (node->op == KT_EXPR_NOT)
 		return can_be(binding, node->left, !truth);
@@ -162,10 +162,10 @@ static bool can_be(const struct kt_binding *binding, const node_t *node, bool tr
 	return can_be(binding, node->left, truth) || can_be(binding, node->right, truth);
 }
 
-int kt_expr_bind(struct kt_expr *expr, const struct kt_event *event, bool for_kernel,
-		 struct kt_binding **result, struct kt_err *err)
+int kt_expr_bind(struct kt_filter_expr *expr, const struct kt_event *event, bool for_kernel,
+		 struct kt_filter_binding **result, struct kt_err *err)
 {
-	struct kt_binding *binding = kt_arena_alloc(
+	struct kt_filter_binding *binding = kt_arena_alloc(
 		&expr->arena, sizeof(*binding) + expr->names.len * sizeof(struct kt_ref));
 	struct checker ck = { binding, for_kernel, 0, err };
 	int rc;
@@ -194,7 +194,7 @@ int kt_expr_bind(struct kt_expr *expr, const struct kt_event *event, bool for_ke
 	return rc;
 }
 
-const struct kt_expr_name *kt_expr_missing(const struct kt_expr *expr)
+const struct kt_expr_name *kt_expr_missing(const struct kt_filter_expr *expr)
 {
 	kt_vec_for_each(&expr->names, name)
 		if (name->needed && !name->found)

@@ -7,7 +7,7 @@
 typedef struct kt_expr_node node_t;
 
 struct scope {
-	const struct kt_binding *binding;
+	const struct kt_filter_binding *binding;
 	const struct kt_record *rec;
 };
 
@@ -247,7 +247,7 @@ static bool number_of(const struct scope *scope, const node_t *node, kt_number *
 	}
 }
 
-bool kt_expr_holds(const struct kt_binding *binding, const struct kt_record *rec)
+bool kt_expr_holds(const struct kt_filter_binding *binding, const struct kt_record *rec)
 {
 	struct scope scope = { binding, rec };
 	kt_number result;

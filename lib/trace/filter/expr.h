@@ -64,7 +64,7 @@ struct kt_expr_name {
 	char word[KT_WORD_MAX]; /* what text input held there instead of a number */
 };
 
-struct kt_expr {
+struct kt_filter_expr {
 	const char *source;
 	const struct kt_expr_node *root;
 	KT_VEC(struct kt_expr_name) names;
@@ -73,16 +73,17 @@ struct kt_expr {
 };
 
 /* Parses from byte @start of @source, which is copied. Call kt_expr_fini() even if it fails. */
-int kt_expr_parse(struct kt_expr *expr, const char *source, size_t start, struct kt_err *err);
-void kt_expr_fini(struct kt_expr *expr);
+int kt_expr_parse(struct kt_filter_expr *expr, const char *source, size_t start,
+		  struct kt_err *err);
+void kt_expr_fini(struct kt_filter_expr *expr);
 
 static inline kt_number kt_expr_constant(const struct kt_expr_node *node)
 {
 	return node->negative ? -(kt_number)node->magnitude : (kt_number)node->magnitude;
 }
 
-struct kt_binding {
-	struct kt_expr *expr;
+struct kt_filter_binding {
+	struct kt_filter_expr *expr;
 	bool is_text;
 	bool possible; /* the event has the fields to make it true */
 	struct kt_ref refs[];
@@ -93,15 +94,15 @@ struct kt_binding {
  * not fit is a kt_mistake(), after which @binding is still usable. With @for_kernel, a pointer to
  * a string counts as one.
  */
-int kt_expr_bind(struct kt_expr *expr, const struct kt_event *event, bool for_kernel,
-		 struct kt_binding **binding, struct kt_err *err);
+int kt_expr_bind(struct kt_filter_expr *expr, const struct kt_event *event, bool for_kernel,
+		 struct kt_filter_binding **binding, struct kt_err *err);
 /* Whether the right side of an == or != is an unquoted word rather than an expression. */
-bool kt_expr_is_word(const struct kt_binding *binding, const struct kt_expr_node *node);
+bool kt_expr_is_word(const struct kt_filter_binding *binding, const struct kt_expr_node *node);
 bool kt_field_is_string_pointer(const struct kt_field *field);
 /* The first name that is needed and was not found, or NULL. */
-const struct kt_expr_name *kt_expr_missing(const struct kt_expr *expr);
+const struct kt_expr_name *kt_expr_missing(const struct kt_filter_expr *expr);
 /* Whether the expression is true; one that depends on a missing value is neither true nor false. */
-bool kt_expr_holds(const struct kt_binding *binding, const struct kt_record *rec);
+bool kt_expr_holds(const struct kt_filter_binding *binding, const struct kt_record *rec);
 
 /* Compiles with regcomp(), unless that would take too long. The caller calls regfree(). */
 int kt_regex_compile(regex_t *regex, const char *pattern, int flags, struct kt_err *err);

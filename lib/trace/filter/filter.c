@@ -14,14 +14,14 @@ struct spec {
 	bool negate;
 	KT_VEC(struct kt_event_pattern) patterns; /* none: every event */
 	const struct kt_event *only;		  /* instead of patterns */
-	struct kt_expr expr;			  /* without a root: every record */
+	struct kt_filter_expr expr;		  /* without a root: every record */
 	KT_VEC(const struct kt_event *) events;	  /* that it names */
 	char *type_error;			  /* for the first of them that had one */
 	bool fits;				  /* one of them had none */
 };
 
 struct test {
-	const struct kt_binding *binding; /* NULL: every record */
+	const struct kt_filter_binding *binding; /* NULL: every record */
 	bool negate;
 	const struct test *next;
 };
@@ -197,7 +197,7 @@ static bool spec_names(struct spec *spec, const struct kt_event *event, bool is_
 }
 
 static int bind_spec(struct kt_filter *filter, struct spec *spec, const struct kt_event *event,
-		     struct kt_binding **binding)
+		     struct kt_filter_binding **binding)
 {
 	struct kt_err err;
 	int rc = kt_expr_bind(&spec->expr, event, false, binding, &err);
@@ -215,7 +215,7 @@ static int add_tests(struct kt_filter *filter, struct rule *rule, const struct k
 		     bool negate)
 {
 	kt_vec_for_each(&filter->specs, it) {
-		struct kt_binding *binding = NULL;
+		struct kt_filter_binding *binding = NULL;
 		struct spec *spec = *it;
 		struct test *test;
 

@@ -11,7 +11,7 @@
 typedef struct kt_expr_node node_t;
 
 struct writer {
-	const struct kt_binding *binding;
+	const struct kt_filter_binding *binding;
 	const struct kt_event *event;
 	struct kt_buf *out;
 };
@@ -161,9 +161,9 @@ static bool put_test(const struct writer *w, const node_t *node)
 int kt_filter_to_kernel(const struct kt_event *event, const char *expression, struct kt_buf *out,
 			struct kt_err *err)
 {
-	struct kt_expr expr KT_CLEANUP(kt_expr_fini) = { 0 };
+	struct kt_filter_expr expr KT_CLEANUP(kt_expr_fini) = { 0 };
 	const struct kt_expr_name *missing;
-	struct kt_binding *binding = NULL;
+	struct kt_filter_binding *binding = NULL;
 	size_t start = out->len;
 	int rc = kt_expr_parse(&expr, expression, 0, err);
 

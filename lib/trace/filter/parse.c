@@ -6,7 +6,7 @@
 typedef struct kt_expr_node node_t;
 
 struct parser {
-	struct kt_expr *expr;
+	struct kt_filter_expr *expr;
 	const char *p;
 	size_t nr_nodes;
 	int depth;
@@ -144,7 +144,7 @@ static bool accept(struct parser *ps, const char *text)
 
 static node_t *name_field(struct parser *ps, node_t *node, size_t len, bool as_function)
 {
-	struct kt_expr *expr = ps->expr;
+	struct kt_filter_expr *expr = ps->expr;
 	struct kt_expr_name name = { .at = node->at, .as_function = as_function };
 
 	name.text = kt_arena_dup(&expr->arena, expr->source + node->at, len);
@@ -275,7 +275,7 @@ static node_t *parse_match(struct parser *ps, enum kt_expr_op op, const node_t *
 {
 	node_t *pattern = parse_word(ps);
 	node_t *node = pattern ? new_node(ps, op, left->at, left, pattern) : NULL;
-	struct kt_expr *expr = ps->expr;
+	struct kt_filter_expr *expr = ps->expr;
 	regex_t *regex;
 
 	if (!node || op == KT_EXPR_GLOB)
@@ -388,11 +388,11 @@ static node_t *parse_binary(struct parser *ps, int level)
 	return left;
 }
 
-int kt_expr_parse(struct kt_expr *expr, const char *source, size_t start, struct kt_err *err)
+int kt_expr_parse(struct kt_filter_expr *expr, const char *source, size_t start, struct kt_err *err)
 {
 	struct parser ps = { .expr = expr, .err = err };
 
-	*expr = (struct kt_expr){ 0 };
+	*expr = (struct kt_filter_expr){ 0 };
 	expr->source = kt_arena_strdup(&expr->arena, source);
 	if (!expr->source)
 		return kt_nomem(err);
@@ -408,7 +408,7 @@ int kt_expr_parse(struct kt_expr *expr, const char *source, size_t start, struct
 	return ps.rc;
 }
 
-void kt_expr_fini(struct kt_expr *expr)
+void kt_expr_fini(struct kt_filter_expr *expr)
 {
 	kt_vec_for_each(&expr->regexes, regex)
 		regfree(*regex);

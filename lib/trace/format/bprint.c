@@ -11,7 +11,8 @@ static u64 take_number(struct kt_cursor *args, size_t size)
 	return kt_cur_uint(args, size);
 }
 
-static void put_string(const struct kt_run *run, const struct kt_spec *spec, struct kt_cursor *args)
+static void put_string(const struct kt_format_run *run, const struct kt_spec *spec,
+		       struct kt_cursor *args)
 {
 	const char *s = kt_cur_string(args);
 	size_t start = run->out->len;
@@ -28,7 +29,8 @@ static bool is_saved_as_text(const struct kt_spec *spec, const char *after)
 	       (!*spec->extension && isalnum((u8)*after) && !strchr("xKe", *after));
 }
 
-static const char *put_conversion(const struct kt_run *run, const char *at, struct kt_cursor *args)
+static const char *put_conversion(const struct kt_format_run *run, const char *at,
+				  struct kt_cursor *args)
 {
 	struct kt_spec spec;
 	size_t size;
@@ -52,7 +54,7 @@ static const char *put_conversion(const struct kt_run *run, const char *at, stru
 	return at;
 }
 
-void kt_put_bprint(const struct kt_run *run, u64 format_addr, const struct kt_value *packed)
+void kt_put_bprint(const struct kt_format_run *run, u64 format_addr, const struct kt_value *packed)
 {
 	struct kt_cursor args = { (const u8 *)packed->bytes, packed->len, 0, run->shared->swap };
 	const char *at = kt_kernel_string(run->shared, format_addr);

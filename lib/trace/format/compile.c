@@ -9,7 +9,7 @@ struct compiler {
 	struct kt_formats *shared;
 	const struct kt_event *event;
 	struct kt_buf literal; /* for the next step */
-	KT_VEC(struct kt_step) steps;
+	KT_VEC(struct kt_format_step) steps;
 	bool no_memory;
 };
 
@@ -126,7 +126,7 @@ bool kt_event_needs_printk(const struct kt_event *event)
 	return false;
 }
 
-static void add_step(struct compiler *c, struct kt_step step)
+static void add_step(struct compiler *c, struct kt_format_step step)
 {
 	char *literal = kt_arena_alloc(&c->shared->arena, c->literal.len + KT_LITERAL_SLACK);
 
@@ -139,7 +139,7 @@ static void add_step(struct compiler *c, struct kt_step step)
 }
 
 /* Finds where a number is, if it is simply a field or an item of one. */
-static bool locate(const struct kt_expr *expr, u32 *offset, u32 *size)
+static bool locate(const struct kt_format_expr *expr, u32 *offset, u32 *size)
 {
 	const struct kt_field *field = expr->field;
 
@@ -157,7 +157,7 @@ static bool locate(const struct kt_expr *expr, u32 *offset, u32 *size)
 	return true;
 }
 
-static enum kt_step_kind choose_kind(struct kt_step *step)
+static enum kt_step_kind choose_kind(struct kt_format_step *step)
 {
 	const struct kt_spec *spec = &step->spec;
 
@@ -172,24 +172,24 @@ static enum kt_step_kind choose_kind(struct kt_step *step)
 	return spec->conversion == 'u' ? KT_STEP_UNSIGNED : KT_STEP_SIGNED;
 }
 
-static const struct kt_expr *make_expr(struct compiler *c, struct kt_expr expr)
+static const struct kt_format_expr *make_expr(struct compiler *c, struct kt_format_expr expr)
 {
-	const struct kt_expr *made = kt_arena_dup(&c->shared->arena, &expr, sizeof(expr));
+	const struct kt_format_expr *made = kt_arena_dup(&c->shared->arena, &expr, sizeof(expr));
 
 	c->no_memory |= !made;
 	return made;
 }
 
-static const struct kt_expr *field_expr(struct compiler *c, const struct kt_field *field)
+static const struct kt_format_expr *field_expr(struct compiler *c, const struct kt_field *field)
 {
-	return make_expr(c, (struct kt_expr){ KT_OP_FIELD, .field = field });
+	return make_expr(c, (struct kt_format_expr){ KT_OP_FIELD, .field = field });
 }
 
 /* Returns false if the format has too few arguments, or a conversion that is not known. */
 static bool compile_conversion(struct compiler *c, const struct kt_print_fmt *fmt, const char **at,
 			       size_t *next)
 {
-	struct kt_step step = { 0 };
+	struct kt_format_step step = { 0 };
 	const char *start = *at;
 
 	*at = kt_spec_parse(*at + 1, &step.spec);
@@ -243,10 +243,11 @@ static bool compile_event(struct compiler *c, bool raw)
 		return compile_text(c, "\"0x%llx0x%llx\", REC->ip, REC->fmt");
 	if (!compile_text(c, "\"%ps: \", REC->ip"))
 		return false;
-	add_step(c, (struct kt_step){
+	add_step(c, (struct kt_format_step){
 			    KT_STEP_BPRINT,
-			    .value = make_expr(c, (struct kt_expr){ .a = field_expr(c, fmt),
-								    .b = field_expr(c, buf) }) });
+			    .value = make_expr(
+				    c, (struct kt_format_expr){ .a = field_expr(c, fmt),
+								.b = field_expr(c, buf) }) });
 	return true;
 }
 
@@ -255,8 +256,8 @@ static void add_raw_field(struct compiler *c, const struct kt_field *field, size
 {
 	kt_buf_printf(&c->literal, "%s%s=", c->steps.len > nr_own ? " " : "", field->name);
 	for (size_t i = 0; field->type == KT_TYPE_INT && i < nr_own; i++) {
-		struct kt_step own = c->steps.items[i];
-		const struct kt_expr *value = own.value;
+		struct kt_format_step own = c->steps.items[i];
+		const struct kt_format_expr *value = own.value;
 
 		while (value->op == KT_OP_MASK || value->op == KT_OP_EXTEND)
 			value = value->a;
@@ -267,7 +268,7 @@ static void add_raw_field(struct compiler *c, const struct kt_field *field, size
 		add_step(c, own);
 		return;
 	}
-	add_step(c, (struct kt_step){ KT_STEP_RAW, .value = field_expr(c, field) });
+	add_step(c, (struct kt_format_step){ KT_STEP_RAW, .value = field_expr(c, field) });
 }
 
 static bool compile(struct compiler *c, bool raw, struct kt_body_format *format)
@@ -285,10 +286,11 @@ static bool compile(struct compiler *c, bool raw, struct kt_body_format *format)
 			if (!(*field)->is_common && !c->no_memory)
 				add_raw_field(c, *field, first);
 	}
-	add_step(c, (struct kt_step){ KT_STEP_END });
+	add_step(c, (struct kt_format_step){ KT_STEP_END });
 	if (!c->no_memory)
-		format->steps = kt_arena_dup(&c->shared->arena, c->steps.items + first,
-					     (c->steps.len - first) * sizeof(struct kt_step));
+		format->steps =
+			kt_arena_dup(&c->shared->arena, c->steps.items + first,
+				     (c->steps.len - first) * sizeof(struct kt_format_step));
 	kt_vec_fini(&c->steps);
 	kt_buf_fini(&c->literal);
 	return format->steps;
@@ -325,5 +327,5 @@ void kt_format_function(struct kt_trace *trace, u64 addr, struct kt_buf *out)
 		return;
 	}
 	load_kallsyms(shared);
-	kt_put_function(&(struct kt_run){ .shared = shared, .out = out }, addr, false);
+	kt_put_function(&(struct kt_format_run){ .shared = shared, .out = out }, addr, false);
 }

@@ -2,7 +2,7 @@
 #include "trace/format/internal.h"
 #include "trace/print/digits.h"
 
-static u64 apply(enum kt_op op, u64 a, u64 b)
+static u64 apply(enum kt_format_op op, u64 a, u64 b)
 {
 	switch (op) {
 	case KT_OP_MUL:
@@ -44,7 +44,7 @@ static u64 apply(enum kt_op op, u64 a, u64 b)
 	}
 }
 
-static u64 load(const struct kt_run *run, u64 offset, u32 size)
+static u64 load(const struct kt_format_run *run, u64 offset, u32 size)
 {
 	if (offset > run->rec->size || size > run->rec->size - offset)
 		return 0;
@@ -52,7 +52,7 @@ static u64 load(const struct kt_run *run, u64 offset, u32 size)
 }
 
 /* All of a field's bytes, whatever its type. */
-static bool field_bytes(const struct kt_run *run, const struct kt_field *field,
+static bool field_bytes(const struct kt_format_run *run, const struct kt_field *field,
 			struct kt_value *value)
 {
 	struct kt_field array = *field;
@@ -61,7 +61,7 @@ static bool field_bytes(const struct kt_run *run, const struct kt_field *field,
 	return kt_field_value(&array, run->rec, value);
 }
 
-static u64 item(const struct kt_run *run, const struct kt_field *field, u64 index)
+static u64 item(const struct kt_format_run *run, const struct kt_field *field, u64 index)
 {
 	size_t size = field->item_size ?: 1;
 	struct kt_value array;
@@ -76,7 +76,7 @@ static u64 swab(u64 value, u64 size)
 	return __builtin_bswap64(value) >> (64 - 8 * size);
 }
 
-u64 kt_expr_number(const struct kt_run *run, const struct kt_expr *expr)
+u64 kt_expr_number(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	switch (expr->op) {
 	case KT_OP_NUMBER:
@@ -109,21 +109,22 @@ u64 kt_expr_number(const struct kt_run *run, const struct kt_expr *expr)
 	}
 }
 
-bool kt_expr_bytes(const struct kt_run *run, const struct kt_expr *expr, struct kt_value *value)
+bool kt_expr_bytes(const struct kt_format_run *run, const struct kt_format_expr *expr,
+		   struct kt_value *value)
 {
 	*value = (struct kt_value){ 0 };
 	return (expr->op == KT_OP_FIELD || expr->op == KT_OP_CONTENTS) &&
 	       field_bytes(run, expr->field, value);
 }
 
-static struct kt_format_memo *memo_slot(const struct kt_run *run, const void *of, u64 value)
+static struct kt_format_memo *memo_slot(const struct kt_format_run *run, const void *of, u64 value)
 {
 	u64 hash = (value ^ (uintptr_t)of << 8) * UINT64_C(0x9e3779b97f4a7c15);
 
 	return run->cache ? &run->cache->memos[(hash >> 48) % KT_FORMAT_MEMOS] : NULL;
 }
 
-bool kt_memo_find(const struct kt_run *run, const void *of, u64 value)
+bool kt_memo_find(const struct kt_format_run *run, const void *of, u64 value)
 {
 	const struct kt_format_memo *memo = memo_slot(run, of, value);
 
@@ -133,7 +134,7 @@ bool kt_memo_find(const struct kt_run *run, const void *of, u64 value)
 	return true;
 }
 
-void kt_memo_keep(const struct kt_run *run, const void *of, u64 value, size_t start)
+void kt_memo_keep(const struct kt_format_run *run, const void *of, u64 value, size_t start)
 {
 	struct kt_format_memo *memo = memo_slot(run, of, value);
 	size_t len = run->out->len - start;
@@ -146,7 +147,7 @@ void kt_memo_keep(const struct kt_run *run, const void *of, u64 value, size_t st
 	memcpy(memo->text, run->out->data + start, len);
 }
 
-static void put_flags(struct kt_buf *out, const struct kt_expr *expr, u64 value)
+static void put_flags(struct kt_buf *out, const struct kt_format_expr *expr, u64 value)
 {
 	const char *between = "";
 
@@ -166,7 +167,7 @@ static void put_flags(struct kt_buf *out, const struct kt_expr *expr, u64 value)
 		kt_buf_printf(out, "%s0x%" PRIx64, between, value);
 }
 
-static void put_symbolic(struct kt_buf *out, const struct kt_expr *expr, u64 value)
+static void put_symbolic(struct kt_buf *out, const struct kt_format_expr *expr, u64 value)
 {
 	for (const struct kt_label *label = expr->labels; label; label = label->next) {
 		if ((u64)label->value == value) {
@@ -177,7 +178,7 @@ static void put_symbolic(struct kt_buf *out, const struct kt_expr *expr, u64 val
 	kt_buf_printf(out, "0x%" PRIx64, value);
 }
 
-static void put_labels(const struct kt_run *run, const struct kt_expr *expr)
+static void put_labels(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	u64 value = kt_expr_number(run, expr->a);
 	size_t start = run->out->len;
@@ -188,7 +189,7 @@ static void put_labels(const struct kt_run *run, const struct kt_expr *expr)
 	kt_memo_keep(run, expr, value, start);
 }
 
-static void put_array(const struct kt_run *run, const struct kt_expr *expr)
+static void put_array(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	u64 count = kt_expr_number(run, expr->b), size = kt_expr_number(run, expr->c);
 	struct kt_value array;
@@ -202,7 +203,7 @@ static void put_array(const struct kt_run *run, const struct kt_expr *expr)
 	}
 }
 
-static void put_hex(const struct kt_run *run, const struct kt_expr *expr)
+static void put_hex(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	u64 len = kt_expr_number(run, expr->b);
 	struct kt_value array;
@@ -213,26 +214,26 @@ static void put_hex(const struct kt_run *run, const struct kt_expr *expr)
 }
 
 /* A mask is an array of the kernel's longs. */
-static u8 mask_byte(const struct kt_run *run, const struct kt_value *mask, size_t index)
+static u8 mask_byte(const struct kt_format_run *run, const struct kt_value *mask, size_t index)
 {
 	if (run->shared->swap != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
 		index ^= run->shared->long_size - 1U;
 	return index < mask->len ? (u8)mask->bytes[index] : 0;
 }
 
-static void put_bitmask(const struct kt_run *run, const struct kt_value *mask)
+static void put_bitmask(const struct kt_format_run *run, const struct kt_value *mask)
 {
 	for (size_t i = mask->len; i--;)
 		kt_buf_printf(run->out, "%02x%s", mask_byte(run, mask, i),
 			      i && !(i % 4) ? "," : "");
 }
 
-static bool has_cpu(const struct kt_run *run, const struct kt_value *mask, size_t cpu)
+static bool has_cpu(const struct kt_format_run *run, const struct kt_value *mask, size_t cpu)
 {
 	return mask_byte(run, mask, cpu / 8) >> cpu % 8 & 1;
 }
 
-static void put_cpumask(const struct kt_run *run, const struct kt_value *mask)
+static void put_cpumask(const struct kt_format_run *run, const struct kt_value *mask)
 {
 	const char *between = "";
 
@@ -257,13 +258,13 @@ const char *kt_kernel_string(const struct kt_formats *shared, u64 addr)
 	return text ? *text : NULL;
 }
 
-static void put_string(const struct kt_run *run, const char *s, size_t len, int limit)
+static void put_string(const struct kt_format_run *run, const char *s, size_t len, int limit)
 {
 	len = strnlen(s, limit >= 0 ? kt_min(len, (size_t)limit) : len);
 	kt_put_traced(run->out, s, len);
 }
 
-static void put_field(const struct kt_run *run, const struct kt_expr *expr, int limit)
+static void put_field(const struct kt_format_run *run, const struct kt_format_expr *expr, int limit)
 {
 	const struct kt_field *field = expr->field;
 	struct kt_value value;
@@ -286,7 +287,7 @@ static void put_field(const struct kt_run *run, const struct kt_expr *expr, int 
 	}
 }
 
-void kt_expr_text(const struct kt_run *run, const struct kt_expr *expr, int limit)
+void kt_expr_text(const struct kt_format_run *run, const struct kt_format_expr *expr, int limit)
 {
 	struct kt_value mask;
 

@@ -9,7 +9,7 @@
 #define KT_FORMAT_MAX_WIDTH 1024
 #define KT_LITERAL_SLACK 32 /* may be read from any literal, and written after any text */
 
-enum kt_op {
+enum kt_format_op {
 	KT_OP_NUMBER,
 	KT_OP_NAME, /* one that the format does not define, such as an enum's */
 	KT_OP_STRING,
@@ -58,14 +58,14 @@ struct kt_label {
 	struct kt_label *next;
 };
 
-struct kt_expr {
-	enum kt_op op;
+struct kt_format_expr {
+	enum kt_format_op op;
 	u32 height;
 	u64 number;
 	const char *text; /* a name, or a string that is already escaped */
 	const struct kt_field *field;
 	const struct kt_label *labels;
-	const struct kt_expr *a, *b, *c;
+	const struct kt_format_expr *a, *b, *c;
 };
 
 /* One conversion, such as %-8llx or %pI4. */
@@ -92,13 +92,13 @@ enum kt_step_kind {
 };
 
 /* Some text, and then a value. */
-struct kt_step {
+struct kt_format_step {
 	enum kt_step_kind kind;
 	u32 literal_len;
 	const char *literal;
 	u32 offset, size; /* of a plain field */
 	struct kt_spec spec;
-	const struct kt_expr *value, *width, *precision;
+	const struct kt_format_expr *value, *width, *precision;
 };
 
 /* What the formats of one trace share. */
@@ -116,10 +116,10 @@ struct kt_formats {
 struct kt_body_format {
 	const struct kt_formats *shared;
 	bool understood;
-	const struct kt_step *steps;
+	const struct kt_format_step *steps;
 };
 
-struct kt_run {
+struct kt_format_run {
 	const struct kt_formats *shared;
 	const struct kt_record *rec;
 	struct kt_format_cache *cache; /* or NULL */
@@ -128,7 +128,7 @@ struct kt_run {
 
 struct kt_print_fmt {
 	const char *format;
-	const struct kt_expr *args[KT_FORMAT_MAX_ARGS];
+	const struct kt_format_expr *args[KT_FORMAT_MAX_ARGS];
 	size_t nr_args;
 };
 
@@ -142,31 +142,32 @@ bool kt_print_fmt_parse(struct kt_formats *shared, const struct kt_event *event,
 void kt_c_unescape(char *s);
 
 /* eval.c */
-u64 kt_expr_number(const struct kt_run *run, const struct kt_expr *expr);
+u64 kt_expr_number(const struct kt_format_run *run, const struct kt_format_expr *expr);
 /* At most @limit bytes of a traced string, if that is not negative. */
-void kt_expr_text(const struct kt_run *run, const struct kt_expr *expr, int limit);
-bool kt_expr_bytes(const struct kt_run *run, const struct kt_expr *expr, struct kt_value *value);
+void kt_expr_text(const struct kt_format_run *run, const struct kt_format_expr *expr, int limit);
+bool kt_expr_bytes(const struct kt_format_run *run, const struct kt_format_expr *expr,
+		   struct kt_value *value);
 const char *kt_kernel_string(const struct kt_formats *shared, u64 addr);
 
 /* spec.c. @at is just past the percent sign. Returns where the conversion ends. */
 const char *kt_spec_parse(const char *at, struct kt_spec *spec);
 void kt_spec_set_width(struct kt_spec *spec, u64 width);
-void kt_spec_number(const struct kt_run *run, const struct kt_spec *spec, u64 value);
+void kt_spec_number(const struct kt_format_run *run, const struct kt_spec *spec, u64 value);
 /* Pads what was appended since @start. */
 void kt_spec_pad(const struct kt_spec *spec, struct kt_buf *out, size_t start);
-void kt_put_function(const struct kt_run *run, u64 addr, bool with_offset);
+void kt_put_function(const struct kt_format_run *run, u64 addr, bool with_offset);
 
 /* pointer.c: the %p extensions that print what is pointed to. */
 bool kt_spec_dereferences(const struct kt_spec *spec);
-void kt_spec_pointee(const struct kt_run *run, const struct kt_spec *spec, const u8 *bytes,
+void kt_spec_pointee(const struct kt_format_run *run, const struct kt_spec *spec, const u8 *bytes,
 		     size_t len);
 void kt_put_hex_bytes(struct kt_buf *out, const u8 *bytes, size_t len, const char *between);
 
 /* bprint.c: a trace_printk() format over its packed arguments. */
-void kt_put_bprint(const struct kt_run *run, u64 format_addr, const struct kt_value *packed);
+void kt_put_bprint(const struct kt_format_run *run, u64 format_addr, const struct kt_value *packed);
 
 /* Text memos: find gives true after appending; keep saves what was appended since @start. */
-bool kt_memo_find(const struct kt_run *run, const void *of, u64 value);
-void kt_memo_keep(const struct kt_run *run, const void *of, u64 value, size_t start);
+bool kt_memo_find(const struct kt_format_run *run, const void *of, u64 value);
+void kt_memo_keep(const struct kt_format_run *run, const void *of, u64 value, size_t start);
 
 #endif

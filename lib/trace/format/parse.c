@@ -16,12 +16,12 @@ struct parser {
 	bool failed;
 };
 
-static const struct kt_expr nothing = { .op = KT_OP_NUMBER };
+static const struct kt_format_expr nothing = { .op = KT_OP_NUMBER };
 
-static const struct kt_expr *parse_expr(struct parser *p);
-static const struct kt_expr *parse_unary(struct parser *p);
+static const struct kt_format_expr *parse_expr(struct parser *p);
+static const struct kt_format_expr *parse_unary(struct parser *p);
 
-static const struct kt_expr *fail(struct parser *p)
+static const struct kt_format_expr *fail(struct parser *p)
 {
 	p->failed = true;
 	p->at = "";
@@ -77,34 +77,35 @@ static const char *parse_word(struct parser *p)
 	return (len ? copy(p, p->at - len, len) : NULL) ?: "";
 }
 
-static bool is_constant(const struct kt_expr *expr)
+static bool is_constant(const struct kt_format_expr *expr)
 {
 	return !expr || expr->op == KT_OP_NUMBER;
 }
 
-static u32 height(const struct kt_expr *expr)
+static u32 height(const struct kt_format_expr *expr)
 {
 	return expr ? expr->height : 0;
 }
 
-static const struct kt_expr *make(struct parser *p, struct kt_expr expr)
+static const struct kt_format_expr *make(struct parser *p, struct kt_format_expr expr)
 {
 	bool arithmetic = expr.op >= KT_OP_NOT || expr.op == KT_OP_MASK;
-	struct kt_expr *made;
+	struct kt_format_expr *made;
 
 	if (expr.op == KT_OP_CHOICE && is_constant(expr.a))
 		return expr.a->number ? expr.b : expr.c;
 	if (arithmetic && is_constant(expr.a) && is_constant(expr.b))
-		expr = (struct kt_expr){ KT_OP_NUMBER, .number = kt_expr_number(NULL, &expr) };
+		expr = (struct kt_format_expr){ KT_OP_NUMBER,
+						.number = kt_expr_number(NULL, &expr) };
 	expr.height = 1 + kt_max(height(expr.a), kt_max(height(expr.b), height(expr.c)));
 	made = expr.height > MAX_DEPTH ? NULL :
 					 kt_arena_dup(&p->shared->arena, &expr, sizeof(expr));
 	return made ? made : fail(p);
 }
 
-static const struct kt_expr *make_number(struct parser *p, u64 number)
+static const struct kt_format_expr *make_number(struct parser *p, u64 number)
 {
-	return make(p, (struct kt_expr){ KT_OP_NUMBER, .number = number });
+	return make(p, (struct kt_format_expr){ KT_OP_NUMBER, .number = number });
 }
 
 void kt_c_unescape(char *s)
@@ -160,17 +161,18 @@ static bool is_probe(const struct kt_event *event)
 	       kt_starts_with(event->system, "ktrace");
 }
 
-static const struct kt_expr *parse_field(struct parser *p, enum kt_op op)
+static const struct kt_format_expr *parse_field(struct parser *p, enum kt_format_op op)
 {
 	const struct kt_field *field = kt_event_field(p->event, parse_word(p));
-	const struct kt_expr *expr =
-		field ? make(p, (struct kt_expr){ op, .field = field }) : fail(p);
+	const struct kt_format_expr *expr =
+		field ? make(p, (struct kt_format_expr){ op, .field = field }) : fail(p);
 
 	/* trace-cmd shows an s16 of -3 as 65533, which is no good to whoever asked for that type.
 	 */
 	if (expr->op == KT_OP_FIELD && field && field->type == KT_TYPE_INT && field->is_signed &&
 	    field->size < 4 && is_probe(p->event))
-		return make(p, (struct kt_expr){ KT_OP_EXTEND, .a = expr, .number = field->size });
+		return make(p, (struct kt_format_expr){ KT_OP_EXTEND, .a = expr,
+							.number = field->size });
 	return expr;
 }
 
@@ -231,25 +233,25 @@ static bool is_cast(const struct parser *p, size_t len)
 	       (type_size(p, p->at, len) || word_length(p->at) + 1 < len);
 }
 
-static const struct kt_expr *parse_cast(struct parser *p, size_t len)
+static const struct kt_format_expr *parse_cast(struct parser *p, size_t len)
 {
 	size_t size = type_size(p, p->at, len);
 	bool is_pointer = memchr(p->at, '*', len);
-	const struct kt_expr *value;
+	const struct kt_format_expr *value;
 
 	p->at += len + 1;
 	value = parse_unary(p);
 	if (!size || size > 4 || is_pointer ||
 	    (size == p->shared->long_size && !is_constant(value)))
 		return value;
-	return make(p, (struct kt_expr){ KT_OP_MASK, .a = value,
-					 .number = (UINT64_C(1) << (8 * size)) - 1 });
+	return make(p, (struct kt_format_expr){ KT_OP_MASK, .a = value,
+						.number = (UINT64_C(1) << (8 * size)) - 1 });
 }
 
-static const struct kt_expr *parse_sizeof(struct parser *p)
+static const struct kt_format_expr *parse_sizeof(struct parser *p)
 {
 	size_t len = peek(p) ? type_length(p->at) : 0, size = type_size(p, p->at, len);
-	const struct kt_expr *of;
+	const struct kt_format_expr *of;
 
 	if (size) {
 		p->at += len;
@@ -281,8 +283,8 @@ static const struct kt_label *parse_labels(struct parser *p)
 
 	while (take(p, ",") && take(p, "{")) {
 		unsigned int nr_names = p->nr_names;
-		const struct kt_expr *value = peek(p) == '}' ? &nothing : parse_expr(p);
-		const struct kt_expr *text = take(p, ",") ? parse_expr(p) : &nothing;
+		const struct kt_format_expr *value = peek(p) == '}' ? &nothing : parse_expr(p);
+		const struct kt_format_expr *text = take(p, ",") ? parse_expr(p) : &nothing;
 		struct kt_label label = { .value = (s64)value->number, .text = text->text };
 
 		expect(p, "}");
@@ -302,7 +304,7 @@ static const struct kt_label *parse_labels(struct parser *p)
 /* In @args, f is a field's name, e an expression, s a string and l a table of labels. */
 static const struct function {
 	const char *name, *args;
-	enum kt_op op;
+	enum kt_format_op op;
 	u8 number;
 } functions[] = {
 	{ "__get_str", "f", KT_OP_CONTENTS },
@@ -334,10 +336,11 @@ static const struct function {
 	{ "__fswab64", "e", KT_OP_SWAB, 8 },
 };
 
-static const struct kt_expr *parse_arguments(struct parser *p, const struct function *function)
+static const struct kt_format_expr *parse_arguments(struct parser *p,
+						    const struct function *function)
 {
-	struct kt_expr call = { function->op, .number = function->number };
-	const struct kt_expr **operands[] = { &call.a, &call.b, &call.c };
+	struct kt_format_expr call = { function->op, .number = function->number };
+	const struct kt_format_expr **operands[] = { &call.a, &call.b, &call.c };
 
 	if (*function->args == 'f')
 		return parse_field(p, function->op);
@@ -354,7 +357,7 @@ static const struct kt_expr *parse_arguments(struct parser *p, const struct func
 	return function->op == KT_OP_MASK ? call.a : make(p, call);
 }
 
-static const struct kt_expr *parse_call(struct parser *p, const char *name)
+static const struct kt_format_expr *parse_call(struct parser *p, const char *name)
 {
 	if (kt_streq(name, "sizeof"))
 		return parse_sizeof(p);
@@ -364,7 +367,7 @@ static const struct kt_expr *parse_call(struct parser *p, const char *name)
 	return fail(p);
 }
 
-static const struct kt_expr *parse_character(struct parser *p)
+static const struct kt_format_expr *parse_character(struct parser *p)
 {
 	size_t len = *p->at == '\\' ? 2 : 1;
 	char text[3] = { 0 };
@@ -380,15 +383,15 @@ static const struct kt_expr *parse_character(struct parser *p)
 	return make_number(p, (u8)*text);
 }
 
-static const struct kt_expr *parse_primary(struct parser *p)
+static const struct kt_format_expr *parse_primary(struct parser *p)
 {
-	const struct kt_expr *expr;
+	const struct kt_format_expr *expr;
 	const char *word;
 
 	if (take(p, "REC->") || take(p, "(REC)->"))
 		return parse_field(p, KT_OP_FIELD);
 	if (peek(p) == '"')
-		return make(p, (struct kt_expr){ KT_OP_STRING, .text = parse_printable(p) });
+		return make(p, (struct kt_format_expr){ KT_OP_STRING, .text = parse_printable(p) });
 	if (take(p, "'"))
 		return parse_character(p);
 	if (take(p, "(")) {
@@ -403,7 +406,7 @@ static const struct kt_expr *parse_primary(struct parser *p)
 			return make_number(p, strtoull(word, NULL, 0));
 		if (!take(p, "(")) {
 			p->nr_names++;
-			return make(p, (struct kt_expr){
+			return make(p, (struct kt_format_expr){
 					       KT_OP_NAME, .text = word,
 					       .number = kt_address_of_name(p->shared, word) });
 		}
@@ -413,31 +416,32 @@ static const struct kt_expr *parse_primary(struct parser *p)
 	return expr;
 }
 
-static const struct kt_expr *parse_postfix(struct parser *p)
+static const struct kt_format_expr *parse_postfix(struct parser *p)
 {
-	const struct kt_expr *expr = parse_primary(p);
+	const struct kt_format_expr *expr = parse_primary(p);
 
 	if (!take(p, "["))
 		return expr;
 	if (expr->op != KT_OP_FIELD && expr->op != KT_OP_CONTENTS)
 		return fail(p);
-	expr = make(p, (struct kt_expr){ KT_OP_INDEX, .field = expr->field, .a = parse_expr(p) });
+	expr = make(p, (struct kt_format_expr){ KT_OP_INDEX, .field = expr->field,
+						.a = parse_expr(p) });
 	expect(p, "]");
 	return expr;
 }
 
-static const struct kt_expr *parse_unary(struct parser *p)
+static const struct kt_format_expr *parse_unary(struct parser *p)
 {
-	const struct kt_expr *expr;
+	const struct kt_format_expr *expr;
 
 	if (++p->depth > MAX_DEPTH)
 		expr = fail(p);
 	else if (take(p, "!"))
-		expr = make(p, (struct kt_expr){ KT_OP_NOT, .a = parse_unary(p) });
+		expr = make(p, (struct kt_format_expr){ KT_OP_NOT, .a = parse_unary(p) });
 	else if (take(p, "~"))
-		expr = make(p, (struct kt_expr){ KT_OP_INVERT, .a = parse_unary(p) });
+		expr = make(p, (struct kt_format_expr){ KT_OP_INVERT, .a = parse_unary(p) });
 	else if (take(p, "-"))
-		expr = make(p, (struct kt_expr){ KT_OP_NEGATE, .a = parse_unary(p) });
+		expr = make(p, (struct kt_format_expr){ KT_OP_NEGATE, .a = parse_unary(p) });
 	else if (take(p, "+") || take(p, "&")) /* %pI4 and the like take a field's address */
 		expr = parse_unary(p);
 	else
@@ -449,7 +453,7 @@ static const struct kt_expr *parse_unary(struct parser *p)
 /* A token comes before any that is its beginning. */
 static const struct infix {
 	const char *token;
-	enum kt_op op;
+	enum kt_format_op op;
 	int rank;
 } infixes[] = {
 	{ "||", KT_OP_EITHER, 1 }, { "&&", KT_OP_BOTH, 2 }, { "|", KT_OP_OR, 3 },
@@ -468,21 +472,21 @@ static const struct infix *next_infix(struct parser *p)
 	return NULL;
 }
 
-static const struct kt_expr *parse_binary(struct parser *p, int min_rank)
+static const struct kt_format_expr *parse_binary(struct parser *p, int min_rank)
 {
-	const struct kt_expr *left = parse_unary(p);
+	const struct kt_format_expr *left = parse_unary(p);
 
 	for (const struct infix *infix; (infix = next_infix(p)) && infix->rank >= min_rank;) {
 		expect(p, infix->token);
-		left = make(p, (struct kt_expr){ infix->op, .a = left,
-						 .b = parse_binary(p, infix->rank + 1) });
+		left = make(p, (struct kt_format_expr){ infix->op, .a = left,
+							.b = parse_binary(p, infix->rank + 1) });
 	}
 	return left;
 }
 
-static const struct kt_expr *parse_expr(struct parser *p)
+static const struct kt_format_expr *parse_expr(struct parser *p)
 {
-	struct kt_expr choice = { KT_OP_CHOICE, .a = parse_binary(p, 1) };
+	struct kt_format_expr choice = { KT_OP_CHOICE, .a = parse_binary(p, 1) };
 
 	if (!take(p, "?"))
 		return choice.a;

@@ -35,7 +35,7 @@ static void put_mac(struct kt_buf *out, const struct kt_spec *spec, const u8 *by
 						   ":");
 }
 
-static void put_ipv4(const struct kt_run *run, const struct kt_spec *spec, const u8 *bytes)
+static void put_ipv4(const struct kt_format_run *run, const struct kt_spec *spec, const u8 *bytes)
 {
 	bool little = run->shared->swap == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	bool reverse = has(spec, 'l') || (has(spec, 'h') && little);
@@ -59,7 +59,7 @@ static void put_ipv6(struct kt_buf *out, const struct kt_spec *spec, const u8 *b
 	}
 }
 
-static void put_socket(const struct kt_run *run, const struct kt_spec *spec, const u8 *bytes,
+static void put_socket(const struct kt_format_run *run, const struct kt_spec *spec, const u8 *bytes,
 		       size_t len)
 {
 	u64 family = kt_load(bytes, 2, run->shared->swap);
@@ -102,7 +102,7 @@ bool kt_spec_dereferences(const struct kt_spec *spec)
 	return *spec->extension && strchr("MmIiUh", *spec->extension);
 }
 
-void kt_spec_pointee(const struct kt_run *run, const struct kt_spec *spec, const u8 *bytes,
+void kt_spec_pointee(const struct kt_format_run *run, const struct kt_spec *spec, const u8 *bytes,
 		     size_t len)
 {
 	char kind = *spec->extension, version = spec->extension[1];

@@ -2,7 +2,7 @@
 #include "trace/format/internal.h"
 #include "trace/print/digits.h"
 
-static void put_general(const struct kt_run *run, const struct kt_step *step)
+static void put_general(const struct kt_format_run *run, const struct kt_format_step *step)
 {
 	const struct kt_spec *spec = &step->spec;
 	size_t start = run->out->len;
@@ -37,7 +37,7 @@ static bool is_text(const char *s, size_t len)
 	return true;
 }
 
-static void put_raw_array(const struct kt_run *run, const struct kt_expr *expr)
+static void put_raw_array(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	struct kt_value value;
 
@@ -51,7 +51,7 @@ static void put_raw_array(const struct kt_run *run, const struct kt_expr *expr)
 	kt_buf_putc(run->out, ']');
 }
 
-static void put_raw(const struct kt_run *run, const struct kt_expr *expr)
+static void put_raw(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	const struct kt_field *field = expr->field;
 	bool is_long;
@@ -72,7 +72,7 @@ static void put_raw(const struct kt_run *run, const struct kt_expr *expr)
 		kt_buf_u64(run->out, value);
 }
 
-static void put_quoted(const struct kt_run *run, const struct kt_expr *expr)
+static void put_quoted(const struct kt_format_run *run, const struct kt_format_expr *expr)
 {
 	struct kt_value value;
 
@@ -85,7 +85,7 @@ static void put_quoted(const struct kt_run *run, const struct kt_expr *expr)
 	kt_buf_putc(run->out, '"');
 }
 
-static void put_slowly(const struct kt_run *run, const struct kt_step *step)
+static void put_slowly(const struct kt_format_run *run, const struct kt_format_step *step)
 {
 	struct kt_value args;
 
@@ -99,7 +99,8 @@ static void put_slowly(const struct kt_run *run, const struct kt_step *step)
 		kt_put_bprint(run, kt_expr_number(run, step->value->a), &args);
 }
 
-static char *put_plain(char *to, const struct kt_step *step, const struct kt_record *rec, bool swap)
+static char *put_plain(char *to, const struct kt_format_step *step, const struct kt_record *rec,
+		       bool swap)
 {
 	u64 value = 0;
 
@@ -115,10 +116,10 @@ static char *put_plain(char *to, const struct kt_step *step, const struct kt_rec
 void kt_format_run(const struct kt_body_format *format, const struct kt_record *rec,
 		   struct kt_format_cache *cache, struct kt_buf *out)
 {
-	const struct kt_run run = { format->shared, rec, cache, out };
+	const struct kt_format_run run = { format->shared, rec, cache, out };
 	size_t start = out->len;
 
-	for (const struct kt_step *step = format->steps;; step++) {
+	for (const struct kt_format_step *step = format->steps;; step++) {
 		char *to = kt_buf_room(out, step->literal_len + KT_LITERAL_SLACK + KT_DIGITS_ROOM);
 
 		if (unlikely(!to))

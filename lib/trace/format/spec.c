@@ -80,7 +80,7 @@ void kt_spec_pad(const struct kt_spec *spec, struct kt_buf *out, size_t start)
 		insert(out, spec->left ? out->len : start, ' ', missing);
 }
 
-void kt_put_function(const struct kt_run *run, u64 addr, bool with_offset)
+void kt_put_function(const struct kt_format_run *run, u64 addr, bool with_offset)
 {
 	const void *key = (const char *)run->shared + with_offset;
 	size_t start = run->out->len;
@@ -97,7 +97,7 @@ void kt_put_function(const struct kt_run *run, u64 addr, bool with_offset)
 	kt_memo_keep(run, key, addr, start);
 }
 
-static void put_pointer(const struct kt_run *run, const struct kt_spec *spec, u64 value)
+static void put_pointer(const struct kt_format_run *run, const struct kt_spec *spec, u64 value)
 {
 	char kind = *spec->extension, *to;
 
@@ -153,7 +153,7 @@ static void put_integer(struct kt_buf *out, const struct kt_spec *spec, u64 valu
 		insert(out, digits, '0', zeros);
 }
 
-void kt_spec_number(const struct kt_run *run, const struct kt_spec *spec, u64 value)
+void kt_spec_number(const struct kt_format_run *run, const struct kt_spec *spec, u64 value)
 {
 	size_t start = run->out->len;
 	char c = (char)value;

@@ -73,7 +73,7 @@ static void put_indent(const struct kt_line_kind *kind, const struct kt_record *
 
 /* Takes the CPU's open call off the list, and returns how many came before it; or -1. */
 static ssize_t take_call(struct kt_printer *printer, const struct kt_record *rec,
-			 struct kt_open_call *taken)
+			 struct kt_graph_entry *taken)
 {
 	kt_vec_for_each(&printer->calls, call) {
 		size_t index = (size_t)(call - printer->calls.items);
@@ -90,7 +90,7 @@ static ssize_t take_call(struct kt_printer *printer, const struct kt_record *rec
 
 void kt_graph_interrupt(struct kt_printer *printer, const struct kt_record *rec)
 {
-	struct kt_open_call call;
+	struct kt_graph_entry call;
 
 	take_call(printer, rec, &call);
 }
@@ -99,7 +99,7 @@ void kt_graph_entry(struct kt_printer *printer, const struct kt_line_kind *kind,
 		    const struct kt_record *rec)
 {
 	struct kt_buf *held = &printer->held;
-	struct kt_open_call call = {
+	struct kt_graph_entry call = {
 		.trace = rec->trace,
 		.instance = rec->instance,
 		.cpu = rec->cpu,
@@ -133,7 +133,7 @@ static void shift_calls(struct kt_printer *printer, size_t first, size_t by)
 	}
 }
 
-static void make_leaf(struct kt_printer *printer, const struct kt_open_call *call, size_t index,
+static void make_leaf(struct kt_printer *printer, const struct kt_graph_entry *call, size_t index,
 		      const char *duration)
 {
 	const size_t shorter = sizeof(opening) - sizeof(leaf);
@@ -151,7 +151,7 @@ void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
 		   const struct kt_record *rec)
 {
 	struct kt_buf *held = &printer->held;
-	struct kt_open_call call;
+	struct kt_graph_entry call;
 	char duration[KT_DIGITS_ROOM * 2];
 	size_t len = format_duration(duration, sizeof(duration), kind, rec);
 	ssize_t index = take_call(printer, rec, &call);
@@ -173,7 +173,7 @@ void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
 void kt_graph_release(struct kt_printer *printer, struct kt_buf *out)
 {
 	struct kt_buf *held = &printer->held;
-	struct kt_open_call *calls = printer->calls.items;
+	struct kt_graph_entry *calls = printer->calls.items;
 	size_t settled;
 
 	while (printer->calls.len && held->len - calls->start > MAX_HELD)

@@ -52,7 +52,7 @@ struct kt_line_cache {
 };
 
 /* A function_graph entry that may yet turn out to be a leaf. */
-struct kt_open_call {
+struct kt_graph_entry {
 	const struct kt_trace *trace;
 	const char *instance;
 	int cpu, tid;
@@ -66,7 +66,7 @@ struct kt_printer {
 	struct kt_map styles;		     /* by trace */
 	KT_VEC(struct kt_line_kind *) kinds; /* by event serial */
 	u64 previous;			     /* the time of the last line; 0 before the first */
-	KT_VEC(struct kt_open_call) calls;   /* oldest first */
+	KT_VEC(struct kt_graph_entry) calls; /* oldest first */
 	struct kt_buf held;		     /* the lines from the first of those on */
 	bool after_entry; /* the last line was text, and a function_graph entry */
 	struct kt_stack_parts frames;

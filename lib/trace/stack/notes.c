@@ -71,7 +71,7 @@ static void keep_kernel(struct kt_symbols *symbols, u64 addr)
 /* A JIT's map has to be found while its process lives. */
 static void keep_user(struct kt_symbols *symbols, const struct kt_task *task, u64 addr)
 {
-	struct kt_answer *answer = kt_symbols_user_entry(symbols, task, addr);
+	struct kt_symbol_answer *answer = kt_symbols_user_entry(symbols, task, addr);
 
 	if (answer && answer->module->jit_pid && !answer->symbol.frames)
 		kt_symbols_resolve(symbols, answer);
@@ -174,7 +174,7 @@ static void put_modules(struct writer *writer)
 		end_entry(writer, 'M');
 	}
 	while (symbols->nr_saved_bindings < modules->bindings.len) {
-		const struct kt_binding *binding =
+		const struct kt_module_binding *binding =
 			&modules->bindings.items[symbols->nr_saved_bindings++];
 
 		put_number(writer, binding->module->index);
@@ -186,7 +186,7 @@ static void put_modules(struct writer *writer)
 	}
 }
 
-static void put_answer(struct writer *writer, const struct kt_answer *answer)
+static void put_answer(struct writer *writer, const struct kt_symbol_answer *answer)
 {
 	const struct kt_symbol *symbol = &answer->symbol;
 
@@ -215,7 +215,7 @@ static void put_late_names(struct writer *writer)
 		if (sources->jit)
 			sources->jit_growth += kt_jit_refresh(sources->jit);
 	kt_vec_for_each(&symbols->nameless, it) {
-		struct kt_answer *answer = *it;
+		struct kt_symbol_answer *answer = *it;
 
 		if (!answer->symbol.name &&
 		    answer->jit_growth != symbols->sources.items[answer->module->index].jit_growth)
@@ -233,7 +233,7 @@ static int put_answers(struct writer *writer)
 	struct kt_symbols *symbols = writer->symbols;
 
 	kt_vec_for_each(&symbols->unsaved, it) {
-		struct kt_answer *answer = *it;
+		struct kt_symbol_answer *answer = *it;
 
 		if (!answer->symbol.frames)
 			kt_symbols_resolve(symbols, answer);
@@ -335,7 +335,7 @@ static enum kt_frame_kind kind_of(const struct kt_module *module)
 static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur)
 {
 	struct kt_module *module = get_module(symbols, cur);
-	struct kt_answer *answer = kt_symbols_entry(symbols, module, get_number(cur));
+	struct kt_symbol_answer *answer = kt_symbols_entry(symbols, module, get_number(cur));
 	struct kt_symbol symbol;
 	struct kt_frame *frames;
 	u64 count;

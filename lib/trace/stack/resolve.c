@@ -111,7 +111,7 @@ static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol,
 		   KT_FRAME_KERNEL, NULL, 0);
 }
 
-static void resolve_jit(struct kt_symbols *symbols, struct kt_answer *answer,
+static void resolve_jit(struct kt_symbols *symbols, struct kt_symbol_answer *answer,
 			struct kt_module_sources *sources, u64 addr)
 {
 	struct kt_symbol *symbol = &answer->symbol;
@@ -134,7 +134,7 @@ static void resolve_jit(struct kt_symbols *symbols, struct kt_answer *answer,
 }
 
 static void resolve_file(struct kt_symbols *symbols, struct kt_symbol *symbol, struct kt_elf *elf,
-			 struct kt_lines *dwarf, u64 offset)
+			 struct kt_line_table *dwarf, u64 offset)
 {
 	const struct kt_elf_symbol *found = NULL;
 	struct kt_line lines[MAX_INLINED];
@@ -174,7 +174,7 @@ struct kt_module_sources *kt_symbols_sources(struct kt_symbols *symbols,
 	return sources;
 }
 
-void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_answer *answer)
+void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer)
 {
 	struct kt_module *module = answer->module;
 	struct kt_module_sources *sources = kt_symbols_sources(symbols, module);

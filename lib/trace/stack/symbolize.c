@@ -51,7 +51,7 @@ struct kt_symbols *kt_symbols_of(struct kt_trace *trace)
 	symbols->trace = trace;
 	symbols->strings = KT_MAP(u32);
 	symbols->interned = KT_MAP(u64);
-	kt_modules_init(&symbols->modules, sizeof(struct kt_answer), !trace->live);
+	kt_modules_init(&symbols->modules, sizeof(struct kt_symbol_answer), !trace->live);
 	if (!kt_modules_add(&symbols->modules, "[kernel]", 0)) {
 		destroy(symbols);
 		return NULL;
@@ -70,9 +70,10 @@ const char *kt_symbols_string(struct kt_symbols *symbols, const char *text, size
 	return number ? kt_map_key(&symbols->strings, number, NULL) : NULL;
 }
 
-struct kt_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module, u64 offset)
+struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
+					  u64 offset)
 {
-	struct kt_answer *answer = module ? kt_map_put_int(&module->cache, offset) : NULL;
+	struct kt_symbol_answer *answer = module ? kt_map_put_int(&module->cache, offset) : NULL;
 
 	if (answer && !answer->module) {
 		if (symbols->trace->live && kt_vec_push(&symbols->unsaved, answer))
@@ -82,8 +83,8 @@ struct kt_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module 
 	return answer;
 }
 
-struct kt_answer *kt_symbols_user_entry(struct kt_symbols *symbols, const struct kt_task *task,
-					u64 addr)
+struct kt_symbol_answer *kt_symbols_user_entry(struct kt_symbols *symbols,
+					       const struct kt_task *task, u64 addr)
 {
 	const struct kt_mapping *mapping = task ? kt_task_mapping(task, addr) : NULL;
 	struct kt_module *module = mapping ? kt_modules_find(&symbols->modules, mapping) : NULL;
@@ -125,7 +126,7 @@ static struct kt_located locate(struct kt_symbols *symbols, const struct kt_task
 static struct kt_symbol name_place(struct kt_symbols *symbols, struct kt_located place,
 				   bool is_return)
 {
-	struct kt_answer *answer = place.answer;
+	struct kt_symbol_answer *answer = place.answer;
 	struct kt_symbol symbol;
 
 	if (place.frame)

@@ -42,7 +42,7 @@ struct kt_symbol kt_symbolize_user(struct kt_trace *trace, int tid, u64 addr, bo
 
 /* An address tied to its file, so that it can be named after the mapping has gone. */
 struct kt_located {
-	struct kt_answer *answer;
+	struct kt_symbol_answer *answer;
 	const struct kt_frame *frame;
 };
 

@@ -10,14 +10,14 @@
 #define KT_KERNEL_MODULE 0
 
 /* What a module's cache holds, by offset. */
-struct kt_answer {
+struct kt_symbol_answer {
 	struct kt_symbol symbol; /* no frames yet if it has not been worked out */
 	struct kt_module *module;
 	u32 jit_growth; /* how often the JIT's map had grown when it was last searched */
 };
 
 struct kt_module_sources {
-	struct kt_lines *lines;
+	struct kt_line_table *lines;
 	struct kt_jit *jit;
 	u32 jit_growth;
 	bool sought;
@@ -36,8 +36,8 @@ struct kt_symbols {
 	struct kt_buf scratch;
 
 	/* How far the notes have been written or read. */
-	KT_VEC(struct kt_answer *) unsaved;
-	KT_VEC(struct kt_answer *) nameless; /* JIT code, whose map may yet be written */
+	KT_VEC(struct kt_symbol_answer *) unsaved;
+	KT_VEC(struct kt_symbol_answer *) nameless; /* JIT code, whose map may yet be written */
 	u32 nr_notes, nr_saved_strings;
 	size_t nr_saved_modules, nr_saved_bindings;
 	kt_strings noted_strings;
@@ -51,13 +51,13 @@ const char *kt_symbols_string(struct kt_symbols *symbols, const char *text, size
 struct kt_module_sources *kt_symbols_sources(struct kt_symbols *symbols,
 					     const struct kt_module *module);
 /* The cache entry, perhaps not yet worked out. NULL too where nothing is mapped. */
-struct kt_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
-				   u64 offset);
-struct kt_answer *kt_symbols_user_entry(struct kt_symbols *symbols, const struct kt_task *task,
-					u64 addr);
+struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
+					  u64 offset);
+struct kt_symbol_answer *kt_symbols_user_entry(struct kt_symbols *symbols,
+					       const struct kt_task *task, u64 addr);
 
 /* Fills in @answer from this machine's files, or from the kallsyms note. */
-void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_answer *answer);
+void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer);
 /* Reads a recording's notes, up to any damage. */
 void kt_symbols_load(struct kt_symbols *symbols);
 

@@ -4,7 +4,7 @@
 
 #define MINOR_BITS 20
 
-static bool parse_digits(struct kt_span *s, unsigned int base, u64 *value)
+static bool parse_digits(struct kt_text_span *s, unsigned int base, u64 *value)
 {
 	const char *start = s->p;
 
@@ -21,7 +21,7 @@ static bool parse_digits(struct kt_span *s, unsigned int base, u64 *value)
 	return s->p > start;
 }
 
-static bool parse_number(struct kt_span s, unsigned int base, u64 *value)
+static bool parse_number(struct kt_text_span s, unsigned int base, u64 *value)
 {
 	bool negative = kt_span_accept(&s, "-");
 
@@ -33,7 +33,7 @@ static bool parse_number(struct kt_span s, unsigned int base, u64 *value)
 	return s.p == s.end || (base == 10 && (kt_span_is(s, "B") || kt_span_is(s, "ns")));
 }
 
-static bool parse_device(struct kt_span s, u64 *value)
+static bool parse_device(struct kt_text_span s, u64 *value)
 {
 	u64 major, minor;
 
@@ -44,14 +44,14 @@ static bool parse_device(struct kt_span s, u64 *value)
 	return true;
 }
 
-static bool holds_string(struct kt_span name)
+static bool holds_string(struct kt_text_span name)
 {
 	return kt_span_ends(name, "comm") || kt_span_ends(name, "name") ||
 	       kt_span_ends(name, "path") || kt_span_is(name, "rwbs");
 }
 
 /* The kernel prints pointers and some flags in hexadecimal without saying so. */
-static unsigned int base_of(struct kt_span name, struct kt_span word)
+static unsigned int base_of(struct kt_text_span name, struct kt_text_span word)
 {
 	static const char *const hexadecimal[] = {
 		"ptr",	   "page",	 "hrtimer",  "timer",
@@ -73,7 +73,7 @@ static bool guess_number(const char *event, const struct kt_text_field *field,
 			 struct kt_value *value)
 {
 	const char *blank = memchr(field->text.p, ' ', kt_span_len(field->text));
-	struct kt_span word = { field->text.p, blank ? blank : field->text.end };
+	struct kt_text_span word = { field->text.p, blank ? blank : field->text.end };
 	const struct kt_words *words;
 
 	if (parse_number(word, base_of(field->name, word), &value->number) ||
@@ -116,7 +116,7 @@ static const struct kt_text_fields *fields_of(const struct kt_record *rec,
 {
 	struct kt_text_fields *fields = rec->reader ? (struct kt_text_fields *)rec->reader : spare;
 	const char *body = rec->size ? rec->data : "";
-	struct kt_span span = { body, body + rec->size };
+	struct kt_text_span span = { body, body + rec->size };
 
 	if (!rec->reader)
 		spare->shapes = kt_text_shapes_of(rec->event->name);
@@ -206,7 +206,7 @@ int kt_text_learn_fields(struct kt_event *event, const struct kt_record *rec)
 
 bool kt_text_item(const struct kt_value *array, size_t index, u64 *item)
 {
-	struct kt_span s = { array->bytes, array->bytes + array->len };
+	struct kt_text_span s = { array->bytes, array->bytes + array->len };
 
 	do {
 		kt_span_accept(&s, ",");

@@ -21,19 +21,19 @@ struct stack {
 };
 
 /* Takes a column that ends in '|'. */
-static bool take_column(struct kt_span *s, struct kt_span *column)
+static bool take_column(struct kt_text_span *s, struct kt_text_span *column)
 {
 	const char *bar = memchr(s->p, '|', kt_min(kt_span_len(*s), 64));
 
 	if (!bar)
 		return false;
-	*column = kt_span_trim((struct kt_span){ s->p, bar });
+	*column = kt_span_trim((struct kt_text_span){ s->p, bar });
 	s->p = bar + 1;
 	return true;
 }
 
 /* "+ 15.986 us", an interrupt's arrow, or nothing */
-static bool parse_duration(struct kt_span s, struct kt_graph_line *graph)
+static bool parse_duration(struct kt_text_span s, struct kt_graph_line *graph)
 {
 	u8 decimals;
 
@@ -47,7 +47,7 @@ static bool parse_duration(struct kt_span s, struct kt_graph_line *graph)
 }
 
 // "name = 0x0", "name ret=0x0" or "= 0x0", between the marks of a comment
-static void parse_tail(struct kt_span s, struct kt_graph_line *graph)
+static void parse_tail(struct kt_text_span s, struct kt_graph_line *graph)
 {
 	const char *equals;
 
@@ -56,7 +56,7 @@ static void parse_tail(struct kt_span s, struct kt_graph_line *graph)
 		return;
 	equals = memrchr(s.p, '=', kt_span_len(s));
 	if (equals) {
-		graph->retval = kt_span_trim((struct kt_span){ equals + 1, s.end });
+		graph->retval = kt_span_trim((struct kt_text_span){ equals + 1, s.end });
 		s.end = equals;
 		kt_span_cut_end(&s, " ret");
 	}
@@ -64,13 +64,13 @@ static void parse_tail(struct kt_span s, struct kt_graph_line *graph)
 		graph->text = kt_span_trim(s);
 }
 
-static bool parse_function(struct kt_span s, struct kt_graph_line *graph)
+static bool parse_function(struct kt_text_span s, struct kt_graph_line *graph)
 {
 	const char *p = s.p, *close;
 
 	while (p < s.end && (kt_is_name_char(*p) || *p == '.' || *p == '$'))
 		p++;
-	graph->text = (struct kt_span){ s.p, p };
+	graph->text = (struct kt_text_span){ s.p, p };
 	s.p = p;
 	if (kt_span_accept(&s, " [") && (close = kt_span_find(s, "]")))
 		s.p = close + 1;
@@ -86,7 +86,7 @@ static bool parse_function(struct kt_span s, struct kt_graph_line *graph)
 }
 
 /* @margin blanks come before a call of depth 0. */
-static bool parse_call(struct kt_span s, size_t margin, struct kt_graph_line *graph)
+static bool parse_call(struct kt_text_span s, size_t margin, struct kt_graph_line *graph)
 {
 	size_t indent = kt_span_blanks(&s);
 
@@ -107,9 +107,9 @@ static bool parse_call(struct kt_span s, size_t margin, struct kt_graph_line *gr
 	return true;
 }
 
-bool kt_text_parse_call(struct kt_span rest, struct kt_graph_line *graph)
+bool kt_text_parse_call(struct kt_text_span rest, struct kt_graph_line *graph)
 {
-	struct kt_span column;
+	struct kt_text_span column;
 
 	*graph = (struct kt_graph_line){ .has_columns = true };
 	return take_column(&rest, &column) && parse_duration(column, graph) &&
@@ -117,9 +117,9 @@ bool kt_text_parse_call(struct kt_span rest, struct kt_graph_line *graph)
 }
 
 /* "384.905506 |" or, since the start, "1234 us |" */
-static bool take_time(struct kt_span *line, struct kt_text_head *head)
+static bool take_time(struct kt_text_span *line, struct kt_text_head *head)
 {
-	struct kt_span s = *line, column;
+	struct kt_text_span s = *line, column;
 	u8 decimals;
 	u64 ts;
 
@@ -137,9 +137,9 @@ static bool take_time(struct kt_span *line, struct kt_text_head *head)
 	return true;
 }
 
-static bool take_cpu(struct kt_span *line, int *cpu)
+static bool take_cpu(struct kt_text_span *line, int *cpu)
 {
-	struct kt_span s = *line;
+	struct kt_text_span s = *line;
 	u64 n;
 
 	kt_span_blanks(&s);
@@ -150,9 +150,9 @@ static bool take_cpu(struct kt_span *line, int *cpu)
 	return true;
 }
 
-static bool take_task(struct kt_span *line, struct kt_text_head *head)
+static bool take_task(struct kt_text_span *line, struct kt_text_head *head)
 {
-	struct kt_span s = *line, column, comm;
+	struct kt_text_span s = *line, column, comm;
 	int tid;
 
 	if (!take_column(&s, &column) || kt_span_starts(column, "/*") ||
@@ -164,9 +164,9 @@ static bool take_task(struct kt_span *line, struct kt_text_head *head)
 	return true;
 }
 
-static bool take_flags(struct kt_span *line, struct kt_text_head *head)
+static bool take_flags(struct kt_text_span *line, struct kt_text_head *head)
 {
-	struct kt_span s = *line, column;
+	struct kt_text_span s = *line, column;
 
 	if (!take_column(&s, &column) || kt_span_len(column) < 3)
 		return false;
@@ -179,27 +179,28 @@ static bool take_flags(struct kt_span *line, struct kt_text_head *head)
 }
 
 /* "bash-123   =>   sshd-456" */
-static bool parse_switch(struct kt_span s, struct kt_text_head *head, struct kt_graph_line *graph)
+static bool parse_switch(struct kt_text_span s, struct kt_text_head *head,
+			 struct kt_graph_line *graph)
 {
 	const char *arrow = kt_span_len(s) < 80 ? kt_span_find(s, " => ") : NULL;
-	struct kt_span comm;
+	struct kt_text_span comm;
 	int tid;
 
 	if (!arrow || memchr(s.p, '|', kt_span_len(s)))
 		return false;
-	graph->from = (struct kt_span){ s.p, arrow };
+	graph->from = (struct kt_text_span){ s.p, arrow };
 	if (!kt_text_parse_task(graph->from, &comm, &tid) ||
-	    !kt_text_parse_task((struct kt_span){ arrow + 4, s.end }, &head->comm, &head->tid))
+	    !kt_text_parse_task((struct kt_text_span){ arrow + 4, s.end }, &head->comm, &head->tid))
 		return false;
 	graph->kind = KT_GRAPH_SWITCH;
 	return true;
 }
 
-bool kt_text_parse_graph(struct kt_span line, struct kt_text_head *head,
+bool kt_text_parse_graph(struct kt_text_span line, struct kt_text_head *head,
 			 struct kt_graph_line *graph)
 {
 	const char *start = line.p;
-	struct kt_span s, column;
+	struct kt_text_span s, column;
 	size_t margin = 0;
 
 	*head = (struct kt_text_head){ .tid = KT_UNKNOWN, .tgid = KT_UNKNOWN };
@@ -224,7 +225,7 @@ bool kt_text_parse_graph(struct kt_span line, struct kt_text_head *head,
 	return parse_call(line, margin, graph);
 }
 
-static void set_task(struct kt_graph_cpu *cpu, struct kt_span comm, int tid)
+static void set_task(struct kt_graph_cpu *cpu, struct kt_text_span comm, int tid)
 {
 	size_t len = kt_min(kt_span_len(comm), sizeof(cpu->comm) - 1);
 
@@ -235,14 +236,14 @@ static void set_task(struct kt_graph_cpu *cpu, struct kt_span comm, int tid)
 }
 
 /* Only a CPU's first switch says who was running there before it. */
-static void find_first_task(struct kt_graph_cpu *cpu, int number, struct kt_span ahead)
+static void find_first_task(struct kt_graph_cpu *cpu, int number, struct kt_text_span ahead)
 {
 	const char *arrow;
 
 	set_task(cpu, kt_span_of(""), KT_UNKNOWN);
 	ahead.end = ahead.p + kt_min(kt_span_len(ahead), MAX_LOOK_AHEAD);
 	while ((arrow = kt_span_find(ahead, " => "))) {
-		struct kt_span line = { arrow, arrow }, comm;
+		struct kt_text_span line = { arrow, arrow }, comm;
 		int on, tid;
 
 		while (line.p > ahead.p && line.p[-1] != '\n' && line.p[-1] != '\r')
@@ -256,7 +257,7 @@ static void find_first_task(struct kt_graph_cpu *cpu, int number, struct kt_span
 }
 
 int kt_graph_place(struct kt_graph_state *state, const struct kt_graph_line *graph,
-		   struct kt_span ahead, struct kt_text_head *head)
+		   struct kt_text_span ahead, struct kt_text_head *head)
 {
 	struct kt_graph_cpu *cpu;
 
@@ -288,7 +289,7 @@ static struct frame *frame_at(struct kt_graph_state *state, const struct kt_text
 								    &stack->frames.items[depth];
 }
 
-static void describe(struct kt_buf *body, struct kt_span name, u32 depth)
+static void describe(struct kt_buf *body, struct kt_text_span name, u32 depth)
 {
 	body->len = 0;
 	kt_buf_puts(body, "func=");
@@ -316,7 +317,7 @@ int kt_graph_leave(struct kt_graph_state *state, const struct kt_graph_line *gra
 		   struct kt_text_head *head, struct kt_buf *body)
 {
 	struct frame *frame = frame_at(state, head, graph->depth);
-	struct kt_span name = graph->text;
+	struct kt_text_span name = graph->text;
 	const char *module;
 
 	if (!frame)

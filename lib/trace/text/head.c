@@ -6,7 +6,8 @@
 #define MAX_TASK_COLUMN 256
 
 /* Scales @value, which is a whole number, and adds the digits after its point. */
-static inline bool add_fraction(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals)
+static inline bool add_fraction(struct kt_text_span *s, unsigned int scale, u64 *value,
+				u8 *decimals)
 {
 	static const u64 tens[] = { 1,	    10,	     100,      1000,	  10000,
 				    100000, 1000000, 10000000, 100000000, 1000000000 };
@@ -20,12 +21,12 @@ static inline bool add_fraction(struct kt_span *s, unsigned int scale, u64 *valu
 	       !__builtin_add_overflow(*value, part * tens[scale - count], value);
 }
 
-bool kt_span_decimal(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals)
+bool kt_span_decimal(struct kt_text_span *s, unsigned int scale, u64 *value, u8 *decimals)
 {
 	return kt_span_digits(s, value) && add_fraction(s, scale, value, decimals);
 }
 
-static inline bool parse_id(struct kt_span *s, int limit, int *id)
+static inline bool parse_id(struct kt_text_span *s, int limit, int *id)
 {
 	u64 n;
 
@@ -36,7 +37,7 @@ static inline bool parse_id(struct kt_span *s, int limit, int *id)
 }
 
 /* "(  123)" or "(-----)" */
-static inline bool parse_tgid(struct kt_span *s, int *tgid)
+static inline bool parse_tgid(struct kt_text_span *s, int *tgid)
 {
 	kt_span_blanks(s);
 	if (!parse_id(s, INT_MAX, tgid))
@@ -47,7 +48,7 @@ static inline bool parse_tgid(struct kt_span *s, int *tgid)
 }
 
 /* "12.345678:"; a counter's "12345:"; the latency format's "12us+:". */
-static inline bool parse_time(struct kt_span *s, struct kt_text_head *head)
+static inline bool parse_time(struct kt_text_span *s, struct kt_text_head *head)
 {
 	head->decimals = 0;
 	if (!kt_span_digits(s, &head->ts) || s->p == s->end)
@@ -65,9 +66,9 @@ static inline bool parse_time(struct kt_span *s, struct kt_text_head *head)
 }
 
 /* What follows the dash: PID [(TGID)] ("[" CPU "]" | CPU) [FLAGS] TIME ":" */
-static bool parse_columns(struct kt_span *line, const char *dash, struct kt_text_head *head)
+static bool parse_columns(struct kt_text_span *line, const char *dash, struct kt_text_head *head)
 {
-	struct kt_span s = { dash + 1, line->end };
+	struct kt_text_span s = { dash + 1, line->end };
 	bool bracket;
 
 	head->tgid = KT_UNKNOWN;
@@ -91,7 +92,7 @@ static bool parse_columns(struct kt_span *line, const char *dash, struct kt_text
 	kt_span_blanks(&s);
 	if ((!bracket && kt_span_len(head->flags) < 3) || !parse_time(&s, head))
 		return false;
-	head->comm = (struct kt_span){ line->p, dash };
+	head->comm = (struct kt_text_span){ line->p, dash };
 	head->comm_is_cut = !bracket;
 	line->p = s.p;
 	return true;
@@ -100,7 +101,7 @@ static bool parse_columns(struct kt_span *line, const char *dash, struct kt_text
 /* trace-cmd puts "NAME: " before the padded task column of a buffer instance. */
 static void split_instance(struct kt_text_head *head)
 {
-	struct kt_span before = { head->comm.p, head->comm.end - KT_TEXT_COMM_WIDTH };
+	struct kt_text_span before = { head->comm.p, head->comm.end - KT_TEXT_COMM_WIDTH };
 
 	before = kt_span_trim(before);
 	if (!kt_span_cut_end(&before, ":"))
@@ -110,9 +111,9 @@ static void split_instance(struct kt_text_head *head)
 }
 
 /* "(+12)" from --ts-diff */
-static void skip_difference(struct kt_span *line)
+static void skip_difference(struct kt_text_span *line)
 {
-	struct kt_span s = *line;
+	struct kt_text_span s = *line;
 	u64 ignored;
 
 	if (!kt_span_accept(&s, "(+"))
@@ -125,12 +126,12 @@ static void skip_difference(struct kt_span *line)
 	kt_span_blanks(line);
 }
 
-bool kt_text_parse_head(struct kt_span *line, struct kt_text_head *head)
+bool kt_text_parse_head(struct kt_text_span *line, struct kt_text_head *head)
 {
 	size_t len = kt_min(kt_span_len(*line), MAX_TASK_COLUMN);
 	const char *dash = line->p, *end = line->p + len;
 
-	head->instance = (struct kt_span){ 0 };
+	head->instance = (struct kt_text_span){ 0 };
 	/* The usual column comes first, so that no task's name can pass for the other columns. */
 	if (len <= KT_TEXT_COMM_WIDTH || dash[KT_TEXT_COMM_WIDTH] != '-' ||
 	    !parse_columns(line, dash + KT_TEXT_COMM_WIDTH, head)) {
@@ -154,22 +155,22 @@ bool kt_text_parse_head(struct kt_span *line, struct kt_text_head *head)
 	return true;
 }
 
-bool kt_text_parse_task(struct kt_span text, struct kt_span *comm, int *tid)
+bool kt_text_parse_task(struct kt_text_span text, struct kt_text_span *comm, int *tid)
 {
 	const char *dash;
-	struct kt_span id;
+	struct kt_text_span id;
 
 	text = kt_span_trim(text);
 	dash = memrchr(text.p, '-', kt_span_len(text));
 	if (!dash)
 		return false;
-	*comm = (struct kt_span){ text.p, dash };
-	id = (struct kt_span){ dash + 1, text.end };
+	*comm = (struct kt_text_span){ text.p, dash };
+	id = (struct kt_text_span){ dash + 1, text.end };
 	return parse_id(&id, INT_MAX, tid) && id.p == id.end;
 }
 
 /* Kernels differ in the number of columns, but not in the letters. */
-void kt_text_parse_flags(struct kt_span flags, struct kt_record *rec)
+void kt_text_parse_flags(struct kt_text_span flags, struct kt_record *rec)
 {
 	static const u8 first[256] = { ['d'] = 0x01, ['D'] = 0x81, ['b'] = 0x80 };
 	static const u8 others[256] = {
@@ -193,7 +194,7 @@ void kt_text_parse_flags(struct kt_span flags, struct kt_record *rec)
 }
 
 /* "name", "name+0x0/0x20" or "name [module]", and then perhaps "<-caller". */
-static bool is_function(struct kt_span s)
+static bool is_function(struct kt_text_span s)
 {
 	const char *start = s.p;
 
@@ -205,7 +206,8 @@ static bool is_function(struct kt_span s)
 	return s.p > start && kt_is_name_char(*start) && (s.p == s.end || kt_span_starts(s, "<-"));
 }
 
-static bool parse_syscall(struct kt_span name, struct kt_span rest, struct kt_text_body *body)
+static bool parse_syscall(struct kt_text_span name, struct kt_text_span rest,
+			  struct kt_text_body *body)
 {
 	if (!kt_span_accept(&name, "sys_"))
 		return false;
@@ -220,7 +222,7 @@ static bool parse_syscall(struct kt_span name, struct kt_span rest, struct kt_te
 	return true;
 }
 
-void kt_text_parse_body(struct kt_span rest, struct kt_text_body *body)
+void kt_text_parse_body(struct kt_text_span rest, struct kt_text_body *body)
 {
 	const char *p = rest.p;
 
@@ -232,7 +234,7 @@ void kt_text_parse_body(struct kt_span rest, struct kt_text_body *body)
 		kt_span_blanks(&body->text);
 		if (kt_span_is(body->name, "stack") && kt_span_starts(body->text, "<stack trace"))
 			body->name = kt_span_of("kernel_stack"); /* ktrace:stack */
-	} else if (parse_syscall(body->name, (struct kt_span){ p, rest.end }, body)) {
+	} else if (parse_syscall(body->name, (struct kt_text_span){ p, rest.end }, body)) {
 		return;
 	} else if (kt_span_starts(rest, "<stack trace")) {
 		body->name = kt_span_of("kernel_stack");

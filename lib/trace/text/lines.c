@@ -2,7 +2,7 @@
 
 #include "trace/text/skip.h"
 
-int kt_lines_init(struct kt_lines *lines, const struct kt_text_input *input)
+int kt_lines_init(struct kt_text_lines *lines, const struct kt_text_input *input)
 {
 	lines->input = *input;
 	lines->newline = '\n';
@@ -10,16 +10,16 @@ int kt_lines_init(struct kt_lines *lines, const struct kt_text_input *input)
 	return lines->buf ? 0 : -ENOMEM;
 }
 
-void kt_lines_fini(struct kt_lines *lines)
+void kt_lines_fini(struct kt_text_lines *lines)
 {
 	if (lines->input.close)
 		lines->input.close(lines->input.ctx);
 	free(lines->buf);
 }
 
-static int inspect_start(struct kt_lines *lines)
+static int inspect_start(struct kt_text_lines *lines)
 {
-	struct kt_span start = kt_lines_ahead(lines);
+	struct kt_text_span start = kt_lines_ahead(lines);
 	const char *cr = memchr(start.p, '\r', lines->len);
 
 	lines->started = true;
@@ -34,7 +34,7 @@ static int inspect_start(struct kt_lines *lines)
 	return 0;
 }
 
-static int fill(struct kt_lines *lines, bool wait)
+static int fill(struct kt_text_lines *lines, bool wait)
 {
 	ssize_t got;
 
@@ -52,7 +52,7 @@ static int fill(struct kt_lines *lines, bool wait)
 	return 0;
 }
 
-static void tidy(struct kt_span *line)
+static void tidy(struct kt_text_span *line)
 {
 	const char *end = line->end;
 
@@ -65,17 +65,18 @@ static void tidy(struct kt_span *line)
 	kt_span_accept(line, "\xef\xbb\xbf");
 }
 
-int kt_lines_next(struct kt_lines *lines, bool wait, struct kt_span *line, struct kt_err *err)
+int kt_lines_next(struct kt_text_lines *lines, bool wait, struct kt_text_span *line,
+		  struct kt_err *err)
 {
 	for (;;) {
-		struct kt_span ahead = kt_lines_ahead(lines);
+		struct kt_text_span ahead = kt_lines_ahead(lines);
 		const char *end = memchr(ahead.p, lines->newline, kt_span_len(ahead));
 		bool full = !end && kt_span_len(ahead) == KT_TEXT_MAX_LINE;
 		bool discard = lines->discarding;
 
 		/* What a failure cut short is not a whole line. */
 		if (end || full || (lines->at_end && !lines->failure && ahead.p < ahead.end)) {
-			*line = (struct kt_span){ ahead.p, end ? end : ahead.end };
+			*line = (struct kt_text_span){ ahead.p, end ? end : ahead.end };
 			lines->previous = lines->pos;
 			lines->pos += kt_span_len(*line) + !!end;
 			lines->too_long = lines->discarding = full;
@@ -96,7 +97,7 @@ int kt_lines_next(struct kt_lines *lines, bool wait, struct kt_span *line, struc
 	}
 }
 
-void kt_lines_unget(struct kt_lines *lines)
+void kt_lines_unget(struct kt_text_lines *lines)
 {
 	lines->pos = lines->previous;
 	lines->discarding = false;

@@ -11,18 +11,18 @@
 #define KT_TEXT_MAX_FIELDS 128
 
 /* Bytes from @p up to @end. The parsers move @p. */
-struct kt_span {
+struct kt_text_span {
 	const char *p, *end;
 };
 
-static inline size_t kt_span_len(struct kt_span s)
+static inline size_t kt_span_len(struct kt_text_span s)
 {
 	return (size_t)(s.end - s.p);
 }
 
-static inline struct kt_span kt_span_of(const char *text)
+static inline struct kt_text_span kt_span_of(const char *text)
 {
-	return (struct kt_span){ text, text + strlen(text) };
+	return (struct kt_text_span){ text, text + strlen(text) };
 }
 
 static inline bool kt_is_digit(char c)
@@ -51,7 +51,7 @@ static inline u64 kt_eight_bytes(const char *p)
 	return le64toh(word);
 }
 
-static inline size_t kt_span_blanks(struct kt_span *s)
+static inline size_t kt_span_blanks(struct kt_text_span *s)
 {
 	const char *start = s->p, *p = start;
 
@@ -66,7 +66,7 @@ static inline size_t kt_span_blanks(struct kt_span *s)
 	return (size_t)(p - start);
 }
 
-static inline struct kt_span kt_span_trim(struct kt_span s)
+static inline struct kt_text_span kt_span_trim(struct kt_text_span s)
 {
 	kt_span_blanks(&s);
 	while (s.end > s.p && kt_is_blank(s.end[-1]))
@@ -74,28 +74,28 @@ static inline struct kt_span kt_span_trim(struct kt_span s)
 	return s;
 }
 
-static inline bool kt_span_starts(struct kt_span s, const char *text)
+static inline bool kt_span_starts(struct kt_text_span s, const char *text)
 {
 	return kt_span_len(s) >= strlen(text) && memcmp(s.p, text, strlen(text)) == 0;
 }
 
-static inline bool kt_span_ends(struct kt_span s, const char *text)
+static inline bool kt_span_ends(struct kt_text_span s, const char *text)
 {
 	return kt_span_len(s) >= strlen(text) &&
 	       memcmp(s.end - strlen(text), text, strlen(text)) == 0;
 }
 
-static inline bool kt_span_is(struct kt_span s, const char *text)
+static inline bool kt_span_is(struct kt_text_span s, const char *text)
 {
 	return kt_span_len(s) == strlen(text) && kt_span_starts(s, text);
 }
 
-static inline const char *kt_span_find(struct kt_span s, const char *text)
+static inline const char *kt_span_find(struct kt_text_span s, const char *text)
 {
 	return memmem(s.p, kt_span_len(s), text, strlen(text));
 }
 
-static inline bool kt_span_accept(struct kt_span *s, const char *text)
+static inline bool kt_span_accept(struct kt_text_span *s, const char *text)
 {
 	if (!kt_span_starts(*s, text))
 		return false;
@@ -103,7 +103,7 @@ static inline bool kt_span_accept(struct kt_span *s, const char *text)
 	return true;
 }
 
-static inline bool kt_span_cut_end(struct kt_span *s, const char *text)
+static inline bool kt_span_cut_end(struct kt_text_span *s, const char *text)
 {
 	if (!kt_span_ends(*s, text))
 		return false;
@@ -112,7 +112,7 @@ static inline bool kt_span_cut_end(struct kt_span *s, const char *text)
 }
 
 /* Takes up to 19 digits, which cannot overflow; returns how many. */
-static inline size_t kt_span_digits(struct kt_span *s, u64 *value)
+static inline size_t kt_span_digits(struct kt_text_span *s, u64 *value)
 {
 	const char *start = s->p, *p = start, *end = p + kt_min(kt_span_len(*s), 19);
 	u64 n = 0;
@@ -137,11 +137,11 @@ static inline size_t kt_span_digits(struct kt_span *s, u64 *value)
 }
 
 /* "12.5" in units of 10^-@scale. */
-bool kt_span_decimal(struct kt_span *s, unsigned int scale, u64 *value, u8 *decimals);
+bool kt_span_decimal(struct kt_text_span *s, unsigned int scale, u64 *value, u8 *decimals);
 
 /* The columns before an event. */
 struct kt_text_head {
-	struct kt_span instance, comm, flags;
+	struct kt_text_span instance, comm, flags;
 	int tid, tgid, cpu; /* KT_UNKNOWN for a tid or tgid that is not there */
 	u64 ts;
 	u8 decimals;
@@ -150,18 +150,18 @@ struct kt_text_head {
 };
 
 /* On success, leaves in @line what follows the timestamp. */
-bool kt_text_parse_head(struct kt_span *line, struct kt_text_head *head);
+bool kt_text_parse_head(struct kt_text_span *line, struct kt_text_head *head);
 /* "comm-123" */
-bool kt_text_parse_task(struct kt_span text, struct kt_span *comm, int *tid);
-void kt_text_parse_flags(struct kt_span flags, struct kt_record *rec);
+bool kt_text_parse_task(struct kt_text_span text, struct kt_text_span *comm, int *tid);
+void kt_text_parse_flags(struct kt_text_span flags, struct kt_record *rec);
 
 /* The event's name is @prefix and then @name. */
 struct kt_text_body {
 	const char *prefix;
-	struct kt_span name, text;
+	struct kt_text_span name, text;
 };
 
-void kt_text_parse_body(struct kt_span rest, struct kt_text_body *body);
+void kt_text_parse_body(struct kt_text_span rest, struct kt_text_body *body);
 
 enum kt_graph_kind {
 	KT_GRAPH_NOTHING, /* an arrow or a rule */
@@ -174,19 +174,19 @@ enum kt_graph_kind {
 
 struct kt_graph_line {
 	enum kt_graph_kind kind;
-	struct kt_span text; /* the function's name, which an exit may lack */
-	struct kt_span retval;
-	struct kt_span from; /* of a switch: "comm-123" */
+	struct kt_text_span text; /* the function's name, which an exit may lack */
+	struct kt_text_span retval;
+	struct kt_text_span from; /* of a switch: "comm-123" */
 	u32 depth;
 	u64 duration;
 	bool has_duration, has_columns;
 };
 
 /* A line of the kernel's function graph. */
-bool kt_text_parse_graph(struct kt_span line, struct kt_text_head *head,
+bool kt_text_parse_graph(struct kt_text_span line, struct kt_text_head *head,
 			 struct kt_graph_line *graph);
 /* From its duration column on: what trace-cmd puts after the event's name. */
-bool kt_text_parse_call(struct kt_span rest, struct kt_graph_line *graph);
+bool kt_text_parse_call(struct kt_text_span rest, struct kt_graph_line *graph);
 
 /* Pairs the lines of a function graph. A zeroed one is ready. */
 struct kt_graph_state {
@@ -196,7 +196,7 @@ struct kt_graph_state {
 
 /* Fills in the task and the time of a line without those columns. @ahead is the text to come. */
 int kt_graph_place(struct kt_graph_state *state, const struct kt_graph_line *graph,
-		   struct kt_span ahead, struct kt_text_head *head);
+		   struct kt_text_span ahead, struct kt_text_head *head);
 /* Replace the contents of @body with that of a funcgraph_entry or a funcgraph_exit. */
 int kt_graph_enter(struct kt_graph_state *state, const struct kt_graph_line *graph,
 		   const struct kt_text_head *head, struct kt_buf *body);
@@ -216,7 +216,7 @@ enum kt_text_kind {
 };
 
 struct kt_text_field {
-	struct kt_span name, text;
+	struct kt_text_span name, text;
 	enum kt_text_kind kind;
 };
 
@@ -235,7 +235,7 @@ struct kt_text_fields {
 
 /* The layouts known for an event; NULL if there are none. */
 const struct kt_text_shape *kt_text_shapes_of(const char *event);
-void kt_text_split(const char *event, struct kt_span body, struct kt_text_fields *fields);
+void kt_text_split(const char *event, struct kt_text_span body, struct kt_text_fields *fields);
 /* Lists the fields of @rec in its event, which is new. Returns 0 or -ENOMEM. */
 int kt_text_learn_fields(struct kt_event *event, const struct kt_record *rec);
 

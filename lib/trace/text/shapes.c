@@ -77,7 +77,7 @@ const struct kt_text_shape *kt_text_shapes_of(const char *event)
 	return NULL;
 }
 
-static void add(struct kt_text_fields *fields, struct kt_span name, struct kt_span text,
+static void add(struct kt_text_fields *fields, struct kt_text_span name, struct kt_text_span text,
 		enum kt_text_kind kind)
 {
 	if (fields->count < KT_TEXT_MAX_FIELDS && name.p < name.end)
@@ -93,11 +93,11 @@ static bool belongs(char c, enum kt_text_kind kind, char stop)
 	return kt_is_digit(c) || c == (kind == KT_TEXT_DEVICE ? ',' : '-');
 }
 
-static bool match(const char *layout, struct kt_span *s, struct kt_text_fields *fields);
+static bool match(const char *layout, struct kt_text_span *s, struct kt_text_fields *fields);
 
 /* The shortest text after which the rest of the layout fits. */
-static bool match_text(const char *layout, struct kt_span name, enum kt_text_kind kind,
-		       struct kt_span *s, struct kt_text_fields *fields)
+static bool match_text(const char *layout, struct kt_text_span name, enum kt_text_kind kind,
+		       struct kt_text_span *s, struct kt_text_fields *fields)
 {
 	const char *last = s->p + kt_min(kt_span_len(*s), MAX_INNER);
 	size_t count = fields->count;
@@ -108,11 +108,11 @@ static bool match_text(const char *layout, struct kt_span name, enum kt_text_kin
 		return true;
 	}
 	for (const char *p = s->p; p <= last && p < s->end; p++) {
-		struct kt_span rest = { p, s->end };
+		struct kt_text_span rest = { p, s->end };
 
 		if (*p != *layout)
 			continue;
-		add(fields, name, (struct kt_span){ s->p, p }, kind);
+		add(fields, name, (struct kt_text_span){ s->p, p }, kind);
 		if (match(layout, &rest, fields)) {
 			*s = rest;
 			return true;
@@ -122,12 +122,12 @@ static bool match_text(const char *layout, struct kt_span name, enum kt_text_kin
 	return false;
 }
 
-static bool match(const char *layout, struct kt_span *rest, struct kt_text_fields *fields)
+static bool match(const char *layout, struct kt_text_span *rest, struct kt_text_fields *fields)
 {
-	struct kt_span s = *rest;
+	struct kt_text_span s = *rest;
 
 	for (;;) {
-		struct kt_span name, text;
+		struct kt_text_span name, text;
 		enum kt_text_kind kind;
 
 		for (; *layout && *layout != '*' && *layout != '{'; layout++)
@@ -152,11 +152,11 @@ static bool match(const char *layout, struct kt_span *rest, struct kt_text_field
 	}
 }
 
-static bool match_any(const struct kt_text_shape *shape, struct kt_span *body,
+static bool match_any(const struct kt_text_shape *shape, struct kt_text_span *body,
 		      struct kt_text_fields *fields)
 {
 	do {
-		struct kt_span rest = *body;
+		struct kt_text_span rest = *body;
 
 		if (match(shape->layout, &rest, fields)) {
 			*body = rest;
@@ -173,7 +173,7 @@ static bool separates(char c)
 }
 
 /* The next "key=" that starts a word. Its name is empty if there is none. */
-static struct kt_span next_key(const char *start, struct kt_span s)
+static struct kt_text_span next_key(const char *start, struct kt_text_span s)
 {
 	const char *equals;
 
@@ -183,12 +183,12 @@ static struct kt_span next_key(const char *start, struct kt_span s)
 		while (p > s.p && kt_is_name_char(p[-1]))
 			p--;
 		if (p < equals && !kt_is_digit(*p) && (p == start || separates(p[-1])))
-			return (struct kt_span){ p, equals };
+			return (struct kt_text_span){ p, equals };
 	}
-	return (struct kt_span){ s.end, s.end };
+	return (struct kt_text_span){ s.end, s.end };
 }
 
-static struct kt_span tidy_value(struct kt_span text, bool bracketed, bool is_last)
+static struct kt_text_span tidy_value(struct kt_text_span text, bool bracketed, bool is_last)
 {
 	while (!is_last && text.end > text.p && separates(text.end[-1]))
 		text.end--;
@@ -198,22 +198,23 @@ static struct kt_span tidy_value(struct kt_span text, bool bracketed, bool is_la
 	return text;
 }
 
-static void split_pairs(struct kt_span s, struct kt_text_fields *fields)
+static void split_pairs(struct kt_text_span s, struct kt_text_fields *fields)
 {
-	struct kt_span key = next_key(s.p, s);
+	struct kt_text_span key = next_key(s.p, s);
 
 	while (key.p < key.end) {
-		struct kt_span text = { key.end + 1, s.end }, next;
+		struct kt_text_span text = { key.end + 1, s.end }, next;
 		const char *close = NULL;
 
 		if (kt_span_starts(text, "\""))
 			close = memchr(text.p + 1, '"', kt_span_len(text) - 1);
-		next = next_key(NULL, (struct kt_span){ close ? close : text.p, s.end });
-		text = tidy_value((struct kt_span){ text.p, next.p },
+		next = next_key(NULL, (struct kt_text_span){ close ? close : text.p, s.end });
+		text = tidy_value((struct kt_text_span){ text.p, next.p },
 				  key.p > s.p && (key.p[-1] == '[' || key.p[-1] == '('),
 				  next.p == s.end);
 		if (close && kt_span_len(text) > 1 && kt_span_cut_end(&text, "\""))
-			add(fields, key, (struct kt_span){ text.p + 1, text.end }, KT_TEXT_STRING);
+			add(fields, key, (struct kt_text_span){ text.p + 1, text.end },
+			    KT_TEXT_STRING);
 		else if (kt_span_accept(&text, "ARRAY[") && kt_span_cut_end(&text, "]"))
 			add(fields, key, text, KT_TEXT_ARRAY);
 		else
@@ -222,9 +223,9 @@ static void split_pairs(struct kt_span s, struct kt_text_fields *fields)
 	}
 }
 
-static struct kt_span take_word(struct kt_span *s)
+static struct kt_text_span take_word(struct kt_text_span *s)
 {
-	struct kt_span word;
+	struct kt_text_span word;
 
 	kt_span_blanks(s);
 	word.p = s->p;
@@ -234,7 +235,7 @@ static struct kt_span take_word(struct kt_span *s)
 	return word;
 }
 
-static bool is_name(struct kt_span s)
+static bool is_name(struct kt_text_span s)
 {
 	for (const char *p = s.p; p < s.end; p++)
 		if (!kt_is_name_char(*p))
@@ -243,10 +244,10 @@ static bool is_name(struct kt_span s)
 }
 
 /* "dev 8,1 ino 12 pos 0", as file systems print, or "count: 3, flags: 0". */
-static void split_words(struct kt_span s, struct kt_text_fields *fields)
+static void split_words(struct kt_text_span s, struct kt_text_fields *fields)
 {
 	while (s.p < s.end) {
-		struct kt_span key = take_word(&s), rest = s, text = take_word(&rest);
+		struct kt_text_span key = take_word(&s), rest = s, text = take_word(&rest);
 		bool colon = kt_span_cut_end(&key, ":");
 
 		kt_span_cut_end(&text, ",");
@@ -259,12 +260,12 @@ static void split_words(struct kt_span s, struct kt_text_fields *fields)
 }
 
 /* "fd: 3, buf: 7ffc0, count: 10", all in hexadecimal. Newer kernels add a pointer's "string". */
-static void split_arguments(struct kt_span s, struct kt_text_fields *fields)
+static void split_arguments(struct kt_text_span s, struct kt_text_fields *fields)
 {
 	const char *colon;
 
 	while ((colon = kt_span_find(s, ": "))) {
-		struct kt_span name = { colon, colon }, text;
+		struct kt_text_span name = { colon, colon }, text;
 		const char *close;
 
 		while (name.p > s.p && kt_is_name_char(name.p[-1]))
@@ -277,14 +278,15 @@ static void split_arguments(struct kt_span s, struct kt_text_fields *fields)
 			continue;
 		}
 		close = kt_span_find(s, "\", ") ?: memrchr(s.p, '"', kt_span_len(s));
-		add(fields, name, (struct kt_span){ s.p, close ? close : s.end }, KT_TEXT_STRING);
+		add(fields, name, (struct kt_text_span){ s.p, close ? close : s.end },
+		    KT_TEXT_STRING);
 		s.p = close ? close : s.end;
 	}
 }
 
-void kt_text_split(const char *event, struct kt_span body, struct kt_text_fields *fields)
+void kt_text_split(const char *event, struct kt_text_span body, struct kt_text_fields *fields)
 {
-	struct kt_span rest = body;
+	struct kt_text_span rest = body;
 
 	fields->count = 0;
 	if (kt_span_accept(&rest, "[FAILED TO PARSE] ")) {

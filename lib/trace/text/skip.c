@@ -14,11 +14,11 @@ static size_t slot_of(const struct kt_skips *skips, const char *line)
 	return mixed * UINT64_C(0x9e3779b97f4a7c15) >> (64 - KT_SKIP_BITS);
 }
 
-void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt_text_head *head,
-		    struct kt_span name)
+void kt_skips_learn(struct kt_skips *skips, struct kt_text_span line,
+		    const struct kt_text_head *head, struct kt_text_span name)
 {
 	const char *dash = line.p + KT_TEXT_COMM_WIDTH;
-	struct kt_span time = { head->flags.end, name.p };
+	struct kt_text_span time = { head->flags.end, name.p };
 	size_t width = (size_t)(name.end + 2 - dash);
 	struct kt_skip_pattern *pattern;
 	const char *p;
@@ -43,7 +43,7 @@ void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt
 	pattern->cpu = head->cpu;
 }
 
-bool kt_skips_match(struct kt_skips *skips, struct kt_span line, int *cpu)
+bool kt_skips_match(struct kt_skips *skips, struct kt_text_span line, int *cpu)
 {
 	const struct kt_skip_pattern *pattern = &skips->patterns[slot_of(skips, line.p)];
 	const sixteen_bytes *text = (const sixteen_bytes *)(line.p + KT_TEXT_COMM_WIDTH);
@@ -64,7 +64,7 @@ bool kt_skips_match(struct kt_skips *skips, struct kt_span line, int *cpu)
 
 u64 kt_skips_time(const struct kt_skips *skips)
 {
-	struct kt_span text = { skips->time, skips->time + sizeof(skips->time) };
+	struct kt_text_span text = { skips->time, skips->time + sizeof(skips->time) };
 	u8 decimals;
 	u64 ts = 0;
 

@@ -27,10 +27,10 @@ struct kt_skips {
 };
 
 /* @line parsed as @head, and went on with @name and ": ". */
-void kt_skips_learn(struct kt_skips *skips, struct kt_span line, const struct kt_text_head *head,
-		    struct kt_span name);
+void kt_skips_learn(struct kt_skips *skips, struct kt_text_span line,
+		    const struct kt_text_head *head, struct kt_text_span name);
 /* Whether @line would parse, and to the same event, as one that was learnt. */
-bool kt_skips_match(struct kt_skips *skips, struct kt_span line, int *cpu);
+bool kt_skips_match(struct kt_skips *skips, struct kt_text_span line, int *cpu);
 /* The time of the last line that matched. */
 u64 kt_skips_time(const struct kt_skips *skips);
 

@@ -2,8 +2,8 @@
 
 #include "base/map.h"
 
-void kt_splits_apply(struct kt_splits *splits, const struct kt_event *event, struct kt_span body,
-		     struct kt_text_fields *fields)
+void kt_splits_apply(struct kt_splits *splits, const struct kt_event *event,
+		     struct kt_text_span body, struct kt_text_fields *fields)
 {
 	size_t len = kt_span_len(body);
 	struct kt_split *split;
@@ -21,7 +21,7 @@ void kt_splits_apply(struct kt_splits *splits, const struct kt_event *event, str
 		return;
 	}
 	*(char *)mempcpy(split->body, body.p, len) = '\0';
-	kt_text_split(event->name, (struct kt_span){ split->body, split->body + len }, fields);
+	kt_text_split(event->name, (struct kt_text_span){ split->body, split->body + len }, fields);
 	split->event = fields->count <= KT_SPLIT_FIELDS ? event : NULL;
 	split->len = len;
 	split->count = kt_min(fields->count, KT_SPLIT_FIELDS);

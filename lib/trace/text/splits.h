@@ -24,7 +24,7 @@ struct kt_splits {
 };
 
 /* As kt_text_split(), but the fields may point into @splits, until the next call. */
-void kt_splits_apply(struct kt_splits *splits, const struct kt_event *event, struct kt_span body,
-		     struct kt_text_fields *fields);
+void kt_splits_apply(struct kt_splits *splits, const struct kt_event *event,
+		     struct kt_text_span body, struct kt_text_fields *fields);
 
 #endif

@@ -26,7 +26,7 @@ struct kind {
 struct reader {
 	struct kt_source source;
 	struct kt_trace trace;
-	struct kt_lines lines;
+	struct kt_text_lines lines;
 	struct kt_map kinds, instances;
 	const struct kind *guesses[1 << GUESS_BITS]; /* by how a line goes on after its time */
 	kt_event_test *wanted;
@@ -51,7 +51,8 @@ struct reader {
 	struct kt_buf shown;
 };
 
-static int new_kind(struct reader *r, struct kt_span name, struct kind **result, struct kt_err *err)
+static int new_kind(struct reader *r, struct kt_text_span name, struct kind **result,
+		    struct kt_err *err)
 {
 	struct kind *kind;
 
@@ -76,7 +77,7 @@ static int new_kind(struct reader *r, struct kt_span name, struct kind **result,
 	return 0;
 }
 
-static void set_body(struct reader *r, const struct kind *kind, struct kt_span text)
+static void set_body(struct reader *r, const struct kind *kind, struct kt_text_span text)
 {
 	r->rec.kind = KT_RECORD_EVENT;
 	r->rec.event = kind->event;
@@ -89,15 +90,15 @@ static void set_body(struct reader *r, const struct kind *kind, struct kt_span t
 static int find_kind(struct reader *r, const struct kt_text_body *body, struct kind **kind,
 		     struct kt_err *err)
 {
-	struct kt_span name = { body->name.p,
-				body->name.p + kt_min(kt_span_len(body->name), MAX_NAME) };
+	struct kt_text_span name = { body->name.p,
+				     body->name.p + kt_min(kt_span_len(body->name), MAX_NAME) };
 	char joined[MAX_NAME + 16];
 	int rc;
 
 	if (body->prefix) {
 		char *end = mempcpy(stpcpy(joined, body->prefix), name.p, kt_span_len(name));
 
-		name = (struct kt_span){ joined, end };
+		name = (struct kt_text_span){ joined, end };
 	}
 	*kind = kt_map_get(&r->kinds, name.p, kt_span_len(name));
 	if (likely(*kind))
@@ -115,7 +116,7 @@ static int find_kind(struct reader *r, const struct kt_text_body *body, struct k
 /* "<...>" and systrace's "<1234>" stand for a name that the kernel had forgotten. */
 static int learn_task(struct reader *r)
 {
-	struct kt_span comm = kt_span_trim(r->head.comm);
+	struct kt_text_span comm = kt_span_trim(r->head.comm);
 	struct kt_task *task;
 
 	if (r->head.tid <= 0)
@@ -132,7 +133,7 @@ static int learn_task(struct reader *r)
 	return 0;
 }
 
-static int set_head(struct reader *r, struct kt_span line)
+static int set_head(struct reader *r, struct kt_text_span line)
 {
 	const struct kt_text_head *head = &r->head;
 
@@ -157,7 +158,7 @@ static int set_head(struct reader *r, struct kt_span line)
 	return learn_task(r);
 }
 
-static bool is_hex_dump(struct kt_span s)
+static bool is_hex_dump(struct kt_text_span s)
 {
 	for (; kt_span_len(s) >= 2; s.p += kt_min(kt_span_len(s), 3))
 		if (!isxdigit((u8)s.p[0]) || !isxdigit((u8)s.p[1]))
@@ -165,10 +166,10 @@ static bool is_hex_dump(struct kt_span s)
 	return s.p == s.end;
 }
 
-static bool continues(struct kt_span line, bool is_stack)
+static bool continues(struct kt_text_span line, bool is_stack)
 {
 	struct kt_text_head head;
-	struct kt_span text = kt_span_trim(line);
+	struct kt_text_span text = kt_span_trim(line);
 
 	if (text.p == text.end ||
 	    (is_stack ? !kt_span_starts(text, "=>") : text.p == line.p && !is_hex_dump(text)))
@@ -183,7 +184,7 @@ static int gather(struct reader *r, const struct kind *kind)
 	size_t start = (size_t)((const char *)r->rec.data - first->text);
 	size_t flags = first->flags_len ? (size_t)(first->flags - first->text) : 0;
 	bool wait = kind->is_stack;
-	struct kt_span line, text;
+	struct kt_text_span line, text;
 	int rc;
 
 	r->block.len = 0;
@@ -205,7 +206,7 @@ static int gather(struct reader *r, const struct kind *kind)
 	first->text = r->block.data;
 	first->len = r->block.len;
 	first->flags = r->block.data + flags;
-	text = (struct kt_span){ r->block.data + start, r->block.data + r->block.len };
+	text = (struct kt_text_span){ r->block.data + start, r->block.data + r->block.len };
 	if (kind->is_stack && kt_span_starts(text, "<")) {
 		const char *frames = kt_span_find(text, "\n");
 
@@ -222,8 +223,8 @@ static bool is_passed_over(const struct kind *kind)
 }
 
 /* These return 1 if they have made a record, 0 if not, or -errno. */
-static int take_event(struct reader *r, const struct kind *kind, struct kt_span line,
-		      struct kt_span text, struct kt_err *err)
+static int take_event(struct reader *r, const struct kind *kind, struct kt_text_span line,
+		      struct kt_text_span text, struct kt_err *err)
 {
 	bool is_block = kind->is_stack || kind->is_message;
 	bool skip = !kind->wanted || (kind->is_stack && r->skipped[r->head.cpu]);
@@ -241,8 +242,8 @@ static int take_event(struct reader *r, const struct kind *kind, struct kt_span 
 	return !skip || !is_block;
 }
 
-static int take_made_up(struct reader *r, const char *name, struct kt_span line,
-			struct kt_span text, struct kt_err *err)
+static int take_made_up(struct reader *r, const char *name, struct kt_text_span line,
+			struct kt_text_span text, struct kt_err *err)
 {
 	struct kt_text_body body = { NULL, kt_span_of(name), text };
 	struct kind *kind;
@@ -250,12 +251,12 @@ static int take_made_up(struct reader *r, const char *name, struct kt_span line,
 	return find_kind(r, &body, &kind, err) ?: take_event(r, kind, line, text, err);
 }
 
-static struct kt_span span_of_buf(const struct kt_buf *buf)
+static struct kt_text_span span_of_buf(const struct kt_buf *buf)
 {
-	return (struct kt_span){ buf->data, buf->data + buf->len };
+	return (struct kt_text_span){ buf->data, buf->data + buf->len };
 }
 
-static int take_exit(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_exit(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	r->exit_owed = false;
 	if (kt_graph_leave(&r->graph_state, &r->graph, &r->head, &r->body))
@@ -264,7 +265,7 @@ static int take_exit(struct reader *r, struct kt_span line, struct kt_err *err)
 }
 
 /* The graph shows other events as comments, and a marker without any name. */
-static int take_comment(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_comment(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	struct kt_text_body body;
 	struct kind *kind;
@@ -275,7 +276,7 @@ static int take_comment(struct reader *r, struct kt_span line, struct kt_err *er
 	return find_kind(r, &body, &kind, err) ?: take_event(r, kind, line, body.text, err);
 }
 
-static int take_graph(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_graph(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	if (kt_graph_place(&r->graph_state, &r->graph, kt_lines_ahead(&r->lines), &r->head))
 		return kt_nomem(err);
@@ -291,7 +292,7 @@ static int take_graph(struct reader *r, struct kt_span line, struct kt_err *err)
 	return take_made_up(r, "funcgraph_entry", line, span_of_buf(&r->body), err);
 }
 
-static bool goes_on_with(struct kt_span rest, const struct kind *kind)
+static bool goes_on_with(struct kt_text_span rest, const struct kind *kind)
 {
 	return kt_span_len(rest) >= kind->name_len + 2 && rest.p[kind->name_len] == ':' &&
 	       rest.p[kind->name_len + 1] == ' ' &&
@@ -299,7 +300,7 @@ static bool goes_on_with(struct kt_span rest, const struct kind *kind)
 }
 
 /* The short way, for a line that goes on with "NAME: " of an event seen before. */
-static const struct kind *known_kind(struct reader *r, struct kt_span *rest)
+static const struct kind *known_kind(struct reader *r, struct kt_text_span *rest)
 {
 	const struct kind **guess;
 	u64 start;
@@ -322,7 +323,8 @@ static const struct kind *known_kind(struct reader *r, struct kt_span *rest)
 	return *guess;
 }
 
-static int take_body(struct reader *r, struct kt_span line, struct kt_span rest, struct kt_err *err)
+static int take_body(struct reader *r, struct kt_text_span line, struct kt_text_span rest,
+		     struct kt_err *err)
 {
 	struct kt_text_body body;
 	const char *name = rest.p;
@@ -331,7 +333,7 @@ static int take_body(struct reader *r, struct kt_span line, struct kt_span rest,
 
 	if (known && is_passed_over(known))
 		kt_skips_learn(&r->skips, line, &r->head,
-			       (struct kt_span){ name, name + known->name_len });
+			       (struct kt_text_span){ name, name + known->name_len });
 	if (likely(known))
 		return take_event(r, known, line, rest, err);
 	kt_text_parse_body(rest, &body);
@@ -342,7 +344,7 @@ static int take_body(struct reader *r, struct kt_span line, struct kt_span rest,
 }
 
 /* "CPU:1 [LOST 5 EVENTS]" or trace-cmd's "CPU:1 [5 EVENTS DROPPED]", with or without a number */
-static bool parse_loss(struct reader *r, struct kt_span s)
+static bool parse_loss(struct reader *r, struct kt_text_span s)
 {
 	u64 cpu;
 
@@ -363,7 +365,7 @@ static bool parse_loss(struct reader *r, struct kt_span s)
 	return true;
 }
 
-static bool numbers_after(struct kt_span s, const char *label, u64 *first, u64 *second)
+static bool numbers_after(struct kt_text_span s, const char *label, u64 *first, u64 *second)
 {
 	s.p = kt_span_find(s, label) ?: s.end;
 	return kt_span_accept(&s, label) && kt_span_digits(&s, first) &&
@@ -371,7 +373,7 @@ static bool numbers_after(struct kt_span s, const char *label, u64 *first, u64 *
 }
 
 /* A header's count of events that were overwritten has no CPU or time, and so gets no record. */
-static bool take_preamble(struct reader *r, struct kt_span s)
+static bool take_preamble(struct reader *r, struct kt_text_span s)
 {
 	u64 kept, written, cpus;
 
@@ -390,16 +392,16 @@ static bool take_preamble(struct reader *r, struct kt_span s)
 	return true;
 }
 
-static bool starts_html(struct kt_span s)
+static bool starts_html(struct kt_text_span s)
 {
 	return (kt_span_len(s) >= 14 && strncasecmp(s.p, "<!DOCTYPE html", 14) == 0) ||
 	       (kt_span_len(s) >= 5 && strncasecmp(s.p, "<html", 5) == 0);
 }
 
 /* Whether the line belongs to the page rather than to the trace in it. */
-static bool is_markup(struct reader *r, struct kt_span line)
+static bool is_markup(struct reader *r, struct kt_text_span line)
 {
-	struct kt_span text = kt_span_trim(line);
+	struct kt_text_span text = kt_span_trim(line);
 
 	if (kt_span_starts(text, "</script>")) {
 		r->in_data = r->data_has_events = false;
@@ -412,7 +414,7 @@ static bool is_markup(struct reader *r, struct kt_span line)
 	return !r->in_data;
 }
 
-static void note_unparsed(struct reader *r, struct kt_span line)
+static void note_unparsed(struct reader *r, struct kt_text_span line)
 {
 	if ((r->is_html && !r->data_has_events) || r->nr_unparsed++)
 		return;
@@ -421,9 +423,9 @@ static void note_unparsed(struct reader *r, struct kt_span line)
 	kt_buf_puts(&r->shown, kt_span_len(line) > MAX_SHOWN ? "..." : "");
 }
 
-static int take_other(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_other(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
-	struct kt_span text = kt_span_trim(line);
+	struct kt_text_span text = kt_span_trim(line);
 
 	if (text.p == text.end)
 		return 0;
@@ -456,9 +458,9 @@ static void settle_time(struct reader *r)
 	r->time_owed = false;
 }
 
-static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_line(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
-	struct kt_span rest = line;
+	struct kt_text_span rest = line;
 
 	if (unlikely(r->is_html) && is_markup(r, line))
 		return 0;
@@ -479,7 +481,7 @@ static int take_line(struct reader *r, struct kt_span line, struct kt_err *err)
 /* Passes over the lines ahead for as long as they are known to be unwanted. */
 static void skip_lines(struct reader *r)
 {
-	struct kt_span line;
+	struct kt_text_span line;
 	int cpu;
 
 	if (!r->skips.name_at || (r->is_html && !r->data_has_events))
@@ -532,7 +534,7 @@ static int count_field(void *count, const char *name, size_t len, const struct k
 }
 
 /* Editors drop the last newline, so a cut shows only as broken columns or missing fields. */
-static int take_last_line(struct reader *r, struct kt_span line, struct kt_err *err)
+static int take_last_line(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	u64 unparsed = r->nr_unparsed;
 	bool padded = line.p < line.end && kt_is_blank(*line.p);
@@ -550,7 +552,7 @@ static int take_last_line(struct reader *r, struct kt_span line, struct kt_err *
 static int text_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
 {
 	struct reader *r = container_of(source, struct reader, source);
-	struct kt_span line;
+	struct kt_text_span line;
 	int rc;
 
 	*rec = &r->rec;
@@ -645,7 +647,7 @@ int kt_text_open(const struct kt_text_input *input, struct kt_source **source, s
 
 static ssize_t read_memory(void *ctx, void *to, size_t size, bool wait, struct kt_err *err)
 {
-	struct kt_span *left = ctx;
+	struct kt_text_span *left = ctx;
 
 	(void)wait;
 	(void)err;
@@ -658,7 +660,7 @@ static ssize_t read_memory(void *ctx, void *to, size_t size, bool wait, struct k
 int kt_text_open_memory(const char *name, const void *data, size_t len, const struct kt_log *log,
 			struct kt_source **source, struct kt_err *err)
 {
-	struct kt_span *left = malloc(sizeof(*left));
+	struct kt_text_span *left = malloc(sizeof(*left));
 	struct kt_text_input input = { name, read_memory, free, left };
 
 	if (!left)

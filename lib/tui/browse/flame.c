@@ -17,7 +17,7 @@ static bool accept(void *filter, const struct kt_record *rec)
 static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 {
 	struct flame *flame = state;
-	struct kt_reading reading;
+	struct kt_browse_pass reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
 	struct kt_profile_options options = { .accept = *browser->filter ? accept : NULL,
 					      .ctx = reading.filter };

@@ -82,7 +82,7 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 {
 	struct graph *g = state;
 	const struct kt_record *rec;
-	struct kt_reading reading;
+	struct kt_browse_pass reading;
 	int rc = kt_vec_add(&g->calls) ?
 			 kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err) :
 			 kt_nomem(err);

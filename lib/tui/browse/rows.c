@@ -5,13 +5,13 @@
 #include "trace/format/format.h"
 #include "trace/open.h"
 
-int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter,
+int kt_reading_open(struct kt_browse_pass *reading, const char *path, const char *filter,
 		    const struct kt_log *log, struct kt_err *err)
 {
 	struct kt_open_options options = { .log = log ? *log : (struct kt_log){ 0 } };
 	int rc;
 
-	*reading = (struct kt_reading){ .filter = kt_filter_new() };
+	*reading = (struct kt_browse_pass){ .filter = kt_filter_new() };
 	rc = reading->filter ? 0 : kt_nomem(err);
 	if (!rc && filter[strspn(filter, " ")])
 		rc = kt_filter_add(reading->filter, filter, false, err);
@@ -22,12 +22,12 @@ int kt_reading_open(struct kt_reading *reading, const char *path, const char *fi
 	return rc;
 }
 
-void kt_reading_close(struct kt_reading *reading)
+void kt_reading_close(struct kt_browse_pass *reading)
 {
 	if (reading->filter)
 		kt_filter_free(reading->filter);
 	kt_source_close(reading->source);
-	*reading = (struct kt_reading){ 0 };
+	*reading = (struct kt_browse_pass){ 0 };
 }
 
 static void empty(struct kt_cached_block *cached)
@@ -64,7 +64,7 @@ void kt_rows_fini(struct kt_rows *rows)
 int kt_rows_select(struct kt_rows *rows, const char *filter, const struct kt_log *log,
 		   struct kt_err *err)
 {
-	struct kt_reading indexer;
+	struct kt_browse_pass indexer;
 	int rc = kt_reading_open(&indexer, rows->path, filter, log, err);
 
 	if (rc)

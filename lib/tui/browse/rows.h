@@ -14,15 +14,15 @@
 #define KT_CACHED_BLOCKS 48
 
 /* One pass over the file. */
-struct kt_reading {
+struct kt_browse_pass {
 	struct kt_source *source;
 	struct kt_filter *filter;
 };
 
 /* @filter may be "". @log may be NULL. */
-int kt_reading_open(struct kt_reading *reading, const char *path, const char *filter,
+int kt_reading_open(struct kt_browse_pass *reading, const char *path, const char *filter,
 		    const struct kt_log *log, struct kt_err *err);
-void kt_reading_close(struct kt_reading *reading);
+void kt_reading_close(struct kt_browse_pass *reading);
 
 struct kt_event_row {
 	u64 ts;
@@ -50,7 +50,7 @@ struct kt_rows {
 	u64 first_ts, last_ts;
 	bool ticks;
 
-	struct kt_reading indexer, pager;
+	struct kt_browse_pass indexer, pager;
 	u64 indexed, paged; /* records that each has read */
 	u64 same_ts;
 	KT_VEC(struct kt_block) blocks;

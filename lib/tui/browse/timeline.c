@@ -125,7 +125,7 @@ static int fill(struct timeline *t, struct kt_browser *browser, struct kt_err *e
 {
 	KT_CLEANUP(kt_roles_fini) struct kt_roles roles = { 0 };
 	const struct kt_record *rec;
-	struct kt_reading reading;
+	struct kt_browse_pass reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
 	u64 end = t->weighs_time ? t->to + kt_max(t->to - t->from, NSEC_PER_SEC / 10) : t->to;
 

@@ -20,7 +20,7 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	struct views *views = state;
-	struct kt_reading reading;
+	struct kt_browse_pass reading;
 	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
 
 	if (!rc)
