@@ -69,7 +69,7 @@ static bool is_switched_off(const struct kt_capture *capture)
 	KT_AUTO_BUF struct kt_buf on = { 0 };
 
 	return capture->plan->stops_itself &&
-	       !kt_door_read(capture->plan->fs, capture->setup.main, "tracing_on", &on) &&
+	       !kt_writer_read(capture->plan->fs, capture->setup.main, "tracing_on", &on) &&
 	       *on.data == '0';
 }
 
@@ -180,8 +180,8 @@ static int adopt_instance(struct kt_capture *capture, struct kt_err *err)
 	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT)))
 		plan->mode = KT_PLAN_EXTRACT;
 	if (!rc && plan->mode == KT_PLAN_SNAPSHOT)
-		rc = kt_door_write(&capture->setup.door, capture->setup.main, "snapshot",
-				   KT_REPLACE, "1", err);
+		rc = kt_writer_write(&capture->setup.writer, capture->setup.main, "snapshot",
+				     KT_REPLACE, "1", err);
 	return rc;
 }
 
@@ -205,10 +205,10 @@ static int start_tasks(struct kt_capture *capture, struct kt_err *err)
 			rc = rc ?: kt_pidns_translate(plan->fs, setup->main, &setup->own[i], err);
 		if (!rc && setup->child)
 			rc = kt_pidns_translate(plan->fs, setup->main, &setup->child, err);
-		kt_door_put(plan->fs, setup->main, "trace", KT_REPLACE, "");
+		kt_writer_put(plan->fs, setup->main, "trace", KT_REPLACE, "");
 	}
 	capture->target = setup->child ?: plan->target.pids.len ? plan->target.pids.items[0] : 0;
-	kt_tasks_init(&capture->tasks, plan, capture->trace.procs, &capture->merge.outbox,
+	kt_tasks_init(&capture->tasks, plan, capture->trace.procs, &capture->merge.pending,
 		      setup->child);
 	return rc;
 }
@@ -222,7 +222,7 @@ static bool streams_anything(const struct kt_plan *plan)
 	return streams && plan->mode != KT_PLAN_LEAVE && !kt_tracer_is_latency(plan->tracer.name);
 }
 
-static int open_lanes(struct kt_capture *capture, struct kt_err *err)
+static int open_rings(struct kt_capture *capture, struct kt_err *err)
 {
 	struct kt_setup *setup = &capture->setup;
 	struct kt_plan *plan = capture->plan;
@@ -285,7 +285,7 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	if (!rc && capture->owns)
 		rc = kt_setup_configure(&capture->setup, err);
 	if (!rc && capture->traces)
-		rc = open_lanes(capture, err);
+		rc = open_rings(capture, err);
 	if (!rc && capture->target &&
 	    kt_trace_set_note_int(&capture->trace, KT_NOTE_TARGET, capture->target))
 		rc = kt_nomem(err);
@@ -404,7 +404,7 @@ int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, stru
 {
 	struct kt_tracefs *fs = capture->plan->fs;
 	const char *dir = kt_setup_tracer_dir(&capture->setup);
-	int rc = kt_door_read(fs, dir, "trace", out);
+	int rc = kt_writer_read(fs, dir, "trace", out);
 
 	if (rc)
 		return kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir,
@@ -482,7 +482,7 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	kt_merge_fini(&capture->merge);
 	kt_perf_fini(&capture->perf);
 	if (plan->mode == KT_PLAN_SNAPSHOT)
-		kt_door_put(plan->fs, capture->setup.main, "snapshot", KT_REPLACE, "0");
+		kt_writer_put(plan->fs, capture->setup.main, "snapshot", KT_REPLACE, "0");
 	/* Before the slow steps, and loudly: a leftover must not hide behind another error. */
 	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &undo_err)) {
 		if (!err)

@@ -62,7 +62,7 @@ int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char
 	kt_vec_for_each(cpus, cpu) {
 		snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", *cpu);
 		kt_buf_printf(&text, "CPU: %d\n", *cpu);
-		kt_door_read(plan->fs, dir, file, &text);
+		kt_writer_read(plan->fs, dir, file, &text);
 	}
 	return kt_trace_set_note(trace, KT_NOTE_CPUSTAT, text.data, text.len);
 }

@@ -50,12 +50,12 @@ enum kt_parties kt_event_parties(const struct kt_event *event)
 }
 
 void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt_procs *procs,
-		   struct kt_outbox *outbox, int child)
+		   struct kt_pending *pending, int child)
 {
 	*tasks = (struct kt_tasks){
 		.plan = plan,
 		.procs = procs,
-		.outbox = outbox,
+		.pending = pending,
 		.use_proc = !kt_in_pid_namespace(),
 		.child = child,
 		.wanted_ids = KT_MAP(int),
@@ -82,8 +82,8 @@ static struct kt_task blank(int tid)
 static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_change what,
 		 const struct kt_task *task, const char *cmdline)
 {
-	kt_own_task(&tasks->outbox->scratch, by, what, task, cmdline);
-	kt_outbox_post(tasks->outbox, ts, cpu);
+	kt_own_task(&tasks->pending->scratch, by, what, task, cmdline);
+	kt_pending_post(tasks->pending, ts, cpu);
 }
 
 /* The text lasts until the next call. */
@@ -157,8 +157,8 @@ static void post_mappings(struct kt_tasks *tasks, int pid, u64 ts)
 		    !strchr(access, 'x'))
 			continue;
 		mapping.path = path && line[path] ? line + path : "//anon";
-		kt_own_mmap(&tasks->outbox->scratch, pid, &mapping);
-		kt_outbox_post(tasks->outbox, ts, 0);
+		kt_own_mmap(&tasks->pending->scratch, pid, &mapping);
+		kt_pending_post(tasks->pending, ts, 0);
 	}
 }
 

@@ -29,7 +29,7 @@ bool kt_tasks_needs(const struct kt_plan *plan, const struct kt_event *event);
 struct kt_tasks {
 	const struct kt_plan *plan;
 	struct kt_procs *procs;
-	struct kt_outbox *outbox;
+	struct kt_pending *pending;
 	bool use_proc; /* /proc has the pids that the kernel traces by */
 	int child;
 	bool child_has_exec;
@@ -40,7 +40,7 @@ struct kt_tasks {
 };
 
 void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt_procs *procs,
-		   struct kt_outbox *outbox, int child);
+		   struct kt_pending *pending, int child);
 void kt_tasks_fini(struct kt_tasks *tasks);
 
 /* Each of these posts what it finds. @local_child is the command's pid in this namespace. */

@@ -16,13 +16,13 @@
  *
  *	kt_sites_open, kt_offload_open		before the capture starts
  *	begin probes
- *	kt_sites_dispatch			for each event or loss, with timers fired between
- *them kt_offload_sync				before each timer, and once when the stream has
- *ended end or error probes, the final report
+ *	kt_sites_dispatch			for each event or loss; timers fire between them
+ *	kt_offload_sync				before each timer, and when the stream has ended
+ *	end or error probes, the final report
  *	kt_sites_report, kt_offload_report	after the capture has finished
  *
  * Both keep their state through kt_cc_defer(). Those functions are declared in provider.h and
- * offload.h.
+ * offload/offload.h.
  */
 #ifndef KT_COMPILER_H
 #define KT_COMPILER_H

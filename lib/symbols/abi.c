@@ -5,7 +5,7 @@
 
 #include "base/cursor.h"
 
-#define NOWHERE ((struct kt_location){ KT_LOCATION_UNKNOWN })
+#define NOWHERE ((struct kt_storage){ KT_LOCATION_UNKNOWN })
 
 static bool whole_number(const char *text, s64 *value)
 {
@@ -16,9 +16,9 @@ static bool whole_number(const char *text, s64 *value)
 }
 
 /* "rax", "eax", "ax", "al", "ah", "sil" or "r8d". */
-static struct kt_location x86_register(const struct kt_abi *abi, const char *name)
+static struct kt_storage x86_register(const struct kt_abi *abi, const char *name)
 {
-	struct kt_location at = { KT_LOCATION_REGISTER };
+	struct kt_storage at = { KT_LOCATION_REGISTER };
 	size_t len = strlen(name);
 
 	if (name[0] == 'r' && isdigit((u8)name[1])) {
@@ -42,9 +42,9 @@ static struct kt_location x86_register(const struct kt_abi *abi, const char *nam
 }
 
 /* "counter", "8+counter" or "counter+8". */
-static struct kt_location x86_symbol(char *text)
+static struct kt_storage x86_symbol(char *text)
 {
-	struct kt_location at = { KT_LOCATION_SYMBOL, text };
+	struct kt_storage at = { KT_LOCATION_SYMBOL, text };
 	char *plus = strchr(text, '+');
 
 	if (plus) {
@@ -57,9 +57,9 @@ static struct kt_location x86_symbol(char *text)
 	return at;
 }
 
-static struct kt_location x86_operand(const struct kt_abi *abi, char *text)
+static struct kt_storage x86_operand(const struct kt_abi *abi, char *text)
 {
-	struct kt_location at = { KT_LOCATION_CONSTANT };
+	struct kt_storage at = { KT_LOCATION_CONSTANT };
 	char *inside = strchr(text, '(');
 
 	if (*text == '$')
@@ -93,9 +93,9 @@ static const char *arm64_register(const struct kt_abi *abi, const char *name)
 }
 
 /* "x0", "5", "[x1]" or "[sp, 12]". */
-static struct kt_location arm64_operand(const struct kt_abi *abi, char *text)
+static struct kt_storage arm64_operand(const struct kt_abi *abi, char *text)
 {
-	struct kt_location at = { KT_LOCATION_CONSTANT };
+	struct kt_storage at = { KT_LOCATION_CONSTANT };
 
 	if (kt_streq(text, "xzr") || kt_streq(text, "wzr") ||
 	    whole_number(text + (*text == '#'), &at.value))
@@ -206,15 +206,15 @@ const struct kt_abi *kt_abi_native(void)
 #endif
 }
 
-struct kt_location kt_abi_argument(const struct kt_abi *abi, size_t index, bool go)
+struct kt_storage kt_abi_argument(const struct kt_abi *abi, size_t index, bool go)
 {
 	for (const char *const *name = go ? abi->go_args : abi->args; *name; name++)
 		if (!index--)
-			return (struct kt_location){ KT_LOCATION_REGISTER, *name };
+			return (struct kt_storage){ KT_LOCATION_REGISTER, *name };
 	if (go)
 		return NOWHERE;
-	return (struct kt_location){ KT_LOCATION_MEMORY, "sp",
-				     abi->first_stack_arg + 8 * (s64)index };
+	return (struct kt_storage){ KT_LOCATION_MEMORY, "sp",
+				    abi->first_stack_arg + 8 * (s64)index };
 }
 
 const char *kt_abi_register(const struct kt_abi *abi, u64 number)

@@ -7,7 +7,7 @@
 #define KT_SYSCALL_ARGS 6
 
 /* A register, the memory at an offset from one, a constant, or the memory at a symbol. */
-struct kt_location {
+struct kt_storage {
 	enum {
 		KT_LOCATION_UNKNOWN,
 		KT_LOCATION_REGISTER,
@@ -31,7 +31,7 @@ struct kt_abi {
 	const char *syscall_prefix;
 	u16 syscall_args[KT_SYSCALL_ARGS]; /* offsets in struct pt_regs */
 	/* Reads an assembler operand, as a USDT note has it. May cut @text, and point into it. */
-	struct kt_location (*operand)(const struct kt_abi *abi, char *text);
+	struct kt_storage (*operand)(const struct kt_abi *abi, char *text);
 	/*
 	 * Whether some instruction that starts at @code, of which @len bytes are left, could call
 	 * or jump. If so, *@distance is from @code to the target, or 0 if that is computed.
@@ -45,7 +45,7 @@ const struct kt_abi *kt_abi_of(u16 machine);
 const struct kt_abi *kt_abi_native(void);
 
 /* Of the integer argument with @index, from 0, as a function is entered. */
-struct kt_location kt_abi_argument(const struct kt_abi *abi, size_t index, bool go);
+struct kt_storage kt_abi_argument(const struct kt_abi *abi, size_t index, bool go);
 /* NULL if DWARF's register @number is not one that a probe can read. */
 const char *kt_abi_register(const struct kt_abi *abi, u64 number);
 

@@ -344,17 +344,17 @@ static bool frame_base_is_cfa(Dwarf_Die *function, u64 addr)
 	       ops->atom == DW_OP_call_frame_cfa;
 }
 
-static struct kt_location locate(struct kt_dwarf *dw, Dwarf_Die *function, Dwarf_Die *param,
-				 u64 addr)
+static struct kt_storage locate(struct kt_dwarf *dw, Dwarf_Die *function, Dwarf_Die *param,
+				u64 addr)
 {
-	struct kt_location at = { KT_LOCATION_UNKNOWN };
+	struct kt_storage at = { KT_LOCATION_UNKNOWN };
 	Dwarf_Attribute attr;
 	Dwarf_Op *ops;
 	size_t count;
 	u64 value;
 
 	if (get_number(param, DW_AT_const_value, &value))
-		return (struct kt_location){ KT_LOCATION_CONSTANT, .value = (s64)value };
+		return (struct kt_storage){ KT_LOCATION_CONSTANT, .value = (s64)value };
 	if (!dw->abi || !dwarf_attr(param, DW_AT_location, &attr) ||
 	    dwarf_getlocation_addr(&attr, addr, &ops, &count, 1) != 1 || count != 1)
 		return at;
@@ -367,8 +367,8 @@ static struct kt_location locate(struct kt_dwarf *dw, Dwarf_Die *function, Dwarf
 	} else if (ops->atom == DW_OP_fbreg && ops->number <= INT32_MAX &&
 		   frame_base_is_cfa(function, addr)) {
 		/* In the caller's frame, so already there. */
-		at = (struct kt_location){ KT_LOCATION_MEMORY, "sp",
-					   dw->abi->first_stack_arg + (s64)ops->number };
+		at = (struct kt_storage){ KT_LOCATION_MEMORY, "sp",
+					  dw->abi->first_stack_arg + (s64)ops->number };
 	}
 	return at;
 }
@@ -388,7 +388,7 @@ static Dwarf_Die instance_of(Dwarf_Die *function, const Dwarf_Die *declared)
 
 struct params {
 	struct kt_member items[MAX_PARAMS];
-	struct kt_location locations[MAX_PARAMS];
+	struct kt_storage locations[MAX_PARAMS];
 	size_t len;
 	bool variadic;
 };

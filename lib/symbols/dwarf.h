@@ -12,7 +12,7 @@ struct kt_dwarf;
 struct kt_dwarf_function {
 	struct kt_signature signature;
 	/* One for each parameter. Unoptimised code tells only where they are after the prologue. */
-	const struct kt_location *locations;
+	const struct kt_storage *locations;
 	bool is_c;	     /* so how a struct is passed follows from its members */
 	bool own_convention; /* the compiler or the language does not keep to the platform's */
 };

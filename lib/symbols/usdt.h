@@ -20,7 +20,7 @@ typedef KT_VEC(struct kt_usdt) kt_usdts;
 struct kt_usdt_arg {
 	u8 size;
 	bool is_signed;
-	struct kt_location at; /* unknown for an operand that a probe cannot read */
+	struct kt_storage at; /* unknown for an operand that a probe cannot read */
 };
 
 /* Appends the file's marks, whose strings live as long as it does. Returns 0 or -ENOMEM. */

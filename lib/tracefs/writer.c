@@ -10,11 +10,11 @@
 
 #define MAX_COMMAND 4094 /* the kernel's limit, less the newline and the NUL */
 
-struct kt_door kt_door_for_setup(struct kt_tracefs *fs)
+struct kt_writer kt_setup_writer(struct kt_tracefs *fs)
 {
 	const char *fail_at = secure_getenv("KTRACE_FAIL_WRITE");
 
-	return (struct kt_door){ .fs = fs, .fail_at = fail_at ? strtoul(fail_at, NULL, 10) : 0 };
+	return (struct kt_writer){ .fs = fs, .fail_at = fail_at ? strtoul(fail_at, NULL, 10) : 0 };
 }
 
 static void join(char *path, const char *dir, const char *file)
@@ -24,7 +24,7 @@ static void join(char *path, const char *dir, const char *file)
 	snprintf(path, PATH_MAX, "%s%s%s", top ? "" : dir, top ? "" : "/", file);
 }
 
-int kt_door_read(struct kt_tracefs *fs, const char *dir, const char *file, struct kt_buf *out)
+int kt_writer_read(struct kt_tracefs *fs, const char *dir, const char *file, struct kt_buf *out)
 {
 	char path[PATH_MAX];
 
@@ -32,8 +32,8 @@ int kt_door_read(struct kt_tracefs *fs, const char *dir, const char *file, struc
 	return kt_tracefs_read(fs, path, out);
 }
 
-int kt_door_put(struct kt_tracefs *fs, const char *dir, const char *file, enum kt_write_mode mode,
-		const char *text)
+int kt_writer_put(struct kt_tracefs *fs, const char *dir, const char *file, enum kt_write_mode mode,
+		  const char *text)
 {
 	KT_AUTO_BUF struct kt_buf line = { 0 };
 	KT_AUTO_CLOSE int fd = -1;
@@ -60,7 +60,7 @@ static bool append_logged_reason(struct kt_tracefs *fs, const char *dir, const c
 	char *lines[3] = { 0 }, *rest, *why, *command;
 	size_t column;
 
-	if (kt_door_read(fs, dir, "error_log", &log))
+	if (kt_writer_read(fs, dir, "error_log", &log))
 		return false;
 	rest = log.data;
 	for (char *line; (line = kt_next_line(&rest));) {
@@ -86,7 +86,7 @@ static bool logs_errors(const char *file)
 	       kt_ends_with(file, "/filter");
 }
 
-static int explain_refusal(struct kt_door *door, const char *dir, const char *file,
+static int explain_refusal(struct kt_writer *writer, const char *dir, const char *file,
 			   const char *text, int rc, struct kt_err *err)
 {
 	char path[PATH_MAX];
@@ -94,10 +94,10 @@ static int explain_refusal(struct kt_door *door, const char *dir, const char *fi
 	if (!err)
 		return rc;
 	kt_err_set(err, rc == -EINVAL, "the kernel refused it: ");
-	if (logs_errors(file) && append_logged_reason(door->fs, dir, text, err))
+	if (logs_errors(file) && append_logged_reason(writer->fs, dir, text, err))
 		return rc;
 	join(path, dir, file);
-	kt_err_set(err, false, "cannot write '%.200s' to %s/%s: %s", text, door->fs->path, path,
+	kt_err_set(err, false, "cannot write '%.200s' to %s/%s: %s", text, writer->fs->path, path,
 		   strerror(-rc));
 	if (rc == -EPERM && kt_lockdown())
 		kt_err_append(err, "; the kernel's lockdown (%s) forbids it", kt_lockdown());
@@ -125,13 +125,13 @@ static void explain_write(struct kt_buf *out, const char *dir, const char *file,
 	kt_buf_printf(out, "' %s %s\n", mode == KT_APPEND ? ">>" : ">", path);
 }
 
-static bool is_made_to_fail(struct kt_door *door)
+static bool is_made_to_fail(struct kt_writer *writer)
 {
-	return ++door->writes == door->fail_at;
+	return ++writer->writes == writer->fail_at;
 }
 
-int kt_door_write(struct kt_door *door, const char *dir, const char *file, enum kt_write_mode mode,
-		  const char *text, struct kt_err *err)
+int kt_writer_write(struct kt_writer *writer, const char *dir, const char *file,
+		    enum kt_write_mode mode, const char *text, struct kt_err *err)
 {
 	int rc;
 
@@ -144,27 +144,27 @@ int kt_door_write(struct kt_door *door, const char *dir, const char *file, enum 
 		return kt_mistake(
 			err, "'%.60s...' is %zu bytes long, but the kernel takes %d; shorten it",
 			text, strlen(text), MAX_COMMAND);
-	if (door->explain) {
-		explain_write(door->explain, dir, file, mode, text);
+	if (writer->explain) {
+		explain_write(writer->explain, dir, file, mode, text);
 		return 0;
 	}
-	rc = is_made_to_fail(door) ? -EIO : kt_door_put(door->fs, dir, file, mode, text);
-	return rc ? explain_refusal(door, dir, file, text, rc, err) : 0;
+	rc = is_made_to_fail(writer) ? -EIO : kt_writer_put(writer->fs, dir, file, mode, text);
+	return rc ? explain_refusal(writer, dir, file, text, rc, err) : 0;
 }
 
-int kt_door_mkdir(struct kt_door *door, const char *dir, struct kt_err *err)
+int kt_writer_mkdir(struct kt_writer *writer, const char *dir, struct kt_err *err)
 {
 	int rc;
 
-	if (door->explain) {
-		kt_buf_printf(door->explain, "mkdir %s\n", dir);
+	if (writer->explain) {
+		kt_buf_printf(writer->explain, "mkdir %s\n", dir);
 		return 0;
 	}
-	rc = is_made_to_fail(door) ? -EIO : mkdirat(door->fs->fd, dir, 0750) ? -errno : 0;
+	rc = is_made_to_fail(writer) ? -EIO : mkdirat(writer->fs->fd, dir, 0750) ? -errno : 0;
 	if (rc)
 		return kt_fail(
 			err, rc,
 			"cannot make the trace instance %s/%s: %s; 'ktrace doctor' shows what works here",
-			door->fs->path, dir, strerror(-rc));
+			writer->fs->path, dir, strerror(-rc));
 	return 0;
 }

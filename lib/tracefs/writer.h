@@ -8,7 +8,7 @@
 
 #include "tracefs/fs.h"
 
-struct kt_door {
+struct kt_writer {
 	struct kt_tracefs *fs;
 	struct kt_buf *explain; /* if set, nothing is written: the shell commands go here */
 	unsigned int writes, fail_at;
@@ -19,18 +19,18 @@ enum kt_write_mode {
 	KT_APPEND, /* truncating a list would delete other people's entries */
 };
 
-/* A door for setting up, which obeys $KTRACE_FAIL_WRITE. */
-struct kt_door kt_door_for_setup(struct kt_tracefs *fs);
+/* A writer for setting up, which obeys $KTRACE_FAIL_WRITE. */
+struct kt_writer kt_setup_writer(struct kt_tracefs *fs);
 
 /* @dir is "." or "instances/NAME". Empty text clears a list. */
-int kt_door_write(struct kt_door *door, const char *dir, const char *file, enum kt_write_mode mode,
-		  const char *text, struct kt_err *err);
-int kt_door_mkdir(struct kt_door *door, const char *dir, struct kt_err *err);
+int kt_writer_write(struct kt_writer *writer, const char *dir, const char *file,
+		    enum kt_write_mode mode, const char *text, struct kt_err *err);
+int kt_writer_mkdir(struct kt_writer *writer, const char *dir, struct kt_err *err);
 
 /* For undoing, where there is nothing to explain. Returns 0 or -errno. */
-int kt_door_put(struct kt_tracefs *fs, const char *dir, const char *file, enum kt_write_mode mode,
-		const char *text);
+int kt_writer_put(struct kt_tracefs *fs, const char *dir, const char *file, enum kt_write_mode mode,
+		  const char *text);
 /* Appends DIR/FILE to @out. */
-int kt_door_read(struct kt_tracefs *fs, const char *dir, const char *file, struct kt_buf *out);
+int kt_writer_read(struct kt_tracefs *fs, const char *dir, const char *file, struct kt_buf *out);
 
 #endif

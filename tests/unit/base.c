@@ -110,17 +110,17 @@ TEST(a_spool_keeps_order_through_its_file)
 	kt_spool_init(&spool);
 	spool.memory_limit = 20000;
 	for (int step = 0; step < 4000; step++) {
-		size_t lane = kt_random(&seed) % 2,
+		size_t ring = kt_random(&seed) % 2,
 		       words = 1 + kt_random(&seed) % ARRAY_SIZE(block);
 
 		if (kt_random(&seed) % 100 < (step / 500 % 2 ? 30U : 70U)) {
 			for (size_t i = 0; i < words; i++)
-				block[i] = pushed[lane]++;
-			assert_int_equal(kt_spool_push(&spool, &queues[lane], block, words * 8, 0),
+				block[i] = pushed[ring]++;
+			assert_int_equal(kt_spool_push(&spool, &queues[ring], block, words * 8, 0),
 					 0);
-		} else if (kt_spool_pop(&spool, &queues[lane], &chunk) > 0) {
+		} else if (kt_spool_pop(&spool, &queues[ring], &chunk) > 0) {
 			for (size_t i = 0; i < chunk->len / 8; i++)
-				assert_int_equal(((u64 *)chunk->data)[i], popped[lane]++);
+				assert_int_equal(((u64 *)chunk->data)[i], popped[ring]++);
 			kt_chunk_free(chunk);
 		}
 		assert_true(spool.in_memory < spool.memory_limit + sizeof(block) + 100);

@@ -132,7 +132,7 @@ static u32 unwind(struct kt_perf *perf, struct kt_cursor *cur, const struct kt_t
 }
 
 static void decode_sample(struct kt_perf *perf, const struct sample *sample, int cpu,
-			  struct kt_procs *procs, struct kt_outbox *outbox)
+			  struct kt_procs *procs, struct kt_pending *pending)
 {
 	struct kt_cursor cur = { (const u8 *)sample, sample->header.size, sizeof(*sample) };
 	const struct kt_perf_stream *stream = stream_of(perf, sample);
@@ -156,24 +156,24 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 		if (!raw || size < 8)
 			return;
 		tid = (int)kt_load(raw + 4, 4, false); /* perf's is -1 for a task that is exiting */
-		outbox->scratch.len = 0;
-		kt_buf_add(&outbox->scratch, raw, size);
+		pending->scratch.len = 0;
+		kt_buf_add(&pending->scratch, raw, size);
 	} else if (tid > 0 || (!tid && perf->plan->samplers.items[stream->sampler].idle)) {
-		kt_own_sample(&outbox->scratch, tid, stream->sampler, in_user, sample->ip, period);
+		kt_own_sample(&pending->scratch, tid, stream->sampler, in_user, sample->ip, period);
 	} else {
 		return;
 	}
-	kt_outbox_post(outbox, sample->time, cpu);
+	kt_pending_post(pending, sample->time, cpu);
 	if (type & PERF_SAMPLE_REGS_USER)
 		stack.nr_user = unwind(perf, &cur, kt_procs_find(procs, tid), user);
 	if (type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) {
-		kt_own_stack(&outbox->scratch, tid, &stack);
-		kt_outbox_post(outbox, sample->time, cpu);
+		kt_own_stack(&pending->scratch, tid, &stack);
+		kt_pending_post(pending, sample->time, cpu);
 	}
 }
 
 static void decode_mmap(struct kt_perf *perf, const struct mmap2 *mmap, int cpu,
-			struct kt_outbox *outbox)
+			struct kt_pending *pending)
 {
 	struct kt_mapping mapping = {
 		.start = mmap->start,
@@ -186,22 +186,22 @@ static void decode_mmap(struct kt_perf *perf, const struct mmap2 *mmap, int cpu,
 		.path = mmap->path,
 	};
 
-	kt_own_mmap(&outbox->scratch, global_id(perf, mmap->tid), &mapping);
-	kt_outbox_post(outbox, kt_perf_time(&mmap->header), cpu);
+	kt_own_mmap(&pending->scratch, global_id(perf, mmap->tid), &mapping);
+	kt_pending_post(pending, kt_perf_time(&mmap->header), cpu);
 }
 
 void kt_perf_decode(struct kt_perf *perf, const struct perf_event_header *record, int cpu,
-		    struct kt_procs *procs, struct kt_outbox *outbox)
+		    struct kt_procs *procs, struct kt_pending *pending)
 {
 	const struct fork *fork = (const void *)record;
 	int *child;
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		decode_sample(perf, (const void *)record, cpu, procs, outbox);
+		decode_sample(perf, (const void *)record, cpu, procs, pending);
 		break;
 	case PERF_RECORD_MMAP2:
-		decode_mmap(perf, (const void *)record, cpu, outbox);
+		decode_mmap(perf, (const void *)record, cpu, pending);
 		break;
 	case PERF_RECORD_FORK:
 		if (perf->translates &&

@@ -17,7 +17,7 @@
 #define MAX_STACK_BYTES 56000
 
 struct perf_ring {
-	struct kt_lane lane;
+	struct kt_ring ring;
 	const struct kt_perf *perf;
 	struct perf_event_mmap_page *control;
 	size_t size; /* of the data, which follows the control page */
@@ -141,31 +141,31 @@ void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out)
 }
 
 /* The kernel reports a loss with the next record that fits. At the end there is none. */
-static void add_last_losses(struct perf_ring *ring, u64 now, struct kt_buf *out)
+static void add_last_losses(struct perf_ring *self, u64 now, struct kt_buf *out)
 {
 	struct kt_perf_lost lost = { { PERF_RECORD_LOST, 0, sizeof(lost) }, .trailer.time = now };
 	u64 values[2];
 
-	kt_vec_for_each(&ring->perf->files, file)
-		if (file->cpu == ring->lane.cpu &&
+	kt_vec_for_each(&self->perf->files, file)
+		if (file->cpu == self->ring.cpu &&
 		    read(file->fd, values, sizeof(values)) == sizeof(values))
 			lost.count += values[1];
-	if (lost.count <= ring->reported)
+	if (lost.count <= self->reported)
 		return;
-	lost.count -= ring->reported;
+	lost.count -= self->reported;
 	kt_buf_add(out, &lost, sizeof(lost));
 }
 
-static bool read_ring(struct kt_lane *lane, u64 now, bool last, struct kt_buf *out)
+static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
 {
-	struct perf_ring *ring = container_of(lane, struct perf_ring, lane);
-	const u8 *data = (const u8 *)ring->control + getpagesize();
-	u64 head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	u64 tail = ring->control->data_tail;
+	struct perf_ring *self = container_of(ring, struct perf_ring, ring);
+	const u8 *data = (const u8 *)self->control + getpagesize();
+	u64 head = __atomic_load_n(&self->control->data_head, __ATOMIC_ACQUIRE);
+	u64 tail = self->control->data_tail;
 	bool caught_up = false;
 
 	while (tail != head && out->len < KT_CHUNK_BYTES) {
-		size_t at = tail & (ring->size - 1), to_end = ring->size - at;
+		size_t at = tail & (self->size - 1), to_end = self->size - at;
 		const struct perf_event_header *record = (const void *)(data + at);
 		size_t size = record->size;
 		struct perf_event_header *copy = (void *)kt_buf_room(out, size);
@@ -178,28 +178,28 @@ static bool read_ring(struct kt_lane *lane, u64 now, bool last, struct kt_buf *o
 			record = copy;
 		}
 		tail += size;
-		size = kt_perf_trimmed_size(ring->perf, record);
+		size = kt_perf_trimmed_size(self->perf, record);
 		memmove(copy, record, size);
 		copy->size = (u16)size;
 		out->len += size;
 		if (copy->type == PERF_RECORD_LOST)
-			ring->reported += ((const struct kt_perf_lost *)(void *)copy)->count;
+			self->reported += ((const struct kt_perf_lost *)(void *)copy)->count;
 		caught_up = !last && kt_perf_time(copy) > now;
 	}
-	__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	__atomic_store_n(&self->control->data_tail, tail, __ATOMIC_RELEASE);
 	if (last && tail == head)
-		add_last_losses(ring, now, out);
+		add_last_losses(self, now, out);
 	return tail != head && !caught_up;
 }
 
-static void close_ring(struct kt_lane *lane)
+static void close_ring(struct kt_ring *ring)
 {
-	struct perf_ring *ring = container_of(lane, struct perf_ring, lane);
+	struct perf_ring *self = container_of(ring, struct perf_ring, ring);
 
-	if (ring->control)
-		munmap(ring->control, ring->size + (size_t)getpagesize());
-	kt_closep(&lane->fd);
-	free(ring);
+	if (self->control)
+		munmap(self->control, self->size + (size_t)getpagesize());
+	kt_closep(&ring->fd);
+	free(self);
 }
 
 static size_t ring_size(const struct kt_perf *perf)
@@ -240,33 +240,33 @@ static int explain_failure(const char *label, int rc, struct kt_err *err)
 static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, struct kt_err *err)
 {
 	struct perf_event_attr attr = base_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-	struct perf_ring *ring = malloc(sizeof(*ring));
+	struct perf_ring *self = malloc(sizeof(*self));
 	void *memory;
 
-	if (!ring || kt_vec_push(&drain->lanes, &ring->lane)) {
-		free(ring);
+	if (!self || kt_vec_push(&drain->rings, &self->ring)) {
+		free(self);
 		return kt_nomem(err);
 	}
-	*ring = (struct perf_ring){ { cpu, -1, true, read_ring, close_ring },
+	*self = (struct perf_ring){ { cpu, -1, true, read_ring, close_ring },
 				    perf,
 				    .size = ring_size(perf) };
 	attr.watermark = 1;
-	attr.wakeup_watermark = (u32)(ring->size / 8);
-	ring->lane.fd = open_event(&attr, 0, cpu);
-	if (ring->lane.fd < 0)
-		return explain_failure(perf->streams.items[0].label, ring->lane.fd, err);
-	memory = mmap(NULL, ring->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
-		      ring->lane.fd, 0);
+	attr.wakeup_watermark = (u32)(self->size / 8);
+	self->ring.fd = open_event(&attr, 0, cpu);
+	if (self->ring.fd < 0)
+		return explain_failure(perf->streams.items[0].label, self->ring.fd, err);
+	memory = mmap(NULL, self->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
+		      self->ring.fd, 0);
 	if (memory == MAP_FAILED)
 		return kt_fail(err, -errno,
 			       "cannot map a perf buffer of %s: %m; try a smaller one (-b)",
-			       kt_size_text(ring->size).s);
-	ring->control = memory;
-	return ring->lane.fd;
+			       kt_size_text(self->size).s);
+	self->control = memory;
+	return self->ring.fd;
 }
 
 static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int tid, int cpu,
-		     int ring, struct kt_err *err)
+		     int ring_fd, struct kt_err *err)
 {
 	const char *filter = stream->event ? stream->event->filter : NULL;
 	int fd = open_event(&stream->attr, tid, cpu);
@@ -281,7 +281,7 @@ static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int ti
 		close(fd);
 		return kt_nomem(err);
 	}
-	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
+	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 	    (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)))
 		return explain_failure(stream->label, -errno, err);
 	slot = kt_map_put_int(&perf->by_id, id);
@@ -304,7 +304,7 @@ static bool is_in_mask(const char *mask, int cpu)
 static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct kt_drain *drain,
 		    struct kt_err *err)
 {
-	int ring = open_ring(perf, cpu, drain, err), rc = kt_min(ring, 0);
+	int ring_fd = open_ring(perf, cpu, drain, err), rc = kt_min(ring_fd, 0);
 
 	kt_vec_for_each(&perf->streams, stream) {
 		bool side = stream->attr.type == PERF_TYPE_SOFTWARE &&
@@ -313,10 +313,10 @@ static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct k
 		if (!side && !is_in_mask(perf->plan->cpumask, cpu))
 			continue;
 		if (!stream->attr.inherit)
-			rc = rc ?: open_file(perf, stream, -1, cpu, ring, err);
+			rc = rc ?: open_file(perf, stream, -1, cpu, ring_fd, err);
 		kt_vec_for_each(tids, tid)
 			if (!rc && stream->attr.inherit)
-				rc = open_file(perf, stream, *tid, cpu, ring, err);
+				rc = open_file(perf, stream, *tid, cpu, ring_fd, err);
 	}
 	return rc;
 }

@@ -1,6 +1,6 @@
 /*
  * What a plan takes through perf_event_open: samplers, events with user stacks, uprobes with a
- * target, and mappings. All of one CPU's events share a ring, which is a lane.
+ * target, and mappings. All of one CPU's events share a ring.
  */
 #ifndef KT_PERF_H
 #define KT_PERF_H
@@ -42,7 +42,7 @@ struct kt_perf {
 	struct kt_map global_ids, forking; /* by local tid; the local child of each global parent */
 };
 
-/* Adds the lanes. @child is the command's local pid, or 0. */
+/* Adds the rings. @child is the command's local pid, or 0. */
 int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct kt_drain *drain,
 		 struct kt_err *err);
 /* For any thread. A command's events are enabled by its exec. */
@@ -51,7 +51,7 @@ void kt_perf_switch(const struct kt_perf *perf, bool on);
 void kt_perf_fini(struct kt_perf *perf);
 void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out);
 
-/* decode.c. A perf lane's chunk is a run of records as the kernel wrote them. */
+/* decode.c. A perf ring's chunk is a run of records as the kernel wrote them. */
 
 /* Every record ends in this. */
 struct kt_perf_trailer {
@@ -72,7 +72,7 @@ int kt_perf_tid(const struct kt_perf *perf, const struct perf_event_header *reco
 size_t kt_perf_trimmed_size(const struct kt_perf *perf, const struct perf_event_header *record);
 /* Posts the records that it stands for. */
 void kt_perf_decode(struct kt_perf *perf, const struct perf_event_header *record, int cpu,
-		    struct kt_procs *procs, struct kt_outbox *outbox);
+		    struct kt_procs *procs, struct kt_pending *pending);
 /* Tells the decoder the global id of a task that @parent has just made. */
 void kt_perf_note_fork(struct kt_perf *perf, int parent, int tid);
 void kt_perf_note_id(struct kt_perf *perf, int local, int global);

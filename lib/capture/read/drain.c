@@ -27,16 +27,16 @@ int kt_drain_init(struct kt_drain *drain, const struct kt_drain_hooks *hooks, st
 	return drain->bell < 0 ? kt_fail(err, -errno, "cannot make an eventfd: %m") : 0;
 }
 
-static int read_lanes(struct kt_drain *drain, u64 now, bool last, struct kt_buf *scratch)
+static int read_rings(struct kt_drain *drain, u64 now, bool last, struct kt_buf *scratch)
 {
-	kt_vec_for_each(&drain->lanes, it) {
-		struct kt_lane *lane = *it;
+	kt_vec_for_each(&drain->rings, it) {
+		struct kt_ring *ring = *it;
 
 		for (bool more = true; more;) {
 			scratch->len = 0;
-			more = lane->read(lane, now, last, scratch);
+			more = ring->read(ring, now, last, scratch);
 			if (scratch->failed ||
-			    (scratch->len && kt_spool_push(&drain->spool, &lane->queue,
+			    (scratch->len && kt_spool_push(&drain->spool, &ring->queue,
 							   scratch->data, scratch->len, now)))
 				return -ENOMEM;
 		}
@@ -46,7 +46,7 @@ static int read_lanes(struct kt_drain *drain, u64 now, bool last, struct kt_buf 
 
 static u64 slack(const struct kt_drain *drain)
 {
-	return drain->lanes.len ? SLACK_NS : 0;
+	return drain->rings.len ? SLACK_NS : 0;
 }
 
 static void publish(struct kt_drain *drain, u64 watermark, int error)
@@ -69,14 +69,14 @@ static struct timespec time_until(u64 ts)
 }
 
 /*
- * @fds has the bell, the wake_fd, the alarms, then the lanes. Returns whether one of them ended the
+ * @fds has the bell, the wake_fd, the alarms, then the rings. Returns whether one of them ended the
  * rest; the next is then @hurried, and has a least length.
  */
-static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, bool hurried,
+static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_rings, bool hurried,
 		 u64 began)
 {
-	size_t first_lane = FIRST_ALARM + drain->alarms.len;
-	size_t count = first_lane + (watch_lanes ? drain->lanes.len : 0);
+	size_t first_ring = FIRST_ALARM + drain->alarms.len;
+	size_t count = first_ring + (watch_rings ? drain->rings.len : 0);
 	u64 until = began + drain->round_ns;
 	struct timespec left = time_until(began + MIN_ROUND_NS);
 	eventfd_t rings;
@@ -84,7 +84,7 @@ static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, b
 	if (hurried && left.tv_nsec)
 		nanosleep(&left, NULL);
 	pthread_mutex_lock(&drain->lock);
-	if (drain->wake_at && watch_lanes)
+	if (drain->wake_at && watch_rings)
 		until = kt_min(until, drain->wake_at + slack(drain));
 	pthread_mutex_unlock(&drain->lock);
 	left = time_until(drain->deadline ? kt_min(until, drain->deadline) : until);
@@ -95,7 +95,7 @@ static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, b
 	/* An ended process and an offline CPU would stay ready for ever. */
 	for (size_t i = 1; i < count; i++)
 		if (fds[i].revents &
-		    (i >= FIRST_ALARM && i < first_lane ? ~0 : POLLERR | POLLHUP | POLLNVAL))
+		    (i >= FIRST_ALARM && i < first_ring ? ~0 : POLLERR | POLLHUP | POLLNVAL))
 			fds[i].fd = -1;
 	return true;
 }
@@ -103,7 +103,7 @@ static bool rest(struct kt_drain *drain, struct pollfd *fds, bool watch_lanes, b
 static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 {
 	KT_AUTO_FREE struct pollfd *fds =
-		calloc(FIRST_ALARM + drain->alarms.len + drain->lanes.len, sizeof(*fds));
+		calloc(FIRST_ALARM + drain->alarms.len + drain->rings.len, sizeof(*fds));
 	size_t count = 0;
 
 	if (!fds)
@@ -112,8 +112,8 @@ static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 	fds[count++] = (struct pollfd){ drain->wake_fd, POLLIN };
 	kt_vec_for_each(&drain->alarms, fd)
 		fds[count++] = (struct pollfd){ *fd, POLLIN };
-	kt_vec_for_each(&drain->lanes, lane)
-		fds[count++] = (struct pollfd){ (*lane)->fd, POLLIN };
+	kt_vec_for_each(&drain->rings, ring)
+		fds[count++] = (struct pollfd){ (*ring)->fd, POLLIN };
 	for (bool hurried = false;;) {
 		u64 now = kt_now_ns();
 		bool stopping, awaited, reading;
@@ -128,7 +128,7 @@ static int run_rounds(struct kt_drain *drain, struct kt_buf *scratch)
 		/* With the spool full, the kernel's buffers overflow, and it counts what is lost.
 		 */
 		reading = !drain->hold && (awaited || !kt_spool_is_full(&drain->spool));
-		if (reading && read_lanes(drain, now, false, scratch))
+		if (reading && read_rings(drain, now, false, scratch))
 			return -ENOMEM;
 		if (reading)
 			publish(drain, now - slack(drain), 0);
@@ -159,11 +159,11 @@ static void *drain_thread(void *arg)
 	drain->hooks.announce(drain->hooks.ctx);
 	if (await_start(drain)) {
 		prctl(PR_SET_NAME, "ktrace-drain");
-		if (drain->lanes.len)
+		if (drain->rings.len)
 			setpriority(PRIO_PROCESS, (id_t)drain->tid, PRIORITY);
 		rc = run_rounds(drain, &scratch);
 		drain->end = drain->hooks.halt(drain->hooks.ctx);
-		rc = rc ?: read_lanes(drain, drain->end, true, &scratch);
+		rc = rc ?: read_rings(drain, drain->end, true, &scratch);
 	}
 	publish(drain, KT_DRAINED, rc);
 	return NULL;
@@ -244,11 +244,11 @@ void kt_drain_fini(struct kt_drain *drain)
 		pthread_join(drain->thread, NULL);
 		drain->exists = false;
 	}
-	kt_vec_for_each(&drain->lanes, lane) {
-		kt_queue_fini(&(*lane)->queue);
-		(*lane)->close(*lane);
+	kt_vec_for_each(&drain->rings, ring) {
+		kt_queue_fini(&(*ring)->queue);
+		(*ring)->close(*ring);
 	}
-	kt_vec_fini(&drain->lanes);
+	kt_vec_fini(&drain->rings);
 	kt_vec_for_each(&drain->alarms, fd)
 		close(*fd);
 	kt_vec_fini(&drain->alarms);

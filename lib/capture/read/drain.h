@@ -13,7 +13,7 @@
 #define KT_DRAINED UINT64_MAX /* the last watermark */
 
 /* One CPU's buffer, of a tracefs instance or of perf. */
-struct kt_lane {
+struct kt_ring {
 	int cpu, fd;
 	bool perf;
 	/*
@@ -21,8 +21,8 @@ struct kt_lane {
 	 * left.
 	 * @out is empty. @last is set once nothing more will come.
 	 */
-	bool (*read)(struct kt_lane *lane, u64 now, bool last, struct kt_buf *out);
-	void (*close)(struct kt_lane *lane);
+	bool (*read)(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out);
+	void (*close)(struct kt_ring *ring);
 	struct kt_queue queue;
 };
 
@@ -36,7 +36,7 @@ struct kt_drain_hooks {
 
 struct kt_drain {
 	/* Set these before kt_drain_start(). */
-	KT_VEC(struct kt_lane *) lanes; /* owned */
+	KT_VEC(struct kt_ring *) rings; /* owned */
 	KT_VEC(int) alarms; /* descriptors that become readable when the run may be over; owned */
 	u64 deadline;	    /* at which it is over; 0 for none */
 	u64 round_ns;	    /* the longest rest */
@@ -63,11 +63,11 @@ void kt_drain_start(struct kt_drain *drain);
 void kt_drain_stop(struct kt_drain *drain);
 void kt_drain_wake_at(struct kt_drain *drain, u64 ts);
 /*
- * Waits until the watermark has passed @after: everything up to it is then in the lanes' queues.
+ * Waits until the watermark has passed @after: everything up to it is then in the rings' queues.
  * Once it is KT_DRAINED, `end` is set. Returns 0 or -ENOMEM.
  */
 int kt_drain_wait(struct kt_drain *drain, u64 after, u64 *watermark);
-/* Stops and joins the thread, and closes the lanes. */
+/* Stops and joins the thread, and closes the rings. */
 void kt_drain_fini(struct kt_drain *drain);
 
 #endif

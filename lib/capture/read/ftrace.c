@@ -11,8 +11,8 @@
 
 #define MAX_CPUS 65536
 
-struct ring {
-	struct kt_lane lane;
+struct ftrace_ring {
+	struct kt_ring ring;
 	struct kt_tracefs *fs;
 	const char *dir;
 	size_t page_size;
@@ -43,7 +43,7 @@ int kt_list_cpus(const char *which, kt_cpus *cpus, struct kt_err *err)
 }
 
 /* The losses that the CPU's statistics show and the stream does not yet. */
-static u64 unreported(const struct ring *ring, bool all_kinds)
+static u64 unreported(const struct ftrace_ring *self, bool all_kinds)
 {
 	static const char *const keys[] = { "\noverrun:", "\ncommit overrun:",
 					    "\ndropped events:" };
@@ -51,76 +51,76 @@ static u64 unreported(const struct ring *ring, bool all_kinds)
 	char file[64];
 	u64 total = 0;
 
-	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", ring->lane.cpu);
-	kt_door_read(ring->fs, ring->dir, file, &stats);
+	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", self->ring.cpu);
+	kt_writer_read(self->fs, self->dir, file, &stats);
 	for (size_t i = 0; i < (all_kinds ? ARRAY_SIZE(keys) : 1); i++) {
 		const char *at = strstr(kt_buf_str(&stats), keys[i]);
 
 		total += at ? strtoull(at + strlen(keys[i]), NULL, 10) : 0;
 	}
-	return total > ring->reported ? total - ring->reported : 0;
+	return total > self->reported ? total - self->reported : 0;
 }
 
 /*
  * A full page has no room for the count of what was lost before it. The statistics always have
  * it, though they may be a moment ahead; going by them alone keeps the total exact.
  */
-static u64 count_losses(struct ring *ring, bool all_kinds)
+static u64 count_losses(struct ftrace_ring *self, bool all_kinds)
 {
-	u64 lost = unreported(ring, all_kinds);
+	u64 lost = unreported(self, all_kinds);
 
-	ring->reported += lost;
-	return ring->overwrites ? 0 : lost;
+	self->reported += lost;
+	return self->overwrites ? 0 : lost;
 }
 
-static bool read_ring(struct kt_lane *lane, u64 now, bool last, struct kt_buf *out)
+static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
 {
-	struct ring *ring = container_of(lane, struct ring, lane);
+	struct ftrace_ring *self = container_of(ring, struct ftrace_ring, ring);
 	struct kt_ring_entry entry;
 	struct kt_page page;
 
-	if (ring->round != now)
-		ring->pages_left = ring->max_pages;
-	ring->round = now;
-	for (; ring->pages_left; ring->pages_left--) {
-		char *to = kt_buf_room(out, sizeof(entry) + ring->page_size);
+	if (self->round != now)
+		self->pages_left = self->max_pages;
+	self->round = now;
+	for (; self->pages_left; self->pages_left--) {
+		char *to = kt_buf_room(out, sizeof(entry) + self->page_size);
 		ssize_t len;
 
 		if (!to || out->len >= KT_CHUNK_BYTES)
 			return to;
-		len = read(lane->fd, to + sizeof(entry), ring->page_size);
+		len = read(ring->fd, to + sizeof(entry), self->page_size);
 		if (len <= 0)
 			break;
 		kt_page_open(&page, to + sizeof(entry), (size_t)len, sizeof(long), false);
-		entry.lost = page.missed ? count_losses(ring, false) : 0;
+		entry.lost = page.missed ? count_losses(self, false) : 0;
 		entry.len = (u64)((const char *)page.end - (to + sizeof(entry)));
 		memcpy(to, &entry, sizeof(entry));
 		out->len += sizeof(entry) + kt_align(entry.len, 8);
-		if (ring->mono && page.ts > now)
+		if (self->mono && page.ts > now)
 			break;
 	}
-	entry = (struct kt_ring_entry){ .lost = last ? count_losses(ring, true) : 0 };
+	entry = (struct kt_ring_entry){ .lost = last ? count_losses(self, true) : 0 };
 	if (entry.lost)
 		kt_buf_add(out, &entry, sizeof(entry));
 	return false;
 }
 
-static void close_ring(struct kt_lane *lane)
+static void close_ring(struct kt_ring *ring)
 {
-	kt_closep(&lane->fd);
-	free(container_of(lane, struct ring, lane));
+	kt_closep(&ring->fd);
+	free(container_of(ring, struct ftrace_ring, ring));
 }
 
-const char *kt_ring_dir(const struct kt_lane *lane)
+const char *kt_ring_dir(const struct kt_ring *ring)
 {
-	return container_of(lane, struct ring, lane)->dir;
+	return container_of(ring, struct ftrace_ring, ring)->dir;
 }
 
 static size_t read_kilobytes(struct kt_tracefs *fs, const char *dir, const char *file)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 
-	kt_door_read(fs, dir, file, &text);
+	kt_writer_read(fs, dir, file, &text);
 	return strtoull(kt_buf_str(&text), NULL, 10) * 1024;
 }
 
@@ -133,16 +133,16 @@ int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char 
 	char path[PATH_MAX];
 
 	kt_vec_for_each(cpus, cpu) {
-		struct ring *ring = malloc(sizeof(*ring));
+		struct ftrace_ring *self = malloc(sizeof(*self));
 
-		if (!ring || kt_vec_push(&drain->lanes, &ring->lane)) {
-			free(ring);
+		if (!self || kt_vec_push(&drain->rings, &self->ring)) {
+			free(self);
 			return kt_nomem(err);
 		}
 		snprintf(path, sizeof(path), "%s/per_cpu/cpu%d/%s", dir, *cpu,
 			 plan->mode == KT_PLAN_SNAPSHOT ? "snapshot_raw" : "trace_pipe_raw");
-		*ring = (struct ring){
-			.lane = { .cpu = *cpu, .read = read_ring, .close = close_ring },
+		*self = (struct ftrace_ring){
+			.ring = { .cpu = *cpu, .read = read_ring, .close = close_ring },
 			.fs = plan->fs,
 			.dir = dir,
 			.page_size = page_size,
@@ -150,8 +150,8 @@ int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char 
 			.mono = mono,
 			.overwrites = plan->mode != KT_PLAN_STREAM,
 		};
-		ring->lane.fd = openat(plan->fs->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (ring->lane.fd < 0 && errno != ENODEV && errno != ENOENT)
+		self->ring.fd = openat(plan->fs->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		if (self->ring.fd < 0 && errno != ENODEV && errno != ENOENT)
 			return kt_fail(err, -errno, "cannot open %s/%s: %m%s", plan->fs->path, path,
 				       errno == EMFILE ? "; raise the limit with 'ulimit -n'" : "");
 	}

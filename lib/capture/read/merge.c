@@ -4,9 +4,9 @@
 
 #define TICK_NS (100 * NSEC_PER_MSEC)
 
-/* The next thing in one lane. */
-struct kt_place_in_lane {
-	struct kt_lane *lane;
+/* The next thing in one ring. */
+struct kt_place_in_ring {
+	struct kt_ring *ring;
 	struct kt_chunk *chunk;
 	size_t next;	    /* offset in the chunk */
 	bool queued;	    /* in the heap */
@@ -26,7 +26,7 @@ struct kt_merge_role {
 	const struct kt_field *party[2];
 };
 
-static bool step_in_ring(struct kt_place_in_lane *place)
+static bool step_in_ring(struct kt_place_in_ring *place)
 {
 	const struct kt_chunk *chunk = place->chunk;
 	struct kt_ring_entry entry;
@@ -50,7 +50,7 @@ static bool step_in_ring(struct kt_place_in_lane *place)
 	return true;
 }
 
-static bool step_in_perf(struct kt_place_in_lane *place)
+static bool step_in_perf(struct kt_place_in_ring *place)
 {
 	if (place->next >= place->chunk->len)
 		return false;
@@ -63,30 +63,30 @@ static bool step_in_perf(struct kt_place_in_lane *place)
 	return true;
 }
 
-/* 1 if the lane has a next thing, 0 if not for now, or -errno. */
-static int step(struct kt_merge *merge, struct kt_place_in_lane *place)
+/* 1 if the ring has a next thing, 0 if not for now, or -errno. */
+static int step(struct kt_merge *merge, struct kt_place_in_ring *place)
 {
-	while (!place->chunk || !(place->lane->perf ? step_in_perf(place) : step_in_ring(place))) {
+	while (!place->chunk || !(place->ring->perf ? step_in_perf(place) : step_in_ring(place))) {
 		int rc;
 
 		kt_chunk_free(place->chunk);
 		place->next = 0;
 		place->page = (struct kt_page){ 0 };
-		rc = kt_spool_pop(&merge->drain->spool, &place->lane->queue, &place->chunk);
+		rc = kt_spool_pop(&merge->drain->spool, &place->ring->queue, &place->chunk);
 		if (rc <= 0)
 			return rc;
 	}
 	return 1;
 }
 
-static bool is_before(const struct kt_place_in_lane *a, const struct kt_place_in_lane *b)
+static bool is_before(const struct kt_place_in_ring *a, const struct kt_place_in_ring *b)
 {
 	return a->ts != b->ts ? a->ts < b->ts : a < b;
 }
 
 static void sift_down(struct kt_merge *merge, size_t at)
 {
-	struct kt_place_in_lane **heap = merge->heap, *moving = heap[at];
+	struct kt_place_in_ring **heap = merge->heap, *moving = heap[at];
 
 	for (size_t child; (child = 2 * at + 1) < merge->heap_len; at = child) {
 		child += child + 1 < merge->heap_len && is_before(heap[child + 1], heap[child]);
@@ -110,7 +110,7 @@ static int step_first(struct kt_merge *merge)
 	return kt_min(rc, 0);
 }
 
-/* Waits for the horizon to move, by at most one tick, and looks again at the empty lanes. */
+/* Waits for the horizon to move, by at most one tick, and looks again at the empty rings. */
 static int refill(struct kt_merge *merge)
 {
 	u64 watermark, limit = merge->horizon + TICK_NS;
@@ -121,7 +121,7 @@ static int refill(struct kt_merge *merge)
 	merge->horizon = kt_min(watermark, limit);
 	merge->tick_due = true;
 	for (size_t i = 0; rc >= 0 && i < merge->nr_places; i++) {
-		struct kt_place_in_lane *place = &merge->places[i];
+		struct kt_place_in_ring *place = &merge->places[i];
 
 		if (!place->queued && (rc = step(merge, place)) > 0) {
 			place->queued = true;
@@ -211,14 +211,14 @@ static int is_wanted(struct kt_merge *merge, const struct kt_merge_role *role, s
 }
 
 /* Posts a ktrace:task record if the table has nothing on @tid. That has to come first. */
-static bool introduces(struct kt_merge *merge, const struct kt_place_in_lane *place, int tid)
+static bool introduces(struct kt_merge *merge, const struct kt_place_in_ring *place, int tid)
 {
 	const struct kt_task *task = kt_procs_find(merge->trace->procs, tid);
 
 	if (likely(task && task->tgid != KT_UNKNOWN) || tid <= 0)
 		return false;
-	kt_tasks_look_up(merge->tasks, tid, place->ts, place->lane->cpu);
-	return !kt_outbox_is_empty(&merge->outbox);
+	kt_tasks_look_up(merge->tasks, tid, place->ts, place->ring->cpu);
+	return !kt_pending_is_empty(&merge->pending);
 }
 
 /* The bookkeeping events are not in the trace's schema, and a trigger can enable any other. */
@@ -255,8 +255,8 @@ static void note_fork(struct kt_merge *merge, const struct kt_record *rec, int c
 }
 
 /* These three return 1 if merge->rec is the next record, 0 to look further, or -errno. */
-static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place,
-			  struct kt_err *err)
+static int take_from_ftrace(struct kt_merge *merge, struct kt_place_in_ring *place,
+			    struct kt_err *err)
 {
 	struct kt_record *rec = &merge->rec;
 	const struct kt_merge_role *role;
@@ -286,13 +286,13 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_lane *place
 	return is_wanted(merge, role, err);
 }
 
-static int take_from_lane(struct kt_merge *merge, struct kt_place_in_lane *place,
+static int take_from_ring(struct kt_merge *merge, struct kt_place_in_ring *place,
 			  struct kt_err *err)
 {
 	struct kt_record *rec = &merge->rec;
 
 	rec->ts = place->ts;
-	rec->cpu = place->lane->cpu;
+	rec->cpu = place->ring->cpu;
 	rec->lost = place->lost;
 	rec->kind = place->lost ? KT_RECORD_LOST : KT_RECORD_EVENT;
 	if (unlikely(place->lost)) {
@@ -300,33 +300,33 @@ static int take_from_lane(struct kt_merge *merge, struct kt_place_in_lane *place
 		merge->spent = place;
 		return 1;
 	}
-	if (!place->lane->perf)
-		return take_from_ring(merge, place, err);
+	if (!place->ring->perf)
+		return take_from_ftrace(merge, place, err);
 	if (!introduces(merge, place, kt_perf_tid(merge->perf, place->record))) {
 		kt_perf_decode(merge->perf, place->record, rec->cpu, merge->trace->procs,
-			       &merge->outbox);
+			       &merge->pending);
 		merge->spent = place;
 	}
 	return 0;
 }
 
-static int take_from_outbox(struct kt_merge *merge, struct kt_err *err)
+static int take_from_pending(struct kt_merge *merge, struct kt_err *err)
 {
 	const struct kt_merge_role *role;
 
-	if (merge->outbox.queue.failed)
+	if (merge->pending.queue.failed)
 		return -ENOMEM;
 	merge->rec.kind = KT_RECORD_EVENT;
 	merge->rec.lost = 0;
-	kt_outbox_take(&merge->outbox, &merge->rec);
+	kt_pending_take(&merge->pending, &merge->rec);
 	if (!decode(merge))
 		return 0;
 	role = role_of(merge, merge->rec.event);
 	return role ? is_wanted(merge, role, err) : -ENOMEM;
 }
 
-/* On another clock, a record is safe once every lane has been read since it was. */
-static bool is_due(const struct kt_merge *merge, const struct kt_place_in_lane *place)
+/* On another clock, a record is safe once every ring has been read since it was. */
+static bool is_due(const struct kt_merge *merge, const struct kt_place_in_ring *place)
 {
 	return (merge->mono ? place->ts : place->chunk->read_at) <= merge->horizon;
 }
@@ -346,12 +346,12 @@ int kt_merge_next(struct kt_merge *merge, const struct kt_record **result, struc
 	int rc = 0;
 
 	while (!rc) {
-		if (!kt_outbox_is_empty(&merge->outbox))
-			rc = take_from_outbox(merge, err);
+		if (!kt_pending_is_empty(&merge->pending))
+			rc = take_from_pending(merge, err);
 		else if (merge->spent)
 			rc = step_first(merge);
 		else if (merge->heap_len && is_due(merge, merge->heap[0]))
-			rc = take_from_lane(merge, merge->heap[0], err);
+			rc = take_from_ring(merge, merge->heap[0], err);
 		else if (merge->tick_due)
 			rc = take_tick(merge);
 		else if (merge->ended)
@@ -387,7 +387,7 @@ static int learn_task_events(struct kt_plan *plan)
 int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 {
 	struct kt_setup *setup = merge->setup;
-	size_t count = merge->drain->lanes.len;
+	size_t count = merge->drain->rings.len;
 
 	merge->rec.trace = merge->trace;
 	merge->horizon = start;
@@ -400,11 +400,11 @@ int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 	if (!merge->places || !merge->heap || !merge->dropped ||
 	    (count && learn_task_events(setup->plan)))
 		return kt_nomem(err);
-	kt_vec_for_each(&merge->drain->lanes, lane)
-		merge->places[merge->nr_places++] = (struct kt_place_in_lane){
-			.lane = *lane,
+	kt_vec_for_each(&merge->drain->rings, ring)
+		merge->places[merge->nr_places++] = (struct kt_place_in_ring){
+			.ring = *ring,
 			.follows_tasks =
-				!(*lane)->perf && kt_streq(kt_ring_dir(*lane), setup->anywhere),
+				!(*ring)->perf && kt_streq(kt_ring_dir(*ring), setup->anywhere),
 		};
 	return setup->late ? kt_filter_prepare(setup->late, &merge->trace, 1, err) : 0;
 }
@@ -417,7 +417,7 @@ void kt_merge_fini(struct kt_merge *merge)
 	free(merge->heap);
 	free(merge->dropped);
 	kt_vec_fini(&merge->roles);
-	kt_buf_fini(&merge->outbox.queue);
-	kt_buf_fini(&merge->outbox.scratch);
+	kt_buf_fini(&merge->pending.queue);
+	kt_buf_fini(&merge->pending.scratch);
 	*merge = (struct kt_merge){ .ended = true };
 }

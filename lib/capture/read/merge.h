@@ -1,4 +1,4 @@
-/* The consumer's side of a capture: merges the lanes by time into one stream of records. */
+/* The consumer's side of a capture: merges the rings by time into one stream of records. */
 #ifndef KT_READ_MERGE_H
 #define KT_READ_MERGE_H
 
@@ -15,11 +15,11 @@ struct kt_merge {
 	struct kt_tasks *tasks;
 	bool mono; /* timestamps can be compared with kt_now_ns() */
 
-	struct kt_outbox outbox;
+	struct kt_pending pending;
 	struct kt_record rec;
-	struct kt_place_in_lane *places, **heap;
+	struct kt_place_in_ring *places, **heap;
 	size_t nr_places, heap_len;
-	struct kt_place_in_lane *spent;	    /* holds the last record given out */
+	struct kt_place_in_ring *spent;	    /* holds the last record given out */
 	KT_VEC(struct kt_merge_role) roles; /* by event serial */
 	u64 horizon;			    /* all that is older has been read from the kernel */
 	u64 last_ts;

@@ -4,21 +4,21 @@
 
 #include "trace/trace.h"
 
-struct kt_outbox {
+struct kt_pending {
 	struct kt_buf queue;
 	size_t taken;
 	struct kt_buf scratch; /* build a record here, then post it */
 };
 
-struct kt_outbox_entry {
+struct kt_pending_entry {
 	u64 ts;
 	s32 cpu;
 	u32 size;
 };
 
-static inline void kt_outbox_post(struct kt_outbox *box, u64 ts, int cpu)
+static inline void kt_pending_post(struct kt_pending *box, u64 ts, int cpu)
 {
-	struct kt_outbox_entry entry = { ts, cpu, (u32)box->scratch.len };
+	struct kt_pending_entry entry = { ts, cpu, (u32)box->scratch.len };
 
 	if (box->taken == box->queue.len)
 		box->taken = box->queue.len = 0;
@@ -27,15 +27,15 @@ static inline void kt_outbox_post(struct kt_outbox *box, u64 ts, int cpu)
 	kt_buf_add(&box->queue, box->scratch.data, box->scratch.len);
 }
 
-static inline bool kt_outbox_is_empty(const struct kt_outbox *box)
+static inline bool kt_pending_is_empty(const struct kt_pending *box)
 {
 	return box->taken == box->queue.len;
 }
 
 /* Sets the time, CPU and bytes of @rec, which last until the next post. */
-static inline void kt_outbox_take(struct kt_outbox *box, struct kt_record *rec)
+static inline void kt_pending_take(struct kt_pending *box, struct kt_record *rec)
 {
-	struct kt_outbox_entry entry;
+	struct kt_pending_entry entry;
 
 	memcpy(&entry, box->queue.data + box->taken, sizeof(entry));
 	rec->ts = entry.ts;

@@ -62,8 +62,8 @@ static int define(struct kt_setup *setup, const struct kt_plan_event *event, con
 		kt_buf_puts(&line, place);
 	if (line.failed)
 		return kt_nomem(err);
-	return kt_door_write(&setup->door, ".", "dynamic_events", KT_APPEND, kt_buf_str(&line),
-			     err);
+	return kt_writer_write(&setup->writer, ".", "dynamic_events", KT_APPEND, kt_buf_str(&line),
+			       err);
 }
 
 /* Reads a probe's format under the names that records show, which have no trace of the run's. */
@@ -111,7 +111,7 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 	if (defined < event->places.len)
 		kt_warn(&plan->log, "%s is probed at only %zu of its %zu addresses: %s",
 			event->label, defined, event->places.len, why.msg);
-	if (setup->door.explain)
+	if (setup->writer.explain)
 		return 0;
 	return read_format(plan->fs, event->kernel_system, event->kernel_name, event->system,
 			   event->name, &event->event, err);
@@ -159,7 +159,7 @@ int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
 	char *rest;
 	int rc = 0;
 
-	kt_door_read(plan->fs, setup->main, "set_event", &enabled);
+	kt_writer_read(plan->fs, setup->main, "set_event", &enabled);
 	rest = enabled.data;
 	for (char *name; !rc && (name = kt_next_line(&rest));) {
 		const char *system = strsep(&name, ":");

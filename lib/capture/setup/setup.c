@@ -41,7 +41,7 @@ void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schem
 {
 	*setup = (struct kt_setup){
 		.plan = plan,
-		.door = kt_door_for_setup(plan->fs),
+		.writer = kt_setup_writer(plan->fs),
 		.schema = schema,
 		.nr_cpus = (int)kt_max(sysconf(_SC_NPROCESSORS_ONLN), 1),
 		.lock = -1,
@@ -86,7 +86,7 @@ const char *kt_setup_tracer_dir(const struct kt_setup *setup)
 static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
 	       struct kt_err *err)
 {
-	return kt_door_write(&setup->door, dir, file, KT_REPLACE, text, err);
+	return kt_writer_write(&setup->writer, dir, file, KT_REPLACE, text, err);
 }
 
 static int put_event(struct kt_setup *setup, const char *dir, const struct kt_plan_event *event,
@@ -97,8 +97,8 @@ static int put_event(struct kt_setup *setup, const char *dir, const struct kt_pl
 
 	snprintf(file, sizeof(file), "events/%s/%s/%s", event->kernel_system, event->kernel_name,
 		 leaf);
-	rc = kt_door_write(&setup->door, dir, file,
-			   kt_streq(leaf, "trigger") ? KT_APPEND : KT_REPLACE, text, err);
+	rc = kt_writer_write(&setup->writer, dir, file,
+			     kt_streq(leaf, "trigger") ? KT_APPEND : KT_REPLACE, text, err);
 	if (rc)
 		kt_err_prefix(err, "%s%s%s: ", kt_streq(leaf, "enable") ? "" : leaf,
 			      kt_streq(leaf, "enable") ? "" : " of ", event->label);
@@ -109,16 +109,17 @@ int kt_setup_create(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
 	KT_AUTO_CLOSE __attribute__((unused)) int no_sweep =
-		setup->door.explain ? -1 : kt_lock_dir(fs, "instances", LOCK_SH);
-	int rc = kt_door_mkdir(&setup->door, setup->main, err);
+		setup->writer.explain ? -1 : kt_lock_dir(fs, "instances", LOCK_SH);
+	int rc = kt_writer_mkdir(&setup->writer, setup->main, err);
 
-	if (!rc && !setup->door.explain) {
+	if (!rc && !setup->writer.explain) {
 		setup->lock = kt_lock_dir(fs, setup->main, LOCK_EX);
 		if (setup->lock < 0)
 			return kt_fail(err, setup->lock, "cannot lock %s/%s: %s", fs->path,
 				       setup->main, strerror(-setup->lock));
 	}
-	return rc || !has_second(setup) ? rc : kt_door_mkdir(&setup->door, setup->anywhere, err);
+	return rc || !has_second(setup) ? rc :
+					  kt_writer_mkdir(&setup->writer, setup->anywhere, err);
 }
 
 int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err)
@@ -140,7 +141,7 @@ static int set_clock(struct kt_setup *setup, const char *dir, struct kt_err *err
 	KT_AUTO_BUF struct kt_buf clocks = { 0 };
 	int rc = put(setup, dir, "trace_clock", clock, err);
 
-	if (rc != -EINVAL || kt_door_read(setup->plan->fs, dir, "trace_clock", &clocks))
+	if (rc != -EINVAL || kt_writer_read(setup->plan->fs, dir, "trace_clock", &clocks))
 		return rc;
 	return kt_mistake(err, "no clock '%s'; this kernel has: %.*s", clock,
 			  (int)strcspn(clocks.data, "\n"), clocks.data);
@@ -174,8 +175,8 @@ static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_e
 	static const char *const options[] = { "overwrite", "nostacktrace", "nouserstacktrace",
 					       "noevent-fork" };
 
-	for (size_t i = 0; !rc && !setup->door.explain && i < ARRAY_SIZE(options); i++)
-		kt_door_put(plan->fs, dir, "trace_options", KT_APPEND, options[i]);
+	for (size_t i = 0; !rc && !setup->writer.explain && i < ARRAY_SIZE(options); i++)
+		kt_writer_put(plan->fs, dir, "trace_options", KT_APPEND, options[i]);
 	if (!rc && plan->cpumask && dir == setup->main)
 		rc = put(setup, dir, "tracing_cpumask", plan->cpumask, err);
 	kt_vec_for_each(&plan->settings, setting) {
@@ -193,7 +194,7 @@ static void list_target(const struct kt_setup *setup, struct kt_buf *out)
 	const struct kt_target *target = &setup->plan->target;
 	kt_tids tids = { 0 };
 
-	if (target->argv && setup->door.explain)
+	if (target->argv && setup->writer.explain)
 		kt_buf_puts(out, "COMMAND_PID ");
 	else if (target->argv)
 		kt_buf_printf(out, "%d ", setup->child);
@@ -221,7 +222,7 @@ int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *f
 			return kt_nomem(err);
 		if (kt_streq(kt_buf_str(&now), kt_buf_str(&written)))
 			break;
-		rc = kt_door_write(&setup->door, dir, file, KT_APPEND, now.data, err);
+		rc = kt_writer_write(&setup->writer, dir, file, KT_APPEND, now.data, err);
 		written.len = 0;
 		kt_buf_puts(&written, now.data);
 	}
@@ -298,9 +299,9 @@ static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, str
 
 static void add_not_own(const struct kt_setup *setup, const char *field, struct kt_buf *out)
 {
-	if (setup->door.explain)
+	if (setup->writer.explain)
 		kt_buf_printf(out, "%s != KTRACE_PID", field);
-	for (int i = 0; !setup->door.explain && i < KT_OWN_THREADS; i++)
+	for (int i = 0; !setup->writer.explain && i < KT_OWN_THREADS; i++)
 		kt_buf_printf(out, "%s%s != %d", i ? " && " : "", field, setup->own[i]);
 }
 
@@ -426,11 +427,11 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 
 void kt_setup_switch_off(const struct kt_setup *setup)
 {
-	kt_door_put(setup->plan->fs, setup->main, "tracing_on", KT_REPLACE, "0");
+	kt_writer_put(setup->plan->fs, setup->main, "tracing_on", KT_REPLACE, "0");
 	if (setup->tracer_at_top)
-		kt_door_put(setup->plan->fs, ".", "tracing_on", KT_REPLACE, "0");
+		kt_writer_put(setup->plan->fs, ".", "tracing_on", KT_REPLACE, "0");
 	if (has_second(setup))
-		kt_door_put(setup->plan->fs, setup->anywhere, "tracing_on", KT_REPLACE, "0");
+		kt_writer_put(setup->plan->fs, setup->anywhere, "tracing_on", KT_REPLACE, "0");
 }
 
 int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err)
@@ -444,7 +445,7 @@ int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err
 	if (rc)
 		return rc;
 	kt_setup_init(&setup, plan, NULL);
-	setup.door.explain = out;
+	setup.writer.explain = out;
 	kt_buf_printf(out, "cd %s\n", plan->fs->path);
 	rc = kt_setup_create(&setup, err) ?: kt_setup_configure(&setup, err);
 	if (!rc)

@@ -12,7 +12,7 @@
 
 struct kt_setup {
 	struct kt_plan *plan;
-	struct kt_door door;
+	struct kt_writer writer;
 	struct kt_schema *schema; /* gets the formats of what is streamed; NULL when explaining */
 	int nr_cpus;
 

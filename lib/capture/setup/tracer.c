@@ -47,7 +47,7 @@ static bool offers(struct kt_tracefs *fs, const char *dir, const char *name)
 	KT_AUTO_BUF struct kt_buf list = { 0 };
 	char *rest;
 
-	kt_door_read(fs, dir, "available_tracers", &list);
+	kt_writer_read(fs, dir, "available_tracers", &list);
 	rest = list.data;
 	for (const char *word; (word = strsep(&rest, " \n"));)
 		if (kt_streq(word, name))
@@ -142,7 +142,7 @@ static int take_top(struct kt_setup *setup, const char *why, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
 
-	if (setup->top_lock >= 0 || setup->door.explain)
+	if (setup->top_lock >= 0 || setup->writer.explain)
 		return 0;
 	setup->top_lock = kt_lock_dir(fs, ".", LOCK_EX | LOCK_NB);
 	if (setup->top_lock < 0 || other_run_has_top(setup->plan))
@@ -183,9 +183,9 @@ static int put(struct kt_setup *setup, const char *dir, const char *file, enum k
 	struct kt_plan *plan = setup->plan;
 	int rc = 0;
 
-	if (kt_streq(dir, ".") && !setup->door.explain)
+	if (kt_streq(dir, ".") && !setup->writer.explain)
 		rc = kt_journal_save(plan->fs, plan->name, file, err);
-	return rc ?: kt_door_write(&setup->door, dir, file, mode, text, err);
+	return rc ?: kt_writer_write(&setup->writer, dir, file, mode, text, err);
 }
 
 static int put_number(struct kt_setup *setup, const char *dir, const char *file, u64 value,
@@ -268,7 +268,7 @@ static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
 	int rc;
 
 	if (!tracer->graph.len && !tracer->max_depth && !tracer->threshold_ns) {
-		if (!graph || setup->top_lock >= 0 || setup->door.explain)
+		if (!graph || setup->top_lock >= 0 || setup->writer.explain)
 			return 0;
 		/* Shared, so that no other run narrows the graph under this one. */
 		setup->top_lock = kt_lock_dir(setup->plan->fs, ".", LOCK_SH | LOCK_NB);
@@ -322,7 +322,7 @@ static int put_option(struct kt_setup *setup, const char *option, struct kt_err 
 	snprintf(file, sizeof(file), "options/%s", name);
 	if (strpbrk(name, "/.") || !*name || !kt_tracefs_has(plan->fs, file))
 		return no_such_option(setup, name, err);
-	if (is_shared_option(name) && !setup->door.explain)
+	if (is_shared_option(name) && !setup->writer.explain)
 		rc = take_top(setup, name, err) ?: kt_journal_save(plan->fs, plan->name, file, err);
 	rc = rc ?: put(setup, dir, file, KT_REPLACE, off ? "0" : "1", err);
 	if (!rc && setup->tracer_at_top && !is_shared_option(name))
@@ -352,7 +352,7 @@ int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err)
 
 	if (!offers(fs, ".", tracer->name))
 		return no_such_tracer(tracer->name, err);
-	if (!setup->door.explain && !offers(fs, dir, tracer->name)) {
+	if (!setup->writer.explain && !offers(fs, dir, tracer->name)) {
 		dir = ".";
 		rc = prepare_top_buffer(setup, err);
 	}

@@ -82,7 +82,7 @@ static int restore_lines(struct kt_tracefs *fs, char *rest, bool tracer_only)
 	rc = restore_lines(fs, rest, tracer_only);
 	if (kt_streq(file, "current_tracer") != tracer_only || strstr(file, ".."))
 		return rc;
-	return kt_door_put(fs, ".", file, KT_REPLACE, value) ?: rc;
+	return kt_writer_put(fs, ".", file, KT_REPLACE, value) ?: rc;
 }
 
 int kt_journal_restore(struct kt_tracefs *fs, const char *name)

@@ -117,12 +117,12 @@ static void clear_triggers(struct kt_tracefs *fs, const char *dir, const char *s
 	char file[PATH_MAX], *rest;
 
 	snprintf(file, sizeof(file), "events/%s/%s/trigger", system, event);
-	if (kt_door_read(fs, dir, file, &text) || !strstr(kt_buf_str(&text), "hist:keys"))
+	if (kt_writer_read(fs, dir, file, &text) || !strstr(kt_buf_str(&text), "hist:keys"))
 		return;
 	/* Truncating removes them all, unless something else still uses their variables. */
-	kt_door_put(fs, dir, file, KT_REPLACE, "");
+	kt_writer_put(fs, dir, file, KT_REPLACE, "");
 	text.len = 0;
-	kt_door_read(fs, dir, file, &text);
+	kt_writer_read(fs, dir, file, &text);
 	rest = text.data;
 	for (char *line; (line = kt_next_line(&rest));) {
 		char *state = strrchr(line, '[');
@@ -131,7 +131,7 @@ static void clear_triggers(struct kt_tracefs *fs, const char *dir, const char *s
 			continue;
 		command.len = 0;
 		kt_buf_printf(&command, "!%.*s", (int)(state - 1 - line), line);
-		kt_door_put(fs, dir, file, KT_APPEND, kt_buf_str(&command));
+		kt_writer_put(fs, dir, file, KT_APPEND, kt_buf_str(&command));
 	}
 }
 
@@ -158,9 +158,9 @@ static int remove_instance(struct kt_tracefs *fs, const char *name, const char *
 	char dir[PATH_MAX];
 
 	snprintf(dir, sizeof(dir), "instances/%s%s", name, suffix);
-	if (kt_door_put(fs, dir, "tracing_on", KT_REPLACE, "0") == -ENOENT)
+	if (kt_writer_put(fs, dir, "tracing_on", KT_REPLACE, "0") == -ENOENT)
 		return 0;
-	kt_door_put(fs, dir, "set_event", KT_REPLACE, "");
+	kt_writer_put(fs, dir, "set_event", KT_REPLACE, "");
 	for (int pass = 0;; pass++) {
 		for (size_t i = plan ? plan->triggers.len : 0; i--;) {
 			const struct kt_plan_event *on = plan->triggers.items[i]->on;
@@ -196,7 +196,7 @@ static int remove_probes(struct kt_tracefs *fs, const char *name)
 		int result;
 
 		snprintf(command, sizeof(command), "-:%s", ours.items[--ours.len]);
-		result = kt_door_put(fs, ".", "dynamic_events", KT_APPEND, command);
+		result = kt_writer_put(fs, ".", "dynamic_events", KT_APPEND, command);
 		if (result && result != -ENOENT)
 			rc = result;
 	}
@@ -223,7 +223,7 @@ int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan,
 	/* A tracer stops before the top-level settings that narrow it are put back. */
 	snprintf(dir, sizeof(dir), "instances/%s", name);
 	if (kt_journal_has(name, NULL))
-		kt_door_put(fs, dir, "current_tracer", KT_REPLACE, "nop");
+		kt_writer_put(fs, dir, "current_tracer", KT_REPLACE, "nop");
 	results[0] = patiently(kt_journal_restore, fs, name);
 	results[1] = remove_instance(fs, name, KT_ANYWHERE_SUFFIX, plan);
 	results[2] = remove_instance(fs, name, "", plan);

@@ -27,7 +27,7 @@ static const char *wrapped_call(const struct kt_probe_site *site)
 }
 
 /* Returns whether @at is somewhere that a probe can read. */
-static bool fetch_at(const struct kt_location *at, const struct kt_ctype *type,
+static bool fetch_at(const struct kt_storage *at, const struct kt_ctype *type,
 		     struct kt_fetch *fetch)
 {
 	char base[KT_FETCH_MAX_TEXT + 1];
@@ -50,9 +50,8 @@ static bool fetch_at(const struct kt_location *at, const struct kt_ctype *type,
 static void fetch_syscall_arg(const struct kt_abi *abi, size_t index, const struct kt_ctype *type,
 			      struct kt_fetch *fetch)
 {
-	fetch_at(
-		&(struct kt_location){ KT_LOCATION_MEMORY, abi->args[0], abi->syscall_args[index] },
-		type, fetch);
+	fetch_at(&(struct kt_storage){ KT_LOCATION_MEMORY, abi->args[0], abi->syscall_args[index] },
+		 type, fetch);
 	fetch->user = true;
 }
 
@@ -97,7 +96,7 @@ static struct convention convention_for(const struct kt_abi *abi,
 
 /* Gives the next parameter's place, or why it has none that can be read. */
 static const char *convention_next(struct convention *cc, const struct kt_ctype *type,
-				   struct kt_location *at)
+				   struct kt_storage *at)
 {
 	bool is_struct = type->kind == KT_CTYPE_STRUCT;
 	int budget = 64;
@@ -137,11 +136,11 @@ static int make_variables(struct kt_plan *plan, struct kt_site_frame *frame)
 
 /* @told is where DWARF has each parameter, or NULL. */
 static void place_variables(struct kt_site_frame *frame, struct convention cc,
-			    const struct kt_location *told, bool optimised)
+			    const struct kt_storage *told, bool optimised)
 {
 	for (size_t i = 0; i < frame->signature.params.len; i++) {
 		struct kt_variable *variable = &frame->variables[i];
-		struct kt_location at = { KT_LOCATION_UNKNOWN };
+		struct kt_storage at = { KT_LOCATION_UNKNOWN };
 
 		variable->unavailable = convention_next(&cc, variable->type, &at);
 		if (told && told[i].kind) {
@@ -231,7 +230,7 @@ static int load_user(struct kt_plan *plan, const struct kt_probe_site *site,
 }
 
 /* The kernel reads @+N at that distance from where the probe's own file offset would be 0. */
-static bool fetch_global(const struct kt_probe_site *site, const struct kt_location *at,
+static bool fetch_global(const struct kt_probe_site *site, const struct kt_storage *at,
 			 const struct kt_ctype *type, struct kt_fetch *fetch)
 {
 	const struct kt_elf_symbol *symbols, *found = NULL;
@@ -330,7 +329,7 @@ static int numbered_arg(const struct kt_probe_site *site, size_t number, struct 
 	const struct kt_ctype *type = kt_ctype_int(8, true);
 	const struct kt_abi *abi = abi_of(site);
 	bool go = site->binary && site->binary->is_go && strchr(site->symbol, '.');
-	struct kt_location at;
+	struct kt_storage at;
 
 	if (!abi)
 		return kt_fail(
@@ -460,7 +459,7 @@ int kt_site_return(struct kt_plan *plan, const struct kt_probe_site *site, struc
 	}
 	/* For $retval the kernel searches its BTF, slowly, and may find a void namesake. */
 	if (abi)
-		fetch_at(&(struct kt_location){ KT_LOCATION_REGISTER, abi->result }, type, fetch);
+		fetch_at(&(struct kt_storage){ KT_LOCATION_REGISTER, abi->result }, type, fetch);
 	else
 		kt_fetch_init(fetch, "$retval", type);
 	return 0;

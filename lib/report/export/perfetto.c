@@ -8,7 +8,7 @@
 #define CPUS_PID ID_LIMIT
 
 /* Slices on one track must nest, so each kind has its own beside the thread's. */
-enum lane {
+enum track_kind {
 	EVENTS,
 	SYSCALLS,
 	FUNCTIONS,
@@ -18,7 +18,7 @@ enum lane {
 
 struct track {
 	int pid, tid;
-	enum lane lane;
+	enum track_kind kind;
 	const char *name; /* of its task */
 	const char *open; /* the system call or task under way */
 	u64 since;
@@ -71,12 +71,13 @@ static int name_process(struct kt_perfetto *p, const struct kt_record *rec, int 
 }
 
 /* The idle tasks' events go with their CPUs. */
-static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec, enum lane lane)
+static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec,
+			      enum track_kind kind)
 {
-	bool of_cpu = lane >= RUNNING || rec->tid <= 0 || rec->kind == KT_RECORD_LOST;
+	bool of_cpu = kind >= RUNNING || rec->tid <= 0 || rec->kind == KT_RECORD_LOST;
 	int pid = of_cpu ? CPUS_PID : kt_record_tgid(rec);
 	u32 id = (u32)(of_cpu ? rec->cpu : rec->tid) % ID_LIMIT;
-	int tid = (int)(id + ID_LIMIT * (lane + (of_cpu ? 8 : 0)));
+	int tid = (int)(id + ID_LIMIT * (kind + (of_cpu ? 8 : 0)));
 	struct track *track = kt_map_put_int(&p->tracks, (u64)pid << 32 | (u32)tid);
 	const char *comm = of_cpu ? "" : kt_record_comm(rec);
 
@@ -84,7 +85,7 @@ static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec
 		return track;
 	track->pid = pid;
 	track->tid = tid;
-	track->lane = lane;
+	track->kind = kind;
 	track->name = keep(p, comm);
 	return track->name && !name_process(p, rec, pid) ? track : NULL;
 }
@@ -210,7 +211,7 @@ static int add_entry(struct kt_perfetto *p, struct track *track, const struct kt
 	return 0;
 }
 
-static enum lane lane_of(enum kt_role role)
+static enum track_kind kind_of(enum kt_role role)
 {
 	if (role == KT_ROLE_SWITCH)
 		return RUNNING;
@@ -226,7 +227,7 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, struct k
 	static const struct kt_cast loss;
 	bool is_loss = rec->kind == KT_RECORD_LOST;
 	const struct kt_cast *cast = is_loss ? &loss : kt_cast_of(&p->roles, rec->event);
-	struct track *track = cast ? track_of(p, rec, lane_of(cast->role)) : NULL;
+	struct track *track = cast ? track_of(p, rec, kind_of(cast->role)) : NULL;
 	const char *name = is_loss ? "events lost" : rec->event->name;
 
 	if (!track)
@@ -269,7 +270,7 @@ static void put_name(struct kt_perfetto *p, const struct track *track, const cha
 
 void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 {
-	static const char *const lanes[] = { " events", " system calls", " functions", "",
+	static const char *const kinds[] = { " events", " system calls", " functions", "",
 					     " interrupts" };
 	struct kt_buf name KT_AUTO_BUF = { 0 };
 
@@ -279,10 +280,10 @@ void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 			nest(p, track, NULL, 0, p->last_ts, out);
 		name.len = 0;
 		if (track->pid == CPUS_PID)
-			kt_buf_printf(&name, "CPU %d%s", track->tid % ID_LIMIT, lanes[track->lane]);
-		else if (track->lane != EVENTS)
+			kt_buf_printf(&name, "CPU %d%s", track->tid % ID_LIMIT, kinds[track->kind]);
+		else if (track->kind != EVENTS)
 			kt_buf_printf(&name, "%s-%d%s", track->name, track->tid % ID_LIMIT,
-				      lanes[track->lane]);
+				      kinds[track->kind]);
 		put_name(p, track, "thread_name", name.len ? kt_buf_str(&name) : track->name, out);
 	}
 	kt_map_for_each(&p->processes, const char *, process) {

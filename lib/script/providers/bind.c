@@ -420,7 +420,7 @@ static struct origin bind_node(struct binder *b, struct kt_node *node)
 	if (kt_node_is_chain(node))
 		return bind_chain(b, node);
 	if (node->kind == KT_N_CALL && kt_builtin_is(node->builtin, "is_traced") &&
-	    !kt_tapset(b->cc)->scoped && !kt_node_has_effects(node))
+	    !kt_provider_state(b->cc)->scoped && !kt_node_has_effects(node))
 		*node = *kt_node_number(b->cc, node->span, 1);
 	if (node->kind == KT_N_CALL && node->function)
 		return bind_call(b, node);
@@ -488,8 +488,8 @@ int kt_sites_bind(struct kt_compiler *cc)
 		bool anywhere = take_anywhere(cc, handler->body);
 
 		kt_vec_for_each(&handler->sites, site)
-			if (kt_tap_of(*site))
-				kt_tap_of(*site)->anywhere = anywhere;
+			if (kt_hook_of(*site))
+				kt_hook_of(*site)->anywhere = anywhere;
 		bind_node(&binder, handler->body);
 	}
 	return 0;

@@ -35,11 +35,11 @@ static const struct kt_path *constant(struct kt_compiler *cc, s64 number)
 static const struct kt_path *variable(struct kt_compiler *cc, const kt_sites *sites,
 				      const char *name)
 {
-	struct kt_tap *tap = sites && sites->len ? kt_tap_of(sites->items[0]) : NULL;
+	struct kt_hook *hook = sites && sites->len ? kt_hook_of(sites->items[0]) : NULL;
 
-	return kt_path_variable(
-		cc, name,
-		*name == '$' || (tap && tap->ops->is_string && tap->ops->is_string(cc, tap, name)));
+	return kt_path_variable(cc, name,
+				*name == '$' || (hook && hook->ops->is_string &&
+						 hook->ops->is_string(cc, hook, name)));
 }
 
 static const char *string_kid(const struct kt_node *node, size_t i)
@@ -164,9 +164,9 @@ static const struct kt_path *unbound_path(struct kt_compiler *cc, const kt_sites
 	return kt_chain_path(cc, sites, node, base);
 }
 
-static bool path_exists(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path *path)
+static bool path_exists(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_path *path)
 {
-	const char *key = kt_cc_printf(cc, "%s %s", tap ? tap->site->name : "", path->key);
+	const char *key = kt_cc_printf(cc, "%s %s", hook ? hook->site->name : "", path->key);
 	const char *answer = cc->plan ? NULL : kt_memo_get(cc, "defined", key);
 	struct kt_reading *reading;
 	struct kt_fetch fetch;
@@ -176,10 +176,10 @@ static bool path_exists(struct kt_compiler *cc, struct kt_tap *tap, const struct
 		return *answer == '1';
 	if (cc->plan && path->root->step == KT_STEP_CONSTANT) {
 		kt_fetch_init(&fetch, "\\0", kt_ctype_int(8, true));
-		found = !kt_path_apply(cc, tap && tap->spot ? tap->spot->probe : NULL, path,
-				       &fetch);
+		found = !kt_path_apply(cc, hook && hook->location ? hook->location->probe : NULL,
+				       path, &fetch);
 	} else {
-		found = !kt_tap_find(cc, tap, path, &reading);
+		found = !kt_hook_find(cc, hook, path, &reading);
 	}
 	if (cc->err) {
 		cc->err->mistake = false;
@@ -192,12 +192,12 @@ static bool path_exists(struct kt_compiler *cc, struct kt_tap *tap, const struct
 bool kt_sites_defined(struct kt_compiler *cc, const struct kt_site *site,
 		      const struct kt_node *expr)
 {
-	struct kt_tap *tap = kt_tap_of(site);
-	kt_sites sites = { tap ? &tap->site : NULL, tap != NULL, 0 };
+	struct kt_hook *hook = kt_hook_of(site);
+	kt_sites sites = { hook ? &hook->site : NULL, hook != NULL, 0 };
 	const struct kt_path *path = unbound_path(cc, &sites, expr);
 
 	if (path)
-		return path_exists(cc, tap, path);
+		return path_exists(cc, hook, path);
 	kt_vec_for_each(&expr->kids, kid)
 		if (*kid && !kt_sites_defined(cc, site, *kid))
 			return false;

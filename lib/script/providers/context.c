@@ -5,7 +5,7 @@ static int wall_clock(struct kt_call *call);
 
 int kt_return_clock(struct kt_call *call, const struct kt_builtin *clock, u64 ts)
 {
-	struct kt_tapset *set = kt_vm_compiler(call->vm)->sites;
+	struct kt_provider_state *set = kt_vm_compiler(call->vm)->sites;
 
 	if (clock->fn == wall_clock) {
 		if (unlikely(!set->epoch))
@@ -141,7 +141,7 @@ static int target_set_pid(struct kt_call *call)
 
 static int is_traced(struct kt_call *call)
 {
-	const struct kt_tapset *set = kt_vm_compiler(call->vm)->sites;
+	const struct kt_provider_state *set = kt_vm_compiler(call->vm)->sites;
 
 	return set->scoped ? target_set_pid(call) : kt_return_long(call, 1);
 }
@@ -198,23 +198,23 @@ static int pn(struct kt_call *call)
 
 static int ppfunc(struct kt_call *call)
 {
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
-	return return_text(call, tap ? tap->function : "");
+	return return_text(call, hook ? hook->function : "");
 }
 
 static int probemod(struct kt_call *call)
 {
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
-	return return_text(call, tap && tap->module && *tap->module ? tap->module : "kernel");
+	return return_text(call, hook && hook->module && *hook->module ? hook->module : "kernel");
 }
 
 static int is_return(struct kt_call *call)
 {
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
-	return kt_return_long(call, tap && tap->is_return);
+	return kt_return_long(call, hook && hook->is_return);
 }
 
 static int syscall_name(struct kt_call *call)

@@ -13,8 +13,8 @@
 
 /* What one kind of event sets off. */
 struct kt_event_route {
-	KT_VEC(struct kt_tap *) taps;
-	struct kt_spot *precedes;
+	KT_VEC(struct kt_hook *) hooks;
+	struct kt_location *precedes;
 	struct kt_field_ref sampler;
 	bool is_sample;
 };
@@ -45,42 +45,43 @@ static const struct kt_source_ops loan_ops = { loan_next, loan_select };
 
 static void close_dispatch(void *state)
 {
-	struct kt_tapset *set = state;
+	struct kt_provider_state *set = state;
 
 	kt_source_close(set->source);
 	kt_vec_for_each(&set->routes, route) {
 		if (*route)
-			kt_vec_fini(&(*route)->taps);
+			kt_vec_fini(&(*route)->hooks);
 		free(*route);
 	}
 	kt_vec_fini(&set->routes);
 }
 
-static bool spot_matches(const struct kt_spot *spot, const struct kt_event *event)
+static bool location_matches(const struct kt_location *location, const struct kt_event *event)
 {
-	if (!spot || !spot->name)
+	if (!location || !location->name)
 		return false;
 	if (kt_event_is_text(event))
-		return !fnmatch(spot->name, event->name, 0) &&
-		       (!*event->system || !spot->system ||
-			!fnmatch(spot->system, event->system, 0));
-	return kt_event_is(event, spot->system, spot->name);
+		return !fnmatch(location->name, event->name, 0) &&
+		       (!*event->system || !location->system ||
+			!fnmatch(location->system, event->system, 0));
+	return kt_event_is(event, location->system, location->name);
 }
 
 static bool is_wanted(const struct kt_event *event, void *ctx)
 {
-	const struct kt_tapset *set = ctx;
+	const struct kt_provider_state *set = ctx;
 
 	if ((set->has_syscalls && kt_syscall_source_reads(event, NULL)) ||
 	    ((set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK)) && kt_event_is_stack(event)))
 		return true;
-	kt_map_for_each(&set->spots, struct kt_spot, spot)
-		if (spot_matches(spot, event))
+	kt_map_for_each(&set->locations, struct kt_location, location)
+		if (location_matches(location, event))
 			return true;
 	return false;
 }
 
-static int wrap_source(struct kt_compiler *cc, struct kt_tapset *set, struct kt_source **source)
+static int wrap_source(struct kt_compiler *cc, struct kt_provider_state *set,
+		       struct kt_source **source)
 {
 	bool stacks = set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK);
 	struct kt_source *wrapped;
@@ -105,30 +106,31 @@ static int wrap_source(struct kt_compiler *cc, struct kt_tapset *set, struct kt_
 }
 
 /* The last pair of lists is for calls that the table lacks. */
-static kt_taps *syscall_route(const struct kt_tapset *set, const struct kt_syscall *call,
-			      bool is_return)
+static kt_hooks *syscall_route(const struct kt_provider_state *set, const struct kt_syscall *call,
+			       bool is_return)
 {
 	return &set->syscall_routes[2 * (call ? kt_syscall_index(call) : kt_nr_syscalls) +
 				    is_return];
 }
 
-static void route_syscalls(struct kt_compiler *cc, struct kt_tapset *set)
+static void route_syscalls(struct kt_compiler *cc, struct kt_provider_state *set)
 {
-	set->syscall_routes = kt_cc_alloc(cc, 2 * (kt_nr_syscalls + 1) * sizeof(kt_taps));
-	kt_vec_for_each(&set->taps, it) {
-		struct kt_tap *tap = *it;
+	set->syscall_routes = kt_cc_alloc(cc, 2 * (kt_nr_syscalls + 1) * sizeof(kt_hooks));
+	kt_vec_for_each(&set->hooks, it) {
+		struct kt_hook *hook = *it;
 
-		if (tap->ops->class != KT_CLASS_SYSCALL)
+		if (hook->ops->class != KT_CLASS_SYSCALL)
 			continue;
-		kt_list_push(cc, syscall_route(set, tap->call, tap->is_return), tap);
-		for (size_t i = 0; !tap->call && i < kt_nr_syscalls; i++)
-			kt_list_push(cc, syscall_route(set, &kt_syscalls[i], tap->is_return), tap);
+		kt_list_push(cc, syscall_route(set, hook->call, hook->is_return), hook);
+		for (size_t i = 0; !hook->call && i < kt_nr_syscalls; i++)
+			kt_list_push(cc, syscall_route(set, &kt_syscalls[i], hook->is_return),
+				     hook);
 	}
 }
 
 int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **source)
 {
-	struct kt_tapset *set = kt_tapset(cc);
+	struct kt_provider_state *set = kt_provider_state(cc);
 	struct kt_trace *trace = (*source)->trace;
 	int rc = cc->plan ? kt_memo_save(cc, trace) : 0;
 
@@ -139,8 +141,8 @@ int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **s
 		return rc;
 	set->vm = vm;
 	set->return_pop = kt_abi_of_trace(trace) == KT_ABI_X86_64 ? 8 : 0;
-	kt_map_for_each(&set->spots, struct kt_spot, spot)
-		spot->anywhere = kt_memo_get(cc, "anywhere", spot->key);
+	kt_map_for_each(&set->locations, struct kt_location, location)
+		location->anywhere = kt_memo_get(cc, "anywhere", location->key);
 	if (set->has_syscalls)
 		route_syscalls(cc, set);
 	kt_cc_defer(cc, close_dispatch, set);
@@ -149,7 +151,7 @@ int kt_sites_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_source **s
 	return wrap_source(cc, set, source);
 }
 
-static KT_ASIDE struct kt_event_route *new_route(struct kt_tapset *set,
+static KT_ASIDE struct kt_event_route *new_route(struct kt_provider_state *set,
 						 const struct kt_event *event)
 {
 	struct kt_event_route *route;
@@ -160,15 +162,15 @@ static KT_ASIDE struct kt_event_route *new_route(struct kt_tapset *set,
 	if (!route)
 		return NULL;
 	route->sampler.name = "sampler";
-	kt_vec_for_each(&set->taps, it) {
-		struct kt_tap *tap = *it;
+	kt_vec_for_each(&set->hooks, it) {
+		struct kt_hook *hook = *it;
 
-		if (spot_matches(tap->companion, event))
-			route->precedes = tap->companion;
-		if (!spot_matches(tap->spot, event))
+		if (location_matches(hook->companion, event))
+			route->precedes = hook->companion;
+		if (!location_matches(hook->location, event))
 			continue;
-		route->is_sample = tap->ops->class == KT_CLASS_OTHER;
-		if (kt_vec_push(&route->taps, tap))
+		route->is_sample = hook->ops->class == KT_CLASS_OTHER;
+		if (kt_vec_push(&route->hooks, hook))
 			return NULL;
 	}
 	return route;
@@ -183,22 +185,23 @@ static size_t companion_index(const struct kt_record *rec)
 	return (size_t)rec->cpu % MAX_CPUS * LEVELS + level;
 }
 
-static const struct kt_record *companion_of(const struct kt_spot *spot, const struct kt_record *rec)
+static const struct kt_record *companion_of(const struct kt_location *location,
+					    const struct kt_record *rec)
 {
 	size_t index = companion_index(rec);
 	const struct kt_record *saved;
 
-	if (index >= spot->latest.len)
+	if (index >= location->latest.len)
 		return NULL;
-	saved = &spot->latest.items[index].rec;
+	saved = &location->latest.items[index].rec;
 	return saved->event && saved->tid == rec->tid ? saved : NULL;
 }
 
 /* What a probe saved belongs to the event that comes next, and to no later one. */
-static void forget_companion(struct kt_spot *spot, const struct kt_record *rec)
+static void forget_companion(struct kt_location *location, const struct kt_record *rec)
 {
-	if (spot && companion_index(rec) < spot->latest.len)
-		spot->latest.items[companion_index(rec)].rec.event = NULL;
+	if (location && companion_index(rec) < location->latest.len)
+		location->latest.items[companion_index(rec)].rec.event = NULL;
 }
 
 static u64 mark_of(struct kt_hit *hit, const struct kt_record *rec)
@@ -207,56 +210,56 @@ static u64 mark_of(struct kt_hit *hit, const struct kt_record *rec)
 
 	if (hit->step)
 		return hit->step->entry_ts;
-	field = kt_field_ref_bind(&hit->tap->stack_pointer, rec);
+	field = kt_field_ref_bind(&hit->hook->stack_pointer, rec);
 	return (field ? kt_field_int(field, rec) : 0) -
-	       (hit->tap->opens ? 0 : hit->set->return_pop);
+	       (hit->hook->opens ? 0 : hit->set->return_pop);
 }
 
 /* Finds the records that go with this one. Returns 1 if the handler should run, 0 or -ENOMEM. */
 static int complete(struct kt_hit *hit, const struct kt_record *rec)
 {
-	struct kt_tap *tap = hit->tap;
+	struct kt_hook *hook = hit->hook;
 
-	if (tap->opens) {
-		hit->call = kt_pairing_enter(tap->pairing, tap->opens, rec, mark_of(hit, rec));
+	if (hook->opens) {
+		hit->call = kt_pairing_enter(hook->pairing, hook->opens, rec, mark_of(hit, rec));
 		if (!hit->call || (!hit->step && kt_record_save(&hit->call->saved, rec)))
 			return -ENOMEM;
-		return tap->site->handler != NULL;
+		return hook->site->handler != NULL;
 	}
 	/* Calls that began before the run, and new children, return without an entry. */
-	if (hit->step && !hit->step->has_entry && (tap->needs & (KT_NEEDS_ENTRY | KT_NEEDS_ARGS)))
+	if (hit->step && !hit->step->has_entry && (hook->needs & (KT_NEEDS_ENTRY | KT_NEEDS_ARGS)))
 		return 0;
-	if (tap->pairing) {
-		hit->call = kt_pairing_leave(tap->pairing, tap, rec, mark_of(hit, rec));
+	if (hook->pairing) {
+		hit->call = kt_pairing_leave(hook->pairing, hook, rec, mark_of(hit, rec));
 		hit->saved = hit->call ? &hit->call->saved.rec : NULL;
-	} else if (tap->companion) {
-		hit->saved = companion_of(tap->companion, rec);
+	} else if (hook->companion) {
+		hit->saved = companion_of(hook->companion, rec);
 	} else {
 		return 1;
 	}
-	tap->unpaired += !hit->saved;
+	hook->unpaired += !hit->saved;
 	return hit->saved != NULL;
 }
 
-static int fire(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_record *rec,
+static int fire(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_record *rec,
 		const struct kt_syscall_step *step)
 {
-	struct kt_hit hit = { cc->sites, tap, step };
-	struct kt_context ctx = { tap->site, rec, rec->trace, rec->ts, &hit };
+	struct kt_hit hit = { cc->sites, hook, step };
+	struct kt_context ctx = { hook->site, rec, rec->trace, rec->ts, &hit };
 	int rc = complete(&hit, rec);
 
 	if (rc <= 0)
 		return rc ? kt_nomem(cc->err) : 0;
-	return kt_vm_run(hit.set->vm, tap->site->handler, &ctx);
+	return kt_vm_run(hit.set->vm, hook->site->handler, &ctx);
 }
 
 /* An event that one handler wants from every task is still limited to the target for the others. */
-static bool out_of_scope(const struct kt_tapset *set, const struct kt_tap *tap,
+static bool out_of_scope(const struct kt_provider_state *set, const struct kt_hook *hook,
 			 const struct kt_record *rec)
 {
 	const struct kt_task *task;
 
-	if (likely(!tap->spot->anywhere) || tap->anywhere || !set->scoped)
+	if (likely(!hook->location->anywhere) || hook->anywhere || !set->scoped)
 		return false;
 	task = kt_procs_find(rec->trace->procs, rec->tid);
 	return !task || !task->in_target;
@@ -267,7 +270,7 @@ static KT_ASIDE int follow_route(struct kt_compiler *cc, struct kt_event_route *
 {
 	const struct kt_field *sampler =
 		route->is_sample ? kt_field_ref_bind(&route->sampler, rec) : NULL;
-	struct kt_spot *companion = NULL;
+	struct kt_location *companion = NULL;
 	int rc = 0;
 
 	if (route->precedes) {
@@ -277,13 +280,13 @@ static KT_ASIDE int follow_route(struct kt_compiler *cc, struct kt_event_route *
 		    kt_record_save(&route->precedes->latest.items[index], rec))
 			return kt_nomem(cc->err);
 	}
-	for (size_t i = 0; i < route->taps.len && !rc; i++) {
-		struct kt_tap *tap = route->taps.items[i];
+	for (size_t i = 0; i < route->hooks.len && !rc; i++) {
+		struct kt_hook *hook = route->hooks.items[i];
 
-		companion = tap->companion ?: companion;
-		if ((!sampler || kt_field_int(sampler, rec) == (u64)tap->sampler) &&
-		    !out_of_scope(cc->sites, tap, rec))
-			rc = fire(cc, tap, rec, NULL);
+		companion = hook->companion ?: companion;
+		if ((!sampler || kt_field_int(sampler, rec) == (u64)hook->sampler) &&
+		    !out_of_scope(cc->sites, hook, rec))
+			rc = fire(cc, hook, rec, NULL);
 	}
 	forget_companion(companion, rec);
 	return rc;
@@ -291,7 +294,7 @@ static KT_ASIDE int follow_route(struct kt_compiler *cc, struct kt_event_route *
 
 int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec)
 {
-	struct kt_tapset *set = cc->sites;
+	struct kt_provider_state *set = cc->sites;
 	const struct kt_syscall_step *step;
 	struct kt_event_route *route;
 	int rc;
@@ -305,22 +308,22 @@ int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec)
 	route = rec->event->serial < set->routes.len ? set->routes.items[rec->event->serial] : NULL;
 	if (unlikely(!route) && !(route = new_route(set, rec->event)))
 		return kt_nomem(cc->err);
-	rc = route->taps.len || route->precedes ? follow_route(cc, route, rec) : 0;
+	rc = route->hooks.len || route->precedes ? follow_route(cc, route, rec) : 0;
 	step = set->decoder ? kt_syscall_step(set->decoder) : NULL;
 	if (step)
-		kt_vec_for_each(syscall_route(set, step->call, step->is_return), tap)
-			rc = rc ?: fire(cc, *tap, rec, step);
+		kt_vec_for_each(syscall_route(set, step->call, step->is_return), hook)
+			rc = rc ?: fire(cc, *hook, rec, step);
 	return rc;
 }
 
-static void report_faults(struct kt_compiler *cc, const struct kt_tap *tap)
+static void report_faults(struct kt_compiler *cc, const struct kt_hook *hook)
 {
-	kt_vec_for_each(&tap->readings, it) {
+	kt_vec_for_each(&hook->readings, it) {
 		const struct kt_reading *reading = *it;
 
 		if (!reading || !reading->faults)
 			continue;
-		kt_warn(&cc->log, "at %s, %s was unreadable %s %s and gave %s", tap->site->name,
+		kt_warn(&cc->log, "at %s, %s was unreadable %s %s and gave %s", hook->site->name,
 			reading->path->key, kt_count_text(reading->faults).s,
 			reading->faults == 1 ? "time" : "times",
 			reading->path->is_string ?
@@ -331,18 +334,19 @@ static void report_faults(struct kt_compiler *cc, const struct kt_tap *tap)
 
 void kt_sites_report(struct kt_compiler *cc)
 {
-	const struct kt_tapset *set = cc->sites;
+	const struct kt_provider_state *set = cc->sites;
 
 	if (!set)
 		return;
-	kt_vec_for_each(&set->taps, it) {
-		const struct kt_tap *tap = *it;
+	kt_vec_for_each(&set->hooks, it) {
+		const struct kt_hook *hook = *it;
 
-		report_faults(cc, tap);
-		if (tap->unpaired)
-			kt_warn(&cc->log, "%s skipped %s %s whose %s not traced", tap->site->name,
-				kt_count_text(tap->unpaired).s, tap->unpaired == 1 ? "hit" : "hits",
-				tap->companion ? "arguments were" : "entry was");
+		report_faults(cc, hook);
+		if (hook->unpaired)
+			kt_warn(&cc->log, "%s skipped %s %s whose %s not traced", hook->site->name,
+				kt_count_text(hook->unpaired).s,
+				hook->unpaired == 1 ? "hit" : "hits",
+				hook->companion ? "arguments were" : "entry was");
 	}
 	if (set->decoder)
 		kt_syscall_source_warn(

@@ -54,7 +54,7 @@ struct kt_pairing *kt_pairing_new(struct kt_compiler *cc)
 
 	pairing->threads = KT_MAP(struct thread);
 	kt_cc_defer(cc, pairing_free, pairing);
-	kt_list_push(cc, &kt_tapset(cc)->pairings, pairing);
+	kt_list_push(cc, &kt_provider_state(cc)->pairings, pairing);
 	return pairing;
 }
 
@@ -83,7 +83,7 @@ static void drop_outer_calls(struct thread *thread)
 	thread->depth = half;
 }
 
-struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_tap *tap,
+struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
 	struct kt_open_call *call;
@@ -94,14 +94,14 @@ struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct k
 	thread = kt_map_put_int(&pairing->threads, thread_key(rec));
 	if (!thread)
 		return NULL;
-	if (tap->ops->class == KT_CLASS_SYSCALL)
+	if (hook->ops->class == KT_CLASS_SYSCALL)
 		thread->depth = 0;
 	if (unlikely(thread->depth == MAX_OPEN_CALLS))
 		drop_outer_calls(thread);
 	if (kt_vec_extend(&thread->calls, thread->depth + 1))
 		return NULL;
 	call = &thread->calls.items[thread->depth++];
-	call->tap = tap;
+	call->hook = hook;
 	call->mark = mark;
 	call->ts = rec->ts;
 	call->values.len = 0;
@@ -109,7 +109,7 @@ struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct k
 	return call;
 }
 
-struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_tap *tap,
+struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
 	struct thread *thread = kt_map_get_int(&pairing->threads, thread_key(rec));
@@ -117,7 +117,7 @@ struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct k
 	for (size_t i = thread ? thread->depth : 0; i > 0; i--) {
 		struct kt_open_call *call = &thread->calls.items[i - 1];
 
-		if (call->tap == tap && call->mark == mark) {
+		if (call->hook == hook && call->mark == mark) {
 			thread->depth = i - 1;
 			return call;
 		}
@@ -210,14 +210,14 @@ static int split_node(struct kt_node *node, void *ctx)
 {
 	struct split *s = ctx;
 	struct kt_node *value = kt_kid(node, 0);
-	const struct kt_tap *tap = kt_tap_of(s->handler->sites.items[0]);
+	const struct kt_hook *hook = kt_hook_of(s->handler->sites.items[0]);
 	bool is_string = node->type == KT_STRING;
 	size_t *index;
 	int rc;
 
 	if (node->kind != KT_N_ENTRY)
 		return 0;
-	if (!tap || !tap->is_return)
+	if (!hook || !hook->is_return)
 		return kt_cc_error(s->cc, node->span, "@entry is only for .return probes");
 	if (kt_node_clock_unit(value)) {
 		*node = *kt_node_builtin(s->cc, node->span, &clock_loader, (void *)value->builtin);

@@ -8,7 +8,7 @@
 
 struct builder {
 	struct kt_compiler *cc;
-	struct kt_tap *tap;
+	struct kt_hook *hook;
 };
 
 struct operand {
@@ -41,8 +41,9 @@ static bool find_operand(const struct builder *b, const struct kt_node *node, st
 	if (node->kind != KT_N_CALL || !node->builtin)
 		return false;
 	if (kt_node_is_value(node)) {
-		reading = b->tap->readings.items[((const struct kt_path *)node->data)->id];
-		if (!reading->saved && kt_site_kernel_value(b->cc, b->tap->site, node, &out->value))
+		reading = b->hook->readings.items[((const struct kt_path *)node->data)->id];
+		if (!reading->saved &&
+		    kt_site_kernel_value(b->cc, b->hook->site, node, &out->value))
 			out->field = reading->field.name;
 	} else if (kt_builtin_is(node->builtin, "tid")) {
 		out->field = "common_pid";
@@ -207,8 +208,9 @@ static const char *block_filter(const struct builder *b, struct kt_node *block)
 	return filter;
 }
 
-const char *kt_tap_filter(struct kt_compiler *cc, struct kt_tap *tap)
+const char *kt_hook_filter(struct kt_compiler *cc, struct kt_hook *hook)
 {
-	return tap->spot ? block_filter(&(struct builder){ cc, tap }, tap->site->handler->body) :
-			   NULL;
+	return hook->location ?
+		       block_filter(&(struct builder){ cc, hook }, hook->site->handler->body) :
+		       NULL;
 }

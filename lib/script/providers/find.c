@@ -1,4 +1,4 @@
-/* How a tap reads a path: the cases that no provider owns, and values that a probe must fetch. */
+/* How a hook reads a path: the cases that no provider owns, and values that a probe must fetch. */
 #include <time.h>
 
 #include "script/providers/hook.h"
@@ -80,14 +80,14 @@ static int named_constant(struct kt_compiler *cc, const char *name, s64 *value)
 }
 
 /* An offset or a size, as in &@cast(0, "file")->f_pos. */
-static int computed_constant(struct kt_compiler *cc, const struct kt_tap *tap,
+static int computed_constant(struct kt_compiler *cc, const struct kt_hook *hook,
 			     const struct kt_path *path, s64 *value)
 {
 	struct kt_fetch fetch;
 	int rc;
 
 	kt_fetch_init(&fetch, "\\0", kt_ctype_int(8, true));
-	rc = kt_path_apply(cc, tap && tap->spot ? tap->spot->probe : NULL, path, &fetch);
+	rc = kt_path_apply(cc, hook && hook->location ? hook->location->probe : NULL, path, &fetch);
 	if (!rc && (fetch.nr_loads || path->is_string))
 		return kt_mistake(cc->err, "a fixed address cannot be read; a probe reads only its "
 					   "parameters and what they point to");
@@ -95,7 +95,7 @@ static int computed_constant(struct kt_compiler *cc, const struct kt_tap *tap,
 	return rc;
 }
 
-static int find_constant(struct kt_compiler *cc, const struct kt_tap *tap,
+static int find_constant(struct kt_compiler *cc, const struct kt_hook *hook,
 			 struct kt_reading *reading)
 {
 	const struct kt_path *path = reading->path;
@@ -111,7 +111,7 @@ static int find_constant(struct kt_compiler *cc, const struct kt_tap *tap,
 		return 0;
 	}
 	if (path->root->step == KT_STEP_CONSTANT)
-		rc = computed_constant(cc, tap, path, &reading->number);
+		rc = computed_constant(cc, hook, path, &reading->number);
 	else if (kt_path_plain(path) != path->root)
 		rc = kt_mistake(cc->err, "a constant cannot be followed as a pointer");
 	else
@@ -122,8 +122,8 @@ static int find_constant(struct kt_compiler *cc, const struct kt_tap *tap,
 	return rc;
 }
 
-int kt_tap_find(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path *path,
-		struct kt_reading **result)
+int kt_hook_find(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_path *path,
+		 struct kt_reading **result)
 {
 	struct kt_reading *reading = kt_cc_new(cc, struct kt_reading);
 	const struct kt_path *root = path->root;
@@ -133,20 +133,21 @@ int kt_tap_find(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path
 	if (root->step == KT_STEP_BAD)
 		return kt_mistake(cc->err, "%s", root->text);
 	if (root->step == KT_STEP_CONSTANT || (root->text && *root->text == '#'))
-		return find_constant(cc, tap, reading);
-	if (!tap)
+		return find_constant(cc, hook, reading);
+	if (!hook)
 		return kt_mistake(cc->err, "%s has no value here: only probes on events have one",
 				  root->key);
-	if (kt_path_has(path, KT_STEP_ENTRY) && !tap->is_return && !tap->opens)
+	if (kt_path_has(path, KT_STEP_ENTRY) && !hook->is_return && !hook->opens)
 		return kt_mistake(cc->err, "@entry is only for .return probes");
 	if (root->step == KT_STEP_CURRENT)
 		return find_current(cc, reading);
 	if (kt_path_is_template(path))
-		return kt_template_find(cc, tap, reading);
-	if (kt_streq(root->text, "return") && (!tap->is_return || kt_path_has(path, KT_STEP_ENTRY)))
+		return kt_template_find(cc, hook, reading);
+	if (kt_streq(root->text, "return") &&
+	    (!hook->is_return || kt_path_has(path, KT_STEP_ENTRY)))
 		return kt_mistake(cc->err,
 				  "there is no return value yet; it needs a .return probe");
-	return tap->ops->find(cc, tap, reading);
+	return hook->ops->find(cc, hook, reading);
 }
 
 const struct kt_path *kt_reading_narrow(struct kt_reading *reading, const struct kt_path *path)
@@ -165,27 +166,27 @@ static bool is_task_pointer(const struct kt_ctype *type)
 	       kt_ends_with(type->target->name, "struct task_struct");
 }
 
-int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading, struct kt_spot *spot,
-		     const struct kt_fetch *root)
+int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading,
+		     struct kt_location *location, const struct kt_fetch *root)
 {
 	struct kt_fetch *fetch = kt_cc_new(cc, struct kt_fetch);
 	enum kt_ctype_kind kind;
 	int rc;
 
 	*fetch = *root;
-	rc = kt_path_apply(cc, spot->probe, reading->path, fetch);
+	rc = kt_path_apply(cc, location->probe, reading->path, fetch);
 	if (rc)
 		return rc;
 	kind = fetch->type->kind;
 	if (!reading->path->is_string && !fetch->is_address) {
 		if (kind == KT_CTYPE_ARRAY || (kind == KT_CTYPE_STRUCT && fetch->nr_loads))
 			rc = kt_fetch_address(fetch, cc->err);
-		else if (kt_tapset(cc)->task_handles && is_task_pointer(fetch->type))
+		else if (kt_provider_state(cc)->task_handles && is_task_pointer(fetch->type))
 			rc = kt_fetch_member(fetch, "pid", cc->err);
 	}
 	reading->read = kt_read_field;
 	reading->fetch = fetch;
-	reading->spot = spot;
+	reading->location = location;
 	if (!reading->path->is_string) {
 		reading->number = fetch->addend;
 		reading->is_signed = fetch->bits && fetch->type->is_signed;
@@ -213,7 +214,7 @@ int kt_reading_fetch_text(struct kt_compiler *cc, const struct kt_reading *readi
 
 	if (reading->path->is_string)
 		as = kt_path_plain(reading->path)->step == KT_STEP_USER_STRING &&
-				     reading->spot->probe->kind == KT_SITE_KERNEL ?
+				     reading->location->probe->kind == KT_SITE_KERNEL ?
 			     "ustring" :
 			     "string";
 	return format_fetch(cc, reading->fetch, as, text);
@@ -230,10 +231,10 @@ bool kt_reading_may_fault(const struct kt_reading *reading)
 	return reading->fetch && reading->fetch->nr_loads > first_guard(reading->fetch);
 }
 
-static int add_field(struct kt_compiler *cc, struct kt_spot *spot, const char *hint,
+static int add_field(struct kt_compiler *cc, struct kt_location *location, const char *hint,
 		     const char *fetch, struct kt_field_ref *ref)
 {
-	ref->name = kt_spot_field(cc, spot, hint, fetch);
+	ref->name = kt_location_field(cc, location, hint, fetch);
 	return ref->name ? 0 : kt_mistake(cc->err, "one probe can fetch no more than 128 values");
 }
 
@@ -252,7 +253,7 @@ static int add_guards(struct kt_compiler *cc, struct kt_reading *reading)
 		pointer.addend = 0;
 		pointer.bits = pointer.bit_offset = 0;
 		rc = format_fetch(cc, &pointer, "x64", &text);
-		rc = rc ?: add_field(cc, reading->spot, "via", text, &guard);
+		rc = rc ?: add_field(cc, reading->location, "via", text, &guard);
 		if (rc)
 			return rc;
 		kt_list_push(cc, &reading->guards, guard);
@@ -270,35 +271,35 @@ static const char *field_hint(struct kt_compiler *cc, const struct kt_path *path
 	return kt_cc_printf(cc, "%s_%s", field_hint(cc, path->parent), path->text);
 }
 
-static const char *memo_key(struct kt_compiler *cc, const struct kt_tap *tap,
+static const char *memo_key(struct kt_compiler *cc, const struct kt_hook *hook,
 			    const struct kt_reading *reading)
 {
-	return kt_cc_printf(cc, "%s %s", tap->spot->key, reading->path->key);
+	return kt_cc_printf(cc, "%s %s", hook->location->key, reading->path->key);
 }
 
 #define ITEM "%s" KT_MEMO_SEPARATOR
 
-static void remember(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_reading *reading)
+static void remember(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_reading *reading)
 {
-	const char *answer = kt_cc_printf(cc, ITEM ITEM "%" PRId64 " %u", reading->spot->key,
+	const char *answer = kt_cc_printf(cc, ITEM ITEM "%" PRId64 " %u", reading->location->key,
 					  reading->field.name, reading->number, reading->bits);
 
 	kt_vec_for_each(&reading->guards, guard)
 		answer = kt_cc_printf(cc, ITEM "%s", answer, guard->name);
-	kt_memo_put(cc, "value", memo_key(cc, tap, reading), answer);
+	kt_memo_put(cc, "value", memo_key(cc, hook, reading), answer);
 }
 
-int kt_reading_recall(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+int kt_reading_recall(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
-	const char *answer = kt_memo_get(cc, "value", memo_key(cc, tap, reading)) ?: "";
-	const char *spot = kt_memo_item(cc, &answer), *field = kt_memo_item(cc, &answer);
+	const char *answer = kt_memo_get(cc, "value", memo_key(cc, hook, reading)) ?: "";
+	const char *location = kt_memo_item(cc, &answer), *field = kt_memo_item(cc, &answer);
 	const char *numbers = kt_memo_item(cc, &answer);
 	char *rest;
 
-	if (!spot || !field || !numbers)
+	if (!location || !field || !numbers)
 		return kt_memo_missing(cc, reading->path->key);
 	reading->read = kt_read_field;
-	reading->spot = kt_spot_get(cc, spot);
+	reading->location = kt_location_get(cc, location);
 	reading->field.name = field;
 	reading->number = strtoll(numbers, &rest, 10);
 	reading->bits = (u32)strtoul(rest, NULL, 10) % 64;
@@ -308,32 +309,32 @@ int kt_reading_recall(struct kt_compiler *cc, struct kt_tap *tap, struct kt_read
 	return 0;
 }
 
-int kt_reading_capture(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+int kt_reading_capture(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	const char *text;
 	int rc = 0;
 
 	kt_vec_for_each(&reading->parts, part)
 		if (!rc && part->reading)
-			rc = kt_reading_capture(cc, tap, part->reading);
-	if (rc || !tap)
+			rc = kt_reading_capture(cc, hook, part->reading);
+	if (rc || !hook)
 		return rc;
-	tap->needs |= reading->needs;
-	if (reading->spot && reading->spot != tap->spot) {
+	hook->needs |= reading->needs;
+	if (reading->location && reading->location != hook->location) {
 		reading->saved = true;
-		if (tap->is_return)
-			tap->needs |= KT_NEEDS_ENTRY;
+		if (hook->is_return)
+			hook->needs |= KT_NEEDS_ENTRY;
 		else
-			tap->companion = reading->spot;
+			hook->companion = reading->location;
 	}
 	if (!reading->fetch)
 		return 0;
 	rc = kt_reading_fetch_text(cc, reading, &text);
 	if (!rc)
-		rc = add_field(cc, reading->spot, field_hint(cc, reading->path), text,
+		rc = add_field(cc, reading->location, field_hint(cc, reading->path), text,
 			       &reading->field);
 	rc = rc ?: add_guards(cc, reading);
 	if (!rc)
-		remember(cc, tap, reading);
+		remember(cc, hook, reading);
 	return rc;
 }

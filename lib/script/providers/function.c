@@ -9,23 +9,26 @@ enum {
 	MARK = 4,
 };
 
-static struct kt_spot *spot_at(struct kt_compiler *cc, const char *place, bool is_return,
-			       const struct kt_probe_site *probe)
+static struct kt_location *location_at(struct kt_compiler *cc, const char *place, bool is_return,
+				       const struct kt_probe_site *probe)
 {
-	struct kt_spot *spot = kt_spot_get(cc, kt_cc_printf(cc, "%c %s", "pr"[is_return], place));
+	struct kt_location *location =
+		kt_location_get(cc, kt_cc_printf(cc, "%c %s", "pr"[is_return], place));
 
-	if (!spot->probe || (probe && !probe->optional))
-		spot->probe = probe;
-	return spot;
+	if (!location->probe || (probe && !probe->optional))
+		location->probe = probe;
+	return location;
 }
 
-int kt_function_entry_spot(struct kt_compiler *cc, struct kt_tap *tap, struct kt_spot **spot)
+int kt_function_entry_location(struct kt_compiler *cc, struct kt_hook *hook,
+			       struct kt_location **location)
 {
 	const struct kt_probe_site *probe = NULL;
-	int rc = cc->plan ? kt_site_twin(cc->plan, tap->spot->probe, false, &probe, cc->err) : 0;
+	int rc = cc->plan ? kt_site_twin(cc->plan, hook->location->probe, false, &probe, cc->err) :
+			    0;
 
 	if (!rc)
-		*spot = spot_at(cc, tap->spot->key + 2, false, probe);
+		*location = location_at(cc, hook->location->key + 2, false, probe);
 	return rc;
 }
 
@@ -44,7 +47,7 @@ static int find_register(struct kt_compiler *cc, const char *name, struct kt_fet
 	return 0;
 }
 
-static int find_at(struct kt_compiler *cc, struct kt_spot *spot, struct kt_reading *reading)
+static int find_at(struct kt_compiler *cc, struct kt_location *location, struct kt_reading *reading)
 {
 	const char *name = reading->path->root->text;
 	struct kt_fetch fetch;
@@ -53,10 +56,10 @@ static int find_at(struct kt_compiler *cc, struct kt_spot *spot, struct kt_readi
 	if (*name == '%')
 		rc = find_register(cc, name + 1, &fetch);
 	else if (kt_streq(name, "return"))
-		rc = kt_site_return(cc->plan, spot->probe, &fetch, cc->err);
+		rc = kt_site_return(cc->plan, location->probe, &fetch, cc->err);
 	else
-		rc = kt_site_variable(cc->plan, spot->probe, name, &fetch, cc->err);
-	return rc ?: kt_reading_fetch(cc, reading, spot, &fetch);
+		rc = kt_site_variable(cc->plan, location->probe, name, &fetch, cc->err);
+	return rc ?: kt_reading_fetch(cc, reading, location, &fetch);
 }
 
 static bool reads_memory(const struct kt_path *path)
@@ -93,36 +96,36 @@ static bool reads_at_entry(const struct kt_path *path)
 	return false;
 }
 
-static int function_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static int function_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	const struct kt_path *path = reading->path;
 	const char *name = path->root->text;
-	struct kt_spot *entry;
+	struct kt_location *entry;
 	int rc;
 
 	if (kt_streq(name, "$name")) {
 		reading->read = kt_read_constant;
-		reading->text = tap->function;
+		reading->text = hook->function;
 		return 0;
 	}
 	if (!cc->plan)
-		return kt_reading_recall(cc, tap, reading);
-	if (!tap->is_return || kt_streq(name, "return") ||
+		return kt_reading_recall(cc, hook, reading);
+	if (!hook->is_return || kt_streq(name, "return") ||
 	    (*name == '%' && !kt_path_has(path, KT_STEP_ENTRY)))
-		return find_at(cc, tap->spot, reading);
+		return find_at(cc, hook->location, reading);
 	if (follows_at_return(path)) {
-		if (*name != '%' && !reads_at_entry(path) && !find_at(cc, tap->spot, reading))
+		if (*name != '%' && !reads_at_entry(path) && !find_at(cc, hook->location, reading))
 			return 0;
 		reading->caveat =
 			"this is read at the function's entry, since it cannot be read at "
 			"the return here; put all of it inside @entry() to say so";
 	}
-	rc = kt_function_entry_spot(cc, tap, &entry);
+	rc = kt_function_entry_location(cc, hook, &entry);
 	return rc ?: find_at(cc, entry, reading);
 }
 
-static void function_variables(struct kt_compiler *cc, struct kt_tap *tap, bool all,
-			       kt_tap_variables *list)
+static void function_variables(struct kt_compiler *cc, struct kt_hook *hook, bool all,
+			       kt_hook_variables *list)
 {
 	const struct kt_variable *variables;
 	struct kt_fetch result;
@@ -130,48 +133,50 @@ static void function_variables(struct kt_compiler *cc, struct kt_tap *tap, bool 
 
 	if (!cc->plan)
 		return;
-	if (all && tap->is_return && !kt_site_return(cc->plan, tap->spot->probe, &result, NULL))
-		kt_list_push(cc, list, (struct kt_tap_variable){ "return", result.type->name });
-	if (kt_site_variables(cc->plan, tap->spot->probe, &variables, &count, NULL))
+	if (all && hook->is_return &&
+	    !kt_site_return(cc->plan, hook->location->probe, &result, NULL))
+		kt_list_push(cc, list, (struct kt_hook_variable){ "return", result.type->name });
+	if (kt_site_variables(cc->plan, hook->location->probe, &variables, &count, NULL))
 		return;
 	for (size_t i = 0; i < count; i++)
 		if (!all || !variables[i].unavailable)
 			kt_list_push(cc, list,
-				     (struct kt_tap_variable){ variables[i].name,
-							       variables[i].type->name });
+				     (struct kt_hook_variable){ variables[i].name,
+								variables[i].type->name });
 }
 
-static int fetch_stack_pointer(struct kt_compiler *cc, struct kt_tap *tap)
+static int fetch_stack_pointer(struct kt_compiler *cc, struct kt_hook *hook)
 {
-	const char *name = cc->plan ? kt_spot_field(cc, tap->spot, "sp", "$stack:x64") :
-				      kt_memo_get(cc, "stack", tap->spot->key);
+	const char *name = cc->plan ? kt_location_field(cc, hook->location, "sp", "$stack:x64") :
+				      kt_memo_get(cc, "stack", hook->location->key);
 
 	if (!name && !cc->plan)
 		return kt_memo_missing(cc, "the entries that go with these returns");
 	if (!name)
 		return kt_mistake(cc->err, "one probe can fetch no more than 128 values");
-	kt_memo_put(cc, "stack", tap->spot->key, name);
-	tap->stack_pointer.name = name;
+	kt_memo_put(cc, "stack", hook->location->key, name);
+	hook->stack_pointer.name = name;
 	return 0;
 }
 
-static int function_twin(struct kt_compiler *cc, struct kt_tap *tap, struct kt_tap *entry)
+static int function_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry)
 {
-	int rc = kt_function_entry_spot(cc, tap, &entry->spot);
+	int rc = kt_function_entry_location(cc, hook, &entry->location);
 
-	rc = rc ?: fetch_stack_pointer(cc, tap);
+	rc = rc ?: fetch_stack_pointer(cc, hook);
 	return rc ?: fetch_stack_pointer(cc, entry);
 }
 
-static int function_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
+static int function_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
 {
-	return kt_spot_plan(cc, tap->spot) ?: kt_spot_stream(cc, tap->spot, tap, filter);
+	return kt_location_plan(cc, hook->location) ?:
+		       kt_location_stream(cc, hook->location, hook, filter);
 }
 
-static const struct kt_tap_ops kernel_ops = {
+static const struct kt_hook_ops kernel_ops = {
 	KT_CLASS_KPROBE, function_find, NULL, function_variables, function_twin, function_plan,
 };
-static const struct kt_tap_ops user_ops = {
+static const struct kt_hook_ops user_ops = {
 	KT_CLASS_UPROBE, function_find, NULL, function_variables, function_twin, function_plan,
 };
 
@@ -179,19 +184,19 @@ static void add_site(struct kt_compiler *cc, const struct kt_provider *provider,
 		     const char *const found[3], const struct kt_probe_site *probe)
 {
 	const char *function = found[0], *module = found[1], *place = found[2], *where = "kernel";
-	struct kt_tap *tap;
+	struct kt_hook *hook;
 
 	if (*module)
 		where = kt_cc_printf(cc, "%s(\"%s\")",
 				     provider->variant & USER ? "process" : "module", module);
-	tap = kt_tap_add(cc, sites, provider,
-			 kt_cc_printf(cc, "%s.%s(\"%s\")%s", where,
-				      provider->variant & MARK ? "mark" : "function", function,
-				      provider->variant & RETURN ? ".return" : ""));
-	tap->function = function;
-	tap->module = module;
-	tap->is_return = provider->variant & RETURN;
-	tap->spot = spot_at(cc, place, tap->is_return, probe);
+	hook = kt_hook_add(cc, sites, provider,
+			   kt_cc_printf(cc, "%s.%s(\"%s\")%s", where,
+					provider->variant & MARK ? "mark" : "function", function,
+					provider->variant & RETURN ? ".return" : ""));
+	hook->function = function;
+	hook->module = module;
+	hook->is_return = provider->variant & RETURN;
+	hook->location = location_at(cc, place, hook->is_return, probe);
 }
 
 static int recall_sites(struct kt_compiler *cc, const struct kt_provider *provider, const char *key,

@@ -1,4 +1,4 @@
-/* The providers' shared state, their tables, and the events that taps share. */
+/* The providers' shared state, their tables, and the events that hooks share. */
 #include <ctype.h>
 
 #include "script/providers/hook.h"
@@ -23,36 +23,36 @@ const struct kt_builtin_table kt_trace_builtins[] = {
 	{ 0 },
 };
 
-static void tapset_free(void *state)
+static void state_free(void *state)
 {
-	struct kt_tapset *set = state;
+	struct kt_provider_state *set = state;
 
-	kt_map_for_each(&set->spots, struct kt_spot, spot) {
-		kt_vec_for_each(&spot->latest, saved)
+	kt_map_for_each(&set->locations, struct kt_location, location) {
+		kt_vec_for_each(&location->latest, saved)
 			kt_buf_fini(&saved->bytes);
-		kt_vec_fini(&spot->latest);
+		kt_vec_fini(&location->latest);
 	}
 	kt_map_for_each(&set->kept, char *, text)
 		free(*text);
 	kt_buf_fini(&set->scratch);
 	kt_map_fini(&set->kept);
 	kt_map_fini(&set->paths);
-	kt_map_fini(&set->spots);
+	kt_map_fini(&set->locations);
 	kt_map_fini(&set->memo);
 }
 
-struct kt_tapset *kt_tapset(struct kt_compiler *cc)
+struct kt_provider_state *kt_provider_state(struct kt_compiler *cc)
 {
-	struct kt_tapset *set = cc->sites;
+	struct kt_provider_state *set = cc->sites;
 
 	if (set)
 		return set;
-	set = kt_cc_new(cc, struct kt_tapset);
+	set = kt_cc_new(cc, struct kt_provider_state);
 	set->paths = KT_MAP(struct kt_path);
-	set->spots = KT_MAP(struct kt_spot);
+	set->locations = KT_MAP(struct kt_location);
 	set->memo = KT_MAP(const char *);
 	set->kept = KT_MAP(char *);
-	kt_cc_defer(cc, tapset_free, set);
+	kt_cc_defer(cc, state_free, set);
 	cc->sites = set;
 	kt_memo_load(cc, set);
 	if (cc->plan && kt_plan_is_scoped(cc->plan))
@@ -61,15 +61,15 @@ struct kt_tapset *kt_tapset(struct kt_compiler *cc)
 	return set;
 }
 
-struct kt_tap *kt_tap_add(struct kt_compiler *cc, kt_sites *sites,
-			  const struct kt_provider *provider, const char *name)
+struct kt_hook *kt_hook_add(struct kt_compiler *cc, kt_sites *sites,
+			    const struct kt_provider *provider, const char *name)
 {
-	struct kt_tap *tap = kt_cc_new(cc, struct kt_tap);
+	struct kt_hook *hook = kt_cc_new(cc, struct kt_hook);
 
-	tap->ops = provider->ops;
-	tap->function = "";
-	tap->site = kt_site_add(cc, sites, provider, name, tap);
-	return tap;
+	hook->ops = provider->ops;
+	hook->function = "";
+	hook->site = kt_site_add(cc, sites, provider, name, hook);
+	return hook;
 }
 
 const char *kt_point_string(const struct kt_point *point, const char *name)
@@ -80,15 +80,15 @@ const char *kt_point_string(const struct kt_point *point, const char *name)
 	return NULL;
 }
 
-struct kt_spot *kt_spot_get(struct kt_compiler *cc, const char *key)
+struct kt_location *kt_location_get(struct kt_compiler *cc, const char *key)
 {
-	struct kt_map *spots = &kt_tapset(cc)->spots;
-	struct kt_spot *spot = kt_map_put_str(spots, key);
+	struct kt_map *locations = &kt_provider_state(cc)->locations;
+	struct kt_location *location = kt_map_put_str(locations, key);
 
-	if (!spot)
+	if (!location)
 		kt_cc_throw(cc, kt_nomem(cc->err));
-	spot->key = kt_map_key(spots, spot, NULL);
-	return spot;
+	location->key = kt_map_key(locations, location, NULL);
+	return location;
 }
 
 /* "file_f_flags" for $file->f_flags. Of a long chain, the end says most. */
@@ -116,65 +116,66 @@ static const char *field_name(struct kt_compiler *cc, const char *hint)
 	return !*name || kt_starts_with(name, "common_") ? kt_cc_printf(cc, "v%s", name) : name;
 }
 
-const char *kt_spot_field(struct kt_compiler *cc, struct kt_spot *spot, const char *hint,
-			  const char *fetch)
+const char *kt_location_field(struct kt_compiler *cc, struct kt_location *location,
+			      const char *hint, const char *fetch)
 {
-	struct kt_spot_arg arg = { field_name(cc, hint), fetch };
+	struct kt_location_arg arg = { field_name(cc, hint), fetch };
 	bool taken;
 
-	kt_vec_for_each(&spot->args, other)
+	kt_vec_for_each(&location->args, other)
 		if (kt_streq(other->fetch, fetch))
 			return other->name;
-	if (spot->args.len == MAX_PROBE_ARGS)
+	if (location->args.len == MAX_PROBE_ARGS)
 		return NULL;
 	do {
 		taken = false;
-		kt_vec_for_each(&spot->args, other)
+		kt_vec_for_each(&location->args, other)
 			taken |= kt_streq(other->name, arg.name);
 		if (taken)
-			arg.name = kt_cc_printf(cc, "%s_%zu", arg.name, spot->args.len);
+			arg.name = kt_cc_printf(cc, "%s_%zu", arg.name, location->args.len);
 	} while (taken);
-	kt_list_push(cc, &spot->args, arg);
+	kt_list_push(cc, &location->args, arg);
 	return arg.name;
 }
 
-int kt_spot_plan(struct kt_compiler *cc, struct kt_spot *spot)
+int kt_location_plan(struct kt_compiler *cc, struct kt_location *location)
 {
 	const char *args = NULL, *answer;
 	int rc;
 
-	if (spot->name)
+	if (location->name)
 		return 0;
 	if (!cc->plan) {
-		answer = kt_memo_get(cc, "event", spot->key);
+		answer = kt_memo_get(cc, "event", location->key);
 		if (!answer)
 			return kt_memo_missing(cc, "the events of this probe");
-		spot->system = kt_memo_item(cc, &answer) ?: "";
-		spot->name = kt_memo_item(cc, &answer) ?: "";
+		location->system = kt_memo_item(cc, &answer) ?: "";
+		location->name = kt_memo_item(cc, &answer) ?: "";
 		return 0;
 	}
-	kt_vec_for_each(&spot->args, arg)
+	kt_vec_for_each(&location->args, arg)
 		args = kt_cc_printf(cc, "%s%s%s=%s", args ?: "", args ? " " : "", arg->name,
 				    arg->fetch);
-	rc = kt_plan_site(cc->plan, spot->probe, args, &spot->event, cc->err);
+	rc = kt_plan_site(cc->plan, location->probe, args, &location->event, cc->err);
 	if (rc)
 		return rc;
-	spot->system = spot->event->system;
-	spot->name = spot->event->name;
-	kt_memo_put(cc, "event", spot->key,
-		    kt_cc_printf(cc, "%s" KT_MEMO_SEPARATOR "%s", spot->system, spot->name));
+	location->system = location->event->system;
+	location->name = location->event->name;
+	kt_memo_put(
+		cc, "event", location->key,
+		kt_cc_printf(cc, "%s" KT_MEMO_SEPARATOR "%s", location->system, location->name));
 	return 0;
 }
 
-int kt_spot_stream(struct kt_compiler *cc, struct kt_spot *spot, const struct kt_tap *tap,
-		   const char *filter)
+int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
+		       const struct kt_hook *hook, const char *filter)
 {
-	if (tap->anywhere)
-		kt_memo_put(cc, "anywhere", spot->key, "");
+	if (hook->anywhere)
+		kt_memo_put(cc, "anywhere", location->key, "");
 	if (!cc->plan)
 		return 0;
-	spot->event->anywhere |= tap->anywhere;
-	spot->event->stack |= (tap->needs & KT_NEEDS_STACK) != 0;
-	spot->event->ustack |= (tap->needs & KT_NEEDS_USTACK) != 0;
-	return kt_plan_stream(cc->plan, spot->event, filter, cc->err);
+	location->event->anywhere |= hook->anywhere;
+	location->event->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
+	location->event->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
+	return kt_plan_stream(cc->plan, location->event, filter, cc->err);
 }

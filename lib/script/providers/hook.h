@@ -1,14 +1,15 @@
 /*
  * How scripts reach the kernel. Private to this folder.
  *
- *	path	what a script asks for, such as $file->f_inode->i_ino; the same at every site
- *	tap	a provider's side of one site
- *	spot	one event, which all the taps at one place share
- *	reading	how one tap gets the value of one path
+ *	path		what a script asks for, such as $file->f_inode->i_ino, at any site
+ *	hook		a provider's side of one site
+ *	location	one event, which all the hooks at one place share
+ *	reading		how one hook gets the value of one path
  *
- * Binding (bind.c) turns expressions into paths. Planning (plan.c) asks each tap for a reading of
- * the paths that survive, and adds the spots to the plan. All that the running kernel had to answer
- * goes into a memo (memo.c), which a recording keeps so that a replay can plan without a kernel.
+ * Binding (bind.c) turns expressions into paths. Planning (plan.c) asks each hook for a reading of
+ * the paths that survive, and adds the locations to the plan. All that the running kernel had to
+ * answer goes into a memo (memo.c), which a recording keeps so that a replay can plan without a
+ * kernel.
  */
 #ifndef KT_PROVIDERS_HOOK_H
 #define KT_PROVIDERS_HOOK_H
@@ -88,8 +89,8 @@ struct kt_reading {
 	KT_LIST(struct kt_field_ref) guards;
 	bool saved; /* the fields are those of the hit's saved record */
 
-	struct kt_fetch *fetch; /* to be added to @spot when the reading is captured */
-	struct kt_spot *spot;
+	struct kt_fetch *fetch; /* to be added to @location when the reading is captured */
+	struct kt_location *location;
 	const char *caveat; /* a warning, if the reading is used */
 
 	KT_LIST(struct kt_reading_part) parts; /* of $$parms and the like */
@@ -99,7 +100,7 @@ struct kt_reading {
 
 #define KT_UNREADABLE 1
 
-struct kt_spot_arg {
+struct kt_location_arg {
 	const char *name, *fetch;
 };
 
@@ -108,71 +109,71 @@ struct kt_saved_record {
 	struct kt_buf bytes;
 };
 
-struct kt_spot {
+struct kt_location {
 	const char *key;
 	const struct kt_probe_site *probe; /* NULL in a replay */
 	const char *system, *name;	   /* of its records; for text input, @name may be a glob */
-	KT_LIST(struct kt_spot_arg) args;
+	KT_LIST(struct kt_location_arg) args;
 	struct kt_plan_event *event;
 	bool anywhere;
 	/* For the probe that gives a tracepoint its raw arguments: by CPU and interrupt level. */
 	KT_VEC(struct kt_saved_record) latest;
 };
 
-struct kt_tap {
-	const struct kt_tap_ops *ops;
+struct kt_hook {
+	const struct kt_hook_ops *ops;
 	struct kt_site *site;
 	const char *function; /* what ppfunc() gives */
 	const char *module;
 	bool is_return, anywhere;
-	struct kt_spot *spot;
-	struct kt_spot *companion;     /* of a tracepoint, if raw arguments are read */
+	struct kt_location *location;
+	struct kt_location *companion; /* of a tracepoint, if raw arguments are read */
 	const struct kt_syscall *call; /* NULL for any */
 	const struct kt_plan_sampler *sampling;
 	int sampler; /* its index in the plan */
 
 	KT_LIST(struct kt_reading *) readings; /* by the id of the path */
 	u32 needs;
-	struct kt_pairing *pairing; /* of a return tap that needs its entry, and of that entry */
-	struct kt_tap *opens;	    /* in such an entry: the return tap */
+	struct kt_pairing *pairing; /* of a return hook that needs its entry, and of that entry */
+	struct kt_hook *opens;	    /* in such an entry: the return hook */
 	struct kt_field_ref stack_pointer;
 	u64 unpaired;
 };
 
-typedef KT_LIST(struct kt_tap *) kt_taps;
+typedef KT_LIST(struct kt_hook *) kt_hooks;
 
-struct kt_tap_variable {
+struct kt_hook_variable {
 	const char *name, *type;
 };
 
-typedef KT_LIST(struct kt_tap_variable) kt_tap_variables;
+typedef KT_LIST(struct kt_hook_variable) kt_hook_variables;
 
 /* These return 0 or -errno, with a message in cc->err that has no place yet. */
-struct kt_tap_ops {
+struct kt_hook_ops {
 	enum kt_site_class class;
 	/* Fills @reading for its path, whose root is a variable. It adds nothing to the plan. */
-	int (*find)(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+	int (*find)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading);
 	/* Optional: whether $@name is a string. */
-	bool (*is_string)(struct kt_compiler *cc, struct kt_tap *tap, const char *name);
+	bool (*is_string)(struct kt_compiler *cc, struct kt_hook *hook, const char *name);
 	/* Optional. With @all, also those that $$parms leaves out. */
-	void (*variables)(struct kt_compiler *cc, struct kt_tap *tap, bool all,
-			  kt_tap_variables *variables);
-	/* Where returns can be probed: makes @entry, so far a copy of @tap, the tap at its entry.
+	void (*variables)(struct kt_compiler *cc, struct kt_hook *hook, bool all,
+			  kt_hook_variables *variables);
+	/* Where returns can be probed: makes @entry, so far a copy of @hook, the hook at its entry.
 	 */
-	int (*twin)(struct kt_compiler *cc, struct kt_tap *tap, struct kt_tap *entry);
+	int (*twin)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry);
 	/* Asks for the records, once all readings are captured. Also called in a replay. */
-	int (*plan)(struct kt_compiler *cc, struct kt_tap *tap, const char *filter);
+	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook, const char *filter);
 };
 
 struct kt_event_route;
 
 /* What cc->sites points to. */
-struct kt_tapset {
-	struct kt_map paths; /* key to struct kt_path */
-	struct kt_map spots; /* key to struct kt_spot */
-	struct kt_map memo;  /* question to const char * */
-	struct kt_map kept;  /* address to char *, for keep_string() */
-	kt_taps taps;	     /* those that the VM serves, in the order in which they run */
+struct kt_provider_state {
+	struct kt_map paths;	 /* key to struct kt_path */
+	struct kt_map locations; /* key to struct kt_location */
+	struct kt_map memo;	 /* question to const char * */
+	struct kt_map kept;	 /* address to char *, for keep_string() */
+	kt_hooks hooks;		 /* those that the VM serves, in the order in which they run */
 	KT_LIST(struct kt_pairing *) pairings;
 	struct kt_syscall_request syscalls;
 	bool has_syscalls, keeps_strings, scoped;
@@ -182,7 +183,7 @@ struct kt_tapset {
 	struct kt_vm *vm;
 	struct kt_source *source, *decoder;
 	KT_VEC(struct kt_event_route *) routes; /* by the serial of the event */
-	kt_taps *syscall_routes;
+	kt_hooks *syscall_routes;
 	u32 return_pop; /* how far a return moves the stack pointer */
 	s64 epoch;
 	struct kt_buf scratch;
@@ -190,31 +191,31 @@ struct kt_tapset {
 
 /* What a context's `data` points to. */
 struct kt_hit {
-	struct kt_tapset *set;
-	struct kt_tap *tap;
+	struct kt_provider_state *set;
+	struct kt_hook *hook;
 	const struct kt_syscall_step *step;
 	const struct kt_record *saved; /* the entry's, or that of a tracepoint's companion */
 	struct kt_open_call *call;
 };
 
-/* tap.c */
-struct kt_tapset *kt_tapset(struct kt_compiler *cc);
-struct kt_tap *kt_tap_add(struct kt_compiler *cc, kt_sites *sites,
-			  const struct kt_provider *provider, const char *name);
-struct kt_spot *kt_spot_get(struct kt_compiler *cc, const char *key);
+/* hook.c */
+struct kt_provider_state *kt_provider_state(struct kt_compiler *cc);
+struct kt_hook *kt_hook_add(struct kt_compiler *cc, kt_sites *sites,
+			    const struct kt_provider *provider, const char *name);
+struct kt_location *kt_location_get(struct kt_compiler *cc, const char *key);
 /* The name of the field that holds @fetch, which is added if it is new; NULL if there is no room.
  */
-const char *kt_spot_field(struct kt_compiler *cc, struct kt_spot *spot, const char *hint,
-			  const char *fetch);
-/* Adds the spot's probe to the plan, once; in a replay, recalls the name of its event. */
-int kt_spot_plan(struct kt_compiler *cc, struct kt_spot *spot);
-/* Streams the spot's event with the stacks that @tap needs. */
-int kt_spot_stream(struct kt_compiler *cc, struct kt_spot *spot, const struct kt_tap *tap,
-		   const char *filter);
+const char *kt_location_field(struct kt_compiler *cc, struct kt_location *location,
+			      const char *hint, const char *fetch);
+/* Adds the location's probe to the plan, once; in a replay, recalls the name of its event. */
+int kt_location_plan(struct kt_compiler *cc, struct kt_location *location);
+/* Streams the location's event with the stacks that @hook needs. */
+int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
+		       const struct kt_hook *hook, const char *filter);
 /* The string of the part called @name; NULL if there is none. */
 const char *kt_point_string(const struct kt_point *point, const char *name);
 
-static inline struct kt_tap *kt_tap_of(const struct kt_site *site)
+static inline struct kt_hook *kt_hook_of(const struct kt_site *site)
 {
 	return site && site->provider->ops ? site->data : NULL;
 }
@@ -244,29 +245,30 @@ void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, con
 const char *kt_memo_get(struct kt_compiler *cc, const char *topic, const char *key);
 /* Cuts the next item off an answer; NULL at its end. */
 const char *kt_memo_item(struct kt_compiler *cc, const char **answer);
-void kt_memo_load(struct kt_compiler *cc, struct kt_tapset *set);
+void kt_memo_load(struct kt_compiler *cc, struct kt_provider_state *set);
 int kt_memo_save(struct kt_compiler *cc, struct kt_trace *trace);
 /* -ENOENT: the recording lacks @what. */
 int kt_memo_missing(struct kt_compiler *cc, const char *what);
 
-/* find.c. @tap is NULL in the run loop's probes. */
-int kt_tap_find(struct kt_compiler *cc, struct kt_tap *tap, const struct kt_path *path,
-		struct kt_reading **result);
-/* For a provider's find(): reads @root, with the path's steps applied, by the probe of @spot. */
-int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading, struct kt_spot *spot,
-		     const struct kt_fetch *root);
+/* find.c. @hook is NULL in the run loop's probes. */
+int kt_hook_find(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_path *path,
+		 struct kt_reading **result);
+/* For a provider's find(): reads @root, with the path's steps applied, by the probe of @location.
+ */
+int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading,
+		     struct kt_location *location, const struct kt_fetch *root);
 /* The same in a replay, from what kt_reading_capture() left in the memo. */
-int kt_reading_recall(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+int kt_reading_recall(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading);
 int kt_reading_fetch_text(struct kt_compiler *cc, const struct kt_reading *reading,
 			  const char **text);
-int kt_reading_capture(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+int kt_reading_capture(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading);
 /* Applies a step that narrows, if @path ends in one, and returns the rest. */
 const struct kt_path *kt_reading_narrow(struct kt_reading *reading, const struct kt_path *path);
 bool kt_reading_may_fault(const struct kt_reading *reading);
 
 /* pretty.c: $$parms, $$vars, $$return and $x$. */
 bool kt_path_is_template(const struct kt_path *path);
-int kt_template_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading);
+int kt_template_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading);
 
 /* read.c */
 extern const struct kt_builtin kt_value_long, kt_value_string, kt_value_string_or;
@@ -312,8 +314,8 @@ struct kt_entry_value {
 
 /* A call that has not returned yet. */
 struct kt_open_call {
-	const struct kt_tap *tap; /* of its return */
-	u64 mark;		  /* its stack pointer; a system call's time of entry */
+	const struct kt_hook *hook; /* of its return */
+	u64 mark;		    /* its stack pointer; a system call's time of entry */
 	u64 ts;
 	struct kt_saved_record saved;
 	KT_VEC(struct kt_entry_value) values;
@@ -324,15 +326,16 @@ struct kt_open_call {
 int kt_entry_split(struct kt_compiler *cc, struct kt_handler *handler, struct kt_handler **entry);
 struct kt_pairing *kt_pairing_new(struct kt_compiler *cc);
 /* NULL if memory runs out; and if the entry was not seen. Valid until the next of either. */
-struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_tap *tap,
+struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark);
-struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_tap *tap,
+struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark);
 void kt_pairing_clear(struct kt_pairing *pairing);
 int kt_record_save(struct kt_saved_record *saved, const struct kt_record *rec);
 
-/* filter.c: what every record that @tap's handler acts on passes; NULL if there is no such test. */
-const char *kt_tap_filter(struct kt_compiler *cc, struct kt_tap *tap);
+/* filter.c: what every record that @hook's handler acts on passes; NULL if there is no such test.
+ */
+const char *kt_hook_filter(struct kt_compiler *cc, struct kt_hook *hook);
 
 /* context.c and stack.c */
 extern const struct kt_builtin kt_clock_builtins[], kt_task_builtins[], kt_probe_builtins[];
@@ -346,10 +349,11 @@ extern const struct kt_provider kt_syscall_providers[], kt_sample_providers[];
 /* Warns of calls that C libraries have replaced by others, which the script does not probe. */
 void kt_syscall_warn_successors(struct kt_compiler *cc);
 /* For kt_site_kernel_value(). */
-bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_tap *tap,
+bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			     const struct kt_reading *reading, struct kt_kernel_value *value);
-int kt_function_entry_spot(struct kt_compiler *cc, struct kt_tap *tap, struct kt_spot **spot);
+int kt_function_entry_location(struct kt_compiler *cc, struct kt_hook *hook,
+			       struct kt_location **location);
 /* NULL for text input. */
-const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_tap *tap);
+const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_hook *hook);
 
 #endif

@@ -4,7 +4,7 @@
  */
 #include "script/providers/hook.h"
 
-static void put(struct kt_compiler *cc, struct kt_tapset *set, const char *question,
+static void put(struct kt_compiler *cc, struct kt_provider_state *set, const char *question,
 		const char *answer)
 {
 	const char **slot = kt_map_put_str(&set->memo, question);
@@ -17,13 +17,13 @@ static void put(struct kt_compiler *cc, struct kt_tapset *set, const char *quest
 void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, const char *answer)
 {
 	if (cc->plan)
-		put(cc, kt_tapset(cc), kt_cc_printf(cc, "%s %s", topic, key), answer);
+		put(cc, kt_provider_state(cc), kt_cc_printf(cc, "%s %s", topic, key), answer);
 }
 
 const char *kt_memo_get(struct kt_compiler *cc, const char *topic, const char *key)
 {
 	const char **answer =
-		kt_map_get_str(&kt_tapset(cc)->memo, kt_cc_printf(cc, "%s %s", topic, key));
+		kt_map_get_str(&kt_provider_state(cc)->memo, kt_cc_printf(cc, "%s %s", topic, key));
 
 	return answer ? *answer : NULL;
 }
@@ -39,7 +39,7 @@ const char *kt_memo_item(struct kt_compiler *cc, const char **answer)
 	return kt_cc_dup(cc, start, len);
 }
 
-void kt_memo_load(struct kt_compiler *cc, struct kt_tapset *set)
+void kt_memo_load(struct kt_compiler *cc, struct kt_provider_state *set)
 {
 	size_t len = 0;
 	const char *note = cc->trace ? kt_trace_note(cc->trace, KT_NOTE_SCRIPT, &len) : NULL;
@@ -59,7 +59,7 @@ void kt_memo_load(struct kt_compiler *cc, struct kt_tapset *set)
 
 int kt_memo_save(struct kt_compiler *cc, struct kt_trace *trace)
 {
-	const struct kt_map *memo = &kt_tapset(cc)->memo;
+	const struct kt_map *memo = &kt_provider_state(cc)->memo;
 	KT_AUTO_BUF struct kt_buf note = { 0 };
 
 	kt_map_for_each(memo, const char *, answer) {

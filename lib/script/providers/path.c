@@ -50,7 +50,7 @@ static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_pa
 
 static const struct kt_path *intern(struct kt_compiler *cc, struct kt_path like)
 {
-	struct kt_map *paths = &kt_tapset(cc)->paths;
+	struct kt_map *paths = &kt_provider_state(cc)->paths;
 	const char *key = path_key(cc, like.parent ? like.parent->key : "", like.step, like.text,
 				   like.number);
 	bool string_root = like.parent ? like.parent->root->is_string : like.is_string;

@@ -1,4 +1,4 @@
-/* Plans the handlers that run in the VM: the values that each tap captures, then the events. */
+/* Plans the handlers that run in the VM: the values that each hook captures, then the events. */
 #include "script/providers/hook.h"
 
 /* What a handler reads, in the functions that it calls too. */
@@ -29,7 +29,7 @@ static int survey_function(struct survey *s, struct kt_function *function)
 static int survey_node(struct kt_node *node, void *ctx)
 {
 	struct survey *s = ctx;
-	struct kt_tapset *set = kt_tapset(s->cc);
+	struct kt_provider_state *set = kt_provider_state(s->cc);
 
 	if (node->kind == KT_N_ENTRY)
 		return kt_cc_error(s->cc, node->span, "@entry must be in a probe, not a function");
@@ -69,17 +69,17 @@ static int blame(struct kt_compiler *cc, const struct kt_site *site, struct kt_s
 static int capture_value(struct kt_compiler *cc, struct kt_site *site, struct kt_node *node)
 {
 	const struct kt_path *path = node->data;
-	struct kt_tap *tap = kt_tap_of(site);
+	struct kt_hook *hook = kt_hook_of(site);
 	struct kt_reading *reading;
 	int rc;
 
 	if (node->kind != KT_N_CALL ||
-	    (tap && path->id < tap->readings.len && tap->readings.items[path->id]))
+	    (hook && path->id < hook->readings.len && hook->readings.items[path->id]))
 		return 0;
-	rc = kt_tap_find(cc, tap, path, &reading) ?: kt_reading_capture(cc, tap, reading);
+	rc = kt_hook_find(cc, hook, path, &reading) ?: kt_reading_capture(cc, hook, reading);
 	if (rc)
 		return blame(cc, site, node->span, rc);
-	if (!tap) {
+	if (!hook) {
 		*node = *kt_node_number(cc, node->span, reading->number);
 		node->type = KT_LONG;
 		return 0;
@@ -87,50 +87,51 @@ static int capture_value(struct kt_compiler *cc, struct kt_site *site, struct kt
 	if (reading->caveat && site == site->handler->sites.items[0])
 		kt_cc_warn(cc, node->span, "%s", reading->caveat);
 	reading->span = node->span;
-	while (tap->readings.len <= path->id)
-		kt_list_push(cc, &tap->readings, NULL);
-	tap->readings.items[path->id] = reading;
+	while (hook->readings.len <= path->id)
+		kt_list_push(cc, &hook->readings, NULL);
+	hook->readings.items[path->id] = reading;
 	return 0;
 }
 
 static int capture_values(struct kt_compiler *cc, const struct survey *s, struct kt_site *site)
 {
-	struct kt_tap *tap = kt_tap_of(site);
+	struct kt_hook *hook = kt_hook_of(site);
 	int rc = 0;
 
-	if (s->late_string && !kt_tapset(cc)->keeps_strings)
+	if (s->late_string && !kt_provider_state(cc)->keeps_strings)
 		return kt_cc_error(cc, s->late_string->span, "%s; or see keep_string()",
 				   ((const struct kt_path *)s->late_string->data)->root->text);
 	kt_vec_for_each(&s->values, node)
 		rc = rc ?: capture_value(cc, site, *node);
-	if (tap) {
-		tap->needs |= s->needs;
-		kt_list_push(cc, &kt_tapset(cc)->taps, tap);
+	if (hook) {
+		hook->needs |= s->needs;
+		kt_list_push(cc, &kt_provider_state(cc)->hooks, hook);
 	}
-	kt_tapset(cc)->needs |= tap ? tap->needs : s->needs & ~(KT_NEEDS_STACK | KT_NEEDS_USTACK);
+	kt_provider_state(cc)->needs |=
+		hook ? hook->needs : s->needs & ~(KT_NEEDS_STACK | KT_NEEDS_USTACK);
 	return rc;
 }
 
-/* The tap at the entry of @tap's calls. It has a handler only if @entry has work for one. */
-static int add_entry(struct kt_compiler *cc, struct kt_tap *tap, const struct survey *entry)
+/* The hook at the entry of @hook's calls. It has a handler only if @entry has work for one. */
+static int add_entry(struct kt_compiler *cc, struct kt_hook *hook, const struct survey *entry)
 {
-	struct kt_tap *twin = kt_cc_new(cc, struct kt_tap);
+	struct kt_hook *twin = kt_cc_new(cc, struct kt_hook);
 	struct kt_site *site = kt_cc_new(cc, struct kt_site);
 	int rc;
 
-	*twin = (struct kt_tap){ tap->ops,
-				 site,
-				 tap->function,
-				 tap->module,
-				 .anywhere = tap->anywhere,
-				 .call = tap->call,
-				 .pairing = tap->pairing,
-				 .opens = tap };
-	*site = *tap->site;
+	*twin = (struct kt_hook){ hook->ops,
+				  site,
+				  hook->function,
+				  hook->module,
+				  .anywhere = hook->anywhere,
+				  .call = hook->call,
+				  .pairing = hook->pairing,
+				  .opens = hook };
+	*site = *hook->site;
 	site->data = twin;
-	rc = tap->ops->twin(cc, tap, twin);
+	rc = hook->ops->twin(cc, hook, twin);
 	if (rc)
-		return blame(cc, tap->site, (struct kt_span){ 0 }, rc);
+		return blame(cc, hook->site, (struct kt_span){ 0 }, rc);
 	site->handler = entry->handler;
 	if (entry->handler)
 		kt_list_push(cc, &entry->handler->sites, site);
@@ -143,17 +144,17 @@ static int capture_handler(struct kt_compiler *cc, const struct survey *s,
 	struct kt_pairing *pairing = NULL;
 
 	kt_vec_for_each(&s->handler->sites, site) {
-		struct kt_tap *tap = kt_tap_of(*site);
+		struct kt_hook *hook = kt_hook_of(*site);
 		int rc = capture_values(cc, s, *site);
 
 		if (rc)
 			return rc;
 		/* The decoder of system calls keeps their arguments and their times. */
-		if (!tap || !(tap->needs & KT_NEEDS_ENTRY) ||
-		    (tap->ops->class == KT_CLASS_SYSCALL && !entry->handler))
+		if (!hook || !(hook->needs & KT_NEEDS_ENTRY) ||
+		    (hook->ops->class == KT_CLASS_SYSCALL && !entry->handler))
 			continue;
-		tap->pairing = pairing = pairing ?: kt_pairing_new(cc);
-		rc = add_entry(cc, tap, entry);
+		hook->pairing = pairing = pairing ?: kt_pairing_new(cc);
+		rc = add_entry(cc, hook, entry);
 		if (rc)
 			return rc;
 	}
@@ -161,27 +162,27 @@ static int capture_handler(struct kt_compiler *cc, const struct survey *s,
 }
 
 /* Filling the process table means reading all of /proc, which a plain count can do without. */
-static bool needs_tasks(const struct kt_compiler *cc, const struct kt_tapset *set)
+static bool needs_tasks(const struct kt_compiler *cc, const struct kt_provider_state *set)
 {
 	u32 needs = set->needs;
 
 	kt_vec_for_each(&cc->handlers, handler)
 		needs |= (*handler)->needs;
-	kt_vec_for_each(&set->taps, tap)
-		needs |= (*tap)->anywhere ? KT_NEEDS_TASKS : 0;
+	kt_vec_for_each(&set->hooks, hook)
+		needs |= (*hook)->anywhere ? KT_NEEDS_TASKS : 0;
 	return (needs & KT_NEEDS_TASKS) || set->has_syscalls || cc->options.recording ||
 	       cc->plan->output;
 }
 
-static int plan_events(struct kt_compiler *cc, struct kt_tapset *set)
+static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 {
-	kt_vec_for_each(&set->taps, it) {
-		struct kt_tap *tap = *it;
-		bool filters = cc->plan && !cc->options.recording && !tap->pairing;
-		int rc = tap->ops->plan(cc, tap, filters ? kt_tap_filter(cc, tap) : NULL);
+	kt_vec_for_each(&set->hooks, it) {
+		struct kt_hook *hook = *it;
+		bool filters = cc->plan && !cc->options.recording && !hook->pairing;
+		int rc = hook->ops->plan(cc, hook, filters ? kt_hook_filter(cc, hook) : NULL);
 
 		if (rc)
-			return blame(cc, (tap->opens ?: tap)->site, (struct kt_span){ 0 }, rc);
+			return blame(cc, (hook->opens ?: hook)->site, (struct kt_span){ 0 }, rc);
 	}
 	if (!cc->plan)
 		return 0;
@@ -211,5 +212,5 @@ int kt_sites_plan(struct kt_compiler *cc)
 			rc = capture_handler(cc, &surveys[2 * i], &surveys[2 * i + 1]);
 	if (!rc)
 		kt_syscall_warn_successors(cc);
-	return rc ?: plan_events(cc, kt_tapset(cc));
+	return rc ?: plan_events(cc, kt_provider_state(cc));
 }

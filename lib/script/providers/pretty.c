@@ -6,7 +6,7 @@
 struct template
 {
 	struct kt_compiler *cc;
-	struct kt_tap *tap;
+	struct kt_hook *hook;
 	struct kt_reading *reading;
 	bool at_entry;
 	int values;
@@ -66,7 +66,7 @@ static struct kt_reading *find(struct template *t, const struct kt_path *path)
 
 	if (t->at_entry)
 		path = kt_path_step(t->cc, path, KT_STEP_ENTRY, NULL, 0);
-	if (kt_tap_find(t->cc, t->tap, path, &reading) ||
+	if (kt_hook_find(t->cc, t->hook, path, &reading) ||
 	    (reading->fetch && kt_reading_fetch_text(t->cc, reading, &text)))
 		return NULL;
 	return reading;
@@ -120,7 +120,7 @@ static const char *find_shape(struct template *t, const struct kt_path *path)
 static void add_pretty(struct template *t, const struct kt_path *path, s64 depth, bool top)
 {
 	struct kt_compiler *cc = t->cc;
-	const char *key = kt_cc_printf(cc, "%s %s", t->tap->site->name, path->key);
+	const char *key = kt_cc_printf(cc, "%s %s", t->hook->site->name, path->key);
 	const char *shape = cc->plan ? find_shape(t, path) : kt_memo_get(cc, "shape", key) ?: "d";
 	const char *separator = "{", *member;
 	char kind = *shape;
@@ -145,16 +145,16 @@ static void add_pretty(struct template *t, const struct kt_path *path, s64 depth
 static const char *list_names(struct template *t, const char *list)
 {
 	struct kt_compiler *cc = t->cc;
-	const char *key = kt_cc_printf(cc, "%s %s", t->tap->site->name, list), *names = "";
-	kt_tap_variables variables = { 0 };
+	const char *key = kt_cc_printf(cc, "%s %s", t->hook->site->name, list), *names = "";
+	kt_hook_variables variables = { 0 };
 
 	if (!cc->plan && kt_memo_get(cc, "names", key))
 		return kt_memo_get(cc, "names", key);
 	if (kt_streq(list, "$return")) {
 		if (find(t, kt_path_variable(cc, "return", false)))
 			names = "return";
-	} else if (!kt_streq(list, "$locals") && t->tap->ops->variables) {
-		t->tap->ops->variables(cc, t->tap, false, &variables);
+	} else if (!kt_streq(list, "$locals") && t->hook->ops->variables) {
+		t->hook->ops->variables(cc, t->hook, false, &variables);
 	}
 	kt_vec_for_each(&variables, variable)
 		names = kt_cc_printf(cc, "%s%s" KT_MEMO_SEPARATOR, names, variable->name);
@@ -165,11 +165,11 @@ static const char *list_names(struct template *t, const char *list)
 static void add_list(struct template *t, const char *list, s64 depth)
 {
 	const char *names = list_names(t, list), *name;
-	const struct kt_tap_ops *ops = t->tap->ops;
+	const struct kt_hook_ops *ops = t->hook->ops;
 
 	while ((name = kt_memo_item(t->cc, &names))) {
 		const struct kt_path *path = kt_path_variable(
-			t->cc, name, ops->is_string && ops->is_string(t->cc, t->tap, name));
+			t->cc, name, ops->is_string && ops->is_string(t->cc, t->hook, name));
 
 		add_text(t, kt_cc_printf(t->cc, "%s%s=", t->reading->parts.len ? " " : "", name));
 		if (depth)
@@ -179,10 +179,10 @@ static void add_list(struct template *t, const char *list, s64 depth)
 	}
 }
 
-int kt_template_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+int kt_template_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	const struct kt_path *path = kt_path_plain(reading->path);
-	struct template t = { cc, tap, reading, path != reading->path };
+	struct template t = { cc, hook, reading, path != reading->path };
 	s64 depth = path->step == KT_STEP_PRETTY ? path->number : 0;
 	struct kt_reading *plain;
 	int rc;
@@ -196,7 +196,7 @@ int kt_template_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_readi
 		add_list(&t, path->text, depth);
 		return 0;
 	}
-	rc = cc->plan ? kt_tap_find(cc, tap, path, &plain) : 0;
+	rc = cc->plan ? kt_hook_find(cc, hook, path, &plain) : 0;
 	if (!rc)
 		add_pretty(&t, path, depth, true);
 	return rc;

@@ -75,13 +75,13 @@ int kt_read_tgid_of_field(struct kt_call *call, struct kt_reading *reading)
 static int read_value(struct kt_call *call)
 {
 	const struct kt_path *path = call->node->data;
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 	struct kt_reading *reading;
 	int rc;
 
-	if (unlikely(!tap || path->id >= tap->readings.len || !tap->readings.items[path->id]))
+	if (unlikely(!hook || path->id >= hook->readings.len || !hook->readings.items[path->id]))
 		return kt_vm_error(call->vm, "%s has no value here", path->key);
-	reading = tap->readings.items[path->id];
+	reading = hook->readings.items[path->id];
 	rc = reading->read(call, reading);
 	if (likely(rc != KT_UNREADABLE))
 		return rc;

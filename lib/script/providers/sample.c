@@ -44,17 +44,17 @@ static const struct {
 	  { "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES } },
 };
 
-static int sample_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static int sample_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
-	(void)tap;
+	(void)hook;
 	return kt_mistake(cc->err, "a sample has no %s; see addr(), uaddr() and backtrace()",
 			  reading->path->root->key);
 }
 
 /* Probes that are written alike share a sampler. */
-static int sample_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
+static int sample_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
 {
-	const char *index = kt_memo_get(cc, "sampler", tap->site->name);
+	const char *index = kt_memo_get(cc, "sampler", hook->site->name);
 	struct kt_plan_sampler *sampler;
 
 	(void)filter;
@@ -62,20 +62,20 @@ static int sample_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *f
 		return kt_memo_missing(cc, "the samples of this probe");
 	if (!index) {
 		index = kt_cc_printf(cc, "%zu", cc->plan->samplers.len);
-		if (kt_vec_push(&cc->plan->samplers, *tap->sampling))
+		if (kt_vec_push(&cc->plan->samplers, *hook->sampling))
 			return kt_nomem(cc->err);
-		kt_memo_put(cc, "sampler", tap->site->name, index);
+		kt_memo_put(cc, "sampler", hook->site->name, index);
 	}
-	tap->sampler = (int)strtol(index, NULL, 10);
+	hook->sampler = (int)strtol(index, NULL, 10);
 	if (cc->plan) {
-		sampler = &cc->plan->samplers.items[tap->sampler];
-		sampler->stack |= (tap->needs & KT_NEEDS_STACK) != 0;
-		sampler->ustack |= (tap->needs & KT_NEEDS_USTACK) != 0;
+		sampler = &cc->plan->samplers.items[hook->sampler];
+		sampler->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
+		sampler->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
 	}
 	return 0;
 }
 
-static const struct kt_tap_ops sample_ops = { KT_CLASS_OTHER, sample_find, .plan = sample_plan };
+static const struct kt_hook_ops sample_ops = { KT_CLASS_OTHER, sample_find, .plan = sample_plan };
 
 static int find_counter(struct kt_compiler *cc, const struct kt_point *point,
 			struct kt_plan_sampler *sampler)
@@ -101,7 +101,7 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 	struct kt_plan_sampler *sampler = kt_cc_new(cc, struct kt_plan_sampler);
 	const struct kt_node *rate = kt_vec_last(&point->parts)->arg;
 	struct kt_point plain = { point->parts };
-	struct kt_tap *tap;
+	struct kt_hook *hook;
 	int rc = 0;
 
 	*sampler = counters[0].sampler;
@@ -116,11 +116,11 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 	else
 		sampler->period = rate ? (u64)rate->number : DEFAULT_PERIOD;
 	sampler->idle = true;
-	tap = kt_tap_add(cc, sites, provider, kt_point_text(cc, &plain));
-	tap->sampling = sampler;
-	tap->spot = kt_spot_get(cc, KT_OWN_SYSTEM ":sample");
-	tap->spot->system = KT_OWN_SYSTEM;
-	tap->spot->name = "sample";
+	hook = kt_hook_add(cc, sites, provider, kt_point_text(cc, &plain));
+	hook->sampling = sampler;
+	hook->location = kt_location_get(cc, KT_OWN_SYSTEM ":sample");
+	hook->location->system = KT_OWN_SYSTEM;
+	hook->location->name = "sample";
 	return 0;
 }
 

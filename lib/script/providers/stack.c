@@ -46,7 +46,8 @@ static struct kt_stack stack_of(const struct kt_call *call)
 
 static struct kt_buf *begin_text(struct kt_call *call)
 {
-	struct kt_buf *text = &((struct kt_tapset *)kt_vm_compiler(call->vm)->sites)->scratch;
+	struct kt_buf *text =
+		&((struct kt_provider_state *)kt_vm_compiler(call->vm)->sites)->scratch;
 
 	if (variant(call) & PRINT)
 		return kt_vm_output(call->vm);
@@ -228,10 +229,10 @@ static u64 field_of(const struct kt_record *rec, const char *name)
 
 static bool in_user_mode(const struct kt_call *call)
 {
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
-	return tap && (tap->sampling ? field_of(call->ctx->rec, "user") != 0 :
-				       tap->ops->class == KT_CLASS_UPROBE);
+	return hook && (hook->sampling ? field_of(call->ctx->rec, "user") != 0 :
+					 hook->ops->class == KT_CLASS_UPROBE);
 }
 
 static int user_mode(struct kt_call *call)
@@ -241,13 +242,13 @@ static int user_mode(struct kt_call *call)
 
 static int address(struct kt_call *call)
 {
-	const struct kt_tap *tap = kt_tap_of(call->ctx->site);
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
-	if (!tap || in_user_mode(call) != (variant(call) == USER))
+	if (!hook || in_user_mode(call) != (variant(call) == USER))
 		return 0;
-	return kt_return_long(call, (s64)field_of(call->ctx->rec, tap->sampling	 ? "ip" :
-								  tap->is_return ? "__probe_func" :
-										   "__probe_ip"));
+	return kt_return_long(call, (s64)field_of(call->ctx->rec, hook->sampling  ? "ip" :
+								  hook->is_return ? "__probe_func" :
+										    "__probe_ip"));
 }
 
 #define KSYMS KT_NEEDS_KALLSYMS

@@ -189,19 +189,19 @@ static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
 	return 0;
 }
 
-static int syscall_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static int syscall_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	const struct kt_path *path = kt_reading_narrow(reading, reading->path);
 
 	for (size_t i = 0; !path->parent && i < ARRAY_SIZE(specials); i++) {
 		if (kt_streq(path->text, specials[i].name) &&
-		    (tap->is_return || !specials[i].at_return)) {
+		    (hook->is_return || !specials[i].at_return)) {
 			reading->read = specials[i].read;
 			reading->needs = specials[i].needs;
 			return 0;
 		}
 	}
-	return find_argument(cc, tap->call, path, reading);
+	return find_argument(cc, hook->call, path, reading);
 }
 
 static const char *c_type(unsigned int kind)
@@ -215,25 +215,25 @@ static const char *c_type(unsigned int kind)
 	return kt_arg_is_signed(kind) ? "long" : "unsigned long";
 }
 
-static void syscall_variables(struct kt_compiler *cc, struct kt_tap *tap, bool all,
-			      kt_tap_variables *list)
+static void syscall_variables(struct kt_compiler *cc, struct kt_hook *hook, bool all,
+			      kt_hook_variables *list)
 {
-	const struct kt_syscall *call = tap->call;
+	const struct kt_syscall *call = hook->call;
 
-	if (all && tap->is_return)
-		kt_list_push(cc, list, (struct kt_tap_variable){ "return", "long" });
+	if (all && hook->is_return)
+		kt_list_push(cc, list, (struct kt_hook_variable){ "return", "long" });
 	for (unsigned int i = 0; call && i < kt_syscall_nr_args(call); i++)
-		kt_list_push(
-			cc, list,
-			(struct kt_tap_variable){ call->args[i].name, c_type(call->args[i].kind) });
+		kt_list_push(cc, list,
+			     (struct kt_hook_variable){ call->args[i].name,
+							c_type(call->args[i].kind) });
 	for (unsigned int i = 0; !call && i < KT_SYSCALL_ARGS; i++)
 		kt_list_push(cc, list,
-			     (struct kt_tap_variable){ kt_cc_printf(cc, "arg%u", i + 1), "long" });
+			     (struct kt_hook_variable){ kt_cc_printf(cc, "arg%u", i + 1), "long" });
 }
 
-static int syscall_twin(struct kt_compiler *cc, struct kt_tap *tap, struct kt_tap *entry)
+static int syscall_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry)
 {
-	(void)cc, (void)tap, (void)entry;
+	(void)cc, (void)hook, (void)entry;
 	return 0;
 }
 
@@ -245,27 +245,27 @@ static void want(struct kt_syscall_set *set, const struct kt_syscall *call)
 		set->all = true;
 }
 
-static int syscall_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
+static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
 {
-	struct kt_syscall_request *request = &kt_tapset(cc)->syscalls;
+	struct kt_syscall_request *request = &kt_provider_state(cc)->syscalls;
 
 	(void)filter;
-	if (tap->anywhere)
+	if (hook->anywhere)
 		return kt_mistake(cc->err, "a system call is always its own task's, so "
 					   "ignore_target() does not apply; use -a to trace all");
-	kt_tapset(cc)->has_syscalls = true;
-	if (tap->is_return)
-		want(&request->returns, tap->call);
-	if (!tap->is_return || (tap->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
-		want(&request->entries, tap->call);
-	if (tap->needs & KT_NEEDS_STRINGS)
-		want(&request->strings, tap->call);
-	request->stack |= (tap->needs & KT_NEEDS_STACK) != 0;
-	request->ustack |= (tap->needs & KT_NEEDS_USTACK) != 0;
+	kt_provider_state(cc)->has_syscalls = true;
+	if (hook->is_return)
+		want(&request->returns, hook->call);
+	if (!hook->is_return || (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
+		want(&request->entries, hook->call);
+	if (hook->needs & KT_NEEDS_STRINGS)
+		want(&request->strings, hook->call);
+	request->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
+	request->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
 	return 0;
 }
 
-static const struct kt_tap_ops syscall_ops = {
+static const struct kt_hook_ops syscall_ops = {
 	KT_CLASS_SYSCALL, syscall_find, NULL, syscall_variables, syscall_twin, syscall_plan,
 };
 
@@ -285,24 +285,24 @@ static const char *argument_field(struct kt_compiler *cc, const struct kt_syscal
 	return NULL;
 }
 
-bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_tap *tap,
+bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			     const struct kt_reading *reading, struct kt_kernel_value *value)
 {
 	value->size = reading->bits ? reading->bits / 8 : 8;
 	value->is_signed = reading->is_signed || !reading->bits;
-	if (reading->read == read_number && tap->call) {
-		value->number = kt_syscall_nr(tap->call, kt_syscall_abi_native());
+	if (reading->read == read_number && hook->call) {
+		value->number = kt_syscall_nr(hook->call, kt_syscall_abi_native());
 		return true;
 	}
-	if (reading->read == read_name && tap->call) {
-		value->text = tap->call->name;
+	if (reading->read == read_name && hook->call) {
+		value->text = hook->call->name;
 	} else if (reading->read == read_result) {
 		value->field = "ret";
 	} else if (reading->read == read_number) {
 		value->field = "id";
-	} else if (reading->read == read_argument && tap->call) {
-		value->field = argument_field(cc, tap->call, reading->number);
-		value->at_entry = tap->is_return;
+	} else if (reading->read == read_argument && hook->call) {
+		value->field = argument_field(cc, hook->call, reading->number);
+		value->at_entry = hook->is_return;
 	}
 	return value->text || value->field;
 }
@@ -360,15 +360,15 @@ static void add_site(struct kt_compiler *cc, const struct kt_provider *provider,
 		     const struct kt_syscall *call)
 {
 	bool is_return = provider->variant & RETURN;
-	struct kt_tap *tap =
-		kt_tap_add(cc, sites, provider,
-			   kt_cc_printf(cc, "syscall%s%s%s", call ? "." : "_",
-					call ? call->name : "any", is_return ? ".return" : ""));
+	struct kt_hook *hook =
+		kt_hook_add(cc, sites, provider,
+			    kt_cc_printf(cc, "syscall%s%s%s", call ? "." : "_",
+					 call ? call->name : "any", is_return ? ".return" : ""));
 
-	tap->call = call;
-	tap->is_return = is_return;
-	tap->function = call ? kt_cc_printf(cc, "sys_%s", call->name) : "";
-	tap->site->prologue = prologue(cc, call, is_return);
+	hook->call = call;
+	hook->is_return = is_return;
+	hook->function = call ? kt_cc_printf(cc, "sys_%s", call->name) : "";
+	hook->site->prologue = prologue(cc, call, is_return);
 }
 
 /* Calls of other machines, which portable scripts name. Like SystemTap, take them as silent. */
@@ -416,7 +416,7 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 static void warn_successors(struct kt_compiler *cc, const struct kt_site *site,
 			    struct kt_syscall_set *probed)
 {
-	const struct kt_syscall *call = kt_tap_of(site)->call;
+	const struct kt_syscall *call = kt_hook_of(site)->call;
 	const char *all = kt_syscall_successors(call);
 	const struct kt_syscall *usual =
 		all ? kt_syscall_by_name(kt_cc_dup(cc, all, strcspn(all, ","))) : NULL;
@@ -438,8 +438,8 @@ void kt_syscall_warn_successors(struct kt_compiler *cc)
 				continue;
 			kt_vec_for_each(&(*handler)->sites, site) {
 				if (!pass)
-					want(&probed, kt_tap_of(*site)->call);
-				else if (kt_tap_of(*site)->call)
+					want(&probed, kt_hook_of(*site)->call);
+				else if (kt_hook_of(*site)->call)
 					warn_successors(cc, *site, &probed);
 			}
 		}

@@ -48,21 +48,21 @@ static const char *const text_strings[] = {
 	"*comm", "*name", "rwbs", "cmd", "action", "*path", "interp", "buf", "func", "function",
 };
 
-const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_tap *tap)
+const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_hook *hook)
 {
-	const struct kt_spot *spot = tap->spot;
+	const struct kt_location *location = hook->location;
 	const struct kt_event *event = NULL;
 
 	if (cc->plan)
-		kt_tracefs_event(cc->plan->fs, spot->system, spot->name, &event, NULL);
+		kt_tracefs_event(cc->plan->fs, location->system, location->name, &event, NULL);
 	else
-		event = kt_schema_find(&cc->trace->schema, spot->system, spot->name);
+		event = kt_schema_find(&cc->trace->schema, location->system, location->name);
 	return event && event->format ? event : NULL;
 }
 
-static bool tracepoint_is_string(struct kt_compiler *cc, struct kt_tap *tap, const char *name)
+static bool tracepoint_is_string(struct kt_compiler *cc, struct kt_hook *hook, const char *name)
 {
-	const struct kt_event *event = kt_tracepoint_format(cc, tap);
+	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	const struct kt_field *field = event ? kt_event_field(event, name) : NULL;
 
 	for (size_t i = 0; !event && i < ARRAY_SIZE(text_strings); i++)
@@ -79,7 +79,7 @@ static const char *task_field(struct kt_compiler *cc, const char *event, const s
 	if (!members)
 		return NULL;
 	*is_tgid = kt_streq(members, "->tgid");
-	if (*is_tgid || (!*members && kt_tapset(cc)->task_handles))
+	if (*is_tgid || (!*members && kt_provider_state(cc)->task_handles))
 		members = "->pid";
 	if (!kt_streq(members, "->pid") && !kt_streq(members, "->comm") &&
 	    !kt_streq(members, "->prio"))
@@ -107,9 +107,9 @@ static const char *copied_field(struct kt_compiler *cc, const char *event,
 	return NULL;
 }
 
-static bool find_in_record(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static bool find_in_record(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
-	const struct kt_event *event = kt_tracepoint_format(cc, tap);
+	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	const struct kt_path *path = reading->path;
 	enum kt_type type = path->is_string ? KT_TYPE_STRING : KT_TYPE_INT;
 	const struct kt_field *field;
@@ -118,8 +118,8 @@ static bool find_in_record(struct kt_compiler *cc, struct kt_tap *tap, struct kt
 
 	if (path->is_string && path->parent)
 		path = path->parent;
-	name = task_field(cc, tap->spot->name, path, &is_tgid) ?:
-		       copied_field(cc, tap->spot->name, path);
+	name = task_field(cc, hook->location->name, path, &is_tgid) ?:
+		       copied_field(cc, hook->location->name, path);
 	if (!name && path->step == KT_STEP_INDEX && path->number >= 0 && path->number < INT32_MAX) {
 		reading->item = path->number + 1;
 		type = KT_TYPE_ARRAY;
@@ -136,37 +136,38 @@ static bool find_in_record(struct kt_compiler *cc, struct kt_tap *tap, struct kt
 	return true;
 }
 
-static int arguments(struct kt_compiler *cc, const struct kt_tap *tap, struct kt_members *params)
+static int arguments(struct kt_compiler *cc, const struct kt_hook *hook, struct kt_members *params)
 {
 	struct kt_signature signature;
 	struct kt_btf *btf;
 	int rc = kt_plan_btf(cc->plan, &btf, NULL);
 
-	rc = rc ?: kt_btf_tracepoint(btf, tap->spot->name, &signature);
+	rc = rc ?: kt_btf_tracepoint(btf, hook->location->name, &signature);
 	*params = rc ? (struct kt_members){ 0 } : signature.params;
 	return rc;
 }
 
-static int find_companion(struct kt_compiler *cc, const struct kt_tap *tap, struct kt_spot **spot)
+static int find_companion(struct kt_compiler *cc, const struct kt_hook *hook,
+			  struct kt_location **location)
 {
-	const char *function = kt_cc_printf(cc, "__traceiter_%s", tap->spot->name);
+	const char *function = kt_cc_printf(cc, "__traceiter_%s", hook->location->name);
 	kt_probe_sites found = { 0 };
 	int rc;
 
-	*spot = kt_spot_get(cc, function);
-	if ((*spot)->probe)
+	*location = kt_location_get(cc, function);
+	if ((*location)->probe)
 		return 0;
 	rc = kt_sites_kernel(cc->plan, NULL, function, false, &found, cc->err);
 	if (!rc)
-		(*spot)->probe = found.items[0];
+		(*location)->probe = found.items[0];
 	kt_vec_fini(&found);
 	return rc;
 }
 
-static int no_variable(struct kt_compiler *cc, const struct kt_tap *tap, const struct kt_path *path,
-		       const struct kt_members *params)
+static int no_variable(struct kt_compiler *cc, const struct kt_hook *hook,
+		       const struct kt_path *path, const struct kt_members *params)
 {
-	const struct kt_event *event = kt_tracepoint_format(cc, tap);
+	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	const struct kt_field *field = event ? kt_event_field(event, path->root->text) : NULL;
 
 	if (field && field->type == KT_TYPE_ARRAY)
@@ -182,36 +183,37 @@ static int no_variable(struct kt_compiler *cc, const struct kt_tap *tap, const s
 	return -EINVAL;
 }
 
-static int find_in_arguments(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static int find_in_arguments(struct kt_compiler *cc, struct kt_hook *hook,
+			     struct kt_reading *reading)
 {
 	const struct kt_path *path = reading->path;
 	struct kt_members params;
 	struct kt_fetch fetch;
-	struct kt_spot *spot;
+	struct kt_location *location;
 	size_t i = 0;
 	int rc;
 
-	arguments(cc, tap, &params);
+	arguments(cc, hook, &params);
 	while (i < params.len && !kt_streq(params.items[i].name, path->root->text) &&
 	       !kt_streq(kt_cc_printf(cc, "arg%zu", i + 1), path->root->text))
 		i++;
 	if (i == params.len)
-		return no_variable(cc, tap, path, &params);
+		return no_variable(cc, hook, path, &params);
 	rc = kt_feature_require(cc->plan->fs, KT_FEATURE_KPROBES,
 				kt_cc_printf(cc, "%s is not in the record, so it", path->key),
 				cc->err);
-	rc = rc ?: find_companion(cc, tap, &spot);
+	rc = rc ?: find_companion(cc, hook, &location);
 	/* The function's first argument is the callback's data. */
 	if (!rc)
-		rc = kt_site_variable(cc->plan, spot->probe, kt_cc_printf(cc, "arg%zu", i + 2),
+		rc = kt_site_variable(cc->plan, location->probe, kt_cc_printf(cc, "arg%zu", i + 2),
 				      &fetch, cc->err);
 	if (rc)
 		return rc;
 	fetch.type = params.items[i].type;
-	return kt_reading_fetch(cc, reading, spot, &fetch);
+	return kt_reading_fetch(cc, reading, location, &fetch);
 }
 
-static int tracepoint_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt_reading *reading)
+static int tracepoint_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	struct kt_reading raw = { reading->path };
 	bool found;
@@ -219,28 +221,28 @@ static int tracepoint_find(struct kt_compiler *cc, struct kt_tap *tap, struct kt
 
 	if (kt_streq(reading->path->root->text, "$name")) {
 		reading->read = kt_read_constant;
-		reading->text = tap->spot->name;
+		reading->text = hook->location->name;
 		return 0;
 	}
-	found = find_in_record(cc, tap, reading);
+	found = find_in_record(cc, hook, reading);
 	/* With a target, the process table does not know the other tasks' groups. */
-	if (found && !(reading->read == kt_read_tgid_of_field && kt_tapset(cc)->scoped))
+	if (found && !(reading->read == kt_read_tgid_of_field && kt_provider_state(cc)->scoped))
 		return 0;
-	rc = cc->plan ? find_in_arguments(cc, tap, &raw) : kt_reading_recall(cc, tap, &raw);
+	rc = cc->plan ? find_in_arguments(cc, hook, &raw) : kt_reading_recall(cc, hook, &raw);
 	if (!rc)
 		*reading = raw;
 	if (rc && !found && !cc->plan && !reading->path->parent) {
-		no_variable(cc, tap, reading->path, &(struct kt_members){ 0 });
+		no_variable(cc, hook, reading->path, &(struct kt_members){ 0 });
 		kt_err_append(cc->err,
 			      "\nits arguments are only in a recording made with --script");
 	}
 	return found ? 0 : rc;
 }
 
-static void tracepoint_variables(struct kt_compiler *cc, struct kt_tap *tap, bool all,
-				 kt_tap_variables *list)
+static void tracepoint_variables(struct kt_compiler *cc, struct kt_hook *hook, bool all,
+				 kt_hook_variables *list)
 {
-	const struct kt_event *event = kt_tracepoint_format(cc, tap);
+	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	struct kt_members params;
 
 	if (!event)
@@ -248,22 +250,22 @@ static void tracepoint_variables(struct kt_compiler *cc, struct kt_tap *tap, boo
 	kt_vec_for_each(&event->fields, it)
 		if (!(*it)->is_common && (all || (*it)->type != KT_TYPE_ARRAY))
 			kt_list_push(cc, list,
-				     (struct kt_tap_variable){ (*it)->name, (*it)->c_type });
+				     (struct kt_hook_variable){ (*it)->name, (*it)->c_type });
 	if (!all || !cc->plan || !kt_feature(cc->plan->fs, KT_FEATURE_KPROBES))
 		return;
-	arguments(cc, tap, &params);
+	arguments(cc, hook, &params);
 	for (size_t i = 0; i < params.len; i++)
 		if (!kt_event_field(event, params.items[i].name))
 			kt_list_push(cc, list,
-				     (struct kt_tap_variable){ params.items[i].name,
-							       params.items[i].type->name });
+				     (struct kt_hook_variable){ params.items[i].name,
+								params.items[i].type->name });
 }
 
 /*
  * A tracepoint with one callback calls it directly, and not through __traceiter_NAME. So it gets
  * both tracefs's and perf's: whichever does not carry its records is there to yield nothing.
  */
-static int hold_by_perf(struct kt_compiler *cc, const struct kt_spot *traced)
+static int hold_by_perf(struct kt_compiler *cc, const struct kt_location *traced)
 {
 	struct kt_plan_sampler silent = {
 		.label = traced->key,
@@ -275,7 +277,7 @@ static int hold_by_perf(struct kt_compiler *cc, const struct kt_spot *traced)
 	return kt_vec_push(&cc->plan->samplers, silent) ? kt_nomem(cc->err) : 0;
 }
 
-static int hold_by_tracefs(struct kt_compiler *cc, const struct kt_spot *traced)
+static int hold_by_tracefs(struct kt_compiler *cc, const struct kt_location *traced)
 {
 	const char *name = kt_cc_printf(cc, "hold_%s", traced->name);
 	const char *place = kt_cc_printf(cc, "%s.%s", traced->system, traced->name);
@@ -285,40 +287,41 @@ static int hold_by_tracefs(struct kt_compiler *cc, const struct kt_spot *traced)
 	return rc ?: kt_plan_stream(cc->plan, silent, "common_pid < 0", cc->err);
 }
 
-static int plan_companion(struct kt_compiler *cc, struct kt_tap *tap)
+static int plan_companion(struct kt_compiler *cc, struct kt_hook *hook)
 {
-	const struct kt_spot *traced = tap->spot;
-	struct kt_spot *spot = tap->companion;
-	struct kt_tap bare = { .anywhere = tap->anywhere };
-	bool first = !spot->name, by_perf = false;
-	int rc = kt_spot_plan(cc, spot);
+	const struct kt_location *traced = hook->location;
+	struct kt_location *location = hook->companion;
+	struct kt_hook bare = { .anywhere = hook->anywhere };
+	bool first = !location->name, by_perf = false;
+	int rc = kt_location_plan(cc, location);
 
 	if (rc || !cc->plan)
 		return rc;
 	/* Switches and wake-ups get past a pid filter when either of their tasks does. */
 	if (kt_streq(traced->name, "sched_switch") || kt_starts_with(traced->name, "sched_wak"))
-		bare.anywhere = spot->event->with_own = true;
-	rc = kt_spot_stream(cc, spot, &bare, NULL);
+		bare.anywhere = location->event->with_own = true;
+	rc = kt_location_stream(cc, location, &bare, NULL);
 	if (rc || !first)
 		return rc;
-	kt_vec_for_each(&kt_tapset(cc)->taps, other)
-		by_perf |= (*other)->spot == traced && ((*other)->needs & KT_NEEDS_USTACK);
+	kt_vec_for_each(&kt_provider_state(cc)->hooks, other)
+		by_perf |= (*other)->location == traced && ((*other)->needs & KT_NEEDS_USTACK);
 	return by_perf ? hold_by_tracefs(cc, traced) : hold_by_perf(cc, traced);
 }
 
-static int tracepoint_plan(struct kt_compiler *cc, struct kt_tap *tap, const char *filter)
+static int tracepoint_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
 {
-	struct kt_spot *spot = tap->spot;
+	struct kt_location *location = hook->location;
 	int rc = 0;
 
 	if (cc->plan)
-		rc = kt_plan_event(cc->plan, spot->system, spot->name, &spot->event, cc->err);
-	if (!rc && tap->companion)
-		rc = plan_companion(cc, tap);
-	return rc ?: kt_spot_stream(cc, spot, tap, filter);
+		rc = kt_plan_event(cc->plan, location->system, location->name, &location->event,
+				   cc->err);
+	if (!rc && hook->companion)
+		rc = plan_companion(cc, hook);
+	return rc ?: kt_location_stream(cc, location, hook, filter);
 }
 
-static const struct kt_tap_ops tracepoint_ops = {
+static const struct kt_hook_ops tracepoint_ops = {
 	KT_CLASS_TRACEPOINT, tracepoint_find, tracepoint_is_string, tracepoint_variables, NULL,
 	tracepoint_plan,
 };
@@ -327,12 +330,12 @@ static void add_site(struct kt_compiler *cc, const struct kt_provider *provider,
 		     const char *system, const char *name)
 {
 	const char *full = system ? kt_cc_printf(cc, "%s:%s", system, name) : name;
-	struct kt_tap *tap =
-		kt_tap_add(cc, sites, provider, kt_cc_printf(cc, "kernel.trace(\"%s\")", full));
+	struct kt_hook *hook =
+		kt_hook_add(cc, sites, provider, kt_cc_printf(cc, "kernel.trace(\"%s\")", full));
 
-	tap->spot = kt_spot_get(cc, full);
-	tap->spot->system = system;
-	tap->spot->name = tap->function = name;
+	hook->location = kt_location_get(cc, full);
+	hook->location->system = system;
+	hook->location->name = hook->function = name;
 }
 
 /* A bare glob means the kernel's tracepoints, not every event that tracefs has. */

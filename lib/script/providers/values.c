@@ -3,55 +3,55 @@
 
 struct kt_site_info kt_site_info(const struct kt_site *site)
 {
-	const struct kt_tap *tap = kt_tap_of(site);
+	const struct kt_hook *hook = kt_hook_of(site);
 	struct kt_site_info info = { KT_CLASS_OTHER };
 
-	if (!tap)
+	if (!hook)
 		return info;
-	info = (struct kt_site_info){ tap->ops->class, tap->is_return, tap->anywhere,
-				      tap->spot ? tap->spot->probe : NULL, tap->call };
-	if (info.class == KT_CLASS_TRACEPOINT && tap->spot) {
-		info.system = tap->spot->system;
-		info.name = tap->spot->name;
+	info = (struct kt_site_info){ hook->ops->class, hook->is_return, hook->anywhere,
+				      hook->location ? hook->location->probe : NULL, hook->call };
+	if (info.class == KT_CLASS_TRACEPOINT && hook->location) {
+		info.system = hook->location->system;
+		info.name = hook->location->name;
 	}
 	return info;
 }
 
-static bool probe_name(const struct kt_tap *tap, const struct kt_node *node,
+static bool probe_name(const struct kt_hook *hook, const struct kt_node *node,
 		       struct kt_kernel_value *value)
 {
 	if (node->kind != KT_N_CALL || !node->builtin)
 		return false;
 	if (kt_builtin_is(node->builtin, "pp"))
-		value->text = tap->site->name;
+		value->text = hook->site->name;
 	else if (kt_builtin_is(node->builtin, "pn"))
-		value->text = tap->site->alias ?: tap->site->name;
+		value->text = hook->site->alias ?: hook->site->name;
 	else if (kt_builtin_is(node->builtin, "ppfunc") ||
 		 kt_builtin_is(node->builtin, "probefunc"))
-		value->text = tap->function;
+		value->text = hook->function;
 	value->is_string = true;
 	return value->text;
 }
 
-static bool fetched_value(struct kt_compiler *cc, const struct kt_tap *tap,
+static bool fetched_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			  const struct kt_reading *reading, struct kt_kernel_value *value)
 {
 	const struct kt_fetch *fetch = reading->fetch;
 
-	if (tap->ops->class == KT_CLASS_TRACEPOINT || reading->number || reading->bits ||
+	if (hook->ops->class == KT_CLASS_TRACEPOINT || reading->number || reading->bits ||
 	    (fetch->bits && !value->is_string) || kt_reading_fetch_text(cc, reading, &value->fetch))
 		return false;
 	value->size = fetch->is_address ? 8 : (u32)fetch->type->size;
 	value->is_signed = !fetch->is_address && fetch->type->is_signed;
 	value->may_fault = kt_reading_may_fault(reading) || value->is_string;
-	value->at_entry = reading->spot != tap->spot;
+	value->at_entry = reading->location != hook->location;
 	return true;
 }
 
-static bool field_value(struct kt_compiler *cc, const struct kt_tap *tap,
+static bool field_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			const struct kt_reading *reading, struct kt_kernel_value *value)
 {
-	const struct kt_event *event = kt_tracepoint_format(cc, tap);
+	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	const struct kt_field *field = event ? kt_event_field(event, reading->field.name) : NULL;
 
 	if (!field || reading->item)
@@ -65,15 +65,15 @@ static bool field_value(struct kt_compiler *cc, const struct kt_tap *tap,
 bool kt_site_kernel_value(struct kt_compiler *cc, const struct kt_site *site,
 			  const struct kt_node *node, struct kt_kernel_value *value)
 {
-	struct kt_tap *tap = kt_tap_of(site);
+	struct kt_hook *hook = kt_hook_of(site);
 	struct kt_reading *reading;
 
 	*value = (struct kt_kernel_value){ .size = 8, .is_signed = true };
-	if (!tap || !cc->plan)
+	if (!hook || !cc->plan)
 		return false;
 	if (!kt_node_is_value(node))
-		return probe_name(tap, node, value);
-	if (kt_tap_find(cc, tap, node->data, &reading) || reading->caveat)
+		return probe_name(hook, node, value);
+	if (kt_hook_find(cc, hook, node->data, &reading) || reading->caveat)
 		return false;
 	value->is_string = reading->path->is_string;
 	if (reading->read == kt_read_constant) {
@@ -81,42 +81,42 @@ bool kt_site_kernel_value(struct kt_compiler *cc, const struct kt_site *site,
 		value->number = reading->number;
 		return true;
 	}
-	if (tap->ops->class == KT_CLASS_SYSCALL)
-		return kt_syscall_kernel_value(cc, tap, reading, value);
+	if (hook->ops->class == KT_CLASS_SYSCALL)
+		return kt_syscall_kernel_value(cc, hook, reading, value);
 	if (reading->read != kt_read_field)
 		return false;
-	return reading->fetch ? fetched_value(cc, tap, reading, value) :
-				field_value(cc, tap, reading, value);
+	return reading->fetch ? fetched_value(cc, hook, reading, value) :
+				field_value(cc, hook, reading, value);
 }
 
 int kt_site_plan_event(struct kt_compiler *cc, const struct kt_site *site, bool entry,
 		       const char *args, struct kt_plan_event **event)
 {
-	struct kt_tap *tap = kt_tap_of(site);
-	bool is_return = tap->is_return && !entry;
-	struct kt_spot *spot = tap->spot;
+	struct kt_hook *hook = kt_hook_of(site);
+	bool is_return = hook->is_return && !entry;
+	struct kt_location *location = hook->location;
 	int rc = 0;
 
 	*event = NULL;
-	if (tap->call)
-		return kt_plan_syscall_event(cc->plan, tap->call, is_return, event, cc->err);
-	if (!spot)
+	if (hook->call)
+		return kt_plan_syscall_event(cc->plan, hook->call, is_return, event, cc->err);
+	if (!location)
 		return kt_plan_event(cc->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter",
 				     event, cc->err);
-	if (!spot->probe)
-		return kt_plan_event(cc->plan, spot->system, spot->name, event, cc->err);
-	if (is_return != tap->is_return)
-		rc = kt_function_entry_spot(cc, tap, &spot);
-	return rc ?: kt_plan_site(cc->plan, spot->probe, args, event, cc->err);
+	if (!location->probe)
+		return kt_plan_event(cc->plan, location->system, location->name, event, cc->err);
+	if (is_return != hook->is_return)
+		rc = kt_function_entry_location(cc, hook, &location);
+	return rc ?: kt_plan_site(cc->plan, location->probe, args, event, cc->err);
 }
 
 void kt_site_list_variables(struct kt_compiler *cc, const struct kt_site *site, struct kt_buf *out)
 {
-	struct kt_tap *tap = kt_tap_of(site);
-	kt_tap_variables variables = { 0 };
+	struct kt_hook *hook = kt_hook_of(site);
+	kt_hook_variables variables = { 0 };
 
-	if (tap && tap->ops->variables)
-		tap->ops->variables(cc, tap, true, &variables);
+	if (hook && hook->ops->variables)
+		hook->ops->variables(cc, hook, true, &variables);
 	kt_vec_for_each(&variables, variable)
 		kt_buf_printf(out, " $%s:%s", variable->name, variable->type);
 }

@@ -7,10 +7,10 @@
 
 typedef const struct kt_field *const *fields_t;
 
-struct kt_teacher {
+struct kt_updater {
 	const char *system, *name;
 	int (*learn)(struct kt_procs *procs, const struct kt_record *rec, fields_t fields);
-	const char *fields[KT_LESSON_FIELDS]; /* any of them may be missing */
+	const char *fields[KT_UPDATE_FIELDS]; /* any of them may be missing */
 };
 
 static u64 number(const struct kt_field *field, const struct kt_record *rec)
@@ -166,7 +166,7 @@ static int learn_mmap(struct kt_procs *procs, const struct kt_record *rec, field
 	return task ? kt_procs_map(procs, task, &mapping) : -ENOMEM;
 }
 
-static const struct kt_teacher teachers[] = {
+static const struct kt_updater updaters[] = {
 	{ "sched",
 	  "sched_switch",
 	  learn_switch,
@@ -187,40 +187,40 @@ static const struct kt_teacher teachers[] = {
 	  { "pid", "start", "end", "offset", "inode", "major", "minor", "path" } },
 };
 
-static const struct kt_teacher *teacher_of(const struct kt_event *event)
+static const struct kt_updater *updater_of(const struct kt_event *event)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(teachers); i++) {
-		const struct kt_teacher *teacher = &teachers[i];
+	for (size_t i = 0; i < ARRAY_SIZE(updaters); i++) {
+		const struct kt_updater *updater = &updaters[i];
 
 		/* A bare "task" or "mmap" in text may be anybody's. */
-		if (kt_event_is(event, teacher->system, teacher->name) &&
-		    (*event->system || !kt_streq(teacher->system, KT_OWN_SYSTEM)))
-			return teacher;
+		if (kt_event_is(event, updater->system, updater->name) &&
+		    (*event->system || !kt_streq(updater->system, KT_OWN_SYSTEM)))
+			return updater;
 	}
 	return NULL;
 }
 
 bool kt_procs_learns_from(const struct kt_event *event)
 {
-	return teacher_of(event);
+	return updater_of(event);
 }
 
 int kt_procs_feed(struct kt_procs *procs, const struct kt_record *rec)
 {
 	const struct kt_event *event = rec->event;
-	struct kt_lesson *lesson;
+	struct kt_update *update;
 
-	if (unlikely(event->serial >= procs->lessons.len) &&
-	    kt_vec_extend(&procs->lessons, event->serial + 1))
+	if (unlikely(event->serial >= procs->updates.len) &&
+	    kt_vec_extend(&procs->updates, event->serial + 1))
 		return -ENOMEM;
-	lesson = &procs->lessons.items[event->serial];
-	if (unlikely(!lesson->teacher || lesson->nr_event_fields != event->fields.len)) {
-		lesson->teacher = teacher_of(event);
-		if (!lesson->teacher)
+	update = &procs->updates.items[event->serial];
+	if (unlikely(!update->updater || update->nr_event_fields != event->fields.len)) {
+		update->updater = updater_of(event);
+		if (!update->updater)
 			return 0;
-		lesson->nr_event_fields = event->fields.len;
-		for (size_t i = 0; i < KT_LESSON_FIELDS && lesson->teacher->fields[i]; i++)
-			lesson->fields[i] = kt_event_field(event, lesson->teacher->fields[i]);
+		update->nr_event_fields = event->fields.len;
+		for (size_t i = 0; i < KT_UPDATE_FIELDS && update->updater->fields[i]; i++)
+			update->fields[i] = kt_event_field(event, update->updater->fields[i]);
 	}
-	return lesson->teacher->learn(procs, rec, lesson->fields);
+	return update->updater->learn(procs, rec, update->fields);
 }

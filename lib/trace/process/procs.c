@@ -42,7 +42,7 @@ void kt_procs_free(struct kt_procs *procs)
 		put_image(task);
 	kt_map_fini(&procs->tasks);
 	kt_map_fini(&procs->paths);
-	kt_vec_fini(&procs->lessons);
+	kt_vec_fini(&procs->updates);
 	free(procs->old_groups);
 	free(procs);
 }

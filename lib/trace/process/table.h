@@ -1,4 +1,4 @@
-/* The inside of the process table: procs.c keeps it, and feed.c teaches it. */
+/* The inside of the process table: procs.c keeps it, and feed.c updates it. */
 #ifndef KT_PROCESS_TABLE_H
 #define KT_PROCESS_TABLE_H
 
@@ -6,7 +6,7 @@
 
 #define KT_PROCS_CACHE 256
 #define KT_PROCS_REMEMBERED 4096 /* exited tasks */
-#define KT_LESSON_FIELDS 10
+#define KT_UPDATE_FIELDS 10
 
 struct kt_image {
 	unsigned int refs;
@@ -21,10 +21,10 @@ struct kt_image {
 };
 
 /* How the table learns from one event. */
-struct kt_lesson {
-	const struct kt_teacher *teacher;
+struct kt_update {
+	const struct kt_updater *updater;
 	size_t nr_event_fields; /* when the fields were looked up */
-	const struct kt_field *fields[KT_LESSON_FIELDS];
+	const struct kt_field *fields[KT_UPDATE_FIELDS];
 };
 
 struct kt_procs {
@@ -39,7 +39,7 @@ struct kt_procs {
 	} exited[KT_PROCS_REMEMBERED];
 	size_t nr_exits;
 	int *old_groups;		  /* by tid, of the tasks that are gone from the table */
-	KT_VEC(struct kt_lesson) lessons; /* by event serial */
+	KT_VEC(struct kt_update) updates; /* by event serial */
 	bool told; /* the trace has ktrace:task records, which outrank what events imply */
 };
 

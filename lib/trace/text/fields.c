@@ -177,17 +177,17 @@ int kt_text_for_each_field(const struct kt_record *rec, kt_text_field_fn *fn, vo
 	return rc;
 }
 
-struct lesson {
+struct learner {
 	struct kt_schema *schema;
 	struct kt_event *event;
 };
 
 static int learn_field(void *ctx, const char *name, size_t len, const struct kt_value *value)
 {
-	struct lesson *lesson = ctx;
+	struct learner *learner = ctx;
 	char *copy KT_AUTO_FREE = strndup(name, len);
 	struct kt_field *field =
-		copy ? kt_schema_add_field(lesson->schema, lesson->event, copy) : NULL;
+		copy ? kt_schema_add_field(learner->schema, learner->event, copy) : NULL;
 
 	if (!field)
 		return -ENOMEM;
@@ -201,7 +201,7 @@ static int learn_field(void *ctx, const char *name, size_t len, const struct kt_
 int kt_text_learn_fields(struct kt_event *event, const struct kt_record *rec)
 {
 	return kt_text_for_each_field(rec, learn_field,
-				      &(struct lesson){ &rec->trace->schema, event });
+				      &(struct learner){ &rec->trace->schema, event });
 }
 
 bool kt_text_item(const struct kt_value *array, size_t index, u64 *item)
