@@ -153,3 +153,30 @@ int kt_create_temp(void)
 	}
 	return -errno;
 }
+
+static bool is_program(const char *path)
+{
+	struct stat st;
+
+	return !stat(path, &st) && S_ISREG(st.st_mode) && !access(path, X_OK);
+}
+
+char *kt_find_program(const char *name)
+{
+	const char *dirs = getenv("PATH");
+	char path[PATH_MAX];
+
+	if (strchr(name, '/'))
+		return access(name, F_OK) ? NULL : strdup(name);
+	for (dirs = dirs ? dirs : "/usr/local/bin:/usr/bin:/bin"; *name; dirs++) {
+		int len = (int)strcspn(dirs, ":");
+
+		snprintf(path, sizeof(path), "%.*s%s/%s", len, dirs, len ? "" : ".", name);
+		if (is_program(path))
+			return strdup(path);
+		dirs += len;
+		if (!*dirs)
+			break;
+	}
+	return NULL;
+}

@@ -23,4 +23,7 @@ int kt_create_output(const char *path, struct kt_err *err);
 /* A file without a name in $TMPDIR or /var/tmp. Returns its descriptor or -errno. */
 int kt_create_temp(void);
 
+/* The file that running @name would execute, by $PATH; NULL if none. Free it. */
+char *kt_find_program(const char *name);
+
 #endif

@@ -53,10 +53,4 @@ int kt_capture_status(const struct kt_capture *capture);
 /* Finishes first if need be. Takes NULL. */
 void kt_capture_free(struct kt_capture *capture);
 
-/* kt_capture_open() gives this when the command does not exist: exit status 127. */
-#define KT_NO_COMMAND (-ENOPKG)
-
-/* The file that running @name would execute, by $PATH; NULL if none. Free it. */
-char *kt_find_program(const char *name);
-
 #endif

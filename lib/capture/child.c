@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "capture/capture.h"
 
 #define GRACE_NS (2 * NSEC_PER_SEC)
 #define ARGV_PADDING 64
@@ -36,33 +35,6 @@ struct launch {
 	gid_t gid, groups[MAX_GROUPS];
 	int nr_groups;
 };
-
-static bool is_program(const char *path)
-{
-	struct stat st;
-
-	return !stat(path, &st) && S_ISREG(st.st_mode) && !access(path, X_OK);
-}
-
-char *kt_find_program(const char *name)
-{
-	const char *dirs = getenv("PATH");
-	char path[PATH_MAX];
-
-	if (strchr(name, '/'))
-		return access(name, F_OK) ? NULL : strdup(name);
-	for (dirs = dirs ? dirs : "/usr/local/bin:/usr/bin:/bin"; *name; dirs++) {
-		int len = (int)strcspn(dirs, ":");
-
-		snprintf(path, sizeof(path), "%.*s%s/%s", len, dirs, len ? "" : ".", name);
-		if (is_program(path))
-			return strdup(path);
-		dirs += len;
-		if (!*dirs)
-			break;
-	}
-	return NULL;
-}
 
 /* A probe on execve reads past the last argument, where the environment would otherwise be. */
 static const char *const *padded_copy(const char *const *argv, struct kt_arena *arena)

@@ -5,7 +5,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#include "capture/undo/undo.h"
 #include "plan/site/site.h"
 
 #define MAX_NAME 63 /* of an event */

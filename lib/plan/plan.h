@@ -18,6 +18,9 @@ struct kt_target {
 	bool outlive;		 /* go on after the attached processes have ended */
 };
 
+/* Opening a capture gives this when the command does not exist: exit status 127. */
+#define KT_NO_COMMAND (-ENOPKG)
+
 enum kt_probe_kind {
 	KT_PROBE_NONE,	     /* an event that the kernel already has */
 	KT_PROBE_KERNEL,     /* p: or r: on a kernel address */

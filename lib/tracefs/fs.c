@@ -13,7 +13,6 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "capture/undo/undo.h"
 
 #define USUAL_PATH "/sys/kernel/tracing"
 #define MAX_FILE ((size_t)256 << 20)

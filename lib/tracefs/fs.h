@@ -5,6 +5,14 @@
 #include "base/buf.h"
 #include "trace/schema.h"
 
+/* Instances, probe groups and synthetic events of ktrace's all start with this. */
+#define KT_NAME_PREFIX "ktrace_"
+/* And those of a flight recorder, which has no process to own it, with this. */
+#define KT_RECORDER_PREFIX "ktrace_rec_"
+
+/* Ends the name of a run's second instance, which ignores the target. */
+#define KT_ANYWHERE_SUFFIX "_any"
+
 struct kt_tracefs {
 	int fd; /* its top directory */
 	char *path;

@@ -3,11 +3,29 @@
 load ../support/bats
 
 @test "each layer includes only those before it" {
-	local layers=(base symbols trace kernel script report tui api) later i
+	local layers=(base symbols trace tracefs plan capture aggregate script session report tui) later i
 	for i in "${!layers[@]}"; do
 		later=${layers[*]:i+1}
 		run -1 grep -rE "#include \"(${later:+${later// /|}|}\.\.)/" "$TOP/lib/${layers[i]}"
 	done
+}
+
+# Prints "FILE HEADER", without their endings, for each include in the files that match $1.
+includes() {
+	(cd "$TOP/lib" && grep -rE '^#include "' --include="$1" .) |
+		sed -E 's|^\./(.*)\.[ch]:#include "(.*)\.h".*|\1 \2|'
+}
+
+@test "headers form no cycle" {
+	includes '*.h' | tsort >/dev/null
+}
+
+@test "source files form no cycle through each other's headers" {
+	includes '*.c' | tsort >/dev/null
+}
+
+@test "no two types have one name" {
+	[[ -z $(grep -rhoP '^(struct|enum|union) \Kkt_\w+(?= \{)' "$TOP/lib" "$TOP/cmd" | sort | uniq -d) ]]
 }
 
 @test "the library never exits or prints by itself" {

@@ -4,14 +4,6 @@
 
 #include "plan/plan.h"
 
-/* Instances, probe groups and synthetic events of ktrace's all start with this. */
-#define KT_NAME_PREFIX "ktrace_"
-/* And those of a flight recorder, which has no process to own it, with this. */
-#define KT_RECORDER_PREFIX "ktrace_rec_"
-
-/* Ends the name of a run's second instance, which ignores the target. */
-#define KT_ANYWHERE_SUFFIX "_any"
-
 enum kt_run_state {
 	KT_RUN_LIVE,
 	KT_RUN_DEAD, /* a leftover, which the next capture or `ktrace reset` removes */

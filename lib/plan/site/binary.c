@@ -9,7 +9,6 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
-#include "capture/capture.h"
 #include "plan/site/resolver.h"
 
 #define MAX_LINKS 40
