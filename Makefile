@@ -6,7 +6,7 @@ B ?= build
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-PACKAGES := libelf libdw libbpf libzstd zlib ncursesw
+PACKAGES := libtracefs libtraceevent libelf libdw libbpf libzstd zlib ncursesw
 
 WARNINGS := -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wshadow -Wvla -Wformat-security -Wno-missing-field-initializers
