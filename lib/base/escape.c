@@ -113,8 +113,15 @@ static size_t odd_json(struct kt_buf *out, const char *s, size_t len)
 
 void kt_escape_json(struct kt_buf *out, const char *s, size_t len)
 {
+	size_t at = 0;
+
+	/* Names and keys are nearly always plain ASCII. */
+	while (at < len && (u8)(s[at] - '#') < 0x7f - '#' && s[at] != '\\' && s[at] != '<')
+		at++;
 	kt_buf_putc(out, '"');
-	escape(out, s, len, "\"\\<", odd_json);
+	kt_buf_add(out, s, at);
+	if (at < len)
+		escape(out, s + at, len - at, "\"\\<", odd_json);
 	kt_buf_putc(out, '"');
 }
 

@@ -1,8 +1,9 @@
 #include "report/syscalls.h"
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/units.h"
-#include "report/export/export.h"
+#include "trace/print/json.h"
 
 #define TASK_WIDTH 22
 /* Errors from here on are the kernel's way of asking for a call to be made again. */
@@ -84,81 +85,75 @@ static void put_text(const struct kt_syscall_report *report, const struct line *
 static void put_json_argument(struct kt_buf *out, const struct kt_syscall_step *step,
 			      unsigned int i)
 {
+	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
+	const char *key = step->call ? step->call->args[i].name : numbered[i];
 	const struct kt_syscall_string *string = &step->strings[i];
 	unsigned int kind = step->call ? step->call->args[i].kind : KT_ARG_HEX64;
 
 	if (!kt_arg_is_text(kind)) {
 		if (kt_arg_is_signed(kind))
-			kt_buf_s64(out, kt_arg_value(kind, step->args[i]));
+			kt_json_s64(out, key, kt_arg_value(kind, step->args[i]));
 		else
-			kt_buf_u64(out, (u64)kt_arg_value(kind, step->args[i]));
+			kt_json_u64(out, key, (u64)kt_arg_value(kind, step->args[i]));
 	} else if (string->state == KT_STRING_MISSING) {
-		kt_buf_puts(out, "null");
+		kt_json_null(out, key);
 	} else if (kind != KT_ARG_ARGV) {
-		kt_escape_json(out, string->text, string->len);
+		kt_json_text(out, key, string->text, string->len);
 	} else {
-		kt_buf_putc(out, '[');
-		for (size_t at = 0; at < string->len; at += strlen(string->text + at) + 1) {
-			kt_buf_puts(out, at ? "," : "");
-			kt_escape_json(out, string->text + at, strlen(string->text + at));
-		}
-		kt_buf_putc(out, ']');
+		kt_json_open(out, key, '[');
+		for (size_t at = 0; at < string->len; at += strlen(string->text + at) + 1)
+			kt_json_string(out, NULL, string->text + at);
+		kt_json_close(out, ']');
 	}
 }
 
 static void put_json_fields(struct kt_buf *out, const struct kt_syscall_step *step)
 {
-	static const char *const numbered[] = { "arg1", "arg2", "arg3", "arg4", "arg5", "arg6" };
 	unsigned int count = kt_syscall_shown_args(step);
 	bool cut = false;
 
-	kt_buf_puts(out, "\"fields\":{");
+	kt_json_open(out, "fields", '{');
 	for (unsigned int i = 0; i < count; i++) {
-		kt_buf_puts(out, i ? ",\"" : "\"");
-		kt_buf_puts(out, step->call ? step->call->args[i].name : numbered[i]);
-		kt_buf_puts(out, "\":");
 		put_json_argument(out, step, i);
 		cut |= step->strings[i].state == KT_STRING_CUT;
 	}
-	kt_buf_puts(out, cut ? "},\"cut\":true" : "}");
+	kt_json_close(out, '}');
+	if (cut)
+		kt_json_bool(out, "cut", true);
 }
 
 static void put_json_number(struct kt_buf *out, const char *key, bool known, s64 value)
 {
-	kt_buf_puts(out, key);
 	if (known)
-		kt_buf_s64(out, value);
+		kt_json_s64(out, key, value);
 	else
-		kt_buf_puts(out, "null");
+		kt_json_null(out, key);
 }
 
 static void put_json(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)
 {
 	const struct kt_syscall_step *step = line->step;
 	const char *error = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
+	struct kt_buf *text = &report->scratch;
 
-	put_json_number(out, "{\"ts\":", true, (s64)line->ts);
-	put_json_number(out, ",\"cpu\":", line->cpu >= 0, line->cpu);
-	put_json_number(out, ",\"tid\":", true, step->tid);
-	kt_buf_puts(out, ",\"comm\":");
-	kt_escape_json(out, line->comm, strlen(line->comm));
-	kt_buf_puts(out, ",\"event\":\"syscall:");
-	kt_buf_puts(out, step->name);
-	kt_buf_puts(out, "\",");
+	kt_json_begin(out);
+	kt_json_s64(out, "ts", (s64)line->ts);
+	put_json_number(out, "cpu", line->cpu >= 0, line->cpu);
+	kt_json_s64(out, "tid", step->tid);
+	kt_json_string(out, "comm", line->comm);
+	text->len = 0;
+	kt_buf_puts(text, "syscall:");
+	kt_buf_puts(text, step->name);
+	kt_json_text(out, "event", text->data, text->len);
 	put_json_fields(out, step);
-	report->scratch.len = 0;
-	kt_syscall_format_args(&report->scratch, step);
-	kt_buf_puts(out, ",\"args\":");
-	kt_escape_json(out, report->scratch.data, report->scratch.len);
-	put_json_number(out, ",\"result\":", step->is_return, step->result);
-	kt_buf_puts(out, ",\"errno\":");
-	if (error)
-		kt_escape_json(out, error, strlen(error));
-	else
-		kt_buf_puts(out, "null");
-	put_json_number(out, ",\"duration_ns\":", step->is_return && step->has_entry,
+	text->len = 0;
+	kt_syscall_format_args(text, step);
+	kt_json_text(out, "args", text->data, text->len);
+	put_json_number(out, "result", step->is_return, step->result);
+	kt_json_string(out, "errno", error);
+	put_json_number(out, "duration_ns", step->is_return && step->has_entry,
 			(s64)line->duration);
-	kt_buf_puts(out, "}\n");
+	kt_json_end(out);
 }
 
 static void put_line(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)

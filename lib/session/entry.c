@@ -1,7 +1,7 @@
 /* Reading one event through the public header. */
-#include "report/export/export.h"
 #include "session/session.h"
 #include "trace/format/format.h"
+#include "trace/print/json.h"
 
 uint64_t kt_entry_time(const struct kt_entry *entry)
 {

@@ -7,6 +7,7 @@
 
 #include "base/embedded.h"
 #include "base/escape.h"
+#include "base/json.h"
 #include "report/calltree/formats.h"
 
 /* In pixels. web/flame.js and web/flame-svg.js have the same. */
@@ -57,12 +58,12 @@ static struct colour colour_of_change(const struct kt_call_node *node)
 }
 
 /* Escaped for the eye first: a control character is as unwelcome in a page as in a terminal. */
-static void put_json(struct kt_buf *out, const char *text)
+static void put_json(struct kt_buf *out, const char *key, const char *text)
 {
 	KT_AUTO_BUF struct kt_buf shown = { 0 };
 
 	kt_escape_terminal(&shown, text, strlen(text));
-	kt_escape_json(out, kt_buf_str(&shown), shown.len);
+	kt_json_text(out, key, kt_buf_str(&shown), shown.len);
 }
 
 static void put_xml(struct kt_buf *out, const char *text)
@@ -77,20 +78,21 @@ static void put_asset(struct kt_buf *out, const char *path)
 
 static void put_functions(struct kt_buf *out, const struct kt_calltree *tree)
 {
-	kt_buf_puts(out, ",\"functions\":[");
+	kt_json_open(out, "functions", '[');
 	kt_vec_for_each(&tree->functions, function) {
 		struct colour colour = colour_of(function);
 
-		kt_buf_puts(out, function == tree->functions.items ? "[" : ",\n[");
-		put_json(out, function->name);
-		kt_buf_putc(out, ',');
-		put_json(out, function->module);
-		kt_buf_putc(out, ',');
-		put_json(out, function->file ?: "");
-		kt_buf_printf(out, ",%d,\"hsl(%d,%d%%,%d%%)\"]", function->kind, colour.hue,
-			      colour.saturation, colour.lightness);
+		kt_buf_puts(out, function == tree->functions.items ? "" : ",\n");
+		kt_json_open(out, NULL, '[');
+		put_json(out, NULL, function->name);
+		put_json(out, NULL, function->module);
+		put_json(out, NULL, function->file ?: "");
+		kt_json_s64(out, NULL, function->kind);
+		kt_json_printf(out, NULL, "\"hsl(%d,%d%%,%d%%)\"", colour.hue, colour.saturation,
+			       colour.lightness);
+		kt_json_close(out, ']');
 	}
-	kt_buf_putc(out, ']');
+	kt_json_close(out, ']');
 }
 
 /* In depth-first order; fills in each node's place in that order. */
@@ -98,15 +100,15 @@ static void put_nodes(struct kt_buf *out, const struct kt_calltree *tree, u32 *p
 {
 	u32 i = 0, count = 0;
 
-	kt_buf_puts(out, ",\"nodes\":[");
+	kt_json_open(out, "nodes", '[');
 	do {
 		const struct kt_call_node *node = &tree->nodes.items[i];
 
 		places[i] = count++;
-		kt_buf_printf(out, "%s%u,%u,%d,%" PRIu64 ",%" PRIu64, i ? "," : "", node->depth,
-			      node->function, node->inlined, node->self, node->self_before);
+		kt_json_printf(out, NULL, "%u,%u,%d,%" PRIu64 ",%" PRIu64, node->depth,
+			       node->function, node->inlined, node->self, node->self_before);
 	} while ((i = kt_calltree_next(tree, i)));
-	kt_buf_putc(out, ']');
+	kt_json_close(out, ']');
 }
 
 /* A column is a second, unless the run is too short or too long for that to show anything. */
@@ -123,9 +125,7 @@ static u64 column_time(u64 duration)
 
 static void put_moment(struct kt_buf *out, u32 place, double start, double span, u64 weight)
 {
-	kt_buf_printf(out, "%s%u,%.10g,%.10g,%" PRIu64,
-		      out->len && out->data[out->len - 1] == '[' ? "" : ",", place, start, span,
-		      weight);
+	kt_json_printf(out, NULL, "%u,%.10g,%.10g,%" PRIu64, place, start, span, weight);
 }
 
 /* Times are in cells. What a node has wholly within one cell is added up. */
@@ -139,9 +139,11 @@ static void put_heat(struct kt_buf *out, const struct kt_calltree *tree, const u
 		last = kt_max(last, kt_max(moment->ts, moment->ts + moment->span));
 	}
 	cell = column_time(last - first) / HEAT_ROWS;
-	kt_buf_printf(out, ",\"heat\":{\"rows\":%d,\"cell\":%" PRIu64 ",\"cells\":%" PRIu64,
-		      HEAT_ROWS, cell, (last - first) / cell + 1);
-	kt_buf_puts(out, ",\"moments\":[");
+	kt_json_open(out, "heat", '{');
+	kt_json_u64(out, "rows", HEAT_ROWS);
+	kt_json_u64(out, "cell", cell);
+	kt_json_u64(out, "cells", (last - first) / cell + 1);
+	kt_json_open(out, "moments", '[');
 	kt_vec_for_each(&tree->moments, moment) {
 		u64 start = moment->ts - first, *sum;
 
@@ -158,7 +160,8 @@ static void put_heat(struct kt_buf *out, const struct kt_calltree *tree, const u
 
 		put_moment(out, (u32)key, (double)(key >> 32), 0, *sum);
 	}
-	kt_buf_puts(out, "]}");
+	kt_json_close(out, ']');
+	kt_json_close(out, '}');
 }
 
 static void put_data(struct kt_buf *out, const struct kt_calltree *tree, bool heat)
@@ -169,22 +172,20 @@ static void put_data(struct kt_buf *out, const struct kt_calltree *tree, bool he
 		out->failed = true;
 		return;
 	}
-	kt_buf_puts(out, "{\"title\":");
-	put_json(out, tree->title);
-	kt_buf_puts(out, ",\"what\":");
-	put_json(out, tree->what);
-	kt_buf_printf(out, ",\"unit\":\"%s\",\"compared\":%s,\"remarks\":[",
-		      kt_weight_name(tree->unit), tree->compared ? "true" : "false");
-	kt_vec_for_each(&tree->remarks, remark) {
-		kt_buf_puts(out, remark == tree->remarks.items ? "" : ",");
-		put_json(out, *remark);
-	}
-	kt_buf_putc(out, ']');
+	kt_json_begin(out);
+	put_json(out, "title", tree->title);
+	put_json(out, "what", tree->what);
+	kt_json_string(out, "unit", kt_weight_name(tree->unit));
+	kt_json_bool(out, "compared", tree->compared);
+	kt_json_open(out, "remarks", '[');
+	kt_vec_for_each(&tree->remarks, remark)
+		put_json(out, NULL, *remark);
+	kt_json_close(out, ']');
 	put_functions(out, tree);
 	put_nodes(out, tree, places);
 	if (heat && tree->moments.len && !tree->compared)
 		put_heat(out, tree, places);
-	kt_buf_putc(out, '}');
+	kt_json_close(out, '}');
 }
 
 static void put_label(struct kt_buf *out, const char *name, double x, int y, double width)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "report/doc/render.h"
 
 static bool is_data(const struct kt_column *column)
@@ -37,95 +38,80 @@ static void put_number(const struct kt_cell *cell, enum kt_column_type type, con
 		kt_buf_u64(out, cell->u);
 }
 
-static void json_comma(struct kt_buf *out)
-{
-	if (out->len && out->data[out->len - 1] != '{' && out->data[out->len - 1] != '[')
-		kt_buf_putc(out, ',');
-}
-
-static void json_key(const char *key, struct kt_buf *out)
-{
-	json_comma(out);
-	kt_escape_json(out, key, strlen(key));
-	kt_buf_putc(out, ':');
-}
-
 static void json_member(const struct kt_column *column, const struct kt_cell *cell,
 			struct kt_buf *out)
 {
-	json_key(column->key, out);
+	kt_json_name(out, column->key, strlen(column->key));
 	if (is_empty(cell))
-		kt_buf_puts(out, "null");
+		kt_json_null(out, NULL);
 	else if (cell->kind == KT_CELL_TEXT)
-		kt_escape_json(out, cell->text, strlen(cell->text));
+		kt_json_string(out, NULL, cell->text);
 	else
 		put_number(cell, column->type, "\"", out);
 }
 
 static void json_detail(const char *line, struct kt_buf *out)
 {
-	json_key("detail", out);
-	kt_buf_putc(out, '[');
+	kt_json_open(out, "detail", '[');
 	while (*line) {
 		size_t len = strcspn(line, "\n");
 
-		json_comma(out);
-		kt_escape_json(out, line, len);
+		kt_json_text(out, NULL, line, len);
 		line += len + !!line[len];
 	}
-	kt_buf_putc(out, ']');
+	kt_json_close(out, ']');
 }
 
 /* Writes the rows from @at on that are at least @depth deep; returns the index after them. */
-static size_t json_rows(const struct kt_table *table, size_t at, u32 depth, struct kt_buf *out)
+static size_t json_rows(const struct kt_table *table, const char *key, size_t at, u32 depth,
+			struct kt_buf *out)
 {
-	kt_buf_putc(out, '[');
+	kt_json_open(out, key, '[');
 	while (at < table->rows.len && table->rows.items[at]->depth >= depth) {
 		const struct kt_row *row = table->rows.items[at++];
 
-		json_comma(out);
-		kt_buf_putc(out, '{');
+		kt_json_open(out, NULL, '{');
 		for (size_t i = 0; i < table->nr_columns; i++)
 			if (is_data(&table->columns[i]))
 				json_member(&table->columns[i], &row->cells[i], out);
 		if (row->detail)
 			json_detail(row->detail, out);
 		if (row->histogram) {
-			json_key("histogram", out);
+			kt_json_key(out, "histogram");
 			kt_histogram_json(row->histogram, out);
 		}
-		if (is_tree(table)) {
-			json_key("children", out);
-			at = json_rows(table, at, row->depth + 1, out);
-		}
-		kt_buf_putc(out, '}');
+		if (is_tree(table))
+			at = json_rows(table, "children", at, row->depth + 1, out);
+		kt_json_close(out, '}');
 	}
-	kt_buf_putc(out, ']');
+	kt_json_close(out, ']');
 	return at;
 }
 
 void kt_render_json(const struct kt_doc *doc, const struct kt_style *style, struct kt_buf *out)
 {
+	KT_AUTO_BUF struct kt_buf key = { 0 };
+
 	(void)style;
-	kt_buf_putc(out, '{');
+	kt_json_begin(out);
 	kt_vec_for_each(&doc->values, value)
 		json_member(&value->column, &value->cell, out);
 	kt_vec_for_each(&doc->tables, table) {
-		json_key((*table)->key, out);
-		json_rows(*table, 0, 0, out);
+		kt_json_name(out, (*table)->key, strlen((*table)->key));
+		json_rows(*table, NULL, 0, 0, out);
+		key.len = 0;
+		kt_buf_printf(&key, "%s_omitted", (*table)->key);
 		if ((*table)->omitted)
-			kt_buf_printf(out, ",\"%s_omitted\":%zu", (*table)->key, (*table)->omitted);
+			kt_json_u64(out, kt_buf_str(&key), (*table)->omitted);
 	}
 	if (doc->notes.len) {
-		json_key("notes", out);
-		kt_buf_putc(out, '[');
-		kt_vec_for_each(&doc->notes, note) {
-			json_comma(out);
-			kt_escape_json(out, *note, strlen(*note));
-		}
-		kt_buf_putc(out, ']');
+		kt_json_open(out, "notes", '[');
+		kt_vec_for_each(&doc->notes, note)
+			kt_json_string(out, NULL, *note);
+		kt_json_close(out, ']');
 	}
-	kt_buf_puts(out, "}\n");
+	kt_json_end(out);
+	out->failed |= key.failed;
 }
 
 /* Every CSV cell is written with a comma after it, and the last comma becomes the newline. */

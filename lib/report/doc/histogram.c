@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/units.h"
 
 #define BAR_WIDTH 40
@@ -122,21 +123,24 @@ void kt_histogram_text(const struct kt_histogram *hist, size_t indent, struct kt
 
 void kt_histogram_json(const struct kt_histogram *hist, struct kt_buf *out)
 {
-	const char *comma = hist->negative ? "," : "";
-
-	kt_buf_putc(out, '[');
-	if (hist->negative)
-		kt_buf_printf(out, "{\"low\":null,\"high\":-1,\"count\":%" PRIu64 "}",
-			      hist->negative);
+	kt_json_open(out, NULL, '[');
+	if (hist->negative) {
+		kt_json_open(out, NULL, '{');
+		kt_json_null(out, "low");
+		kt_json_s64(out, "high", -1);
+		kt_json_u64(out, "count", hist->negative);
+		kt_json_close(out, '}');
+	}
 	for (unsigned int i = 0; i < KT_HISTOGRAM_BUCKETS; i++) {
 		if (!hist->buckets[i])
 			continue;
-		kt_buf_printf(out,
-			      "%s{\"low\":%" PRIu64 ",\"high\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-			      comma, kt_histogram_low(i), kt_histogram_high(i), hist->buckets[i]);
-		comma = ",";
+		kt_json_open(out, NULL, '{');
+		kt_json_u64(out, "low", kt_histogram_low(i));
+		kt_json_u64(out, "high", kt_histogram_high(i));
+		kt_json_u64(out, "count", hist->buckets[i]);
+		kt_json_close(out, '}');
 	}
-	kt_buf_putc(out, ']');
+	kt_json_close(out, ']');
 }
 
 static unsigned int slot_shift(unsigned int bucket)

@@ -17,11 +17,4 @@ void kt_export_free(struct kt_export *export);
 int kt_export_add(struct kt_export *export, const struct kt_record *rec, struct kt_buf *out);
 int kt_export_finish(struct kt_export *export, struct kt_buf *out);
 
-/*
- * One line, with its newline:
- * {"ts":NANOSECONDS,"cpu":N,"tid":N,"comm":"…","event":"system:name","fields":{…}}
- * A loss is the event "ktrace:lost", whose field "count" is null if unknown.
- */
-void kt_record_json(const struct kt_record *rec, struct kt_buf *out);
-
 #endif

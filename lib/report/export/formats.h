@@ -3,9 +3,7 @@
 #define KT_EXPORT_FORMATS_H
 
 #include "report/export/export.h"
-
-/* {"NAME":VALUE,…} */
-void kt_fields_json(const struct kt_record *rec, struct kt_buf *out);
+#include "trace/print/json.h"
 
 struct kt_perfetto;
 

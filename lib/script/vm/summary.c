@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/json.h"
 #include "base/map.h"
 #include "script/vm/code.h"
 
@@ -157,68 +158,72 @@ static void text_global(const struct listing *l)
 		text_unread(l, pick->element);
 }
 
-static void json_value(struct kt_buf *out, const char *before, struct kt_val value)
+static void json_value(struct kt_buf *out, const char *key, struct kt_val value)
 {
-	kt_buf_puts(out, before);
 	if (value.s)
-		kt_escape_json(out, value.s, strlen(value.s));
+		kt_json_string(out, key, value.s);
 	else
-		kt_buf_s64(out, value.n);
+		kt_json_s64(out, key, value.n);
 }
 
 static void json_stats(const struct listing *l, const struct kt_stats *stats)
 {
-	const char *comma = "";
 	s64 low, high;
 
 	for (enum kt_extractor x = KT_X_COUNT; x < KT_X_HIST_LOG; x++)
 		if (has(l, x) && (stats->count || x <= KT_X_SUM))
-			kt_buf_printf(l->out, ",\"%s\":%" PRId64, extractor_names[x],
-				      kt_stats_extract(stats, x));
+			kt_json_s64(l->out, extractor_names[x], kt_stats_extract(stats, x));
 	if (!kt_stats_buckets(l->var))
 		return;
-	kt_buf_puts(l->out, ",\"buckets\":[");
+	kt_json_open(l->out, "buckets", '[');
 	for (u32 i = 0; i < kt_stats_buckets(l->var); i++) {
 		if (!stats->buckets[i])
 			continue;
 		kt_stats_range(l->var, i, &low, &high);
-		kt_buf_printf(l->out,
-			      "%s{\"low\":%" PRId64 ",\"high\":%" PRId64 ",\"count\":%" PRIu64 "}",
-			      comma, low, high, stats->buckets[i]);
-		comma = ",";
+		kt_json_open(l->out, NULL, '{');
+		kt_json_s64(l->out, "low", low);
+		kt_json_s64(l->out, "high", high);
+		kt_json_u64(l->out, "count", stats->buckets[i]);
+		kt_json_close(l->out, '}');
 	}
-	kt_buf_putc(l->out, ']');
+	kt_json_close(l->out, ']');
+}
+
+static void json_row(const struct listing *l, const struct kt_element *element)
+{
+	kt_json_open(l->out, NULL, '{');
+	kt_json_open(l->out, "key", '[');
+	for (int i = 0; i < l->var->nr_keys; i++)
+		json_value(l->out, NULL, kt_element_key(l->array, element, i));
+	kt_json_close(l->out, ']');
+	if (l->var->type == KT_STATS)
+		json_stats(l, element->stats);
+	else
+		json_value(l->out, "value", value_of(l, element));
+	kt_json_close(l->out, '}');
 }
 
 static void json_global(const struct listing *l)
 {
 	const struct kt_var *var = l->var;
 
-	json_value(l->out, "{\"name\":",
-		   (struct kt_val){ .s = var->shorthand ? var->value_name : var->name });
+	kt_json_begin(l->out);
+	kt_json_string(l->out, "name", var->shorthand ? var->value_name : var->name);
 	if (var->shorthand)
-		json_value(l->out, ",\"probe\":", (struct kt_val){ .s = var->title });
-	kt_buf_puts(l->out, ",\"keys\":[");
+		kt_json_string(l->out, "probe", var->title);
+	kt_json_open(l->out, "keys", '[');
 	for (int i = 0; i < var->nr_keys; i++) {
 		if (var->key_names[i])
-			json_value(l->out, i ? "," : "", (struct kt_val){ .s = var->key_names[i] });
+			kt_json_string(l->out, NULL, var->key_names[i]);
 		else
-			kt_buf_printf(l->out, "%s\"key%d\"", i ? "," : "", i + 1);
+			kt_json_printf(l->out, NULL, "\"key%d\"", i + 1);
 	}
-	kt_buf_puts(l->out, "],\"rows\":[");
-	kt_vec_for_each(l->picks, pick) {
-		kt_buf_printf(l->out, "%s{\"key\":[", pick == l->picks->items ? "" : ",");
-		for (int i = 0; i < var->nr_keys; i++)
-			json_value(l->out, i ? "," : "",
-				   kt_element_key(l->array, pick->element, i));
-		kt_buf_putc(l->out, ']');
-		if (var->type == KT_STATS)
-			json_stats(l, pick->element->stats);
-		else
-			json_value(l->out, ",\"value\":", value_of(l, pick->element));
-		kt_buf_putc(l->out, '}');
-	}
-	kt_buf_puts(l->out, "]}\n");
+	kt_json_close(l->out, ']');
+	kt_json_open(l->out, "rows", '[');
+	kt_vec_for_each(l->picks, pick)
+		json_row(l, pick->element);
+	kt_json_close(l->out, ']');
+	kt_json_end(l->out);
 }
 
 /* Keeps the words of @text, with _ between them. */
