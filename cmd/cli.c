@@ -1,11 +1,13 @@
 /* Parses a command line by the command's tables, and turns the result into an exit status. */
 #include "cli.h"
 
+#include <unistd.h>
+
 #include "base/suggest.h"
 #include "base/units.h"
-#include "capture/capture.h"
 
 struct kt_arena cli_arena;
+struct kt_session *cli_session;
 
 struct parser {
 	struct cli cli;
@@ -84,7 +86,7 @@ const struct flag *cli_find_letter(const struct command *command, char letter)
 static int apply(struct parser *p, const struct flag *flag, size_t offset, const char *shown,
 		 const char *value)
 {
-	int rc;
+	int rc = 0;
 
 	if (value && !flag->value)
 		return kt_mistake(p->err, "%s takes no value", shown);
@@ -94,7 +96,10 @@ static int apply(struct parser *p, const struct flag *flag, size_t offset, const
 					  flag->value);
 		value = *p->next++;
 	}
-	rc = flag->set(p->args + offset, value, p->err);
+	if (flag->option || !flag->set)
+		rc = kt_session_option(cli_session, flag->option ?: flag->name, value ?: "1");
+	if (!rc && flag->set)
+		rc = flag->set(p->args + offset, value, p->err);
 	if (rc)
 		kt_err_prefix(p->err, "%s: ", shown);
 	return rc;
@@ -197,26 +202,59 @@ static void do_nothing(int sig)
 	(void)sig;
 }
 
+static int set_target(const struct cli *cli, struct kt_err *err)
+{
+	const struct flag *flag = cli_find_flag(cli->command, "command");
+
+	if (!flag || flag->set || cli->help)
+		return 0;
+	if (cli->rest && !*cli->rest)
+		return kt_mistake(err, "a command must follow --");
+	if (cli->rest && cli_session->plan->target.argv)
+		return kt_mistake(err, "give one command: with -c, or after --");
+	return (cli->rest ? kt_session_command(cli_session, cli->rest) : 0) ?:
+		       kt_session_check(cli_session);
+}
+
+static int parse_and_run(struct parser *p)
+{
+	const struct command *command = p->cli.command;
+	int rc = p->args ? parse(p) : kt_nomem(p->err);
+
+	if (!rc && p->cli.help && !command->own_help)
+		return cli_help(command, p->err);
+	rc = rc ?: set_target(&p->cli, p->err);
+	rc = kt_session_end(cli_session, rc ?: command->run(p->args, &p->cli, p->err));
+	return rc ?: kt_session_status(cli_session);
+}
+
 int cli_run(const struct command *command, char **argv)
 {
-	struct kt_err err = { 0 };
-	struct parser p = { .cli.command = command, .next = argv, .err = &err };
+	struct parser p = { .cli.command = command, .next = argv };
 	int rc;
 
 	/* Caught rather than ignored, since a traced command would inherit that. */
 	signal(SIGPIPE, do_nothing);
 	signal(SIGXFSZ, do_nothing);
+	cli_session = kt_session_new();
+	if (!cli_session) {
+		cli_note("out of memory");
+		return 1;
+	}
+	kt_session_on_warning(cli_session, cli_log.fn, NULL);
+	cli_session->catch_signals = cli_catch_signals;
+	if (isatty(STDERR_FILENO))
+		cli_session->progress = cli_progress;
+	p.err = &cli_session->err;
 	p.args = kt_arena_alloc(&cli_arena, command->args_size);
-	rc = p.args ? parse(&p) : kt_nomem(&err);
-	if (!rc && p.cli.help && !command->own_help)
-		rc = cli_help(command, &err);
-	else if (!rc)
-		rc = command->run(p.args, &p.cli, &err);
+	rc = parse_and_run(&p);
+	if (rc < 0 && rc != -EPIPE) {
+		cli_note("%s", p.err->msg[0] ? p.err->msg : strerror(-rc));
+		rc = rc == KT_NO_COMMAND ? 127 : p.err->mistake ? 2 : 1;
+	}
+	kt_session_free(cli_session);
 	free_lists(command, p.args);
 	kt_vec_fini(&p.cli.operands);
 	kt_arena_fini(&cli_arena);
-	if (rc >= 0 || rc == -EPIPE)
-		return kt_max(rc, 0);
-	cli_note("%s", err.msg[0] ? err.msg : strerror(-rc));
-	return rc == KT_NO_COMMAND ? 127 : err.mistake ? 2 : 1;
+	return kt_max(rc, 0);
 }

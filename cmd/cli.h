@@ -7,6 +7,8 @@
 #include "base/arena.h"
 #include "base/buf.h"
 #include "base/vec.h"
+#include "report/doc/table.h"
+#include "session/session.h"
 
 /* @field points into the command's arguments; @value is NULL for a flag that takes none. */
 typedef int flag_setter(void *field, const char *value, struct kt_err *err);
@@ -16,8 +18,9 @@ struct flag {
 	const char *name;  /* without its dashes; or NULL */
 	const char *value; /* "FILE", "EVENT", "text|json" and so on, which completion goes by */
 	const char *help;  /* NULL in the row that ends a table */
-	flag_setter *set;
+	flag_setter *set;  /* NULL if the flag is the session's option of the same name */
 	size_t offset;
+	const char *option; /* or this one, which is set first */
 };
 
 /* What each setter stores at the flag's offset. */
@@ -57,7 +60,10 @@ struct command {
 	int (*other_flag)(void *args, const char *name, const char *value, struct kt_err *err);
 	/* Optional: true if the letter, at this point of the line, is a flag with no value. */
 	bool (*bare_letter)(void *args, char letter);
-	/* Returns the exit status, or -errno with @err filled. -EPIPE ends the run quietly. */
+	/*
+	 * Returns 0 for the traced command's exit status, another status, or -errno with @err
+	 * filled; -EPIPE ends the run quietly. The session is ended afterwards, if need be.
+	 */
 	int (*run)(void *args, const struct cli *cli, struct kt_err *err);
 };
 
@@ -72,16 +78,20 @@ const struct flag *cli_find_letter(const struct command *command, char letter);
 
 /* Lives until the command returns: for what setters need to keep. */
 extern struct kt_arena cli_arena;
+/* The command's run. Its `err` is the one that setters and run() are given. */
+extern struct kt_session *cli_session;
 
 /* From the first call on, SIGINT, SIGTERM and SIGHUP set the returned flag and interrupt reads. */
 const volatile sig_atomic_t *cli_catch_signals(void);
 
 /* Print to standard error, escaped, after "ktrace: warning: " or "ktrace: ". */
-extern const struct kt_log cli_log;
+extern const struct kt_log cli_log, cli_progress;
 void cli_note(const char *fmt, ...) KT_PRINTF(1, 2);
 
 /* Writes @out to standard output and empties it. */
 int cli_flush(struct kt_buf *out, struct kt_err *err);
+/* Renders @doc to standard output. */
+int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *err);
 /* Whether standard output is a terminal and NO_COLOR is unset. */
 bool cli_colour(void);
 

@@ -2,33 +2,16 @@
 #include "base/escape.h"
 #include "script.h"
 
-static int explain(struct session *session, struct kt_err *err)
-{
-	KT_AUTO_BUF struct kt_buf text = { 0 }, out = { 0 };
-	int rc = kt_script_explain(session->script, &text, err);
-
-	if (!rc && session->plan) {
-		kt_buf_putc(&text, '\n');
-		rc = kt_plan_explain(session->plan, &text, err);
-	}
-	if (rc)
-		return rc;
-	kt_escape_lines(&out, text.data, text.len);
-	return cli_flush(&out, err);
-}
-
 static int run(void *args, const struct cli *cli, struct kt_err *err)
 {
-	struct session session = { 0 };
+	KT_AUTO_BUF struct kt_buf text = { 0 }, out = { 0 };
 	int rc;
 
 	if (cli->help)
 		return script_help(args, cli, err);
-	rc = session_open(&session, args, cli, err);
-	if (!rc)
-		rc = explain(&session, err);
-	session_close(&session);
-	return rc;
+	rc = script_compile(args, cli, err) ?: kt_session_describe(cli_session, &text);
+	kt_escape_lines(&out, text.data, text.len);
+	return rc ?: cli_flush(&out, err);
 }
 
 const struct command cmd_explain = {
@@ -37,7 +20,7 @@ const struct command cmd_explain = {
 	.usage = "[FLAG...] SCRIPT [ARGUMENT...] [--PARAMETER VALUE...] [-- COMMAND]",
 	.examples = "ktrace explain -e 'probe kernel.function(\"vfs_write\") { count }'\n"
 		    "ktrace explain iotime -c 'grep foo f'\n",
-	.groups = { { compile_flags }, { target_flags, offsetof(struct run_args, target) } },
+	.groups = { { compile_flags }, { run_flags } },
 	.args_size = sizeof(struct run_args),
 	.max_operands = SIZE_MAX,
 	.own_help = true,

@@ -1,17 +1,15 @@
 /* ktrace heap: who allocates, who holds the peak, and what is never freed. */
-#include "live.h"
+#include "options.h"
 #include "plan/allocator.h"
 #include "report/heap/heap.h"
-#include "trace/open.h"
 #include "trace/stack/stacks.h"
 
 #define DEFAULT_ROWS 5
 #define DEFAULT_STACK_BYTES (8 << 10)
 
 struct args {
-	struct target_args target;
 	kt_strings outputs, allocators;
-	const char *input, *by, *format;
+	const char *by, *format;
 	u64 top, stack_bytes;
 };
 
@@ -20,8 +18,7 @@ struct args {
 static const struct flag flags[] = {
 	{ 'o', "output", "FILE", "write a .svg, .html, .folded, .pb.gz or .dat; may be repeated",
 	  flag_strings, AT(outputs) },
-	{ 'i', "input", "FILE", "report on this recording instead of making one", flag_string,
-	  AT(input) },
+	{ 'i', "input", "FILE", "report on this recording instead of making one" },
 	{ 0, "by", "allocated|allocations|peak|leaked",
 	  "what flame graphs weigh, and sites are ordered by", flag_string, AT(by) },
 	{ 'n', "top", "N", "rows in a list; 5 in text, else all", flag_count, AT(top) },
@@ -33,22 +30,14 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-/* Closes @inner. */
-static int read_source(struct kt_source *inner, struct kt_heap *heap, struct kt_err *err)
+static int find_recording(const struct args *args, struct kt_err *err)
 {
-	struct kt_source *source = inner;
-	int rc = kt_source_with_stacks(inner, &source, err) ?: kt_heap_read(heap, source, err);
+	const char **recording = &cli_session->plan->output;
 
-	kt_source_close(source);
-	return rc;
-}
-
-static int find_recording(const struct args *args, const char **recording, struct kt_err *err)
-{
 	kt_vec_for_each(&args->outputs, path) {
 		if (kt_calltree_writes(*path))
 			continue;
-		if (!kt_ends_with(*path, ".dat") || *recording || args->input)
+		if (!kt_ends_with(*path, ".dat") || *recording || cli_session->inputs.len)
 			return kt_mistake(
 				err,
 				"cannot write '%s': give .svg, .html, .folded or .pb.gz files, and one .dat when recording",
@@ -58,37 +47,20 @@ static int find_recording(const struct args *args, const char **recording, struc
 	return 0;
 }
 
-/* Returns the command's status. */
-static int record(const struct args *args, const struct cli *cli, const char *recording,
-		  struct kt_heap *heap, struct kt_err *err)
+static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_err *err)
 {
-	struct kt_capture *capture = NULL;
-	struct kt_plan *plan;
-	int rc = live_plan(&args->target, cli, &plan, err);
-
-	if (!rc && !kt_plan_is_scoped(plan))
-		rc = kt_mistake(
+	if (!kt_plan_is_scoped(plan))
+		return kt_mistake(
 			err,
 			"a heap profile is of one program: give a command after --, a process with -x, or a recording with -i");
-	if (!rc) {
-		plan->output = recording;
-		plan->ustack_bytes =
-			(u32)kt_min(args->stack_bytes ?: DEFAULT_STACK_BYTES, UINT16_MAX);
-		rc = kt_plan_heap(plan, &args->allocators, err);
-	}
-	rc = rc ?: live_start(plan, &capture, err);
-	rc = rc ?: read_source(kt_capture_source(capture), heap, err);
-	rc = live_finish(capture, rc, err);
-	kt_plan_free(plan);
-	return rc;
+	plan->ustack_bytes = (u32)kt_min(args->stack_bytes ?: DEFAULT_STACK_BYTES, UINT16_MAX);
+	return kt_plan_heap(plan, &args->allocators, err);
 }
 
 static int report(const struct args *args, struct kt_heap *heap, enum kt_format format,
 		  enum kt_heap_measure by, struct kt_err *err)
 {
-	struct kt_style style = { .colour = cli_colour() };
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
-	KT_AUTO_BUF struct kt_buf out = { 0 };
 	int rc = kt_heap_weigh(heap, by) ? kt_nomem(err) : 0, printed;
 
 	kt_vec_for_each(&args->outputs, path)
@@ -97,8 +69,7 @@ static int report(const struct args *args, struct kt_heap *heap, enum kt_format 
 	/* The tables come even if a file could not be written, so that the run is not wasted. */
 	kt_heap_doc(heap, &doc, format, by,
 		    args->top ?: (format == KT_FORMAT_TEXT ? DEFAULT_ROWS : 0));
-	printed = kt_doc_render(&doc, format, &style, &out, rc ? NULL : err) ?:
-			  cli_flush(&out, rc ? NULL : err);
+	printed = cli_print(&doc, format, rc ? NULL : err);
 	return rc ?: printed;
 }
 
@@ -106,24 +77,20 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	KT_CLEANUP(kt_heap_fini) struct kt_heap heap = { 0 };
 	const struct args *args = data;
-	const char *recording = NULL;
+	struct kt_session *session = cli_session;
 	enum kt_heap_measure by;
-	struct kt_source *source;
 	enum kt_format format;
 	int rc = kt_format_parse(args->format, &format, err);
 
+	(void)cli;
 	rc = rc ?: kt_heap_measure_parse(args->by, &by, err);
-	rc = rc ?: find_recording(args, &recording, err);
-	if (rc)
-		return rc;
-	if (args->input && (cli->rest || args->target.command || args->target.pids.len))
-		return kt_mistake(err, "-i reads a recording, so it takes no target");
-	if (args->input)
-		rc = kt_source_open(args->input, &(struct kt_open_options){ .log = cli_log }, &source, err) ?:
-			     read_source(source, &heap, err);
-	else
-		rc = record(args, cli, recording, &heap, err);
-	return rc < 0 ? rc : report(args, &heap, format, by, err) ?: rc;
+	rc = rc ?: find_recording(args, err);
+	if (!rc && !session->inputs.len)
+		rc = make_plan(args, session->plan, err);
+	rc = rc ?: kt_session_begin(session);
+	rc = rc ?: kt_source_with_stacks(session->source, &session->source, err);
+	rc = rc ?: kt_heap_read(&heap, session->source, err);
+	return kt_session_end(session, rc) ?: report(args, &heap, format, by, err);
 }
 
 const struct command cmd_heap = {
@@ -133,7 +100,7 @@ const struct command cmd_heap = {
 	.examples = "ktrace heap -- ./server --once\n"
 		    "ktrace heap --by leaked -o leaks.svg -o heap.dat -x 1234 -d 30\n"
 		    "ktrace heap -i heap.dat --format json\n",
-	.groups = { { flags, 0 }, { target_flags, AT(target) } },
+	.groups = { { flags, 0 }, { run_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

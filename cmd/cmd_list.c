@@ -4,7 +4,6 @@
 struct list_args {
 	struct kt_listing listing;
 	const char *format;
-	u64 pid;
 };
 
 #define AT(member) offsetof(struct list_args, member)
@@ -17,7 +16,7 @@ static const struct flag flags[] = {
 	{ 't', "tracers", NULL, "the tracers that -p takes", flag_bool, KIND(KT_LIST_TRACERS) },
 	{ 0, "scripts", NULL, "the scripts that come with ktrace", flag_bool,
 	  KIND(KT_LIST_SCRIPTS) },
-	{ 'x', "pid", "PID", "find files as this process sees them", flag_count, AT(pid) },
+	{ 'x', "pid", "PID", "find files as this process sees them", .option = "attach" },
 	{ 0, "format", "text|json|csv", "how to print them", flag_string, AT(format) },
 	{ 0 },
 };
@@ -26,28 +25,15 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	struct list_args *args = data;
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
-	KT_AUTO_BUF struct kt_buf out = { 0 };
 	enum kt_format format;
-	struct kt_plan *plan;
 	int rc = kt_format_parse(args->format, &format, err);
 
-	if (rc)
-		return rc;
-	if (args->pid > INT32_MAX)
-		return kt_mistake(err, "%" PRIu64 " is not a process id", args->pid);
 	args->listing.what = cli->operands.len > 0 ? cli->operands.items[0] : NULL;
 	args->listing.within = cli->operands.len > 1 ? cli->operands.items[1] : NULL;
-	plan = kt_plan_new();
-	if (!plan || (args->pid && kt_vec_push(&plan->target.pids, (int)args->pid)))
-		rc = kt_nomem(err);
-	else
-		plan->unsafe = true; /* nothing is probed */
-	rc = rc ?: kt_list(plan, &args->listing, &doc, err);
-	kt_plan_free(plan);
-	if (!rc)
-		rc = kt_doc_render(&doc, format, &(struct kt_style){ .colour = cli_colour() }, &out,
-				   err);
-	return rc ?: cli_flush(&out, err);
+	cli_session->plan->unsafe = true; /* nothing is probed */
+	cli_session->plan->log = (struct kt_log){ 0 };
+	rc = rc ?: kt_list(cli_session->plan, &args->listing, &doc, err);
+	return rc ?: cli_print(&doc, format, err);
 }
 
 const struct command cmd_list = {

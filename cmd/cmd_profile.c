@@ -2,10 +2,9 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "live.h"
+#include "options.h"
 #include "plan/sampling.h"
 #include "report/profile/profile.h"
-#include "trace/open.h"
 #include "trace/stack/stacks.h"
 
 #define MAX_SUBJECT 160
@@ -17,9 +16,8 @@
 #define MAX_STACK_BYTES (54 << 10) /* a perf record has 64 KiB for this and all the rest */
 
 struct args {
-	struct target_args target;
 	kt_strings events, outputs;
-	const char *filter, *input, *before, *format, *sort, *function, *min_percent;
+	const char *filter, *before, *format, *sort, *function, *min_percent;
 	u64 frequency, period, stack_bytes, top;
 	bool cpu, off_cpu, wall, tree, callers, lines, threads;
 };
@@ -42,8 +40,7 @@ static const struct flag flags[] = {
 	  AT(stack_bytes) },
 	{ 'o', "output", "FILE", "write a .svg, .html, .folded, .pb.gz or .dat; may be repeated",
 	  flag_strings, AT(outputs) },
-	{ 'i', "input", "FILE", "report on this recording instead of making one", flag_string,
-	  AT(input) },
+	{ 'i', "input", "FILE", "report on this recording instead of making one" },
 	{ 0, "diff", "FILE", "compare with this earlier recording", flag_string, AT(before) },
 	{ 0, "tree", NULL, "show the calls from the outermost down", flag_bool, AT(tree) },
 	{ 0, "callers", NULL, "show the busy functions and then their callers", flag_bool,
@@ -69,22 +66,14 @@ struct job {
 	const struct args *args;
 	enum kt_format format;
 	double min_percent;
-	const char *recording; /* the -o that ends in .dat */
 	KT_VEC(struct output) outputs;
 	struct kt_profile_options options;
 	struct kt_calltree *tree, *before;
 };
 
-static bool names_target(const struct args *args, const struct cli *cli)
+static int check_sampling(const struct args *args, struct kt_err *err)
 {
-	const struct target_args *target = &args->target;
-
-	return cli->rest || target->command || target->pids.len || target->all ||
-	       target->duration_ns;
-}
-
-static int check_sampling(const struct args *args, const struct cli *cli, struct kt_err *err)
-{
+	const struct kt_plan *plan = cli_session->plan;
 	bool counter = !args->events.len;
 
 	kt_vec_for_each(&args->events, name)
@@ -106,8 +95,8 @@ static int check_sampling(const struct args *args, const struct cli *cli, struct
 	if (args->stack_bytes &&
 	    (args->stack_bytes < MIN_STACK_BYTES || args->stack_bytes > MAX_STACK_BYTES))
 		return kt_mistake(err, "--stack-size is out of range: give 512 to 54k");
-	if (args->input && (names_target(args, cli) || args->events.len || args->frequency ||
-			    args->period || args->stack_bytes))
+	if (cli_session->inputs.len && (plan->target.all || plan->duration_ns || args->events.len ||
+					args->frequency || args->period || args->stack_bytes))
 		return kt_mistake(err, "-i reads a recording, so it takes no target, nor any flag "
 				       "that says how to sample");
 	return 0;
@@ -125,11 +114,11 @@ static int check_outputs(struct job *job, struct kt_err *err)
 					  "cannot tell what to put in '%s'; end the name in .svg, "
 					  ".html, .folded, .pb.gz or .dat",
 					  *path);
-		} else if (job->recording || job->args->input) {
+		} else if (cli_session->plan->output || cli_session->inputs.len) {
 			return kt_mistake(err, "%s would be a second copy of the recording; use cp",
 					  *path);
 		} else {
-			job->recording = *path;
+			cli_session->plan->output = *path;
 		}
 	}
 	return 0;
@@ -169,33 +158,34 @@ static int create_outputs(struct job *job, struct kt_err *err)
 	return 0;
 }
 
-/* Closes @inner. */
-static int read_source(struct kt_source *inner, const struct kt_profile_options *options,
-		       struct kt_calltree **tree, struct kt_err *err)
+static int read_tree(const struct job *job, struct kt_session *session, struct kt_calltree **tree,
+		     struct kt_err *err)
 {
-	struct kt_source *source = inner;
-	int rc = kt_source_with_stacks(inner, &source, err);
+	int rc = kt_session_begin(session);
 
-	if (!rc)
-		rc = kt_profile_read(source, options, tree, err);
-	kt_source_close(source);
-	return rc;
-}
-
-static int read_recording(const struct job *job, const char *path, struct kt_calltree **tree,
-			  struct kt_err *err)
-{
-	struct kt_open_options how = { .log = cli_log };
-	struct kt_source *source;
-	int rc = kt_source_open(path, &how, &source, err);
-
-	rc = rc ?: read_source(source, &job->options, tree, err);
-	if (!rc && !(*tree)->nodes.items->total)
+	rc = rc ?: kt_source_with_stacks(session->source, &session->source, &session->err);
+	rc = rc ?: kt_profile_read(session->source, &job->options, tree, &session->err);
+	rc = kt_session_end(session, rc);
+	*err = session->err;
+	if (!rc && session->inputs.len && !(*tree)->nodes.items->total)
 		return kt_fail(
 			err, -ENODATA,
 			"%s has no stacks; record with `ktrace profile -o FILE.dat`, or with "
 			"--stack or --ustack",
-			path);
+			session->inputs.items[0]);
+	return rc;
+}
+
+static int read_before(struct job *job, struct kt_err *err)
+{
+	struct kt_session *session = kt_session_new();
+	int rc = !session || kt_session_input(session, job->args->before) ? kt_nomem(err) : 0;
+
+	if (!rc) {
+		kt_session_on_warning(session, cli_log.fn, NULL);
+		rc = read_tree(job, session, &job->before, err);
+	}
+	kt_session_free(session);
 	return rc;
 }
 
@@ -225,7 +215,6 @@ static int fill_plan(const struct job *job, struct kt_plan *plan, struct kt_prof
 		kt_counter_find(args->events.len ? args->events.items[0] : "cpu-clock");
 	int rc = 0;
 
-	plan->output = job->recording;
 	plan->ustack_bytes = args->stack_bytes ? (u32)args->stack_bytes : DEFAULT_STACK_BYTES;
 	*setup = (struct kt_profile_setup){
 		.mode = counter ? job->options.mode ?: KT_PROFILE_CPU : KT_PROFILE_EVENTS,
@@ -252,28 +241,16 @@ static int check_comparable(const struct job *job, const char *what, struct kt_e
 			  job->args->before, job->before->what, what);
 }
 
-/* Returns the command's status. */
-static int record(struct job *job, const struct cli *cli, struct kt_err *err)
+static int prepare_run(struct job *job, struct kt_err *err)
 {
-	struct kt_capture *capture = NULL;
 	struct kt_profile_setup setup;
-	struct kt_plan *plan;
-	int rc = live_plan(&job->args->target, cli, &plan, err);
+	int rc = fill_plan(job, cli_session->plan, &setup, err);
 
-	rc = rc ?: fill_plan(job, plan, &setup, err);
 	rc = rc ?: check_comparable(job, kt_profile_what(&setup), err);
-	rc = rc ?: kt_capture_open(plan, &capture, err);
+	rc = rc ?: kt_session_open(cli_session);
 	rc = rc ?: create_outputs(job, err);
-	if (!rc && kt_profile_note_setup(kt_capture_source(capture)->trace, &setup))
-		rc = kt_nomem(err);
-	rc = rc ?: kt_capture_start(capture, err);
-	if (!rc) {
-		live_announce(plan);
-		rc = read_source(kt_capture_source(capture), &job->options, &job->tree, err);
-	}
-	rc = live_finish(capture, rc, err);
-	kt_plan_free(plan);
-	return rc;
+	return !rc && kt_profile_note_setup(cli_session->source->trace, &setup) ? kt_nomem(err) :
+										  rc;
 }
 
 static int check_function(const struct kt_calltree *tree, const char *name, struct kt_err *err)
@@ -320,9 +297,7 @@ static int print_tables(const struct job *job, struct kt_err *err)
 	bool text = job->format == KT_FORMAT_TEXT;
 	bool deeper = args->tree || args->callers || args->lines;
 	size_t rows = args->top ?: text ? DEFAULT_ROWS : 0;
-	struct kt_style style = { .colour = cli_colour() };
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
-	KT_AUTO_BUF struct kt_buf out = { 0 };
 
 	kt_calltree_doc_summary(job->tree, &doc);
 	if (!deeper || job->format == KT_FORMAT_JSON) {
@@ -335,7 +310,7 @@ static int print_tables(const struct job *job, struct kt_err *err)
 	if (!job->tree->nodes.items->total)
 		kt_doc_note(&doc, "Nothing was sampled. For a short program raise -F, and for one "
 				  "that mostly waits use --wall.");
-	return kt_doc_render(&doc, job->format, &style, &out, err) ?: cli_flush(&out, err);
+	return cli_print(&doc, job->format, err);
 }
 
 static int report(struct job *job, struct kt_err *err)
@@ -345,7 +320,7 @@ static int report(struct job *job, struct kt_err *err)
 	if (!rc && job->before &&
 	    (kt_calltree_compare(job->tree, job->before) || kt_calltree_finish(job->tree)))
 		rc = kt_nomem(err);
-	if (!rc && job->args->input)
+	if (!rc && cli_session->inputs.len)
 		rc = create_outputs(job, err);
 	kt_vec_for_each(&job->outputs, output)
 		rc = rc ?: kt_calltree_write_fd(job->tree, output->fd, output->path, err);
@@ -374,17 +349,17 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 		.args = args,
 		.options = { .mode = mode_of(args), .threads = args->threads, .log = cli_log },
 	};
-	int rc = check_sampling(args, cli, err);
+	int rc = check_sampling(args, err);
 
+	(void)cli;
 	rc = rc ?: check_outputs(&job, err);
 	rc = rc ?: check_views(&job, err);
 	if (!rc && args->before)
-		rc = read_recording(&job, args->before, &job.before, err);
-	if (!rc)
-		rc = args->input ? read_recording(&job, args->input, &job.tree, err) :
-				   record(&job, cli, err);
-	if (rc >= 0)
-		rc = report(&job, err) ?: rc;
+		rc = read_before(&job, err);
+	if (!rc && !cli_session->inputs.len)
+		rc = prepare_run(&job, err);
+	rc = rc ?: read_tree(&job, cli_session, &job.tree, err);
+	rc = rc ?: report(&job, err);
 	kt_vec_for_each(&job.outputs, output)
 		kt_closep(&output->fd);
 	kt_vec_fini(&job.outputs);
@@ -402,7 +377,7 @@ const struct command cmd_profile = {
 		    "ktrace profile --wall -o wall.html -x 1234 -d 10\n"
 		    "ktrace profile -e page-faults --callers -- ./server --once\n"
 		    "ktrace profile -i after.dat --diff before.dat\n",
-	.groups = { { flags, 0 }, { target_flags, AT(target) } },
+	.groups = { { flags, 0 }, { run_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

@@ -3,15 +3,13 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "options.h"
 #include "plan/choose.h"
-#include "script.h"
-#include "tracing.h"
 
 #define MIN_SIZE 65536 /* the headers alone take some */
 
 struct args {
-	struct tracing_args tracing;
-	struct script_args script_args;
+	bool only_command;
 	const char *output, *until, *script;
 	u64 max_size;
 };
@@ -25,37 +23,41 @@ static const struct flag flags[] = {
 	{ 0, "max-size", "SIZE", "stop before the file grows past this", flag_size, AT(max_size) },
 	{ 0, "script", "SCRIPT", "save what this script needs, for 'ktrace run -i'", flag_string,
 	  AT(script) },
+	{ 0, "arg", "TEXT", "an argument of the script; repeat for more" },
+	{ 0, "param", "NAME=VALUE", "set a parameter of the script" },
+	{ 'G', "global", "NAME=VALUE", "set a global of the script" },
+	{ 'I', "include", "DIR", "also take library files from here" },
+	{ 0, "scoped", NULL, "limit a *.stp script to the target, like any other" },
 	{ 0 },
 };
 
-static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_script **script,
-		     struct kt_err *err)
+static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_err *err)
 {
 	int rc = 0;
 
 	if (args->max_size && args->max_size < MIN_SIZE)
 		return kt_mistake(err, "--max-size must be at least %s", kt_size_text(MIN_SIZE).s);
+	plan->output = args->output;
 	if (args->until)
 		rc = kt_choose_until(plan, args->until, err);
 	if (!rc && args->script)
-		rc = script_for_record(args->script, &args->script_args, plan, script, err);
-	if (!rc && (!args->script || !tracing_is_empty(&args->tracing)))
-		rc = tracing_apply(&args->tracing, plan, err);
-	if (!kt_tracer_is_latency(plan->tracer.name))
-		plan->output = args->output;
+		rc = kt_session_compile(cli_session, args->script, NULL);
+	if (!rc && (!args->script || kt_session_has_choices(cli_session)))
+		rc = kt_session_choose(cli_session);
+	if (kt_tracer_is_latency(plan->tracer.name))
+		plan->output = NULL;
 	plan->output_limit = args->max_size;
 	return rc;
 }
 
 /* A latency tracer's result is the recording; hist tables go to standard output. */
-static int save_text(const struct args *args, struct kt_capture *capture,
-		     const struct kt_plan *plan, struct kt_err *err)
+static int save_text(const struct args *args, struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	KT_AUTO_CLOSE int fd = -1;
-	int rc = tracing_read_text(capture, plan, &text, err);
+	int rc = kt_session_read_text(cli_session, &text);
 
-	if (rc || plan->output)
+	if (rc || cli_session->plan->output)
 		return rc ?: cli_flush(&text, err);
 	fd = kt_create_output(args->output, err);
 	if (fd < 0)
@@ -66,33 +68,22 @@ static int save_text(const struct args *args, struct kt_capture *capture,
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
-	struct kt_capture *capture = NULL;
-	struct kt_script *script = NULL;
 	struct args *args = data;
-	struct kt_plan *plan;
 	u64 events = 0;
 	int rc;
 
+	(void)cli;
 	args->output = args->output ?: "trace.dat";
-	rc = live_plan(&args->tracing.target, cli, &plan, err);
-	rc = rc ?: make_plan(args, plan, &script, err);
-	rc = rc ?: kt_capture_open(plan, &capture, err);
-	if (!rc && script)
-		rc = kt_script_annotate(script, capture, err);
-	rc = rc ?: kt_capture_start(capture, err);
-	if (!rc) {
-		live_announce(plan);
-		rc = live_drain(capture, &events, err) ?: save_text(args, capture, plan, err);
-	}
-	if (!rc && args->until && !kt_capture_was_triggered(capture))
+	rc = make_plan(args, cli_session->plan, err);
+	rc = rc ?: kt_session_drain(cli_session, &events);
+	rc = rc ?: save_text(args, err);
+	if (!rc && args->until && !kt_capture_was_triggered(cli_session->capture))
 		kt_warn(&cli_log, "'%s' never happened, so %s has the last moments of the run",
 			args->until, args->output);
-	rc = live_finish(capture, rc, err);
-	if (rc >= 0 && isatty(STDERR_FILENO))
+	rc = kt_session_end(cli_session, rc);
+	if (!rc && isatty(STDERR_FILENO))
 		cli_note("saved %s events in %s; 'ktrace report' reads it", kt_count_text(events).s,
 			 args->output);
-	kt_script_free(script);
-	kt_plan_free(plan);
 	return rc;
 }
 
@@ -104,7 +95,7 @@ const struct command cmd_record = {
 		    "ktrace record -e block -a -d 10 -o disk.dat\n"
 		    "ktrace record -e sched --until 'signal_generate: sig == 11'\n"
 		    "ktrace record --script iotime -c 'grep foo f'\n",
-	.groups = { TRACING_FLAG_GROUPS, { flags, 0 }, { script_flags, AT(script_args) } },
+	.groups = { TRACING_FLAG_GROUPS, { flags, 0 } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.bare_letter = tracing_bare_letter,

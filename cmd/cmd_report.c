@@ -199,18 +199,8 @@ static const char *default_input(void)
 	return DEFAULT_INPUT;
 }
 
-/* Files in tracefs have no size. */
-static bool may_be_endless(const char *path)
-{
-	struct stat st;
-
-	return !(kt_streq(path, "-") ? fstat(STDIN_FILENO, &st) : stat(path, &st)) &&
-	       (!S_ISREG(st.st_mode) || !st.st_size);
-}
-
 static int open_inputs(struct report *report, const struct cli *cli, struct kt_err *err)
 {
-	struct kt_open_options options = { .log = cli_log };
 	kt_strings *inputs = &report->args->inputs;
 	int rc = 0;
 
@@ -221,13 +211,11 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 	if (!rc && !inputs->len)
 		rc = flag_strings(inputs, default_input(), err);
 	kt_vec_for_each(inputs, path)
-		if (may_be_endless(*path))
-			options.stop = cli_catch_signals();
-	if (!rc)
-		rc = kt_source_open_all(inputs->items, inputs->len, &options, &report->job.source,
-					err);
+		rc = rc ?: flag_strings(&cli_session->inputs, *path, err);
+	rc = rc ?: kt_session_open(cli_session);
 	if (rc)
 		return rc;
+	report->job.source = cli_session->source;
 	report->traces = kt_source_traces(report->job.source, &report->nr_traces);
 	if (kt_streq(report->args->format, "dat") && !kt_source_is_dat(report->job.source))
 		return kt_mistake(err,
@@ -316,11 +304,11 @@ static bool is_selected(void *filter, const struct kt_record *rec)
 static int draw_stacks(struct report *report, struct kt_err *err)
 {
 	struct kt_profile_options options = { .ctx = report->job.filter, .log = cli_log };
-	int rc = kt_source_with_stacks(report->job.source, &report->job.source, err);
+	int rc = kt_source_with_stacks(cli_session->source, &cli_session->source, err);
 
 	if (!kt_filter_is_empty(report->job.filter))
 		options.accept = is_selected;
-	rc = rc ?: kt_profile_export(report->job.source, &options, report->args->output, err);
+	rc = rc ?: kt_profile_export(cli_session->source, &options, report->args->output, err);
 	return rc || !options.accept ? rc : kt_filter_finish(report->job.filter, err);
 }
 
@@ -357,21 +345,13 @@ static int convert(struct report *report, struct kt_err *err)
 
 static int answer(struct report *report, struct kt_err *err)
 {
-	const struct kt_source *source;
-	int rc;
-
 	if (report->args->events || report->args->stat)
 		return describe(report, err);
 	if (report->draws_stacks)
-		rc = draw_stacks(report, err);
-	else if (report->view)
-		rc = analyse(report, err);
-	else
-		rc = open_output(report, err) ?: convert(report, err);
-	source = report->job.source;
-	if (rc != -EPIPE)
-		kt_source_warn_losses(source, &cli_log);
-	return rc;
+		return draw_stacks(report, err);
+	if (report->view)
+		return analyse(report, err);
+	return open_output(report, err) ?: convert(report, err);
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
@@ -390,7 +370,6 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	if (report.job.fd != STDOUT_FILENO)
 		kt_closep(&report.job.fd);
 	kt_filter_free(report.job.filter);
-	kt_source_close(report.job.source);
 	kt_vec_fini(&args->selection.kept);
 	kt_vec_fini(&args->selection.dropped);
 	return rc;

@@ -9,12 +9,11 @@ static const struct flag flags[] = {
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct flight_args *args = data;
-	struct kt_plan *plan = kt_plan_new();
+	struct kt_plan *plan = cli_session->plan;
 	int rc;
 
 	(void)cli;
-	if (!plan)
-		return kt_nomem(err);
+	plan->log = (struct kt_log){ 0 }; /* the count below says what went */
 	if (args->name) {
 		rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
 		rc = rc ?: kt_recorder_remove(plan, err);
@@ -27,7 +26,6 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 			 rc == 1 ? "recorder or leftover" : "recorders and leftovers");
 	else if (!rc)
 		cli_note("nothing of ktrace's to remove");
-	kt_plan_free(plan);
 	return kt_min(rc, 0);
 }
 

@@ -8,7 +8,6 @@ struct output {
 	const char *path; /* NULL for standard output */
 	int fd;
 	unsigned int generation;
-	const struct kt_plan *plan;
 };
 
 static int write_output(void *ctx, struct kt_buf *text, struct kt_err *err)
@@ -47,73 +46,28 @@ static int rotate(void *ctx, struct kt_err *err)
 	return 0;
 }
 
-static int start(void *ctx, struct kt_capture *capture, struct kt_err *err)
+static int run_script(const struct run_args *args, struct kt_err *err)
 {
-	const struct output *output = ctx;
-	int rc = kt_capture_start(capture, err);
-
-	if (!rc)
-		live_announce(output->plan);
-	return rc;
-}
-
-static int trace(struct session *session, const struct kt_script_io *io, struct kt_err *err)
-{
-	struct kt_capture *capture = NULL;
-	int rc = kt_capture_open(session->plan, &capture, err);
-
-	if (rc)
-		return rc;
-	rc = kt_script_run(session->script, capture, io, err);
-	if (!rc)
-		rc = kt_capture_finish(capture, err);
-	kt_script_report(session->script);
-	/* What the script holds may point into the capture. */
-	kt_script_free(session->script);
-	session->script = NULL;
-	return live_finish(capture, rc, err);
-}
-
-static int replay(struct session *session, const struct kt_script_io *io, struct kt_err *err)
-{
-	int rc = kt_script_replay(session->script, session->source, io, err);
-
-	kt_script_report(session->script);
-	kt_source_warn_losses(session->source, &cli_log);
-	return rc;
-}
-
-static int run_session(struct session *session, const struct run_args *args, struct kt_err *err)
-{
-	struct output output = { args->output, STDOUT_FILENO, .plan = session->plan };
-	struct kt_script_io io = { write_output, rotate,  write_aside,
-				   start,	 &output, cli_catch_signals() };
+	struct output output = { args->output, STDOUT_FILENO };
+	struct kt_script_io io = { write_output, rotate, write_aside, &output };
 	int rc;
 
 	if (output.path && (output.fd = kt_create_output(output.path, err)) < 0)
 		return output.fd;
 	io.terminal = isatty(args->format == KT_SCRIPT_TEXT ? output.fd : STDERR_FILENO);
 	io.system_output = args->format == KT_SCRIPT_TEXT ? 0 : STDERR_FILENO;
-	io.input = !session->from_stdin && !args->input;
-	io.duration_ns = args->input ? args->target.duration_ns : 0;
-	rc = args->input ? replay(session, &io, err) : trace(session, &io, err);
-	if (output.path && close(output.fd) && rc >= 0)
+	io.input = !args->from_stdin && !cli_session->inputs.len;
+	rc = kt_session_end(cli_session, kt_session_run_script(cli_session, io));
+	if (output.path && close(output.fd) && !rc)
 		return kt_fail(err, -errno, "cannot write to %s: %s", output.path, strerror(errno));
 	return rc;
 }
 
 static int run(void *args, const struct cli *cli, struct kt_err *err)
 {
-	struct session session = { 0 };
-	int rc;
-
 	if (cli->help)
 		return script_help(args, cli, err);
-	rc = session_open(&session, args, cli, err);
-	if (!rc)
-		rc = run_session(&session, args, err);
-	session_close(&session);
-	return rc;
+	return script_compile(args, cli, err) ?: run_script(args, err);
 }
 
 static const struct flag flags[] = {
@@ -130,9 +84,7 @@ const struct command cmd_run = {
 		"ktrace run iotime -c 'grep foo f'\n"
 		"ktrace run -e 'probe kernel.function(\"vfs_write\") { count by execname }' -d 1\n"
 		"ktrace run iotime -i trace.dat\n",
-	.groups = { { compile_flags },
-		    { flags },
-		    { target_flags, offsetof(struct run_args, target) } },
+	.groups = { { compile_flags }, { flags }, { run_flags } },
 	.args_size = sizeof(struct run_args),
 	.max_operands = SIZE_MAX,
 	.own_help = true,

@@ -1,42 +1,30 @@
 #include "flight.h"
-#include "tracing.h"
+#include "options.h"
 
 struct args {
-	struct tracing_args tracing;
+	bool only_command;
 	struct flight_args flight;
 };
-
-static int start(const struct args *args, struct kt_plan *plan, struct kt_err *err)
-{
-	struct kt_capture *capture = NULL;
-	u64 events;
-	int rc;
-
-	if (plan->duration_ns)
-		return kt_mistake(
-			err,
-			"a flight recorder runs until 'ktrace stop'; for a set time, use 'ktrace record -d'");
-	rc = tracing_apply(&args->tracing, plan, err);
-	rc = rc ?: live_start(plan, &capture, err);
-	rc = rc ?: live_drain(capture, &events, err);
-	rc = live_finish(capture, rc, err);
-	if (rc >= 0)
-		cli_note(
-			"recording; 'ktrace snapshot' saves the latest events, and 'ktrace reset' ends it");
-	return rc;
-}
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
-	struct kt_plan *plan;
-	int rc = live_plan(&args->tracing.target, cli, &plan, err);
+	struct kt_plan *plan = cli_session->plan;
+	int rc = kt_recorder_plan(plan, args->flight.name, KT_PLAN_LEAVE, err);
+	u64 events;
 
-	rc = rc ?: kt_recorder_plan(plan, args->flight.name, KT_PLAN_LEAVE, err);
+	(void)cli;
+	if (rc || !kt_session_has_choices(cli_session))
+		return rc ?: kt_recorder_switch(plan, true, err);
+	if (plan->duration_ns)
+		return kt_mistake(
+			err,
+			"a flight recorder runs until 'ktrace stop'; for a set time, use 'ktrace record -d'");
+	rc = kt_session_choose(cli_session) ?: kt_session_drain(cli_session, &events);
+	rc = kt_session_end(cli_session, rc);
 	if (!rc)
-		rc = tracing_is_empty(&args->tracing) ? kt_recorder_switch(plan, true, err) :
-							start(args, plan, err);
-	kt_plan_free(plan);
+		cli_note(
+			"recording; 'ktrace snapshot' saves the latest events, and 'ktrace reset' ends it");
 	return rc;
 }
 

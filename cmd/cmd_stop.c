@@ -3,16 +3,10 @@
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct flight_args *args = data;
-	struct kt_plan *plan = kt_plan_new();
-	int rc;
 
 	(void)cli;
-	if (!plan)
-		return kt_nomem(err);
-	rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
-	rc = rc ?: kt_recorder_switch(plan, false, err);
-	kt_plan_free(plan);
-	return rc;
+	return kt_recorder_plan(cli_session->plan, args->name, KT_PLAN_LEAVE, err) ?:
+		       kt_recorder_switch(cli_session->plan, false, err);
 }
 
 const struct command cmd_stop = {

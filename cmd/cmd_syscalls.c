@@ -1,16 +1,14 @@
-#include "live.h"
+#include "options.h"
 #include "plan/syscalls.h"
 #include "report/syscalls.h"
-#include "trace/open.h"
 
 #define FLUSH_BYTES 65536
 
 struct syscalls_args {
-	struct target_args target;
 	kt_strings calls;
 	bool failed, summary;
 	u64 slower_ns;
-	const char *format, *input, *output;
+	const char *format;
 };
 
 #define AT(member) offsetof(struct syscalls_args, member)
@@ -24,8 +22,8 @@ static const struct flag syscalls_flags[] = {
 	  AT(summary) },
 	{ 0, "format", "text|json|csv", "the form of the output; csv is for --summary", flag_string,
 	  AT(format) },
-	{ 'o', "output", "FILE", "also save the trace as a trace.dat", flag_string, AT(output) },
-	{ 'i', "input", "FILE", "read a recording instead of tracing", flag_string, AT(input) },
+	{ 'o', "output", "FILE", "also save the trace as a trace.dat" },
+	{ 'i', "input", "FILE", "read a recording instead of tracing" },
 	{ 0 },
 };
 
@@ -96,66 +94,39 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 	return rc ?: end;
 }
 
-static int from_recording(const struct syscalls_args *args, const struct cli *cli,
-			  struct kt_syscall_report *report, struct kt_err *err)
-{
-	const struct kt_open_options options = { cli_catch_signals(), cli_log };
-	const struct target_args *target = &args->target;
-	struct kt_source *source;
-	int rc;
-
-	if (cli->rest || target->command || target->pids.len || target->all || args->output)
-		return kt_mistake(err,
-				  "-i reads a recording, so it cannot go with a target or with -o");
-	rc = kt_source_open(args->input, &options, &source, err);
-	rc = rc ?: kt_source_with_syscalls(source, &source, err);
-	if (rc)
-		return rc;
-	rc = kt_source_select(source, kt_syscall_source_reads, NULL) ?
-		     kt_nomem(err) :
-		     print_calls(report, source, err);
-	kt_source_warn_losses(source, &cli_log);
-	kt_source_close(source);
-	return rc;
-}
-
-static int from_kernel(const struct syscalls_args *args, const struct cli *cli,
-		       struct kt_syscall_report *report, struct kt_err *err)
+static int make_plan(const struct kt_syscall_report *report, struct kt_plan *plan,
+		     struct kt_err *err)
 {
 	struct kt_syscall_request request = { report->calls, report->calls };
-	struct kt_capture *capture = NULL;
-	struct kt_source *source = NULL;
-	struct kt_plan *plan = NULL;
-	int rc = live_plan(&args->target, cli, &plan, err);
+	int rc;
 
-	if (rc)
-		return rc;
-	plan->output = args->output;
-	if (!args->summary || args->output)
+	if (!report->summary || plan->output)
 		request.strings = report->calls;
 	rc = kt_plan_syscalls(plan, &request, err);
 	if (!rc && !plan->events.len)
-		rc = kt_mistake(err, "this kernel has none of the system calls that -e names");
-	rc = rc ?: live_start(plan, &capture, err);
-	rc = rc ?: kt_source_with_syscalls(kt_capture_source(capture), &source, err);
-	rc = rc ?: print_calls(report, source, err);
-	kt_source_close(source);
-	rc = live_finish(capture, rc, err);
-	kt_plan_free(plan);
+		return kt_mistake(err, "this kernel has none of the system calls that -e names");
 	return rc;
 }
 
 static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *err)
 {
 	const struct syscalls_args *args = arguments;
+	struct kt_session *session = cli_session;
 	struct kt_syscall_report report = { 0 };
 	int rc = configure(args, &report, err);
 
+	(void)cli;
 	if (rc)
 		return rc;
+	if (session->inputs.len && session->plan->target.all)
+		return kt_mistake(err, "-i reads a recording, so it cannot go with -a");
 	warn_of_successors(&report.calls);
-	rc = args->input ? from_recording(args, cli, &report, err) :
-			   from_kernel(args, cli, &report, err);
+	rc = session->inputs.len ? 0 : make_plan(&report, session->plan, err);
+	rc = rc ?: kt_session_begin(session);
+	rc = rc ?: kt_source_with_syscalls(session->source, &session->source, err);
+	if (!rc && kt_source_select(session->source, kt_syscall_source_reads, NULL))
+		rc = kt_nomem(err);
+	rc = rc ?: print_calls(&report, session->source, err);
 	kt_syscall_report_fini(&report);
 	return rc;
 }
@@ -169,7 +140,7 @@ const struct command cmd_syscalls = {
 		    "ktrace syscalls --slower 10ms -x 1234\n"
 		    "ktrace syscalls --summary -o calls.dat -- ./server\n"
 		    "ktrace syscalls -i calls.dat -e openat --format json\n",
-	.groups = { { syscalls_flags, 0 }, { target_flags, AT(target) } },
+	.groups = { { syscalls_flags, 0 }, { run_flags } },
 	.args_size = sizeof(struct syscalls_args),
 	.operands_start_command = true,
 	.run = run_syscalls,

@@ -1,6 +1,6 @@
 /* ktrace top: from "the machine is slow" to the cause. */
-#include "aggregate.h"
 #include "base/file.h"
+#include "options.h"
 #include "terminal.h"
 #include "tui/top.h"
 
@@ -8,12 +8,10 @@
 #define MIN_INTERVAL_NS (100 * NSEC_PER_MSEC)
 
 struct args {
-	struct target_args target;
 	struct kt_monitor_options options;
 	const char *format;
 	u64 count, rows;
 	bool batch, functions;
-	const struct cli *cli;
 };
 
 #define AT(member) offsetof(struct args, member)
@@ -37,13 +35,6 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-static int make_plan(void *ctx, struct kt_plan **plan, struct kt_err *err)
-{
-	const struct args *args = ctx;
-
-	return live_plan(&args->target, args->cli, plan, err);
-}
-
 static int print(const struct args *args, struct kt_doc *doc, enum kt_format format, bool first,
 		 struct kt_err *err)
 {
@@ -55,7 +46,7 @@ static int print(const struct args *args, struct kt_doc *doc, enum kt_format for
 				       args->rows ?: (format == KT_FORMAT_TEXT ? BATCH_ROWS : 0));
 	if (!first && format != KT_FORMAT_JSON)
 		kt_buf_putc(&gap, '\n');
-	return cli_flush(&gap, err) ?: aggregate_print(doc, format, err);
+	return cli_flush(&gap, err) ?: cli_print(doc, format, err);
 }
 
 static int run_batch(const struct args *args, struct kt_monitor *monitor, struct kt_err *err)
@@ -92,11 +83,11 @@ static int run_screen(const struct kt_monitor *monitor, bool roams, struct kt_er
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	struct args *args = data;
-	bool command = cli->rest || args->target.command, batch = args->batch || args->format;
-	bool scoped = (command || args->target.pids.len) && !args->target.all;
-	struct kt_monitor monitor = { &kt_monitor_machine, args->options, make_plan, args };
+	const struct kt_plan *plan = cli_session->plan;
+	bool batch = args->batch || args->format;
+	struct kt_monitor monitor = { &kt_monitor_machine, args->options, cli_session };
 
-	args->cli = cli;
+	(void)cli;
 	monitor.options.interval_ns = args->options.interval_ns ?: NSEC_PER_SEC;
 	if (monitor.options.interval_ns < MIN_INTERVAL_NS)
 		return kt_mistake(err, "the interval is too short: give 100ms or more");
@@ -107,17 +98,17 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	if (!args->options.event &&
 	    (args->options.filter || (args->options.by && !args->functions)))
 		return kt_mistake(err, "-f and --by are about an event; name one with -e");
-	if (!batch && (command || args->count || args->rows))
+	if (!batch && (plan->target.argv || args->count || args->rows))
 		return kt_mistake(
 			err, "a command, -n and --top go with --batch; on the screen, use -x PID");
 	if (args->options.event)
 		monitor.kind = kt_monitor_for_event(args->options.event);
-	else if (args->functions || scoped)
+	else if (args->functions || kt_plan_is_scoped(plan))
 		monitor.kind = args->functions ? &kt_monitor_samples : &kt_monitor_task;
 	if (batch)
 		return run_batch(args, &monitor, err);
 	return run_screen(&monitor,
-			  !args->options.event && !args->options.by && !args->target.pids.len, err);
+			  !args->options.event && !args->options.by && !plan->target.pids.len, err);
 }
 
 const struct command cmd_top = {
@@ -128,7 +119,7 @@ const struct command cmd_top = {
 		    "ktrace top -e page-faults\n"
 		    "ktrace top -e raw_syscalls:sys_enter --by comm,id.syscall\n"
 		    "ktrace top --batch --format json -n 3\n",
-	.groups = { { flags, 0 }, { target_flags, AT(target) } },
+	.groups = { { flags, 0 }, { run_flags } },
 	.args_size = sizeof(struct args),
 	.run = run,
 };

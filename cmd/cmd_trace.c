@@ -1,20 +1,20 @@
 /* ktrace -e EVENT: prints events as they happen. */
+#include "options.h"
 #include "report/export/export.h"
 #include "trace/print/print.h"
-#include "tracing.h"
 
 #define FLUSH_BYTES 65536
 
 struct args {
-	struct tracing_args tracing;
+	bool only_command;
 	struct kt_print_options print;
-	const char *output, *format;
+	const char *format;
 };
 
 #define AT(member) offsetof(struct args, member)
 
 static const struct flag flags[] = {
-	{ 'o', "output", "FILE", "also save the events as a trace.dat", flag_string, AT(output) },
+	{ 'o', "output", "FILE", "also save the events as a trace.dat" },
 	{ 0, "format", "text|json|csv|perfetto", "how to print them", flag_string, AT(format) },
 	{ 't', "nanoseconds", NULL, "print whole timestamps", flag_bool, AT(print.nanoseconds) },
 	{ 0, "latency", NULL, "print the interrupt and preemption flags", flag_bool,
@@ -31,8 +31,9 @@ struct output {
 	const struct kt_event *mmap; /* kept for stacks, and not asked for */
 };
 
-static int add(struct output *out, const struct kt_record *rec, struct kt_err *err)
+static int add(void *ctx, const struct kt_record *rec, struct kt_err *err)
 {
+	struct output *out = ctx;
 	bool tick = rec->kind == KT_RECORD_TICK;
 
 	if (rec->event == out->mmap)
@@ -46,49 +47,40 @@ static int add(struct output *out, const struct kt_record *rec, struct kt_err *e
 	return tick || out->text.len >= FLUSH_BYTES ? cli_flush(&out->text, err) : 0;
 }
 
-static int print_all(struct output *out, struct kt_capture *capture, const struct kt_plan *plan,
-		     struct kt_err *err)
+static int print_all(struct output *out, struct kt_err *err)
 {
-	struct kt_source *source = kt_capture_source(capture);
-	const struct kt_record *rec;
-	int rc;
+	int rc = kt_session_choose(cli_session) ?: kt_session_open(cli_session);
 
-	out->mmap = kt_schema_find(&source->trace->schema, "ktrace", "mmap");
-	while ((rc = kt_source_next(source, &rec, err)) > 0)
-		if ((rc = add(out, rec, err)))
-			return rc;
+	if (rc)
+		return rc;
+	out->mmap = kt_schema_find(&cli_session->source->trace->schema, "ktrace", "mmap");
+	rc = kt_session_feed(cli_session, add, out);
+	if (rc == -EPIPE)
+		return rc;
 	if (out->export && kt_export_finish(out->export, &out->text))
 		return kt_nomem(err);
 	if (!rc && out->printer)
-		rc = tracing_read_text(capture, plan, &out->text, err);
+		rc = kt_session_read_text(cli_session, &out->text);
 	return cli_flush(&out->text, rc ? NULL : err) ?: rc;
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
-	struct kt_capture *capture = NULL;
-	struct kt_plan *plan = NULL;
 	struct output out = { 0 };
 	int rc = 0;
 
+	(void)cli;
 	if (args->format && !kt_streq(args->format, "text"))
 		rc = kt_export_new(args->format, &out.export, err);
 	else if (!(out.printer = kt_printer_new(&args->print)))
 		rc = kt_nomem(err);
-	rc = rc ?: live_plan(&args->tracing.target, cli, &plan, err);
-	rc = rc ?: tracing_apply(&args->tracing, plan, err);
-	if (!rc) {
-		plan->output = args->output;
-		rc = live_start(plan, &capture, err) ?: print_all(&out, capture, plan, err);
-	}
+	rc = rc ?: print_all(&out, err);
 	if (out.printer)
 		kt_printer_free(out.printer);
 	if (out.export)
 		kt_export_free(out.export);
 	kt_buf_fini(&out.text);
-	rc = live_finish(capture, rc, err);
-	kt_plan_free(plan);
 	return rc;
 }
 

@@ -119,9 +119,12 @@ static struct kt_source *open_recording(const struct completion *c)
 
 	if (!path && !cli_find_letter(c->command, 'e') && cli_find_letter(c->command, 'i'))
 		path = c->operand ?: "trace.dat";
-	if (!path || stat(path, &st) || !S_ISREG(st.st_mode) ||
-	    kt_source_open(path, NULL, &source, NULL))
+	if (!path || stat(path, &st) || !S_ISREG(st.st_mode) || kt_session_input(cli_session, path))
 		return NULL;
+	kt_session_on_warning(cli_session, NULL, NULL);
+	if (kt_session_open(cli_session))
+		return NULL;
+	source = cli_session->source;
 	/* Text tells of its events only as they come. */
 	for (int i = 0; i < 10000 && !kt_source_can_seek(source); i++) {
 		const struct kt_record *rec;
@@ -162,7 +165,6 @@ static void offer_events(struct completion *c)
 					kt_arena_printf(&cli_arena, "%s%s%s", event->system, *event->system ? ":" : "", event->name) ?:
 						"");
 		}
-		kt_source_close(source);
 		return;
 	}
 	if (kt_spec_is_probe(typed(c)) && !kt_spec_is_raw(typed(c))) {
@@ -238,7 +240,6 @@ static void offer_fields(struct completion *c)
 		kt_vec_for_each(&source->trace->schema.events, event)
 			if (!name || !*name || kt_streq((*event)->name, name))
 				offer_fields_of(c, *event);
-		kt_source_close(source);
 	} else if (c->event && kt_spec_is_probe(c->event)) {
 		offer_probe_fields(c);
 	} else if (c->event) {

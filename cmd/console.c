@@ -38,7 +38,13 @@ static void print_warning(void *ctx, const char *msg)
 	print_message("ktrace: warning: ", msg);
 }
 
-const struct kt_log cli_log = { .fn = print_warning };
+static void print_progress(void *ctx, const char *msg)
+{
+	(void)ctx;
+	print_message("ktrace: ", msg);
+}
+
+const struct kt_log cli_log = { print_warning }, cli_progress = { print_progress };
 
 void cli_note(const char *fmt, ...)
 {
@@ -56,6 +62,14 @@ int cli_flush(struct kt_buf *out, struct kt_err *err)
 	int rc = kt_buf_flush(out, STDOUT_FILENO);
 
 	return rc ? kt_fail(err, rc, "cannot write to standard output: %s", strerror(-rc)) : 0;
+}
+
+int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf out = { 0 };
+	struct kt_style style = { .colour = cli_colour() };
+
+	return kt_doc_render(doc, format, &style, &out, err) ?: cli_flush(&out, err);
 }
 
 bool cli_colour(void)

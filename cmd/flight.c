@@ -1,7 +1,6 @@
 #include "flight.h"
 
 #include "base/units.h"
-#include "live.h"
 
 const struct flag flight_name_flags[] = {
 	{ 'B', "name", "NAME", "which flight recorder; 'default' if not given", flag_string,
@@ -17,23 +16,13 @@ const struct flag flight_output_flags[] = {
 
 int flight_save(const struct flight_args *args, enum kt_plan_mode mode, struct kt_err *err)
 {
-	struct kt_plan *plan = kt_plan_new();
-	struct kt_capture *capture = NULL;
+	struct kt_plan *plan = cli_session->plan;
+	int rc = kt_recorder_plan(plan, args->name, mode, err);
 	u64 events = 0;
-	int rc;
 
-	if (!plan)
-		return kt_nomem(err);
 	plan->output = args->output ?: "trace.dat";
-	plan->log = cli_log;
-	plan->stop = cli_catch_signals(); /* reading empties the recorder, so see it through */
-	rc = kt_recorder_plan(plan, args->name, mode, err);
-	rc = rc ?: kt_capture_open(plan, &capture, err);
-	rc = rc ?: kt_capture_start(capture, err);
-	rc = rc ?: live_drain(capture, &events, err);
-	rc = live_finish(capture, rc, err);
+	rc = kt_session_end(cli_session, rc ?: kt_session_drain(cli_session, &events));
 	if (!rc)
 		cli_note("saved %s events in %s", kt_count_text(events).s, plan->output);
-	kt_plan_free(plan);
 	return rc;
 }

@@ -1,11 +1,4 @@
-/*
- * Compiling and running scripts.
- *
- *	live:	kt_script_compile with a plan, kt_capture_open, kt_script_run, kt_capture_finish,
- *		kt_script_report
- *	replay:	kt_script_compile with a trace, kt_script_replay, kt_script_report
- *	record:	kt_script_compile with a plan and `recording`, kt_capture_open, kt_script_annotate
- */
+/* Compiling and running scripts. session/script.c takes one through these steps. */
 #ifndef KT_SCRIPT_H
 #define KT_SCRIPT_H
 
@@ -48,9 +41,9 @@ struct kt_script_io {
 	/* Optional: takes what the script prints when the format is not text; else it is dropped.
 	 */
 	int (*write_aside)(void *ctx, struct kt_buf *text, struct kt_err *err);
-	/* Optional: called in place of kt_capture_start(), after the begin probes. */
-	int (*start)(void *ctx, struct kt_capture *capture, struct kt_err *err);
 	void *ctx;
+	int (*start)(void *starter); /* of a live run: starts tracing, after the begin probes */
+	void *starter;
 	const volatile sig_atomic_t *stop; /* optional: ends a replay, and a handler that goes on */
 	bool terminal;	   /* %c and %b then escape control characters that are not constants */
 	bool input;	   /* input.char and input.line may read standard input */
@@ -65,7 +58,8 @@ void kt_script_free(struct kt_script *script);
 /* Appends where each handler runs, and why. kt_plan_explain() has the rest. */
 int kt_script_explain(struct kt_script *script, struct kt_buf *out, struct kt_err *err);
 
-/* Starts the open @capture, and runs the script to its end. A script runs once. */
+/* Runs the script to its end, on a @capture that is open and not yet started. A script runs once.
+ */
 int kt_script_run(struct kt_script *script, struct kt_capture *capture,
 		  const struct kt_script_io *io, struct kt_err *err);
 int kt_script_replay(struct kt_script *script, struct kt_source *source,

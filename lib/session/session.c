@@ -1,217 +1,199 @@
-/* Running a session: a stream of events, or a script. */
+/* The life of a session: the one place where a run is opened, started and ended. */
 #include "session/session.h"
 
-#include "script/tool.h"
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/units.h"
 #include "trace/open.h"
 
-/* Checks what can be checked only once the set-up is complete. */
-static int begin(struct kt_session *session)
+const char *kt_version(void)
 {
-	const struct kt_plan *plan = session->plan;
-	struct kt_err *err = &session->err;
-
-	if (session->input && (plan->target.argv || plan->target.pids.len || plan->output))
-		return kt_mistake(
-			err,
-			"a session with an input cannot have a command, a process or an output");
-	if (plan->target.user && !plan->target.argv)
-		return kt_mistake(err,
-				  "the option 'user' says who runs the command, but there is none");
-	if (!session->input)
-		return 0;
-	return kt_source_open(session->input,
-			      &(struct kt_open_options){ &session->stop, plan->log },
-			      &session->source, err);
+	return KT_VERSION;
 }
 
-/* Takes the kernel's state back at once, since the caller may keep the session for long. */
-static int end(struct kt_session *session, int rc)
+struct kt_session *kt_session_new(void)
 {
-	struct kt_err *err = rc ? NULL : &session->err;
-	int finished = 0;
+	struct kt_session *session = calloc(1, sizeof(*session));
 
-	if (session->capture)
-		finished = kt_capture_finish(session->capture, err);
-	else if (session->filter && !rc)
-		finished = kt_filter_finish(session->filter, err);
-	if (session->source)
-		kt_source_warn_losses(session->source, &session->plan->log);
-	session->ended = true;
-	return session->result = rc ?: finished;
+	if (!session || !(session->plan = kt_plan_new())) {
+		free(session);
+		return NULL;
+	}
+	session->plan->stop = &session->stop;
+	session->entry.strings = &session->strings;
+	return session;
+}
+
+struct kt_session *kt_session_copy(const struct kt_session *model)
+{
+	struct kt_session *session = kt_session_new();
+	const char **options = model->options.items;
+
+	if (!session)
+		return NULL;
+	session->plan->target.argv = model->plan->target.argv;
+	session->plan->log = model->plan->log;
+	session->catch_signals = model->catch_signals;
+	for (size_t i = 0; i < model->options.len; i += 2) {
+		if (kt_session_option(session, options[i], options[i + 1])) {
+			kt_session_free(session);
+			return NULL;
+		}
+	}
+	return session;
+}
+
+void kt_session_free(struct kt_session *session)
+{
+	if (!session)
+		return;
+	/* What a script holds may point into the source. */
+	kt_script_free(session->script);
+	kt_filter_free(session->filter);
+	kt_source_close(session->source);
+	kt_capture_free(session->capture);
+	kt_plan_free(session->plan);
+	kt_vec_fini(&session->inputs);
+	kt_vec_fini(&session->choices);
+	kt_vec_fini(&session->options);
+	kt_vec_fini(&session->script_options.args);
+	kt_vec_fini(&session->script_options.params);
+	kt_vec_fini(&session->script_options.globals);
+	kt_vec_fini(&session->script_options.limits);
+	kt_vec_fini(&session->script_options.include_dirs);
+	kt_arena_fini(&session->strings);
+	free(session);
+}
+
+void kt_session_catch_signals(struct kt_session *session)
+{
+	if (session->catch_signals)
+		session->plan->stop = session->catch_signals();
+}
+
+/* Files in tracefs have no size. */
+static bool may_be_endless(const char *path)
+{
+	struct stat st;
+
+	return !(kt_streq(path, "-") ? fstat(STDIN_FILENO, &st) : stat(path, &st)) &&
+	       (!S_ISREG(st.st_mode) || !st.st_size);
+}
+
+static int open_inputs(struct kt_session *session)
+{
+	const struct kt_plan *plan = session->plan;
+
+	kt_vec_for_each(&session->inputs, path)
+		if (may_be_endless(*path))
+			kt_session_catch_signals(session);
+	return kt_source_open_all(session->inputs.items, session->inputs.len,
+				  &(struct kt_open_options){ plan->stop, plan->log },
+				  &session->source, &session->err);
 }
 
 static int open_capture(struct kt_session *session)
 {
-	int rc = kt_capture_open(session->plan, &session->capture, &session->err);
-
-	if (rc)
-		session->capture = NULL;
-	else
-		session->source = kt_capture_source(session->capture);
-	return rc;
-}
-
-static int start_capture(struct kt_session *session)
-{
-	int rc = 0;
-
-	if (!session->choices.len)
-		return kt_mistake(&session->err,
-				  "nothing to trace: give the session an event or an input");
-	kt_vec_for_each(&session->choices, choice)
-		rc = rc ?: kt_choose(session->plan, choice, &session->err);
-	rc = rc ?: open_capture(session);
-	return rc ?: kt_capture_start(session->capture, &session->err);
-}
-
-static int start_filter(struct kt_session *session)
-{
-	struct kt_err *err = &session->err;
-	int rc = 0;
-
-	if (session->plan->duration_ns)
-		return kt_mistake(
-			err,
-			"the option 'duration' is for tracing and scripts, not for reading events");
-	session->filter = kt_filter_new();
-	if (!session->filter)
-		return kt_nomem(err);
-	kt_vec_for_each(&session->choices, choice) {
-		const char *spec = choice->spec;
-
-		if (choice->filter)
-			spec = kt_arena_printf(&session->plan->arena, "%s: %s", spec,
-					       choice->filter);
-		if (!rc)
-			rc = spec ? kt_filter_add(session->filter, spec, false, err) :
-				    kt_nomem(err);
-	}
-	rc = rc ?: kt_filter_prepare(session->filter, &session->source->trace, 1, err);
-	if (!rc && session->choices.len &&
-	    kt_source_select(session->source, kt_filter_wants, session->filter))
-		return kt_nomem(err);
-	return rc;
-}
-
-int kt_session_start(struct kt_session *session)
-{
 	int rc;
 
-	if (session->started)
-		return kt_fail(&session->err, -EBUSY, "the session has already started");
-	session->started = true;
-	rc = begin(session);
-	if (!rc)
-		rc = session->input ? start_filter(session) : start_capture(session);
-	return rc ? end(session, rc) : 0;
+	kt_session_catch_signals(session);
+	rc = kt_capture_open(session->plan, &session->capture, &session->err);
+	if (rc)
+		return rc;
+	session->source = kt_capture_source(session->capture);
+	if (!session->script || !session->plan->output)
+		return 0;
+	return kt_script_annotate(session->script, session->capture, &session->err);
 }
 
-int kt_session_next(struct kt_session *session, const struct kt_entry **entry)
+/* The last moment at which a mistake costs no run: what must hold before tracing is checked here.
+ */
+int kt_session_open(struct kt_session *session)
+{
+	if (session->source)
+		return 0;
+	return kt_session_check(session) ?:
+		       (session->inputs.len ? open_inputs(session) : open_capture(session));
+}
+
+static void announce(const struct kt_session *session)
+{
+	const struct kt_plan *plan = session->plan;
+
+	if (plan->target.argv || plan->mode == KT_PLAN_LEAVE ||
+	    (!plan->events.len && !plan->samplers.len && !plan->tracer.name))
+		return;
+	if (plan->duration_ns)
+		kt_warn(&session->progress, "tracing for %s; Ctrl-C ends it sooner",
+			kt_time_text(plan->duration_ns).s);
+	else
+		kt_warn(&session->progress, "tracing; Ctrl-C ends it");
+}
+
+int kt_session_begin(struct kt_session *session)
+{
+	int rc = kt_session_open(session);
+
+	if (rc || session->begun || !session->capture)
+		return rc;
+	session->begun = true;
+	rc = kt_capture_start(session->capture, &session->err);
+	if (!rc)
+		announce(session);
+	return rc;
+}
+
+int kt_session_feed(struct kt_session *session, kt_consumer *consume, void *ctx)
 {
 	const struct kt_record *rec;
-	int rc;
+	int rc = kt_session_begin(session);
 
-	*entry = NULL;
-	if (!session->started)
-		kt_session_start(session);
-	if (session->ended)
-		return session->result;
-	kt_arena_fini(&session->strings);
-	while ((rc = kt_source_next(session->source, &rec, &session->err)) > 0) {
-		if (session->input && session->stop)
-			return end(session, 0);
-		if (session->filter)
-			rc = kt_filter_match(session->filter, rec, &session->err);
-		if (rc < 0)
-			break;
-		if (rc && rec->kind == KT_RECORD_EVENT) {
-			session->entry.rec = rec;
-			*entry = &session->entry;
-			return 1;
-		}
-	}
-	return end(session, rc);
-}
-
-struct sink {
-	kt_output_fn *fn;
-	void *ctx;
-};
-
-static int write_output(void *ctx, struct kt_buf *text, struct kt_err *err)
-{
-	const struct sink *sink = ctx;
-	int rc = text->failed ? -ENOMEM : 0;
-
-	if (!rc && text->len && sink->fn)
-		rc = sink->fn(sink->ctx, text->data, text->len);
-	text->len = 0;
-	return rc < 0 ? kt_fail(err, rc, "cannot write the script's output: %s", strerror(-rc)) : 0;
-}
-
-static int compile(struct kt_session *session, const char *name, const char *text,
-		   struct kt_script **script)
-{
-	struct kt_script_options *options = &session->script;
-	struct kt_plan *plan = session->plan;
-	int rc = 0;
-
-	if (session->choices.len)
-		return kt_mistake(&session->err,
-				  "a script picks its own events; give the session none");
-	if (!name && !text)
-		return kt_mistake(&session->err, "a script needs a name or a text");
-	options->name = name ?: "<script>";
-	options->text = text;
-	options->log = plan->log;
-	if (!text)
-		rc = kt_script_load(&plan->arena, name, &options->text, &session->err);
-	rc = rc ?: begin(session);
-	options->plan = session->input ? NULL : plan;
-	options->trace = session->source ? session->source->trace : NULL;
-	/* As in SystemTap, its target only sets target(). */
-	if (kt_ends_with(options->name, ".stp"))
-		plan->target.all = plan->target.outlive = true;
-	options->recording = plan->output;
-	return rc ?: kt_script_compile(options, script, &session->err);
-}
-
-static int run_live(struct kt_session *session, struct kt_script *script,
-		    const struct kt_script_io *io)
-{
-	int rc = open_capture(session);
-
-	if (!rc && session->plan->output)
-		rc = kt_script_annotate(script, session->capture, &session->err);
-	return rc ?: kt_script_run(script, session->capture, io, &session->err);
-}
-
-int kt_session_run(struct kt_session *session, const char *name, const char *text,
-		   kt_output_fn *output, void *ctx)
-{
-	struct sink sink = { output, ctx };
-	struct kt_script_io io = {
-		.write = write_output,
-		.ctx = &sink,
-		.stop = &session->stop,
-		.duration_ns = session->input ? session->plan->duration_ns : 0,
-	};
-	struct kt_script *script = NULL;
-	int rc;
-
-	if (session->started)
-		return kt_fail(&session->err, -EBUSY, "the session has already started");
-	session->started = true;
-	rc = compile(session, name, text, &script);
-	if (rc)
-		return end(session, rc);
-	rc = session->input ? kt_script_replay(script, session->source, &io, &session->err) :
-			      run_live(session, script, &io);
-	rc = end(session, rc);
-	if (session->source)
-		kt_script_report(script);
-	kt_script_free(script);
+	while (!rc && (rc = kt_source_next(session->source, &rec, &session->err)) > 0)
+		rc = consume(ctx, rec, &session->err);
 	return rc;
+}
+
+static int count_event(void *events, const struct kt_record *rec, struct kt_err *err)
+{
+	(void)err;
+	*(u64 *)events += rec->kind == KT_RECORD_EVENT;
+	return 0;
+}
+
+int kt_session_drain(struct kt_session *session, u64 *events)
+{
+	*events = 0;
+	return kt_session_feed(session, count_event, events);
+}
+
+/* A capture reads on by itself to complete its recording, past any wrapper. */
+static const struct kt_source *counted_source(const struct kt_session *session)
+{
+	return session->capture ? kt_capture_source(session->capture) : session->source;
+}
+
+/* All that makes the result less than exact is told here, once. */
+static void warn_of_doubts(struct kt_session *session)
+{
+	kt_script_report(session->script);
+	if (counted_source(session))
+		kt_source_warn_losses(counted_source(session), &session->plan->log);
+}
+
+int kt_session_end(struct kt_session *session, int rc)
+{
+	bool failed = rc < 0 && rc != -EPIPE; /* a closed pipe must not hide a leftover */
+	int finished = 0;
+
+	if (session->ended)
+		return rc ?: session->result;
+	session->ended = true;
+	if (session->capture)
+		finished = kt_capture_finish(session->capture, failed ? NULL : &session->err);
+	if (rc != -EPIPE)
+		warn_of_doubts(session);
+	return session->result = failed ? rc : finished ?: rc;
 }
 
 void kt_session_stop(struct kt_session *session)
@@ -219,9 +201,16 @@ void kt_session_stop(struct kt_session *session)
 	__atomic_store_n(&session->stop, 1, __ATOMIC_RELAXED);
 }
 
+const char *kt_session_error(const struct kt_session *session)
+{
+	return session->err.msg;
+}
+
 uint64_t kt_session_lost(const struct kt_session *session)
 {
-	return session->source ? session->source->lost + session->source->gaps : 0;
+	const struct kt_source *source = counted_source(session);
+
+	return source ? source->lost + source->gaps : 0;
 }
 
 int kt_session_status(const struct kt_session *session)

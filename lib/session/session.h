@@ -1,10 +1,21 @@
-/* What is behind the public header's two types. */
+/*
+ * One run from start to end, for the public functions and for every command.
+ *
+ *	kt_session_option ...	the target, the inputs and the limits (options.c)
+ *	kt_session_check	whether those go together
+ *	session->plan		add what to trace: by hand, kt_session_choose or kt_session_compile
+ *	kt_session_open		optional: the source exists, and nothing is traced yet
+ *	kt_session_begin	tracing starts
+ *	session->source		read it, or have kt_session_feed or kt_session_run_script do so
+ *	kt_session_end		undo, and warn of what was missed
+ *
+ * Messages are left in session->err.
+ */
 #ifndef KT_SESSION_H
 #define KT_SESSION_H
 
 #include "capture/capture.h"
 #include "ktrace.h"
-#include "plan/choose.h"
 #include "script/script.h"
 #include "trace/filter/filter.h"
 
@@ -13,21 +24,76 @@ struct kt_entry {
 	struct kt_arena *strings; /* emptied for each event */
 };
 
+/* An -e, with the flags that bind to it. */
+struct kt_session_choice {
+	const char *spec, *filter, *trigger;
+	bool exclude;
+};
+
 struct kt_session {
-	struct kt_plan *plan;
-	const char *input;
-	KT_VEC(struct kt_choice) choices;
-	struct kt_script_options script;
+	struct kt_plan *plan; /* holds the target, the limits and the log, with inputs too */
+	kt_strings inputs;    /* none, to trace this machine */
+	KT_VEC(struct kt_session_choice) choices;
+	bool excluding, skip_missing, stack, ustack;
+	struct kt_script_options script_options;
+	bool scoped;	    /* a *.stp script is limited to the target too */
+	kt_strings options; /* names and values, as they were set */
+
+	struct kt_log progress; /* told when tracing has begun */
+	/* Optional: called when a signal should end the run, and no longer the process. */
+	const volatile sig_atomic_t *(*catch_signals)(void);
 	volatile sig_atomic_t stop;
 
-	bool started, ended;
-	int result; /* what kt_session_next() gives from the end on */
+	bool started, begun, ended;
+	int result; /* of kt_session_end() */
 	struct kt_capture *capture;
-	struct kt_source *source;
+	struct kt_source *source; /* may be replaced by a wrapper; closed with the session */
+	struct kt_script *script;
+	struct kt_err err;
+
+	/* For the public functions that read. */
 	struct kt_filter *filter;
 	struct kt_entry entry;
 	struct kt_arena strings;
-	struct kt_err err;
 };
+
+/* A new session with the options, the log and the signals of @model, which must outlive it. */
+struct kt_session *kt_session_copy(const struct kt_session *model);
+/* Fails with -EBUSY once a public function has started the session. */
+int kt_session_check_unstarted(struct kt_session *session);
+/* Copies @text, which must not be NULL, for as long as the session lasts. */
+int kt_session_keep(struct kt_session *session, const char *text, const char **copy);
+
+bool kt_session_has_target(const struct kt_session *session);
+int kt_session_check(struct kt_session *session);
+
+/* Whether an event or a tracer was asked for. */
+bool kt_session_has_choices(const struct kt_session *session);
+/* Adds those to the plan. */
+int kt_session_choose(struct kt_session *session);
+/* Adds a script to the plan, or opens the input for it. @name and @text as for kt_session_run(). */
+int kt_session_compile(struct kt_session *session, const char *name, const char *text);
+/* Appends where the script's handlers would run, and what the plan would write. */
+int kt_session_describe(struct kt_session *session, struct kt_buf *out);
+
+/* From now on a signal only asks for the end, if the caller wants that. */
+void kt_session_catch_signals(struct kt_session *session);
+/* Each of these does the one before it, unless that is done. */
+int kt_session_open(struct kt_session *session);
+int kt_session_begin(struct kt_session *session);
+
+/* Returns 0, or -errno with @err filled. */
+typedef int kt_consumer(void *ctx, const struct kt_record *rec, struct kt_err *err);
+
+/* These begin, and read to the end. */
+int kt_session_feed(struct kt_session *session, kt_consumer *consume, void *ctx);
+int kt_session_drain(struct kt_session *session, u64 *events);
+int kt_session_run_script(struct kt_session *session, struct kt_script_io io);
+
+/* Appends what the kernel gives only as text: a latency tracer's result, and triggers' tables. */
+int kt_session_read_text(struct kt_session *session, struct kt_buf *out);
+
+/* @rc is how the run went so far. Returns its first failure or 0, and the same if repeated. */
+int kt_session_end(struct kt_session *session, int rc);
 
 #endif

@@ -48,16 +48,13 @@ static void note_warning(void *ctx, const char *msg)
 		kt_buf_printf(top->warnings, "%s\n", msg);
 }
 
-static int make_plan(void *ctx, struct kt_plan **plan, struct kt_err *err)
+static int adjust_plan(void *ctx, struct kt_plan *plan)
 {
 	struct top *top = ctx;
-	int rc = top->first->make_plan(top->first->ctx, plan, err);
 
-	if (rc)
-		return rc;
-	(*plan)->log = (struct kt_log){ note_warning, top };
-	(*plan)->wake_fd = fileno(top->screen->keyboard);
-	return top->pid && kt_vec_push(&(*plan)->target.pids, top->pid) ? kt_nomem(err) : 0;
+	plan->log = (struct kt_log){ note_warning, top };
+	plan->wake_fd = fileno(top->screen->keyboard);
+	return top->pid ? kt_vec_push(&plan->target.pids, top->pid) : 0;
 }
 
 /* The first table of the machine's view is a fixed header. */
@@ -82,7 +79,7 @@ static void draw_title(struct top *top)
 		kt_buf_printf(&title, "   only '%s'", top->filter.text);
 	kt_screen_line(top->screen, 0, A_REVERSE | A_BOLD, "%s%s", kt_buf_str(&title),
 		       top->paused			  ? "   PAUSED" :
-		       monitor->ended && monitor->capture ? "   ENDED" :
+		       monitor->ended && monitor->session ? "   ENDED" :
 							    "");
 }
 
@@ -156,7 +153,8 @@ static int open_view(struct top *top, const struct kt_monitor_kind *kind, int pi
 {
 	int rc = kt_monitor_stop(&top->monitor, err);
 
-	top->monitor = (struct kt_monitor){ kind, top->first->options, make_plan, top };
+	top->monitor = (struct kt_monitor){ kind, top->first->options, top->first->model,
+					    adjust_plan, top };
 	top->pid = pid;
 	top->active = first_grid(top);
 	top->paused = false;

@@ -8,70 +8,71 @@ const struct kt_monitor_kind *kt_monitor_for_event(const char *event)
 	return kt_counter_find(event) ? &kt_monitor_samples : &kt_monitor_event;
 }
 
-static int end_capture(struct kt_monitor *monitor, struct kt_err *err)
+static int end_run(struct kt_monitor *monitor, struct kt_err *err)
 {
-	int rc = 0;
+	struct kt_session *session = monitor->session;
+	int rc;
 
+	if (!session)
+		return 0;
 	if (monitor->state)
 		monitor->kind->fini(monitor->state);
-	kt_source_close(monitor->source);
-	if (monitor->capture) {
-		rc = kt_capture_finish(monitor->capture, err);
-		monitor->status = kt_capture_status(monitor->capture);
-	}
-	kt_capture_free(monitor->capture);
-	kt_plan_free(monitor->plan);
+	rc = kt_session_end(session, 0);
+	if (rc && err)
+		*err = session->err;
+	monitor->status = kt_session_status(session);
+	kt_session_free(session);
 	free(monitor->state);
 	monitor->state = NULL;
-	monitor->source = NULL;
-	monitor->capture = NULL;
-	monitor->plan = NULL;
+	monitor->session = NULL;
 	return rc;
 }
 
-static int open_capture(struct kt_monitor *monitor, struct kt_err *err)
+static int begin_run(struct kt_monitor *monitor, struct kt_session *session)
 {
 	const struct kt_monitor_kind *kind = monitor->kind;
-	int rc = monitor->make_plan(monitor->ctx, &monitor->plan, err);
 	u64 now = kt_now_ns();
+	int rc;
 
-	if (rc)
-		return rc;
 	if (monitor->worn && monitor->deadline)
-		monitor->plan->duration_ns = monitor->deadline > now ? monitor->deadline - now : 1;
+		session->plan->duration_ns = monitor->deadline > now ? monitor->deadline - now : 1;
 	monitor->state = calloc(1, kind->size);
-	rc = monitor->state ? kind->plan(monitor->state, monitor->plan, &monitor->options, err) :
-			      kt_nomem(err);
-	rc = rc ?: kt_capture_open(monitor->plan, &monitor->capture, err);
-	if (rc)
-		return rc;
-	monitor->source = kt_capture_source(monitor->capture);
-	rc = kind->open ? kind->open(monitor->state, monitor->capture, &monitor->source, err) : 0;
-	return rc ?: kt_capture_start(monitor->capture, err);
+	if (!monitor->state || (monitor->adjust && monitor->adjust(monitor->ctx, session->plan)))
+		return kt_nomem(&session->err);
+	rc = kind->plan(monitor->state, session->plan, &monitor->options, &session->err);
+	rc = rc ?: kt_session_open(session);
+	if (!rc && kind->open)
+		rc = kind->open(monitor->state, session->capture, &session->source, &session->err);
+	return rc ?: kt_session_begin(session);
 }
 
 int kt_monitor_start(struct kt_monitor *monitor, struct kt_err *err)
 {
-	int rc = open_capture(monitor, err);
+	struct kt_session *session = monitor->session = kt_session_copy(monitor->model);
+	int rc = session ? begin_run(monitor, session) : kt_nomem(err);
 
 	monitor->worn = false;
 	monitor->ended = rc;
 	if (rc) {
-		end_capture(monitor, NULL);
+		if (session && err)
+			*err = session->err;
+		end_run(monitor, NULL);
 		return rc;
 	}
-	monitor->reported = (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_START, 0);
-	monitor->deadline =
-		monitor->plan->duration_ns ? monitor->reported + monitor->plan->duration_ns : 0;
+	monitor->reported =
+		(u64)kt_trace_note_int(monitor->session->source->trace, KT_NOTE_START, 0);
+	monitor->deadline = monitor->session->plan->duration_ns ?
+				    monitor->reported + monitor->session->plan->duration_ns :
+				    0;
 	monitor->due = monitor->reported + monitor->options.interval_ns;
 	monitor->lost = 0;
-	kt_capture_wake_at(monitor->capture, monitor->due);
+	kt_capture_wake_at(monitor->session->capture, monitor->due);
 	return 0;
 }
 
 static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
 {
-	const struct kt_source *source = kt_capture_source(monitor->capture);
+	const struct kt_source *source = kt_capture_source(monitor->session->capture);
 	u64 span = now - monitor->reported;
 	int rc;
 
@@ -86,8 +87,8 @@ static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
 	monitor->lost = source->lost;
 	monitor->reported = now;
 	monitor->due = now + monitor->options.interval_ns;
-	monitor->worn = rc > 0 && !monitor->plan->target.argv;
-	kt_capture_wake_at(monitor->capture, monitor->due);
+	monitor->worn = rc > 0 && !monitor->session->plan->target.argv;
+	kt_capture_wake_at(monitor->session->capture, monitor->due);
 	if (rc >= 0 && monitor->doc.failed)
 		return kt_nomem(err);
 	return rc < 0 ? rc : 1;
@@ -101,8 +102,8 @@ int kt_monitor_poll(struct kt_monitor *monitor, struct kt_err *err)
 	if (monitor->ended)
 		return 0;
 	if (monitor->worn)
-		return end_capture(monitor, err) ?: kt_monitor_start(monitor, err);
-	while ((rc = kt_source_next(monitor->source, &rec, err)) > 0) {
+		return end_run(monitor, err) ?: kt_monitor_start(monitor, err);
+	while ((rc = kt_source_next(monitor->session->source, &rec, err)) > 0) {
 		rc = monitor->kind->feed(monitor->state, rec, err);
 		if (rc)
 			return rc;
@@ -119,7 +120,8 @@ int kt_monitor_poll(struct kt_monitor *monitor, struct kt_err *err)
 	if (rc)
 		return rc;
 	return report(monitor,
-		      (u64)kt_trace_note_int(monitor->source->trace, KT_NOTE_END, (s64)kt_now_ns()),
+		      (u64)kt_trace_note_int(monitor->session->source->trace, KT_NOTE_END,
+					     (s64)kt_now_ns()),
 		      err);
 }
 
@@ -129,5 +131,5 @@ int kt_monitor_stop(struct kt_monitor *monitor, struct kt_err *err)
 	monitor->doc = (struct kt_doc){ 0 };
 	monitor->ended = true;
 	monitor->deadline = 0;
-	return end_capture(monitor, err);
+	return end_run(monitor, err);
 }

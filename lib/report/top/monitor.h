@@ -2,8 +2,8 @@
 #ifndef KT_TOP_MONITOR_H
 #define KT_TOP_MONITOR_H
 
-#include "capture/capture.h"
 #include "report/doc/table.h"
+#include "session/session.h"
 
 struct kt_monitor_options {
 	u64 interval_ns;
@@ -39,23 +39,19 @@ extern const struct kt_monitor_kind kt_monitor_event, kt_monitor_samples;
 /* The kind that counts @event. */
 const struct kt_monitor_kind *kt_monitor_for_event(const char *event);
 
-/* Gives a new plan with a target, for each start. */
-typedef int kt_plan_maker(void *ctx, struct kt_plan **plan, struct kt_err *err);
-
 struct kt_monitor {
 	/* Set these, and zero the rest. */
 	const struct kt_monitor_kind *kind;
 	struct kt_monitor_options options;
-	kt_plan_maker *make_plan;
+	const struct kt_session *model;			/* each start runs a copy of it */
+	int (*adjust)(void *ctx, struct kt_plan *plan); /* optional; returns 0 or -ENOMEM */
 	void *ctx;
 
 	struct kt_doc doc; /* the latest */
 	bool ended;
 	int status; /* of the traced command, once stopped */
 
-	struct kt_plan *plan;
-	struct kt_capture *capture;
-	struct kt_source *source;
+	struct kt_session *session;
 	void *state;
 	u64 reported, due, lost, deadline;
 	bool worn;

@@ -383,8 +383,7 @@ static int trace(struct loop *l)
 		return rc;
 	rc = kt_vm_flush(l->vm);
 	if (!rc && l->capture)
-		rc = io->start ? io->start(io->ctx, l->capture, l->cc->err) :
-				 kt_capture_start(l->capture, l->cc->err);
+		rc = io->start(io->starter);
 	if (rc)
 		return rc;
 	l->cc->names->traced = true;

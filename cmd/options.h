@@ -1,0 +1,22 @@
+/* Flags that several commands share. They set options of the command's session. */
+#ifndef CMD_OPTIONS_H
+#define CMD_OPTIONS_H
+
+#include "cli.h"
+
+/* The target and the limits of a run. A command with these takes a command after --. */
+extern const struct flag run_flags[];
+/* -e and -f. */
+extern const struct flag choice_flags[];
+/* The rest of what trace, record and start take, which is trace-cmd's. */
+extern const struct flag tracing_flags[];
+
+/* For a command whose arguments start with a bool, which -F sets. */
+#define TRACING_FLAG_GROUPS                  \
+	{ choice_flags }, { tracing_flags }, \
+	{                                    \
+		run_flags                    \
+	}
+bool tracing_bare_letter(void *args, char letter);
+
+#endif

@@ -1,0 +1,289 @@
+/* Telling a session what to do. The flags of the commands come here too, under their long names. */
+#include "base/suggest.h"
+#include "base/units.h"
+#include "base/words.h"
+#include "session/session.h"
+
+#define MAX_BUFFER ((u64)64 << 30)
+#define MAX_MAXACTIVE 4096 /* the kernel's limit */
+
+int kt_session_check_unstarted(struct kt_session *session)
+{
+	return session->started ?
+		       kt_fail(&session->err, -EBUSY, "the session has already started") :
+		       0;
+}
+
+int kt_session_keep(struct kt_session *session, const char *text, const char **copy)
+{
+	if (kt_session_check_unstarted(session))
+		return -EBUSY;
+	if (!text)
+		return kt_mistake(&session->err, "a string is needed, and NULL was given");
+	*copy = kt_arena_strdup(&session->plan->arena, text);
+	return *copy ? 0 : kt_nomem(&session->err);
+}
+
+int kt_session_input(struct kt_session *session, const char *path)
+{
+	return kt_session_option(session, "input", path);
+}
+
+int kt_session_command(struct kt_session *session, const char *const *argv)
+{
+	const char **copy;
+	size_t count = 0;
+	int rc = 0;
+
+	while (argv && argv[count])
+		count++;
+	if (!count)
+		return kt_mistake(&session->err, "a command needs at least the name of a program");
+	copy = kt_arena_array(&session->plan->arena, count + 1, sizeof(*copy));
+	if (!copy)
+		return kt_nomem(&session->err);
+	for (size_t i = 0; i < count && !rc; i++)
+		rc = kt_session_keep(session, argv[i], &copy[i]);
+	if (!rc)
+		session->plan->target.argv = copy;
+	return rc;
+}
+
+int kt_session_attach(struct kt_session *session, int pid)
+{
+	const char *text = kt_arena_printf(&session->plan->arena, "%d", pid);
+
+	return text ? kt_session_option(session, "attach", text) : kt_nomem(&session->err);
+}
+
+int kt_session_event(struct kt_session *session, const char *event, const char *filter)
+{
+	int rc = kt_session_option(session, "event", event);
+
+	return rc || !filter || !*filter ? rc : kt_session_option(session, "filter", filter);
+}
+
+void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, const char *message),
+			   void *ctx)
+{
+	session->plan->log = (struct kt_log){ fn, ctx };
+}
+
+static int set_time(void *field, const char *value, struct kt_err *err)
+{
+	return kt_parse_time(value, field, err);
+}
+
+static int set_buffer(void *field, const char *value, struct kt_err *err)
+{
+	u64 bytes;
+	int rc = kt_parse_size(value, 1024, &bytes, err);
+
+	if (!rc && bytes > MAX_BUFFER)
+		return kt_mistake(err, "%s is out of range: give 1k to 64G", value);
+	if (!rc)
+		*(u64 *)field = bytes;
+	return rc;
+}
+
+static int set_up_to(u32 *field, const char *value, s64 max, struct kt_err *err)
+{
+	s64 number;
+	int rc = kt_parse_int(value, 1, max, &number, err);
+
+	if (!rc)
+		*field = (u32)number;
+	return rc;
+}
+
+static int set_count(void *field, const char *value, struct kt_err *err)
+{
+	return set_up_to(field, value, INT32_MAX, err);
+}
+
+static int set_maxactive(void *field, const char *value, struct kt_err *err)
+{
+	return set_up_to(field, value, MAX_MAXACTIVE, err);
+}
+
+static int set_text(void *field, const char *value, struct kt_err *err __attribute__((unused)))
+{
+	*(const char **)field = value;
+	return 0;
+}
+
+static int set_switch(void *field, const char *value, struct kt_err *err)
+{
+	if (!kt_streq(value, "0") && !kt_streq(value, "1"))
+		return kt_mistake(err, "'%s' is not 0 or 1", value);
+	*(bool *)field = *value == '1';
+	return 0;
+}
+
+static int add_text(void *field, const char *value, struct kt_err *err)
+{
+	return kt_vec_push((kt_strings *)field, value) ? kt_nomem(err) : 0;
+}
+
+static int set_input(void *field, const char *value, struct kt_err *err)
+{
+	((kt_strings *)field)->len = 0;
+	return add_text(field, value, err);
+}
+
+static int set_cpumask(void *field, const char *value, struct kt_err *err)
+{
+	const char *mask = value + (kt_starts_with(value, "0x") ? 2 : 0);
+
+	if (mask[strspn(mask, "0123456789abcdefABCDEF,")] || !mask[strspn(mask, "0,")])
+		return kt_mistake(err, "'%s' is not a mask of CPUs; 5, for one, means CPUs 0 and 2",
+				  value);
+	return set_text(field, mask, err);
+}
+
+static int set_command(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_plan *plan = field;
+
+	return kt_split_command(&plan->arena, value, &plan->target.argv, err);
+}
+
+static int add_pids(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_plan *plan = field;
+	char *rest = kt_arena_strdup(&plan->arena, value);
+	s64 pid;
+
+	if (!rest)
+		return kt_nomem(err);
+	for (const char *word; (word = strsep(&rest, ", \n"));) {
+		if (!*word && plan->target.pids.len)
+			continue;
+		if (kt_parse_int(word, 1, INT32_MAX, &pid, NULL))
+			return kt_mistake(err, "'%s' is not a process id; 'pgrep NAME' finds one",
+					  word);
+		if (kt_vec_push(&plan->target.pids, (int)pid))
+			return kt_nomem(err);
+	}
+	return 0;
+}
+
+static int add_event(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_session *session = field;
+	struct kt_session_choice choice = { value, .exclude = session->excluding };
+
+	return kt_vec_push(&session->choices, choice) ? kt_nomem(err) : 0;
+}
+
+static int add_filter(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_session *session = field;
+	const char **filter;
+
+	if (!session->choices.len)
+		return kt_mistake(err, "a filter belongs to the -e before it, and there is none");
+	filter = &kt_vec_last(&session->choices)->filter;
+	*filter = *filter ? kt_arena_printf(&session->plan->arena, "(%s) && (%s)", *filter, value) :
+			    value;
+	return *filter ? 0 : kt_nomem(err);
+}
+
+static int set_trigger(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_session *session = field;
+
+	if (!session->choices.len || kt_vec_last(&session->choices)->trigger)
+		return kt_mistake(err, "each trigger needs its own -e before it");
+	kt_vec_last(&session->choices)->trigger = value;
+	return 0;
+}
+
+int kt_session_option(struct kt_session *session, const char *name, const char *value)
+{
+	struct kt_script_options *script = &session->script_options;
+	struct kt_plan *plan = session->plan;
+	const struct {
+		const char *name;
+		int (*set)(void *field, const char *value, struct kt_err *err);
+		void *field;
+	} options[] = {
+		/* The target. A new kind is a row here, and a term in kt_session_has_target(). */
+		{ "command", set_command, plan },
+		{ "attach", add_pids, plan },
+		{ "all", set_switch, &plan->target.all },
+		{ "user", set_text, &plan->target.user },
+		/* The run. */
+		{ "input", set_input, &session->inputs },
+		{ "output", set_text, &plan->output },
+		{ "duration", set_time, &plan->duration_ns },
+		{ "buffer", set_buffer, &plan->buffer_bytes },
+		{ "maxactive", set_maxactive, &plan->maxactive },
+		{ "strict", set_switch, &plan->strict },
+		{ "unsafe", set_switch, &plan->unsafe },
+		{ "no-offload", set_switch, &script->no_offload },
+		/* Events. */
+		{ "event", add_event, session },
+		{ "filter", add_filter, session },
+		{ "trigger", set_trigger, session },
+		{ "invert", set_switch, &session->excluding },
+		{ "ignore-missing", set_switch, &session->skip_missing },
+		{ "stack", set_switch, &session->stack },
+		{ "ustack", set_switch, &session->ustack },
+		{ "option", add_text, &plan->options },
+		{ "clock", set_text, &plan->clock },
+		{ "cpumask", set_cpumask, &plan->cpumask },
+		/* Tracers. */
+		{ "tracer", set_text, &plan->tracer.name },
+		{ "function", add_text, &plan->tracer.filter },
+		{ "not-function", add_text, &plan->tracer.notrace },
+		{ "graph", add_text, &plan->tracer.graph },
+		{ "max-graph-depth", set_count, &plan->tracer.max_depth },
+		{ "slower", set_time, &plan->tracer.threshold_ns },
+		{ "func-stack", set_switch, &plan->tracer.stack },
+		/* Scripts. */
+		{ "arg", add_text, &script->args },
+		{ "param", add_text, &script->params },
+		{ "global", add_text, &script->globals },
+		{ "limit", add_text, &script->limits },
+		{ "include", add_text, &script->include_dirs },
+		{ "scoped", set_switch, &session->scoped },
+	};
+	struct kt_suggest near = { 0 };
+	int rc = kt_session_keep(session, name, &near.wanted);
+
+	rc = rc ?: kt_session_keep(session, value, &value);
+	if (rc)
+		return rc;
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		kt_suggest_offer(&near, options[i].name);
+		if (!kt_streq(options[i].name, name))
+			continue;
+		rc = options[i].set(options[i].field, value, &session->err);
+		rc = rc ?: add_text(&session->options, options[i].name, &session->err);
+		return rc ?: add_text(&session->options, value, &session->err);
+	}
+	rc = kt_mistake(&session->err, "no option is called '%s'", name);
+	kt_suggest_append(&near, &session->err);
+	return rc;
+}
+
+bool kt_session_has_target(const struct kt_session *session)
+{
+	return session->plan->target.argv || session->plan->target.pids.len;
+}
+
+int kt_session_check(struct kt_session *session)
+{
+	const struct kt_plan *plan = session->plan;
+
+	if (session->inputs.len && (kt_session_has_target(session) || plan->output))
+		return kt_mistake(
+			&session->err,
+			"-i reads a recording, so it takes no target, and no -o that would record");
+	if (plan->target.user && !plan->target.argv)
+		return kt_mistake(
+			&session->err,
+			"--user says who runs the command, but there is none; add one with -c");
+	return 0;
+}
