@@ -4,15 +4,10 @@
 
 #include "base/buf.h"
 #include "trace/record.h"
+#include "trace/words.h"
 
 /* Holds every s64 and every u64, so that they compare as numbers do. */
 typedef __int128 kt_number;
-
-/* The words that the kernel prints for a field's values. */
-struct kt_words;
-
-const struct kt_words *kt_words_of(const char *event, const char *field, size_t field_len);
-bool kt_words_parse(const struct kt_words *words, const char *text, size_t len, u64 *number);
 
 struct kt_ref {
 	const struct kt_field *field; /* NULL if the event has no such field */
@@ -35,8 +30,6 @@ kt_number kt_ref_number(const struct kt_ref *ref, const struct kt_record *rec,
 bool kt_ref_item(const struct kt_ref *ref, const struct kt_value *array, size_t index,
 		 kt_number *item);
 
-#define KT_WORD_MAX 48
-
 /*
  * Turns @value into a string: the word for a number, a function's name without its offset, a
  * marker without its newline. False, with @value unchanged, if it is a plain number or an array.
@@ -50,8 +43,6 @@ bool kt_ref_text(const struct kt_ref *ref, const struct kt_record *rec, struct k
  */
 const char *kt_record_shown_comm(const struct kt_record *rec);
 
-/* The event's system; for text input, the one that its name belongs to if known, or "". */
-const char *kt_event_system(const struct kt_event *event);
 /* Appends "system:name", or the bare name if there is no system. */
 void kt_event_label(const struct kt_event *event, struct kt_buf *out);
 

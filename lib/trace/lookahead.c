@@ -8,17 +8,6 @@ static struct kt_held **slot(const struct kt_lookahead *ahead, size_t index)
 	return &ahead->ring[(ahead->head + index) & (ahead->size - 1)];
 }
 
-static inline int pull(struct kt_source *inner, const struct kt_record **rec, struct kt_err *err)
-{
-	int rc = inner->ops->next(inner, rec, err);
-
-	if (rc > 0 && unlikely((*rec)->kind == KT_RECORD_LOST)) {
-		inner->lost += (*rec)->lost;
-		inner->gaps += !(*rec)->lost;
-	}
-	return rc;
-}
-
 static int grow(struct kt_lookahead *ahead)
 {
 	size_t size = ahead->size ? 2 * ahead->size : 16;
@@ -95,7 +84,7 @@ int kt_lookahead_next(struct kt_lookahead *ahead, struct kt_err *err)
 		return ahead->end;
 	}
 	ahead->current_used = false;
-	return pull(ahead->inner, &ahead->current, err);
+	return kt_source_pull(ahead->inner, &ahead->current, err);
 }
 
 struct kt_held *kt_lookahead_peek(struct kt_lookahead *ahead, size_t distance)
@@ -112,7 +101,7 @@ struct kt_held *kt_lookahead_peek(struct kt_lookahead *ahead, size_t distance)
 			return NULL;
 		ahead->current = &(*slot(ahead, 0))->rec;
 	}
-	rc = pull(ahead->inner, &rec, &ahead->end_err);
+	rc = kt_source_pull(ahead->inner, &rec, &ahead->end_err);
 	if (rc > 0 && !hold(ahead, rec))
 		return *slot(ahead, ahead->len - 1);
 	ahead->ended = true;

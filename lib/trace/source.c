@@ -5,19 +5,14 @@
 int kt_source_next(struct kt_source *source, const struct kt_record **result, struct kt_err *err)
 {
 	for (;;) {
-		int rc = source->ops->next(source, result, err);
+		int rc = kt_source_pull(source, result, err);
 		const struct kt_record *rec;
 
 		if (unlikely(rc <= 0))
 			return rc;
 		rec = *result;
-		if (unlikely(rec->kind != KT_RECORD_EVENT)) {
-			if (rec->kind == KT_RECORD_LOST) {
-				source->lost += rec->lost;
-				source->gaps += !rec->lost;
-			}
+		if (unlikely(rec->kind != KT_RECORD_EVENT))
 			return 1;
-		}
 		if (rec->event->feeds_procs && !source->fed &&
 		    kt_procs_feed(rec->trace->procs, rec))
 			return kt_nomem(err);

@@ -27,7 +27,20 @@ struct kt_source {
 	u64 gaps;	  /* losses of unknown size so far */
 };
 
-/* Like ops->next, but also keeps the process table and the loss counts up to date. */
+/* For wrappers: ops->next, with the losses counted. The process table is left to the consumer. */
+static inline int kt_source_pull(struct kt_source *source, const struct kt_record **rec,
+				 struct kt_err *err)
+{
+	int rc = source->ops->next(source, rec, err);
+
+	if (likely(rc > 0) && unlikely((*rec)->kind == KT_RECORD_LOST)) {
+		source->lost += (*rec)->lost;
+		source->gaps += !(*rec)->lost;
+	}
+	return rc;
+}
+
+/* The same, but it also keeps the process table up to date, and leaves out hidden events. */
 int kt_source_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err);
 /* A hint: unwanted events may still come, and those that feed the process table do. */
 int kt_source_select(struct kt_source *source, kt_event_test *wanted, void *ctx);

@@ -26,14 +26,7 @@ struct loan {
 
 static int loan_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
 {
-	struct kt_source *inner = container_of(source, struct loan, source)->inner;
-	int rc = inner->ops->next(inner, rec, err);
-
-	if (unlikely(rc > 0 && (*rec)->kind == KT_RECORD_LOST)) {
-		inner->lost += (*rec)->lost;
-		inner->gaps += !(*rec)->lost;
-	}
-	return rc;
+	return kt_source_pull(container_of(source, struct loan, source)->inner, rec, err);
 }
 
 static int loan_select(struct kt_source *source, kt_event_test *wanted, void *ctx)

@@ -296,13 +296,9 @@ static int next(struct kt_source *source, const struct kt_record **result, struc
 				*err = stacks->end_err;
 			return stacks->end_code;
 		}
-		rc = stacks->inner->ops->next(stacks->inner, &rec, &stacks->end_err);
+		rc = kt_source_pull(stacks->inner, &rec, &stacks->end_err);
 		stacks->ended = rc <= 0;
 		stacks->end_code = rc;
-		if (rc > 0 && rec->kind == KT_RECORD_LOST) {
-			stacks->inner->lost += rec->lost;
-			stacks->inner->gaps += !rec->lost;
-		}
 		if (rc > 0 && take(stacks, rec))
 			return kt_nomem(err);
 	}

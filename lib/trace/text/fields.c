@@ -1,6 +1,6 @@
 /* Reads the values of a text record's fields. */
-#include "trace/fields.h"
 #include "trace/text/splits.h"
+#include "trace/words.h"
 
 #define MINOR_BITS 20
 

@@ -4,10 +4,10 @@
 
 #include "base/escape.h"
 #include "base/units.h"
-#include "trace/fields.h"
 #include "trace/text/lines.h"
 #include "trace/text/skip.h"
 #include "trace/text/splits.h"
+#include "trace/words.h"
 
 #define MAX_EVENTS 16384
 #define MAX_NAME 128
