@@ -40,7 +40,7 @@ static u64 count_of(const struct kt_stat *stat, const char *name)
 /* "page-faults" is "page_faults" in JSON. */
 static void add_counter(const struct kt_stat_line *line, struct kt_doc *doc)
 {
-	bool is_time = line->meter.kind.is_time;
+	bool is_time = line->counter.kind.is_time;
 	char *key = kt_arena_printf(&doc->arena, "%s%s", line->name, is_time ? "_ns" : "");
 
 	doc->failed |= !key;
@@ -60,8 +60,8 @@ static void add_counters(const struct kt_stat *stat, u64 span_ns, struct kt_doc 
 	kt_vec_for_each(&stat->lines, line) {
 		if (!line->is_event)
 			add_counter(line, doc);
-		scaled |= line->meter.scaled;
-		user_only |= line->meter.user_only && !line->missing;
+		scaled |= line->counter.scaled;
+		user_only |= line->counter.user_only && !line->missing;
 	}
 	if (span_ns && kt_plan_is_scoped(stat->plan))
 		kt_doc_value(doc, "cpus_used", "CPUs used", KT_COL_REAL,

@@ -38,7 +38,7 @@ static int add_counter(struct kt_stat *stat, const struct kt_counter *kind, bool
 		       struct kt_err *err)
 {
 	return add_line(stat,
-			(struct kt_stat_line){ kind->name, .named = named, .meter.kind = *kind },
+			(struct kt_stat_line){ kind->name, .named = named, .counter.kind = *kind },
 			err);
 }
 
@@ -143,9 +143,9 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 	if (many && !spec.stream)
 		spec.stream = "so many triggers would be slow to remove";
 	if (targeted && !spec.stream && !line->source.test) {
-		line->meter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
-							(u64)event->event->id };
-		line->meter.filter = line->source.filter;
+		line->counter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
+							  (u64)event->event->id };
+		line->counter.filter = line->source.filter;
 		return 0;
 	}
 	/* The pid filter also passes a switch to the target, and another task's waking of it. */
@@ -200,9 +200,9 @@ int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err
 		if (line->shared && starts_command(stat) && !kt_hist_why_streamed(line->hist))
 			line->before = kt_streq(line->name, "syscalls:sys_exit_kill") ||
 				       kt_streq(line->name, "syscalls:sys_enter_execve");
-		if (rc || !line->meter.kind.name)
+		if (rc || !line->counter.kind.name)
 			continue;
-		rc = kt_meter_open(&line->meter, stat->plan, capture, err);
+		rc = kt_perf_counter_open(&line->counter, stat->plan, capture, err);
 		line->missing =
 			rc && !line->named && !line->is_event && (rc == -EOPNOTSUPP || has_events);
 		if (line->missing)
@@ -241,9 +241,9 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 		u64 total = 0;
 
 		line->count = 0;
-		if (rc || !line->meter.fds.len)
+		if (rc || !line->counter.fds.len)
 			continue;
-		rc = kt_meter_read(&line->meter, &total, err);
+		rc = kt_perf_counter_read(&line->counter, &total, err);
 		/* An estimate can shrink. */
 		total = kt_max(total, line->before);
 		line->count = total - line->before;
@@ -260,7 +260,7 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 void kt_stat_fini(struct kt_stat *stat)
 {
 	kt_vec_for_each(&stat->lines, line)
-		kt_meter_close(&line->meter);
+		kt_perf_counter_close(&line->counter);
 	kt_vec_fini(&stat->lines);
 	kt_hist_set_fini(&stat->hists);
 }

@@ -6,16 +6,16 @@
 #define KT_AGGREGATE_STAT_H
 
 #include "aggregate/hist.h"
-#include "capture/perf/meter.h"
+#include "capture/perf/counters.h"
 
 struct kt_stat_line {
 	const char *name;
-	const char *filter;    /* as the user wrote it, or NULL */
-	bool is_event;	       /* and not a software or hardware counter */
-	bool named;	       /* by itself, and not by a pattern or by default */
-	bool missing;	       /* this machine cannot count it */
-	u64 count;	       /* between the last two readings */
-	struct kt_meter meter; /* in use if its kind has a name */
+	const char *filter;		/* as the user wrote it, or NULL */
+	bool is_event;			/* and not a software or hardware counter */
+	bool named;			/* by itself, and not by a pattern or by default */
+	bool missing;			/* this machine cannot count it */
+	u64 count;			/* between the last two readings */
+	struct kt_perf_counter counter; /* in use if its kind has a name */
 
 	/* Private. */
 	struct kt_hist_source source;
