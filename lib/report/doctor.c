@@ -1,13 +1,12 @@
 #include "report/doctor.h"
 
 #include <fcntl.h>
-#include <linux/perf_event.h>
 #include <stdio.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/perf/open.h"
 #include "capture/undo/undo.h"
 
 struct doctor {
@@ -174,13 +173,10 @@ static void check_symbols(struct doctor *doctor)
 
 static int try_perf(u32 type, u64 config)
 {
-	struct perf_event_attr attr = {
-		.type = type, .size = sizeof(attr), .config = config, .disabled = 1
-	};
-	KT_AUTO_CLOSE int fd =
-		(int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	struct perf_event_attr attr = { .type = type, .config = config, .disabled = 1 };
+	KT_AUTO_CLOSE int fd = kt_perf_event_open(&attr, 0, -1);
 
-	return fd < 0 ? -errno : 0;
+	return kt_min(fd, 0);
 }
 
 static void check_perf(struct doctor *doctor)
@@ -189,10 +185,7 @@ static void check_perf(struct doctor *doctor)
 	int rc = try_perf(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 
 	if (rc) {
-		report(doctor, "perf", "no", gives,
-		       rc == -EACCES || rc == -EPERM ?
-			       "run as root; in a container, allow perf_event_open and CAP_PERFMON" :
-			       "use a kernel with CONFIG_PERF_EVENTS");
+		report(doctor, "perf", "no", gives, kt_perf_advice(rc));
 		report(doctor, "counters", "unknown", "cycles and instructions", NULL);
 		return;
 	}

@@ -13,8 +13,7 @@ struct kt_perf_counter {
 	bool scaled;	/* the hardware was shared, so that the value is an estimate */
 };
 
-/* Between opening the capture and starting it. Gives -EOPNOTSUPP if the machine has no such thing.
- */
+/* Between opening the capture and starting it. -EOPNOTSUPP if the machine has no such thing. */
 int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
 			 const struct kt_capture *capture, struct kt_err *err);
 /* The total so far. */

@@ -2,11 +2,11 @@
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/units.h"
+#include "capture/perf/open.h"
 #include "capture/tasks.h"
 #include "symbols/unwind.h"
 
@@ -24,20 +24,9 @@ struct perf_ring {
 	u64 reported;
 };
 
-static int open_event(struct perf_event_attr *attr, int pid, int cpu)
-{
-	int fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-
-	if (fd >= 0 || errno != EINVAL || !attr->read_format)
-		return fd < 0 ? -errno : fd;
-	attr->read_format = 0; /* a kernel that does not count lost samples for us */
-	return open_event(attr, pid, cpu);
-}
-
 static struct perf_event_attr base_attr(u32 type, u64 config)
 {
 	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
 		.type = type,
 		.config = config,
 		.sample_period = 1,
@@ -215,27 +204,6 @@ static size_t ring_size(const struct kt_perf *perf)
 	return size;
 }
 
-static int explain_failure(const char *label, int rc, struct kt_err *err)
-{
-	const char *advice = "'ktrace doctor' shows what works here";
-
-	if (rc == -EACCES || rc == -EPERM)
-		advice =
-			"it needs CAP_PERFMON, and a container's seccomp profile must allow perf_event_open";
-	else if (rc == -ENOENT || rc == -EOPNOTSUPP)
-		advice = "this machine cannot sample that event, but cpu-clock works everywhere";
-	else if (rc == -ENOSYS)
-		advice = "the kernel needs CONFIG_PERF_EVENTS";
-	else if (rc == -EMFILE)
-		advice =
-			"it needs a descriptor for each thread and CPU, so raise the limit with 'ulimit -n'";
-	else if (rc == -EINVAL)
-		advice =
-			"check the filter, and that the rate is under kernel.perf_event_max_sample_rate";
-	return kt_fail(err, rc, "cannot open %s through perf: %s; %s", label, strerror(-rc),
-		       advice);
-}
-
 /* The ring belongs to an idle event of our own, since one on the target would die with it. */
 static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, struct kt_err *err)
 {
@@ -252,9 +220,9 @@ static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, stru
 				    .size = ring_size(perf) };
 	attr.watermark = 1;
 	attr.wakeup_watermark = (u32)(self->size / 8);
-	self->ring.fd = open_event(&attr, 0, cpu);
+	self->ring.fd = kt_perf_event_open(&attr, 0, cpu);
 	if (self->ring.fd < 0)
-		return explain_failure(perf->streams.items[0].label, self->ring.fd, err);
+		return kt_perf_fail(err, self->ring.fd, perf->streams.items[0].label);
 	memory = mmap(NULL, self->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
 		      self->ring.fd, 0);
 	if (memory == MAP_FAILED)
@@ -269,21 +237,21 @@ static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int ti
 		     int ring_fd, struct kt_err *err)
 {
 	const char *filter = stream->event ? stream->event->filter : NULL;
-	int fd = open_event(&stream->attr, tid, cpu);
+	int fd = kt_perf_event_open(&stream->attr, tid, cpu);
 	const struct kt_perf_stream **slot;
 	u64 id;
 
 	if (fd == -ESRCH) /* a thread that has just ended */
 		return 0;
 	if (fd < 0)
-		return explain_failure(stream->label, fd, err);
+		return kt_perf_fail(err, fd, stream->label);
 	if (kt_vec_push(&perf->files, (struct kt_perf_file){ fd, cpu, stream })) {
 		close(fd);
 		return kt_nomem(err);
 	}
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) || ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 	    (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter)))
-		return explain_failure(stream->label, -errno, err);
+		return kt_perf_fail(err, -errno, stream->label);
 	slot = kt_map_put_int(&perf->by_id, id);
 	if (!slot)
 		return kt_nomem(err);
@@ -337,7 +305,7 @@ static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
 	attr.read_format = 0;
 	attr.inherit = inherited;
 	attr.sample_type |= inherited ? PERF_SAMPLE_READ : 0;
-	fd = open_event(&attr, tid, perf->cpus.items[0]);
+	fd = kt_perf_event_open(&attr, tid, perf->cpus.items[0]);
 	if (fd < 0)
 		return fd == -ESRCH ? 0 : fd;
 	if (!kt_vec_push(&perf->anchors, fd))
@@ -361,7 +329,7 @@ static int anchor_events(struct kt_perf *perf, const kt_tids *tids, struct kt_er
 		if (perf->loose_descendants)
 			rc = add_anchor(perf, *tid, false);
 		if (rc)
-			return explain_failure(perf->streams.items[0].label, rc, err);
+			return kt_perf_fail(err, rc, perf->streams.items[0].label);
 	}
 	return 0;
 }

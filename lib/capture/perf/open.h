@@ -1,0 +1,16 @@
+/* The one way to perf_event_open(2), and to what its failures mean. */
+#ifndef KT_PERF_OPEN_H
+#define KT_PERF_OPEN_H
+
+#include <linux/perf_event.h>
+
+#include "base/base.h"
+
+/* A descriptor, or -errno: -EOPNOTSUPP whichever way the kernel says that it has no such event. */
+int kt_perf_event_open(struct perf_event_attr *attr, int pid, int cpu);
+/* What to do about a failure of that, or of setting up its descriptor. */
+const char *kt_perf_advice(int rc);
+/* Fills @err with both, and returns @rc. */
+int kt_perf_fail(struct kt_err *err, int rc, const char *label);
+
+#endif
