@@ -383,6 +383,11 @@ void kt_capture_wake_at(struct kt_capture *capture, u64 ts)
 	kt_drain_wake_at(&capture->drain, ts);
 }
 
+void kt_capture_poll(struct kt_capture *capture, const int *fd)
+{
+	capture->merge.poll_fd = fd;
+}
+
 void kt_capture_stop(struct kt_capture *capture)
 {
 	if (!capture->finished)

@@ -33,6 +33,11 @@ int kt_capture_child(const struct kt_capture *capture);
 
 /* Asks for a tick no later than trace time @ts, for a timer that is due then. */
 void kt_capture_wake_at(struct kt_capture *capture, u64 ts);
+/*
+ * With an eventfd, the source gives -EAGAIN instead of waiting, and *@fd is unreadable from then
+ * until there is more. NULL has it wait again. The descriptor must outlive the capture.
+ */
+void kt_capture_poll(struct kt_capture *capture, const int *fd);
 /* Ends tracing. The stream goes on until what was already captured has been delivered. */
 void kt_capture_stop(struct kt_capture *capture);
 

@@ -21,6 +21,7 @@ int kt_drain_init(struct kt_drain *drain, const struct kt_drain_hooks *hooks, st
 		.changed = PTHREAD_COND_INITIALIZER,
 		.round_ns = ROUND_NS,
 		.wake_fd = -1,
+		.ready_fd = -1,
 		.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
 	};
 	kt_spool_init(&drain->spool);
@@ -57,6 +58,8 @@ static void publish(struct kt_drain *drain, u64 watermark, int error)
 	drain->awaited = false;
 	if (drain->wake_at <= watermark)
 		drain->wake_at = 0;
+	if (drain->ready_fd >= 0)
+		eventfd_write(drain->ready_fd, 1);
 	pthread_cond_broadcast(&drain->changed);
 	pthread_mutex_unlock(&drain->lock);
 }
@@ -235,6 +238,22 @@ int kt_drain_wait(struct kt_drain *drain, u64 after, u64 *watermark)
 	rc = drain->error;
 	pthread_mutex_unlock(&drain->lock);
 	return rc;
+}
+
+bool kt_drain_is_ready(struct kt_drain *drain, u64 after, int fd)
+{
+	eventfd_t rounds;
+	bool ready;
+
+	pthread_mutex_lock(&drain->lock);
+	ready = drain->watermark > after;
+	if (!ready) {
+		drain->awaited = true;
+		drain->ready_fd = fd;
+		eventfd_read(fd, &rounds);
+	}
+	pthread_mutex_unlock(&drain->lock);
+	return ready;
 }
 
 void kt_drain_fini(struct kt_drain *drain)

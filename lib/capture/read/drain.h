@@ -51,6 +51,7 @@ struct kt_drain {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	int bell;
+	int ready_fd; /* an eventfd that gets each new watermark; not owned, and -1 for none */
 	bool exists, started, stopping, awaited;
 	int error;
 	u64 watermark, wake_at, end;
@@ -67,6 +68,8 @@ void kt_drain_wake_at(struct kt_drain *drain, u64 ts);
  * Once it is KT_DRAINED, `end` is set. Returns 0 or -ENOMEM.
  */
 int kt_drain_wait(struct kt_drain *drain, u64 after, u64 *watermark);
+/* Whether that would not wait. If it would, the eventfd @fd is emptied until that changes. */
+bool kt_drain_is_ready(struct kt_drain *drain, u64 after, int fd);
 /* Stops and joins the thread, and closes the rings. */
 void kt_drain_fini(struct kt_drain *drain);
 

@@ -356,6 +356,9 @@ int kt_merge_next(struct kt_merge *merge, const struct kt_record **result, struc
 			rc = take_tick(merge);
 		else if (merge->ended)
 			return 0;
+		else if (merge->poll_fd &&
+			 !kt_drain_is_ready(merge->drain, merge->horizon, *merge->poll_fd))
+			return -EAGAIN;
 		else
 			rc = refill(merge);
 	}

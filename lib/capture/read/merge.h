@@ -27,6 +27,7 @@ struct kt_merge {
 	bool sees_own; /* the run is wide enough to catch ktrace's own activity */
 	bool *dropped; /* by CPU: its last event was left out, so its stack is too */
 	u64 undecoded;
+	const int *poll_fd; /* see kt_capture_poll() */
 };
 
 int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err);

@@ -297,6 +297,8 @@ static int next(struct kt_source *source, const struct kt_record **result, struc
 			return stacks->end_code;
 		}
 		rc = kt_source_pull(stacks->inner, &rec, &stacks->end_err);
+		if (rc == -EAGAIN && source->trace->live) /* a capture that is polled */
+			return rc;
 		stacks->ended = rc <= 0;
 		stacks->end_code = rc;
 		if (rc > 0 && take(stacks, rec))
