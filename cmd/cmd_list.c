@@ -1,5 +1,5 @@
 #include "cli.h"
-#include "report/listing.h"
+#include "session/listing.h"
 
 struct list_args {
 	struct kt_listing listing;

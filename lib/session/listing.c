@@ -1,4 +1,4 @@
-#include "report/listing.h"
+#include "session/listing.h"
 
 #include <fnmatch.h>
 
