@@ -90,6 +90,8 @@ void cli_note(const char *fmt, ...) KT_PRINTF(1, 2);
 
 /* Writes @out to standard output and empties it. */
 int cli_flush(struct kt_buf *out, struct kt_err *err);
+/* The same, to a new file. */
+int cli_save(struct kt_buf *out, const char *path, struct kt_err *err);
 /* Renders @doc to standard output. */
 int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *err);
 /* Whether standard output is a terminal and NO_COLOR is unset. */

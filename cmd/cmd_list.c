@@ -1,5 +1,5 @@
 #include "cli.h"
-#include "session/listing.h"
+#include "report/listing.h"
 
 struct list_args {
 	struct kt_listing listing;
@@ -32,7 +32,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	args->listing.within = cli->operands.len > 1 ? cli->operands.items[1] : NULL;
 	cli_session->plan->unsafe = true; /* nothing is probed */
 	cli_session->plan->log = (struct kt_log){ 0 };
-	rc = rc ?: kt_list(cli_session->plan, &args->listing, &doc, err);
+	rc = rc ?: kt_list_tables(cli_session->plan, args->listing, &doc, err);
 	return rc ?: cli_print(&doc, format, err);
 }
 

@@ -1,7 +1,6 @@
 /* ktrace record: saves events to a trace.dat. */
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "options.h"
 #include "plan/choose.h"
@@ -54,16 +53,11 @@ static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_er
 static int save_text(const struct args *args, struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
-	KT_AUTO_CLOSE int fd = -1;
 	int rc = kt_session_read_text(cli_session, &text);
 
-	if (rc || cli_session->plan->output)
-		return rc ?: cli_flush(&text, err);
-	fd = kt_create_output(args->output, err);
-	if (fd < 0)
-		return fd;
-	rc = kt_buf_flush(&text, fd);
-	return rc ? kt_fail(err, rc, "cannot write %s: %s", args->output, strerror(-rc)) : 0;
+	return rc				 ?:
+		       cli_session->plan->output ? cli_flush(&text, err) :
+						   cli_save(&text, args->output, err);
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)

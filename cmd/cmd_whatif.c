@@ -1,4 +1,3 @@
-#include "base/file.h"
 #include "options.h"
 #include "report/whatif/session.h"
 
@@ -90,23 +89,10 @@ static int configure(const struct whatif_args *args, struct job *job, struct kt_
 	return args->latency ? split_latency(args->latency, job, err) : 0;
 }
 
-static int write_page(const char *path, const struct kt_answer *answer, const struct kt_doc *doc,
-		      struct kt_err *err)
-{
-	KT_AUTO_CLOSE int fd = kt_create_output(path, err);
-	KT_AUTO_BUF struct kt_buf page = { 0 };
-	int rc;
-
-	if (fd < 0)
-		return fd;
-	kt_whatif_page(answer, doc, &page);
-	rc = kt_buf_flush(&page, fd);
-	return rc ? kt_fail(err, rc, "cannot write %s: %s", path, strerror(-rc)) : 0;
-}
-
 static int report(struct job *job, const struct kt_observed *run, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
+	KT_AUTO_BUF struct kt_buf page = { 0 };
 	struct kt_answer answer = { 0 };
 	int rc;
 
@@ -115,8 +101,10 @@ static int report(struct job *job, const struct kt_observed *run, struct kt_err 
 	rc = kt_whatif_analyse(run, &job->question, &answer, err);
 	if (!rc)
 		kt_whatif_document(&answer, &doc);
-	if (!rc && job->page)
-		rc = write_page(job->page, &answer, &doc, err);
+	if (!rc && job->page) {
+		kt_whatif_page(&answer, &doc, &page);
+		rc = cli_save(&page, job->page, err);
+	}
 	rc = rc ?: cli_print(&doc, job->format, err);
 	kt_answer_fini(&answer);
 	return rc;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/file.h"
 #include "cli.h"
 
 static volatile sig_atomic_t stop_signal;
@@ -62,6 +63,14 @@ int cli_flush(struct kt_buf *out, struct kt_err *err)
 	int rc = kt_buf_flush(out, STDOUT_FILENO);
 
 	return rc ? kt_fail(err, rc, "cannot write to standard output: %s", strerror(-rc)) : 0;
+}
+
+int cli_save(struct kt_buf *out, const char *path, struct kt_err *err)
+{
+	KT_AUTO_CLOSE int fd = kt_create_output(path, err);
+	int rc = fd < 0 ? 0 : kt_buf_flush(out, fd);
+
+	return rc ? kt_fail(err, rc, "cannot write to %s: %s", path, strerror(-rc)) : kt_min(fd, 0);
 }
 
 int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *err)

@@ -1,6 +1,6 @@
 /*
- * libktrace reads traces, captures kernel events and runs scripts. libktrace(3) has examples.
- * Link with `pkg-config --cflags --libs ktrace`.
+ * libktrace reads traces, captures and aggregates kernel events, and runs scripts. libktrace(3)
+ * has examples. Link with `pkg-config --cflags --libs ktrace`.
  *
  * A session is set up, used once, and freed. Functions that return an int give a negative errno on
  * failure, and kt_session_error() then has a message for the user. One thread at a time may use a
@@ -41,7 +41,10 @@ int kt_session_command(struct kt_session *session, const char *const *argv);
 int kt_session_attach(struct kt_session *session, int pid);
 /* As -e and -f take them; @filter may be NULL. With an input and no events, all are read. */
 int kt_session_event(struct kt_session *session, const char *event, const char *filter);
-/* Sets "duration", "output", "buffer", "user", "all", "strict", "unsafe", "arg" or "param". */
+/*
+ * Sets what the commands' flag of that long name does: "duration", "output", "trigger", "tracer",
+ * "function", "graph", "stack" and the others in libktrace(3). A switch takes "0" or "1".
+ */
 int kt_session_option(struct kt_session *session, const char *name, const char *value);
 /* Has @fn told of lost events, skipped probes and the like. Without it they go unsaid. */
 void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, const char *message),
@@ -51,6 +54,12 @@ void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, con
 int kt_session_start(struct kt_session *session);
 /* Waits for the next event in time order. Returns 1 with it, or 0 at the end. */
 int kt_session_next(struct kt_session *session, const struct kt_entry **entry);
+/* The same, but while tracing it returns -EAGAIN instead of waiting. */
+int kt_session_try_next(struct kt_session *session, const struct kt_entry **entry);
+/* A descriptor that is readable when kt_session_try_next() is worth calling. Only poll it. */
+int kt_session_fd(struct kt_session *session);
+/* After the end: the kernel's own text of "hist:" triggers and of a latency tracer, or "". */
+const char *kt_session_text(struct kt_session *session);
 
 /* Takes what a script prints. Returns 0, or a negative errno to end the run with. */
 typedef int kt_output_fn(void *ctx, const char *text, size_t len);
@@ -60,6 +69,21 @@ typedef int kt_output_fn(void *ctx, const char *text, size_t len);
  */
 int kt_session_run(struct kt_session *session, const char *name, const char *text,
 		   kt_output_fn *output, void *ctx);
+/*
+ * Instead of running: gives what `ktrace explain` prints, for a script, or with a NULL @name and
+ * @text for the session's events. It changes nothing in the kernel.
+ */
+int kt_session_explain(struct kt_session *session, const char *name, const char *text,
+		       kt_output_fn *output, void *ctx);
+
+/* Takes one thing that can be traced. Returns 0, or a negative errno to end the list with. */
+typedef int kt_list_fn(void *ctx, const char *kind, const char *name, const char *detail);
+/*
+ * Finds what `ktrace list` does. @kind is "events", "functions", "tracers" or "scripts", and @what
+ * a word, a glob, a file or a probe; either may be NULL. Finding nothing is -ENOENT.
+ */
+int kt_session_list(struct kt_session *session, const char *kind, const char *what, kt_list_fn *fn,
+		    void *ctx);
 
 /* Brings the end, after what is already captured. Safe in a signal handler or another thread. */
 void kt_session_stop(struct kt_session *session);
@@ -82,6 +106,14 @@ int kt_entry_int(const struct kt_entry *entry, const char *field, int64_t *value
 const char *kt_entry_string(const struct kt_entry *entry, const char *field);
 /* The line that `--format json` prints, with its newline. NULL if memory runs out. */
 const char *kt_entry_json(const struct kt_entry *entry);
+/* The kernel function that holds the address in @field, such as a tracer's "ip" or "func"; or NULL.
+ */
+const char *kt_entry_symbol(const struct kt_entry *entry, const char *field);
+/*
+ * With the option "stack" or "ustack": the function of frame @index, innermost first; NULL past the
+ * last. @module, unless NULL, gets a path, "[kernel]" or a kernel module's name.
+ */
+const char *kt_entry_frame(const struct kt_entry *entry, size_t index, const char **module);
 
 #pragma GCC visibility pop
 

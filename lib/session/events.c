@@ -32,20 +32,54 @@ static int select_from_input(struct kt_session *session)
 	return rc;
 }
 
+int kt_session_prepare(struct kt_session *session, const char *name, const char *text)
+{
+	int rc = kt_session_check(session);
+
+	session->started = true;
+	if (rc)
+		return rc;
+	if ((name || text) && kt_session_has_choices(session))
+		return kt_mistake(&session->err,
+				  "a script picks its own events; give the session none");
+	if (name || text)
+		return kt_session_compile(session, name, text);
+	if (session->inputs.len)
+		return select_from_input(session);
+	if (!kt_session_has_choices(session))
+		return kt_mistake(&session->err,
+				  "nothing to trace: give the session an event or an input");
+	return kt_session_choose(session);
+}
+
 int kt_session_start(struct kt_session *session)
 {
 	int rc = kt_session_check_unstarted(session);
 
 	if (rc)
 		return rc;
-	session->started = true;
-	rc = kt_session_check(session);
-	if (!rc && !session->inputs.len && !kt_session_has_choices(session))
-		rc = kt_mistake(&session->err,
-				"nothing to trace: give the session an event or an input");
-	rc = rc ?: session->inputs.len ? select_from_input(session) : kt_session_choose(session);
-	rc = rc ?: kt_session_begin(session);
+	rc = kt_session_prepare(session, NULL, NULL) ?: kt_session_begin(session);
+	if (!rc && (session->stack || session->ustack || session->plan->tracer.stack))
+		rc = kt_source_with_stacks(session->source, &session->source, &session->err);
 	return rc ? kt_session_end(session, rc) : 0;
+}
+
+/* At once, since the caller may keep the session for long. */
+static int end_events(struct kt_session *session, int rc)
+{
+	if (session->capture)
+		kt_capture_poll(session->capture, NULL);
+	if (!rc)
+		rc = session->filter ? kt_filter_finish(session->filter, &session->err) :
+				       kt_session_read_text(session, &session->text);
+	return kt_session_end(session, rc);
+}
+
+/* Mappings are kept for the sake of user stacks, and were not asked for. */
+static bool is_entry(const struct kt_session *session, const struct kt_record *rec)
+{
+	return rec->kind == KT_RECORD_EVENT &&
+	       !(session->ustack && kt_event_is(rec->event, "ktrace", "mmap"));
 }
 
 int kt_session_next(struct kt_session *session, const struct kt_entry **entry)
@@ -59,20 +93,19 @@ int kt_session_next(struct kt_session *session, const struct kt_entry **entry)
 	if (session->ended)
 		return session->result;
 	kt_arena_fini(&session->strings);
+	session->entry_stack.frames = NULL;
 	while ((rc = kt_source_next(session->source, &rec, &session->err)) > 0) {
+		if (session->filter && session->stop)
+			return end_events(session, 0);
 		if (session->filter)
-			rc = session->stop ? 0 :
-					     kt_filter_match(session->filter, rec, &session->err);
-		if (rc < 0 || (session->filter && session->stop))
+			rc = kt_filter_match(session->filter, rec, &session->err);
+		if (rc < 0)
 			break;
-		if (rc && rec->kind == KT_RECORD_EVENT) {
+		if (rc && is_entry(session, rec)) {
 			session->entry.rec = rec;
 			*entry = &session->entry;
 			return 1;
 		}
 	}
-	if (rc >= 0 && session->filter)
-		rc = kt_filter_finish(session->filter, &session->err);
-	/* At once, since the caller may keep the session for long. */
-	return kt_session_end(session, rc);
+	return rc == -EAGAIN && session->capture ? rc : end_events(session, rc);
 }

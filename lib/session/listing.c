@@ -6,25 +6,26 @@
 #include "plan/probe/kinds.h"
 #include "plan/site/resolver.h"
 #include "script/list.h"
-#include "script/tool.h"
+
+const char *const kt_listing_names[] = { "events",  "functions", "tracers",
+					 "scripts", "marks",	 "points" };
 
 struct search {
 	struct kt_plan *plan;
-	struct kt_doc *doc;
+	const struct kt_listing *listing;
 	const char *glob;
-	bool all;		/* nothing was asked for in particular */
-	struct kt_table *table; /* being filled; made by its first row */
+	bool found;
 	struct kt_suggest near;
 	struct kt_buf text;
 	struct kt_err *err;
 };
 
-static struct kt_table *table_of(struct search *search, const char *key,
-				 const struct kt_column *columns)
+static int take(struct search *search, struct kt_listed item)
 {
-	if (!search->table || !kt_streq(search->table->key, key))
-		search->table = kt_doc_table(search->doc, key, NULL, columns);
-	return search->table;
+	int rc = search->listing->take(search->listing->ctx, &item);
+
+	search->found = true;
+	return rc < 0 ? kt_fail(search->err, rc, "cannot make the list: %s", strerror(-rc)) : 0;
 }
 
 static bool matches(const struct search *search, const char *name)
@@ -37,7 +38,7 @@ static int by_text(const void *left, const void *right)
 	return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-static void describe_fields(struct search *search, const char *match)
+static const char *describe_fields(struct search *search, const char *match)
 {
 	char *name = kt_arena_strdup(&search->plan->arena, match), *system = strsep(&name, ":");
 	struct kt_buf *out = &search->text;
@@ -45,7 +46,7 @@ static void describe_fields(struct search *search, const char *match)
 
 	out->len = 0;
 	if (!name || kt_tracefs_event(search->plan->fs, system, name, &event, NULL))
-		return;
+		return "";
 	kt_vec_for_each(&event->fields, it) {
 		const char *type = (*it)->c_type;
 		int len;
@@ -58,12 +59,11 @@ static void describe_fields(struct search *search, const char *match)
 		kt_buf_printf(out, "%s%.*s%s%s%s", out->len ? ", " : "", len, type,
 			      kt_ends_with(type, "*") ? "" : " ", (*it)->name, type + len);
 	}
+	return kt_buf_str(out);
 }
 
 static int list_events(struct search *search)
 {
-	static const struct kt_column columns[] = { { "event" }, { "fields" }, { NULL } };
-	static const struct kt_column bare[] = { { "event" }, { NULL } };
 	kt_strings found = { 0 };
 	const kt_strings *events;
 	int rc = kt_plan_tracefs(search->plan, NULL, search->err);
@@ -79,13 +79,9 @@ static int list_events(struct search *search)
 	}
 	kt_vec_sort(&found, by_text);
 	kt_vec_for_each(&found, event) {
-		if (search->all) {
-			kt_table_row(table_of(search, "events", bare), kt_cell_text(*event));
-			continue;
-		}
-		describe_fields(search, *event);
-		kt_table_row(table_of(search, "events", columns), kt_cell_text(*event),
-			     kt_cell_text(kt_buf_str(&search->text)));
+		const char *fields = search->listing->what ? describe_fields(search, *event) : NULL;
+
+		rc = rc ?: take(search, (struct kt_listed){ KT_LIST_EVENTS, *event, fields });
 	}
 	kt_vec_fini(&found);
 	return rc;
@@ -93,33 +89,15 @@ static int list_events(struct search *search)
 
 static int add_site(struct search *search, const struct kt_probe_site *site)
 {
-	static const struct kt_column functions[] = {
-		{ "name", "FUNCTION" }, { "symbol", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
-		{ "module", "IN" },	{ "address", NULL, KT_COL_HEX, KT_COL_DATA_ONLY },
-		{ "signature" },	{ NULL },
-	};
-	static const struct kt_column marks[] = {
-		{ "provider" },	 { "name", "MARK" }, { "address", NULL, KT_COL_HEX },
-		{ "semaphore" }, { "signature" },    { NULL },
-	};
-	struct kt_cell signature;
+	struct kt_listed item = { site->mark ? KT_LIST_MARKS : KT_LIST_FUNCTIONS, site->name, NULL,
+				  site };
 	int rc;
 
 	search->text.len = 0;
 	rc = kt_site_describe(search->plan, site, &search->text, search->err);
-	signature = kt_cell_text(kt_buf_str(&search->text));
-	if (kt_streq(signature.text, site->name))
-		signature = kt_cell_none();
-	if (site->mark)
-		kt_table_row(table_of(search, "marks", marks), kt_cell_text(site->provider),
-			     kt_cell_text(site->name), kt_cell_u64(site->addr),
-			     kt_cell_bool(site->mark->semaphore != 0), signature);
-	else
-		kt_table_row(table_of(search, "functions", functions), kt_cell_text(site->name),
-			     kt_cell_text(site->symbol),
-			     kt_cell_text(basename(site->module ?: "kernel")),
-			     kt_cell_u64(site->addr), signature);
-	return rc;
+	if (!kt_streq(kt_buf_str(&search->text), site->name))
+		item.detail = kt_buf_str(&search->text);
+	return rc ?: take(search, item);
 }
 
 /* Takes the result of a search for @sites, and ends them. */
@@ -141,7 +119,6 @@ static int list_functions(struct search *search)
 
 static int list_tracers(struct search *search)
 {
-	static const struct kt_column columns[] = { { "tracer" }, { NULL } };
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	int rc = kt_plan_tracefs(search->plan, NULL, search->err);
 
@@ -152,19 +129,12 @@ static int list_tracers(struct search *search)
 		return kt_fail(search->err, rc, "cannot read available_tracers: %s", strerror(-rc));
 	for (char *rest = text.data, *name; (name = strsep(&rest, " \n"));)
 		if (*name && matches(search, name))
-			kt_table_row(table_of(search, "tracers", columns), kt_cell_text(name));
-	return 0;
+			rc = rc ?: take(search, (struct kt_listed){ KT_LIST_TRACERS, name });
+	return rc;
 }
 
 static int list_scripts(struct search *search)
 {
-	static const struct kt_column columns[] = {
-		{ "name", "SCRIPT" },
-		{ "area" },
-		{ "question" },
-		{ "needs", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
-		{ NULL },
-	};
 	struct kt_tool tool;
 	const char *text;
 	char name[128];
@@ -176,14 +146,13 @@ static int list_scripts(struct search *search)
 			return rc;
 		if (matches(search, name) || matches(search, tool.area) ||
 		    !fnmatch(search->glob, tool.question, FNM_CASEFOLD))
-			kt_table_row(table_of(search, "scripts", columns), kt_cell_text(name),
-				     kt_cell_text(tool.area), kt_cell_text(tool.question),
-				     kt_cell_text(tool.needs));
+			rc = take(search, (struct kt_listed){ KT_LIST_SCRIPTS, name, tool.question,
+							      .tool = &tool });
 		else
 			kt_suggest_offer(&search->near, name);
+		if (rc)
+			return rc;
 	}
-	if (search->table && kt_streq(search->table->key, "scripts"))
-		kt_table_sort(search->table, "area", false);
 	return 0;
 }
 
@@ -204,7 +173,7 @@ static int list_file(struct search *search, const char *file, const char *within
 		       &sites);
 	if (rc && rc != -ENOENT)
 		return rc;
-	if (search->table)
+	if (search->found)
 		return 0;
 	search->err->mistake = false;
 	return kt_fail(search->err, -ENOENT, "%s has no function or mark%s%s", binary->path,
@@ -214,14 +183,7 @@ static int list_file(struct search *search, const char *file, const char *within
 
 static int add_point(void *ctx, const char *point, const char *variables)
 {
-	static const struct kt_column columns[] = { { "point", "PROBE POINT" },
-						    { "variables" },
-						    { NULL } };
-
-	return kt_table_row(table_of(ctx, "points", columns), kt_cell_text(point),
-			    kt_cell_text(variables)) ?
-		       0 :
-		       -ENOMEM;
+	return take(ctx, (struct kt_listed){ KT_LIST_POINTS, point, variables });
 }
 
 static bool names_file(struct kt_plan *plan, const char *what)
@@ -256,9 +218,9 @@ static int list_kinds(struct search *search, const bool *kinds, bool chosen)
 			first = *search->err;
 		}
 	}
-	if (failure && search->table)
-		kt_doc_note(search->doc, "Not everything was searched: %s.", first.msg);
-	if (search->table)
+	if (failure && search->found)
+		kt_warn(&search->listing->gaps, "Not everything was searched: %s.", first.msg);
+	if (search->found)
 		return 0;
 	*search->err = first;
 	if (failure)
@@ -296,22 +258,20 @@ static int dispatch(struct search *search, const struct kt_listing *listing)
 	return list_kinds(search, (const bool[KT_NR_LISTINGS]){ true, true, true, true }, false);
 }
 
-int kt_list(struct kt_plan *plan, const struct kt_listing *listing, struct kt_doc *doc,
-	    struct kt_err *err)
+int kt_list(struct kt_plan *plan, const struct kt_listing *listing, struct kt_err *err)
 {
 	const char *word = listing->within ?: listing->what ?: "*";
 	struct kt_err own = { 0 };
 	struct search search = {
 		.plan = plan,
-		.doc = doc,
+		.listing = listing,
 		.glob = kt_is_glob(word) ? word : kt_arena_printf(&plan->arena, "*%s*", word),
-		.all = !listing->what,
 		.near.wanted = word,
 		.err = err ?: &own,
 	};
 	int rc = search.glob ? dispatch(&search, listing) : kt_nomem(err);
 
-	if (search.text.failed || doc->failed)
+	if (search.text.failed)
 		rc = kt_nomem(err);
 	kt_buf_fini(&search.text);
 	return rc;

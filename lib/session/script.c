@@ -74,20 +74,13 @@ static int write_output(void *ctx, struct kt_buf *text, struct kt_err *err)
 int kt_session_run(struct kt_session *session, const char *name, const char *text,
 		   kt_output_fn *output, void *ctx)
 {
-	struct sink sink = { output, ctx };
+	struct kt_script_io io = { write_output, .ctx = &(struct sink){ output, ctx } };
 	int rc = kt_session_check_unstarted(session);
 
 	if (rc)
 		return rc;
 	session->started = true;
-	if (session->choices.len)
-		rc = kt_mistake(&session->err,
-				"a script picks its own events; give the session none");
-	else if (!name && !text)
-		rc = kt_mistake(&session->err, "a script needs a name or a text");
-	rc = rc ?: kt_session_compile(session, name, text);
-	rc = rc	   ?:
-		     kt_session_run_script(session,
-					   (struct kt_script_io){ write_output, .ctx = &sink });
-	return kt_session_end(session, rc);
+	rc = name || text ? kt_session_prepare(session, name, text) :
+			    kt_mistake(&session->err, "a script needs a name or a text");
+	return kt_session_end(session, rc ?: kt_session_run_script(session, io));
 }

@@ -21,7 +21,8 @@ struct kt_session *kt_session_new(void)
 		return NULL;
 	}
 	session->plan->stop = &session->stop;
-	session->entry.strings = &session->strings;
+	session->entry = (struct kt_entry){ NULL, &session->strings, &session->entry_stack };
+	session->poll_fd = -1;
 	return session;
 }
 
@@ -63,6 +64,8 @@ void kt_session_free(struct kt_session *session)
 	kt_vec_fini(&session->script_options.limits);
 	kt_vec_fini(&session->script_options.include_dirs);
 	kt_arena_fini(&session->strings);
+	kt_buf_fini(&session->text);
+	kt_closep(&session->poll_fd);
 	free(session);
 }
 

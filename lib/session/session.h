@@ -22,6 +22,10 @@
 struct kt_entry {
 	const struct kt_record *rec;
 	struct kt_arena *strings; /* emptied for each event */
+	struct kt_entry_stack {
+		const struct kt_frame **frames; /* in @strings; NULL until they are asked for */
+		size_t count;
+	} * stack;
 };
 
 /* An -e, with the flags that bind to it. */
@@ -54,7 +58,10 @@ struct kt_session {
 	/* For the public functions that read. */
 	struct kt_filter *filter;
 	struct kt_entry entry;
+	struct kt_entry_stack entry_stack;
 	struct kt_arena strings;
+	struct kt_buf text; /* see kt_session_text() */
+	int poll_fd;
 };
 
 /* A new session with the options, the log and the signals of @model, which must outlive it. */
@@ -71,6 +78,8 @@ int kt_session_check(struct kt_session *session);
 bool kt_session_has_choices(const struct kt_session *session);
 /* Adds those to the plan. */
 int kt_session_choose(struct kt_session *session);
+/* The first step of a public function that uses the session up: plans its events or script. */
+int kt_session_prepare(struct kt_session *session, const char *name, const char *text);
 /* Adds a script to the plan, or opens the input for it. @name and @text as for kt_session_run(). */
 int kt_session_compile(struct kt_session *session, const char *name, const char *text);
 /* Appends where the script's handlers would run, and what the plan would write. */
