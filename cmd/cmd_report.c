@@ -68,8 +68,9 @@ static const struct flag flags[] = {
 	{ 'l', "latency", NULL, "show the interrupt and preemption flags", flag_bool,
 	  AT(print.latency) },
 	{ 'R', "raw", NULL, "show each field as name=value", flag_bool, AT(print.raw) },
-	{ 'N', "no-plugins", NULL, "accepted for trace-cmd's sake; it is always so", flag_bool,
-	  AT(no_plugins) },
+	{ 0, "plugins", NULL, "print as trace-cmd does by default; slower", flag_bool,
+	  AT(print.plugins) },
+	{ 'N', "no-plugins", NULL, "cancel --plugins", flag_bool, AT(no_plugins) },
 	{ 0, "ts-diff", NULL, "show the time since the line before", flag_bool, AT(print.ts_diff) },
 	{ 0, "events", NULL, "show the formats of the file's events", flag_bool, AT(events) },
 	{ 0, "stat", NULL, "show the file's layout and buffer statistics", flag_bool, AT(stat) },
@@ -145,6 +146,7 @@ static int choose_answer(struct report *report, struct kt_err *err)
 				       "and an -o that takes stacks");
 	if ((args->events || args->stat) && !kt_streq(args->format, "text"))
 		return kt_mistake(err, "--events and --stat give only text");
+	args->print.plugins &= !args->no_plugins;
 	args->analysis.top = args->top;
 	report->view = args->summary ? &kt_view_summary : by ? &kt_view_by : NULL;
 	rc = args->view ? kt_view_find(args->view, &report->view, err) : 0;

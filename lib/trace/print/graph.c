@@ -23,22 +23,24 @@ static u64 function_key(const struct kt_line_kind *kind, const struct kt_record 
 	return value.bytes ? kt_hash(value.bytes, value.len) : value.number;
 }
 
-static void put_function(const struct kt_line_kind *kind, const struct kt_record *rec,
-			 struct kt_buf *out)
+static void put_function(struct kt_printer *printer, const struct kt_line_kind *kind,
+			 const struct kt_record *rec, struct kt_buf *out)
 {
 	struct kt_value value;
 
 	kt_field_value(kind->func, rec, &value);
 	if (value.bytes)
 		kt_put_traced(out, value.bytes, value.len);
+	else if (printer->options.plugins && kind->format)
+		kt_general_function(printer->general, rec->trace, value.number, out);
 	else
 		kt_format_function(rec->trace, value.number, out);
 }
 
-/* The marks are the kernel's. */
-static char delay_mark(u64 ns)
+/* The marks are the kernel's; trace-cmd has fewer. */
+static char delay_mark(u64 ns, bool plugins)
 {
-	static const char marks[] = " +!#*@$";
+	const char *marks = plugins ? " +!###$" : " +!#*@$";
 	size_t i = 0;
 
 	for (u64 limit = 10 * NSEC_PER_USEC; ns > limit && marks[i + 1]; limit *= 10)
@@ -46,19 +48,21 @@ static char delay_mark(u64 ns)
 	return marks[i];
 }
 
-/* At least DURATION_WIDTH characters; decimals give way to keep it to that. */
+/* At least DURATION_WIDTH characters; decimals give way to keep it to that, but in trace-cmd. */
 static size_t format_duration(char *to, size_t size, const struct kt_line_kind *kind,
 			      const struct kt_record *rec)
 {
 	u64 ns = kt_field_int(kind->rettime, rec) - kt_field_int(kind->calltime, rec);
 	char number[KT_DIGITS_ROOM], text[KT_DIGITS_ROOM * 2];
 	char *point = kt_put_decimal(number, ns / NSEC_PER_USEC);
+	bool plugins = kind->style->options.plugins;
 	size_t whole = (size_t)(point - number);
 
 	*point = '.';
 	kt_put_digits(point + 1, (u32)(ns % NSEC_PER_USEC), 3);
-	number[whole >= 7 ? whole : kt_min(whole + 4, 8)] = '\0';
-	snprintf(text, sizeof(text), "%c %s us", delay_mark(ns), number);
+	number[whole >= 7 ? whole : kt_min(whole + 4, plugins ? 10 : 8)] = '\0';
+	snprintf(text, sizeof(text), "%c %s us%s", delay_mark(ns, plugins), number,
+		 plugins ? " " : "");
 	return (size_t)snprintf(to, size, "%-*s", DURATION_WIDTH, text);
 }
 
@@ -78,8 +82,9 @@ static ssize_t take_call(struct kt_printer *printer, const struct kt_record *rec
 	kt_vec_for_each(&printer->calls, call) {
 		size_t index = (size_t)(call - printer->calls.items);
 
-		if (call->cpu != rec->cpu || call->trace != rec->trace ||
-		    call->instance != rec->instance)
+		/* For trace-cmd, another CPU's record in between is enough to make it no leaf. */
+		if ((call->cpu != rec->cpu && !printer->options.plugins) ||
+		    call->trace != rec->trace || call->instance != rec->instance)
 			continue;
 		*taken = *call;
 		memmove(call, call + 1, (--printer->calls.len - index) * sizeof(*call));
@@ -114,7 +119,7 @@ void kt_graph_entry(struct kt_printer *printer, const struct kt_line_kind *kind,
 	call.duration = held->len;
 	kt_buf_fill(held, ' ', DURATION_WIDTH);
 	put_indent(kind, rec, held);
-	put_function(kind, rec, held);
+	put_function(printer, kind, rec, held);
 	kt_buf_puts(held, "()");
 	kt_buf_puts(held, opening);
 	call.end = held->len;
@@ -133,18 +138,21 @@ static void shift_calls(struct kt_printer *printer, size_t first, size_t by)
 	}
 }
 
-static void make_leaf(struct kt_printer *printer, const struct kt_graph_entry *call, size_t index,
-		      const char *duration)
+/* Replaces @len bytes at @at in the held lines, before the open call number @index. */
+static void splice(struct kt_printer *printer, size_t index, size_t at, size_t len,
+		   const char *text)
 {
-	const size_t shorter = sizeof(opening) - sizeof(leaf);
 	struct kt_buf *held = &printer->held;
-	char *end = held->data + call->end;
+	size_t new_len = strlen(text);
 
-	memcpy(held->data + call->duration, duration, DURATION_WIDTH);
-	memcpy(end - (sizeof(opening) - 1), leaf, sizeof(leaf) - 1);
-	memmove(end - shorter, end, held->len - call->end);
-	held->len -= shorter;
-	shift_calls(printer, index, shorter);
+	if (!kt_buf_room(held, new_len))
+		return;
+	if (new_len != len) {
+		memmove(held->data + at + new_len, held->data + at + len, held->len - at - len);
+		held->len += new_len - len;
+		shift_calls(printer, index, len - new_len);
+	}
+	memcpy(held->data + at, text, new_len);
 }
 
 void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
@@ -156,17 +164,23 @@ void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
 	size_t len = format_duration(duration, sizeof(duration), kind, rec);
 	ssize_t index = take_call(printer, rec, &call);
 
-	if (index >= 0 && len == DURATION_WIDTH && call.tid == rec->tid &&
-	    call.func == function_key(kind, rec) && call.depth == kt_field_int(kind->depth, rec)) {
-		make_leaf(printer, &call, (size_t)index, duration);
+	if (index >= 0 && (len == DURATION_WIDTH || printer->options.plugins) &&
+	    call.tid == rec->tid && call.func == function_key(kind, rec) &&
+	    call.depth == kt_field_int(kind->depth, rec)) {
+		splice(printer, (size_t)index, call.end - strlen(opening), strlen(opening), leaf);
+		splice(printer, (size_t)index, call.duration, DURATION_WIDTH, duration);
 		return;
 	}
 	kt_line_start(kind, rec, printer->previous, &printer->cache, held);
 	kt_buf_add(held, duration, len);
 	put_indent(kind, rec, held);
-	kt_buf_puts(held, "} /* ");
-	put_function(kind, rec, held);
-	kt_buf_puts(held, " */\n");
+	kt_buf_putc(held, '}');
+	if (!printer->options.plugins) {
+		kt_buf_puts(held, " /* ");
+		put_function(printer, kind, rec, held);
+		kt_buf_puts(held, " */");
+	}
+	kt_buf_putc(held, '\n');
 	printer->previous = rec->ts;
 }
 

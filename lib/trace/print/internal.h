@@ -3,6 +3,7 @@
 #define KT_PRINT_INTERNAL_H
 
 #include "trace/format/format.h"
+#include "trace/print/general/general.h"
 #include "trace/print/print.h"
 #include "trace/stack/record.h"
 
@@ -21,7 +22,8 @@ struct kt_line_style {
 
 enum kt_shape {
 	KT_SHAPE_FORMAT,
-	KT_SHAPE_NONE, /* bookkeeping that has no place in live output */
+	KT_SHAPE_GENERAL, /* libtraceevent's to print */
+	KT_SHAPE_NONE,	  /* bookkeeping that has no place in live output */
 	KT_SHAPE_TEXT,
 	KT_SHAPE_STACK,
 	KT_SHAPE_ENTRY,
@@ -30,7 +32,7 @@ enum kt_shape {
 
 /* How the lines of one event look. It does not change once it is made. */
 struct kt_line_kind {
-	const struct kt_line_style *style;
+	struct kt_line_style *style;
 	enum kt_shape shape;
 	const struct kt_body_format *format;
 	const char *name; /* with its colon and padding, and KT_NAME_SLACK bytes after */
@@ -70,6 +72,8 @@ struct kt_printer {
 	struct kt_buf held;		     /* the lines from the first of those on */
 	bool after_entry; /* the last line was text, and a function_graph entry */
 	struct kt_stack_parts frames;
+	struct kt_general *general; /* NULL until an event needs it */
+	bool fills_later;	    /* the pool calls kt_general_fill() before it uses the text */
 	struct kt_line_cache cache;
 };
 

@@ -172,8 +172,11 @@ static inline struct item *add_item(struct kt_print_pool *pool, const struct kt_
 
 static inline void add_text(struct kt_print_pool *pool)
 {
-	if (pool->text.len)
-		add_item(pool, NULL, pool->text.data, pool->text.len);
+	if (!pool->text.len)
+		return;
+	if (pool->printer->general)
+		kt_general_fill(pool->printer->general);
+	add_item(pool, NULL, pool->text.data, pool->text.len);
 	pool->text.len = 0;
 }
 
@@ -203,6 +206,10 @@ static const struct kt_line_kind *independent_kind(struct kt_printer *printer,
 	if (rec->kind != KT_RECORD_EVENT || rec->event->hidden || printer->held.len)
 		return NULL;
 	kind = kt_line_kind_of(printer, rec);
+	/* Staying in the text lets the general printer's questions gather. */
+	if (unlikely(printer->general) &&
+	    (printer->options.plugins || kt_general_is_waiting(printer->general)))
+		return NULL;
 	return kind && kind->shape == KT_SHAPE_FORMAT && kind->style->has_names ? kind : NULL;
 }
 
@@ -240,6 +247,7 @@ int kt_print_pool_new(struct kt_printer *printer, int fd, struct kt_print_pool *
 	if (!pool)
 		return -ENOMEM;
 	pool->printer = printer;
+	printer->fills_later = true;
 	pool->fd = fd;
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->work, NULL);
@@ -252,6 +260,9 @@ void kt_print_pool_free(struct kt_print_pool *pool)
 {
 	if (!pool)
 		return;
+	if (pool->printer->general)
+		kt_general_fill(pool->printer->general);
+	pool->printer->fills_later = false;
 	pthread_mutex_lock(&pool->lock);
 	pool->stopping = true;
 	pthread_cond_broadcast(&pool->work);

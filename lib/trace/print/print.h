@@ -1,8 +1,8 @@
 /*
  * Prints records as `trace-cmd report -N` does, escaped for a terminal. One printer serves any
  * number of traces, which must outlive it, and events may join a schema at any time. Text input is
- * printed as it was written, unless there are options. Failures show
- * in the buffer's `failed`.
+ * printed as it was written, unless there are options. A format that ktrace cannot compile goes to
+ * libtraceevent. Failures show in the buffer's `failed`.
  */
 #ifndef KT_PRINT_H
 #define KT_PRINT_H
@@ -14,6 +14,7 @@ struct kt_print_options {
 	bool latency;	  /* -l: the flags column */
 	bool raw;	  /* -R: name=value for each field, and no graph */
 	bool ts_diff;	  /* the time since the line before */
+	bool plugins;	  /* as `trace-cmd report` without -N: libtraceevent prints every event */
 };
 
 struct kt_printer;

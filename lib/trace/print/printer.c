@@ -17,6 +17,7 @@ struct kt_printer *kt_printer_new(const struct kt_print_options *options)
 		return NULL;
 	if (options)
 		printer->options = *options;
+	printer->options.plugins &= !printer->options.raw;
 	printer->styles = KT_MAP(struct kt_line_style);
 	return printer;
 }
@@ -33,6 +34,7 @@ void kt_printer_free(struct kt_printer *printer)
 	kt_vec_fini(&printer->frames.kernel);
 	kt_vec_fini(&printer->frames.user);
 	kt_buf_fini(&printer->held);
+	kt_general_free(printer->general);
 	kt_arena_fini(&printer->arena);
 	free(printer);
 }
@@ -62,7 +64,7 @@ static bool load_names(struct kt_printer *printer, struct kt_line_style *style, 
 	return true;
 }
 
-static const struct kt_line_style *style_of(struct kt_printer *printer, struct kt_trace *trace)
+static struct kt_line_style *style_of(struct kt_printer *printer, struct kt_trace *trace)
 {
 	struct kt_line_style *style = kt_map_put_int(&printer->styles, (uintptr_t)trace);
 	const char *names;
@@ -118,6 +120,23 @@ static bool make_name(struct kt_printer *printer, struct kt_line_kind *kind, con
 	return kind->name;
 }
 
+/* Returns false if memory runs out. */
+static bool choose_printer(struct kt_printer *printer, struct kt_line_kind *kind,
+			   const struct kt_record *rec)
+{
+	bool all = printer->options.plugins;
+
+	if (!kind->format || printer->options.raw || (!all && kt_format_understood(kind->format)))
+		return true;
+	/* In the library's text of a bprint, a traced newline would pass for the format's. */
+	if ((kind->shape == KT_SHAPE_FORMAT && !kt_event_is(rec->event, "ftrace", "bprint")) ||
+	    (kind->shape == KT_SHAPE_STACK && all))
+		kind->shape = KT_SHAPE_GENERAL;
+	if (!printer->general)
+		printer->general = kt_general_new(all);
+	return printer->general && !kt_general_meet(printer->general, rec->trace);
+}
+
 const struct kt_line_kind *kt_line_kind_make(struct kt_printer *printer,
 					     const struct kt_record *rec)
 {
@@ -132,7 +151,8 @@ const struct kt_line_kind *kt_line_kind_make(struct kt_printer *printer,
 	kind->shape = choose_shape(kind, event, printer->options.raw);
 	if (event->format)
 		kind->format = kt_format_of(rec->trace, event, printer->options.raw);
-	if ((event->format && !kind->format) || !make_name(printer, kind, event->name))
+	if ((event->format && !kind->format) || !make_name(printer, kind, event->name) ||
+	    !choose_printer(printer, kind, rec))
 		return NULL;
 	printer->kinds.items[event->serial] = kind;
 	return kind;
@@ -175,11 +195,50 @@ static void put_stack(struct kt_printer *printer, const struct kt_line_kind *kin
 		out->len--;
 }
 
+/* trace-cmd names a task that the file does not, once a scheduler event has. */
+static void learn_names(struct kt_printer *printer, struct kt_line_style *style,
+			const struct kt_record *rec, struct kt_buf *out)
+{
+	static const char *const pairs[][3] = { { "sched_switch", "prev_pid", "prev_comm" },
+						{ "sched_switch", "next_pid", "next_comm" },
+						{ "sched_wakeup", "pid", "comm" },
+						{ "sched_wakeup_new", "pid", "comm" } };
+	char comm[KT_COMM_MAX];
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs) && kt_streq(rec->event->system, "sched"); i++) {
+		const struct kt_field *pid = kt_streq(rec->event->name, pairs[i][0]) ?
+						     kt_event_field(rec->event, pairs[i][1]) :
+						     NULL;
+		const char **name;
+
+		if (!pid || kt_map_get_int(&style->names, (u32)kt_field_int(pid, rec)))
+			continue;
+		kt_field_copy(kt_event_field(rec->event, pairs[i][2]), rec, comm, sizeof(comm));
+		name = kt_map_put_int(&style->names, (u32)kt_field_int(pid, rec));
+		if (name)
+			*name = kt_arena_strdup(&printer->arena, comm) ?: "";
+		out->failed |= !name;
+		memset(printer->cache.tasks, 0, sizeof(printer->cache.tasks));
+	}
+}
+
+static void put_general(struct kt_printer *printer, const struct kt_line_kind *kind,
+			const struct kt_record *rec, struct kt_buf *out)
+{
+	kt_general_ask(printer->general, rec, out);
+	if (!printer->fills_later || out == &printer->held)
+		kt_general_fill(printer->general);
+	if (printer->options.plugins)
+		learn_names(printer, kind->style, rec, out);
+}
+
 static void put_body(struct kt_printer *printer, const struct kt_line_kind *kind,
 		     const struct kt_record *rec, struct kt_buf *out)
 {
 	if (kind->shape == KT_SHAPE_STACK)
 		put_stack(printer, kind, rec, out);
+	else if (kind->shape == KT_SHAPE_GENERAL)
+		put_general(printer, kind, rec, out);
 	else if (kind->format)
 		kt_format_run(kind->format, rec, &printer->cache.formats, out);
 	else
