@@ -2,13 +2,12 @@
 
 #define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
 
-struct session {
+struct run {
 	const struct aggregate_args *args;
 	const struct aggregator *aggregator;
 	enum kt_format format;
-	struct kt_capture *capture;
-	struct kt_source *source;
-	u64 start, printed;
+	bool has_start;
+	u64 start, printed, due, latest;
 };
 
 static int set_interval(void *field, const char *value, struct kt_err *err)
@@ -55,7 +54,7 @@ static int explain(struct kt_plan *plan, const struct kt_hist_set *set, struct k
 	return kt_plan_explain(plan, &out, err) ?: cli_flush(&out, err);
 }
 
-static int print(struct session *s, u64 now, bool last, struct kt_err *err)
+static int print(struct run *s, u64 now, bool last, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	KT_AUTO_BUF struct kt_buf gap = { 0 };
@@ -73,57 +72,82 @@ static int print(struct session *s, u64 now, bool last, struct kt_err *err)
 	return rc ?: aggregate_print(&doc, s->format, err);
 }
 
-static int follow(struct session *s, struct kt_err *err)
+static void set_due(struct run *s, u64 due)
 {
-	u64 interval = s->args->interval_ns, due;
-	const struct kt_record *rec;
-	int rc;
-
-	s->start = s->printed =
-		(u64)kt_trace_note_int(s->source->trace, KT_NOTE_START, (s64)kt_now_ns());
-	due = interval ? s->start + interval : UINT64_MAX;
-	if (interval)
-		kt_capture_wake_at(s->capture, due);
-	while ((rc = kt_source_next(s->source, &rec, err)) > 0) {
-		if (rec->ts >= due && !kt_trace_note(s->source->trace, KT_NOTE_END, NULL)) {
-			due += (rec->ts - due) / interval * interval + interval;
-			kt_capture_wake_at(s->capture, due);
-			rc = print(s, rec->ts, false, err);
-		}
-		rc = rc < 0 ? rc : s->aggregator->feed(s->aggregator->ctx, rec, err);
-		if (rc)
-			return rc;
-	}
-	if (rc)
-		return rc;
-	return print(s, (u64)kt_trace_note_int(s->source->trace, KT_NOTE_END, (s64)kt_now_ns()),
-		     true, err);
+	s->due = s->args->interval_ns ? due : UINT64_MAX;
+	if (s->args->interval_ns && cli_session->capture)
+		kt_capture_wake_at(cli_session->capture, due);
 }
 
-int aggregate_run(const struct aggregate_args *args, struct kt_plan *plan,
-		  const struct aggregator *aggregator, struct kt_err *err)
+/* @ts stands in for a recording that does not say. */
+static void set_start(struct run *s, u64 ts)
 {
-	struct session s = { .args = args, .aggregator = aggregator };
+	s->has_start = true;
+	s->start = s->printed =
+		(u64)kt_trace_note_int(cli_session->source->trace, KT_NOTE_START, (s64)ts);
+	set_due(s, s->start + s->args->interval_ns);
+}
+
+static int consume(void *ctx, const struct kt_record *rec, struct kt_err *err)
+{
+	struct run *s = ctx;
+	bool live = cli_session->capture;
+	u64 interval = s->args->interval_ns;
+	int rc = 0;
+
+	if (!s->has_start && rec->kind == KT_RECORD_EVENT)
+		set_start(s, rec->ts);
+	s->latest = kt_max(s->latest, rec->ts);
+	if (s->has_start && interval && rec->ts >= s->due &&
+	    !(live && kt_trace_note(rec->trace, KT_NOTE_END, NULL))) {
+		u64 due = s->due;
+
+		set_due(s, due + (rec->ts - due) / interval * interval + interval);
+		rc = print(s, live ? rec->ts : s->due - interval, false, err);
+	}
+	return rc ?: s->aggregator->feed(s->aggregator->ctx, rec, err);
+}
+
+static int follow(struct run *s, struct kt_err *err)
+{
+	struct kt_session *session = cli_session;
+	int rc = kt_session_begin(session), damage;
+	u64 end;
+
+	if (rc)
+		return rc;
+	if (session->capture)
+		set_start(s, kt_now_ns());
+	damage = kt_session_feed(session, consume, s);
+	/* What could be read of a damaged recording is still worth its table. */
+	if (damage && (session->capture || !s->has_start || err->mistake || damage == -EPIPE))
+		return damage;
+	if (!s->has_start)
+		set_start(s, s->latest);
+	end = session->capture ? kt_now_ns() : s->latest;
+	rc = print(s, (u64)kt_trace_note_int(session->source->trace, KT_NOTE_END, (s64)end), true,
+		   damage ? NULL : err);
+	return damage ?: rc;
+}
+
+int aggregate_run(const struct aggregate_args *args, const struct aggregator *aggregator,
+		  struct kt_err *err)
+{
+	struct kt_session *session = cli_session;
+	struct run s = { .args = args, .aggregator = aggregator };
 	int rc = kt_format_parse(args->format, &s.format, err);
 
 	if (rc || args->explain)
-		return rc ?: explain(plan, aggregator->hists, err);
-	rc = kt_capture_open(plan, &s.capture, err);
-	if (rc)
-		return rc;
-	s.source = kt_capture_source(s.capture);
-	rc = aggregator->open(aggregator->ctx, s.capture, &s.source, err);
-	rc = rc ?: kt_capture_start(s.capture, err);
-	if (!rc) {
-		live_announce(plan);
-		rc = follow(&s, err);
-	}
+		return rc ?: explain(session->plan, aggregator->hists, err);
+	rc = kt_session_open(session);
+	rc = rc ?: kt_hist_set_wrap(aggregator->hists, &session->source, err);
+	rc = rc ?: aggregator->open(aggregator->ctx, err);
+	rc = rc ?: follow(&s, err);
 	kt_vec_for_each(&aggregator->hists->hists, hist) {
 		kt_hist_warn(*hist, &cli_log);
-		if (!rc && plan->strict && kt_hist_losses(*hist).dropped)
+		if (!rc && session->plan->strict && kt_hist_losses(*hist).dropped)
 			rc = kt_fail(err, -EOVERFLOW,
 				     "events went uncounted, and --strict was given");
 	}
-	kt_source_close(s.source);
-	return live_finish(s.capture, rc, err);
+	return rc;
 }

@@ -4,7 +4,7 @@
 #define CMD_AGGREGATE_H
 
 #include "aggregate/hist.h"
-#include "live.h"
+#include "options.h"
 #include "report/doc/table.h"
 
 struct aggregate_args {
@@ -19,17 +19,15 @@ extern const struct flag aggregate_flags[];
 struct aggregator {
 	struct kt_hist_set *hists;
 	void *ctx;
-	/* It may replace *@source by a wrapper, which is closed after the run. */
-	int (*open)(void *ctx, struct kt_capture *capture, struct kt_source **source,
-		    struct kt_err *err);
+	/* Once the session is open, and before it begins. */
+	int (*open)(void *ctx, struct kt_err *err);
 	int (*feed)(void *ctx, const struct kt_record *rec, struct kt_err *err);
 	/* Adds what was counted in the last @span_ns. */
 	int (*report)(void *ctx, bool last, u64 span_ns, struct kt_doc *doc, struct kt_err *err);
 };
 
 int aggregate_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *err);
-/* Returns what a command should. */
-int aggregate_run(const struct aggregate_args *args, struct kt_plan *plan,
-		  const struct aggregator *aggregator, struct kt_err *err);
+int aggregate_run(const struct aggregate_args *args, const struct aggregator *aggregator,
+		  struct kt_err *err);
 
 #endif

@@ -1,12 +1,5 @@
 #include "aggregate.h"
 #include "aggregate/stat.h"
-#include "events.h"
-
-struct stat_args {
-	struct event_args events;
-	struct aggregate_args aggregate;
-	struct target_args target;
-};
 
 static const struct kt_column event_columns[] = {
 	{ "event", NULL, KT_COL_TEXT },
@@ -17,11 +10,9 @@ static const struct kt_column event_columns[] = {
 	{ NULL },
 };
 
-static int open_stat(void *ctx, struct kt_capture *capture, struct kt_source **source,
-		     struct kt_err *err)
+static int open_stat(void *ctx, struct kt_err *err)
 {
-	(void)source;
-	return kt_stat_open(ctx, capture, err);
+	return kt_stat_open(ctx, cli_session->capture, err);
 }
 
 static int feed_stat(void *ctx, const struct kt_record *rec, struct kt_err *err)
@@ -118,17 +109,17 @@ static int report_stat(void *ctx, bool last, u64 span_ns, struct kt_doc *doc, st
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
-	struct stat_args *args = data;
-	struct kt_stat stat = { .no_offload = args->aggregate.no_offload };
+	const struct aggregate_args *args = data;
+	struct kt_stat stat = { .plan = cli_session->plan, .no_offload = args->no_offload };
 	struct aggregator aggregator = { &stat.hists, &stat, open_stat, feed_stat, report_stat };
-	int rc = live_plan(&args->target, cli, &stat.plan, err);
+	int rc = 0;
 
-	for (const struct event_arg *arg = args->events.first; arg && !rc; arg = arg->next)
-		rc = kt_stat_add(&stat, arg->spec, arg->filter, err);
+	(void)cli;
+	kt_vec_for_each(&cli_session->choices, choice)
+		rc = rc ?: kt_stat_add(&stat, choice->spec, choice->filter, err);
 	rc = rc ?: kt_stat_plan(&stat, err);
-	rc = rc ?: aggregate_run(&args->aggregate, stat.plan, &aggregator, err);
+	rc = rc ?: aggregate_run(args, &aggregator, err);
 	kt_stat_fini(&stat);
-	kt_plan_free(stat.plan);
 	return rc;
 }
 
@@ -139,10 +130,8 @@ const struct command cmd_stat = {
 	.examples = "ktrace stat -- make\n"
 		    "ktrace stat -e sched:sched_switch -e 'syscalls:sys_enter_*' -- make\n"
 		    "ktrace stat -e 'kprobe:vfs_*' --interval 1\n",
-	.groups = { { event_flags, offsetof(struct stat_args, events) },
-		    { aggregate_flags, offsetof(struct stat_args, aggregate) },
-		    { target_flags, offsetof(struct stat_args, target) } },
-	.args_size = sizeof(struct stat_args),
+	.groups = { { choice_flags }, { aggregate_flags }, { run_flags } },
+	.args_size = sizeof(struct aggregate_args),
 	.operands_start_command = true,
 	.run = run,
 };

@@ -3,15 +3,19 @@
 
 #include "aggregate/hist.h"
 #include "base/suggest.h"
+#include "trace/fields.h"
 #include "trace/filter/filter.h"
 
+/* The keys that take more than kt_ref_bind(), such as a trigger's name for them. */
 static const struct {
 	const char *name;
 	enum kt_hist_what what;
 } task_fields[] = {
-	{ "comm", KT_HIST_COMM },	 { "execname", KT_HIST_COMM }, { "tid", KT_HIST_TID },
-	{ "pid", KT_HIST_PID },		 { "cpu", KT_HIST_CPU },       { "stack", KT_HIST_STACK },
-	{ "stacktrace", KT_HIST_STACK },
+	{ "comm", KT_HIST_COMM },	 { "execname", KT_HIST_COMM },
+	{ "tid", KT_HIST_TID },		 { "pid", KT_HIST_PID },
+	{ "cpu", KT_HIST_CPU },		 { "stack", KT_HIST_STACK },
+	{ "stacktrace", KT_HIST_STACK }, { "tgid", KT_HIST_PID },
+	{ "callers", KT_HIST_CALLERS },	 { "event", KT_HIST_EVENT },
 };
 
 /* The last word of a name that identifies or classifies something. */
@@ -137,25 +141,13 @@ int kt_hist_filter(struct kt_plan *plan, struct kt_hist_source *source, const ch
 	return source->filter ? 0 : kt_nomem(err);
 }
 
-/* 1 if the event has a field called field->name, 0 if not, -EINVAL for an array. */
-static int find_recorded(const struct kt_event *event, struct kt_hist_field *field,
-			 struct kt_suggest *near)
+static bool find_task_field(struct kt_hist_field *field, struct kt_suggest *near)
 {
-	const struct kt_field *found = kt_event_field(event, field->name);
+	const char *name = field->name;
 
-	if (!found) {
-		kt_vec_for_each(&event->fields, it)
-			kt_suggest_offer(near, (*it)->name);
-		return 0;
-	}
-	field->is_string = found->type == KT_TYPE_STRING;
-	field->is_signed = found->is_signed && !field->is_string;
-	field->size = found->place == KT_PLACE_FIXED ? found->size : 0;
-	return found->type == KT_TYPE_ARRAY ? -EINVAL : 1;
-}
-
-static bool find_task_field(const char *name, struct kt_hist_field *field, struct kt_suggest *near)
-{
+	/* The kernel's common_pid is the thread. */
+	if (kt_starts_with(name, "common_"))
+		name = kt_streq(name, "common_pid") ? "tid" : name + strlen("common_");
 	for (size_t i = 0; i < ARRAY_SIZE(task_fields); i++) {
 		if (kt_streq(name, task_fields[i].name)) {
 			field->what = task_fields[i].what;
@@ -166,32 +158,46 @@ static bool find_task_field(const char *name, struct kt_hist_field *field, struc
 	return false;
 }
 
+/* False unless @field names an item just if @found is an array. */
+static bool describe(const struct kt_field *found, struct kt_hist_field *field)
+{
+	bool is_item = strchr(field->name, '[');
+
+	field->what = is_item || found->place == KT_PLACE_READER ? KT_HIST_LOOKUP : KT_HIST_FIELD;
+	field->is_string = found->type == KT_TYPE_STRING;
+	field->is_signed = found->is_signed && !field->is_string;
+	field->size = found->place == KT_PLACE_FIXED ? found->size : 0;
+	field->bounded = kt_hist_is_bounded(field->name, field->size);
+	return is_item == (found->type == KT_TYPE_ARRAY);
+}
+
 int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt_hist_field *field,
 		  struct kt_err *err)
 {
-	KT_CLEANUP(kt_schema_fini) struct kt_schema schema;
-	const struct kt_event *format = foresee(event, &schema);
+	KT_CLEANUP(kt_schema_fini) struct kt_schema schema = { 0 };
 	struct kt_suggest near = { .wanted = name };
-	int found;
+	const struct kt_event *format;
+	struct kt_ref ref;
+	const char *bare;
 
 	*field = (struct kt_hist_field){ .name = name };
-	/* The kernel's common_pid is the thread. */
-	if (kt_streq(name, "common_pid") || kt_streq(name, "common_tgid")) {
-		field->what = kt_streq(name, "common_pid") ? KT_HIST_TID : KT_HIST_PID;
+	if (!event || kt_streq(name, "common_pid")) {
+		find_task_field(field, &near);
 		return 0;
 	}
-	if (!format)
+	format = foresee(event, &schema);
+	bare = kt_arena_dup(&schema.arena, name, strcspn(name, "["));
+	if (!format || !bare || kt_ref_bind(&ref, format, bare, &schema.arena))
 		return kt_nomem(err);
-	found = find_recorded(format, field, &near);
-	if (found < 0)
-		return kt_mistake(err, "%s of %s:%s is an array; choose a number or a string", name,
-				  event->system, event->name);
-	if (found) {
-		field->bounded = kt_hist_is_bounded(name, field->size);
+	if (!kt_event_field(format, bare) && find_task_field(field, &near))
 		return 0;
-	}
-	if (find_task_field(kt_starts_with(name, "common_") ? name + 7 : name, field, &near))
+	if (ref.field && describe(ref.field, field))
 		return 0;
+	if (ref.field && ref.field->type == KT_TYPE_ARRAY)
+		return kt_mistake(err, "%s of %s:%s is an array; pick an item, as in %s[0]", name,
+				  event->system, event->name, name);
+	kt_vec_for_each(&format->fields, it)
+		kt_suggest_offer(&near, (*it)->name);
 	kt_err_set(err, true, "%s:%s has no field '%s'", event->system, event->name, name);
 	if (!kt_suggest_append(&near, err))
 		kt_err_append(err, event->kind == KT_PROBE_NONE ?

@@ -40,9 +40,10 @@ static const char *pair_obstacle(struct kt_plan *plan, const struct kt_hist_spec
 			return "only one end of the pair happens in the target";
 		for (size_t m = 0; m < spec->nr_matches; m++) {
 			const struct kt_hist_field *match = &begin->match[m];
+			enum kt_hist_what end = spec->on.match[m].what;
 
 			if (kt_hist_is_text(match) || match->what == KT_HIST_PID ||
-			    spec->on.match[m].what == KT_HIST_PID)
+			    end == KT_HIST_PID || kt_max(match->what, end) > KT_HIST_ELAPSED)
 				return "the kernel pairs events only by their own numbers";
 			if (match->what == KT_HIST_FIELD && !match->bounded && !spec->size)
 				return "pairs that are matched by ever new values would fill the table";
@@ -69,6 +70,8 @@ static const char *key_obstacle(struct kt_plan *plan, const struct kt_hist_spec 
 	for (size_t i = 0; i < spec->nr_keys; i++) {
 		const struct kt_hist_field *key = &spec->keys[i];
 
+		if (key->what > KT_HIST_ELAPSED)
+			return "a trigger cannot read one of the keys";
 		if (key->what == KT_HIST_FIELD && !key->bounded && !spec->size)
 			return "a key may take more values than a kernel table holds";
 		if (key->what == KT_HIST_STACK &&
@@ -98,6 +101,8 @@ const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *sp
 
 	if (spec->stream)
 		return spec->stream;
+	if (!plan)
+		return "the events are in a recording";
 	if (!plan->fs || !kt_feature(plan->fs, KT_FEATURE_HIST))
 		return "this kernel has no hist triggers (CONFIG_HIST_TRIGGERS)";
 	if (hops && !kt_feature(plan->fs, KT_FEATURE_SYNTH))
@@ -113,7 +118,7 @@ const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *sp
 	why = source_obstacle(plan, &spec->on);
 	if (!why && spec->nr_begins)
 		why = pair_obstacle(plan, spec);
-	return why ? why : key_obstacle(plan, spec, hops);
+	return why ?: key_obstacle(plan, spec, hops) ?: kt_hist_compat_obstacle(plan, spec);
 }
 
 int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct kt_hist **out,
@@ -130,7 +135,8 @@ int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct k
 	hist->entries = KT_MAP(struct kt_hist_entry);
 	hist->ranges = KT_MAP(struct kt_hist_range);
 	hist->why_streamed = kt_hist_obstacle(plan, spec);
-	rc = hist->why_streamed ? kt_hist_plan_stream(hist, err) : kt_hist_plan_triggers(hist, err);
+	rc = hist->why_streamed ? kt_hist_plan_stream(hist, err) :
+				  kt_hist_plan_in_kernel(hist, err);
 	if (rc) {
 		kt_hist_free(hist);
 		return rc;
@@ -148,7 +154,7 @@ void kt_hist_free(struct kt_hist *hist)
 	kt_map_fini(&hist->entries);
 	kt_map_fini(&hist->ranges);
 	kt_vec_fini(&hist->tables);
-	kt_buf_fini(&hist->file);
+	kt_buf_fini(&hist->text);
 	free(hist);
 }
 
@@ -169,19 +175,15 @@ u64 kt_hist_intern(struct kt_hist *hist, const char *text, size_t len)
 	return value ? (uintptr_t)kt_map_key(&hist->texts, value, NULL) : 0;
 }
 
-static struct kt_hist_id without_bucket(const struct kt_hist_id *id)
-{
-	struct kt_hist_id keys = *id;
-
-	keys.bucket = 0;
-	return keys;
-}
-
 struct kt_hist_range *kt_hist_range(struct kt_hist *hist, const struct kt_hist_id *id)
 {
-	struct kt_hist_id keys = without_bucket(id);
+	return kt_map_put(&hist->ranges, &id->texts, kt_hist_id_size(hist) - sizeof(id->bucket));
+}
 
-	return kt_map_put(&hist->ranges, &keys, sizeof(keys));
+const struct kt_hist_range *kt_hist_find_range(const struct kt_hist *hist,
+					       const struct kt_hist_id *id)
+{
+	return kt_map_get(&hist->ranges, &id->texts, kt_hist_id_size(hist) - sizeof(id->bucket));
 }
 
 int kt_hist_open(struct kt_hist *hist, struct kt_capture *capture, struct kt_err *err)
@@ -202,11 +204,6 @@ int kt_hist_open(struct kt_hist *hist, struct kt_capture *capture, struct kt_err
 	return rc;
 }
 
-int kt_hist_feed(struct kt_hist *hist, const struct kt_record *rec, struct kt_err *err)
-{
-	return hist->stream ? kt_hist_feed_stream(hist, rec, err) : 0;
-}
-
 /* False if the row has to wait for a later reading. */
 static bool fill_keys(struct kt_hist *hist, const struct kt_hist_id *id, bool last,
 		      struct kt_hist_row *row)
@@ -215,12 +212,13 @@ static bool fill_keys(struct kt_hist *hist, const struct kt_hist_id *id, bool la
 		const struct kt_hist_field *key = &hist->spec.keys[i];
 		int tgid;
 
-		if (kt_hist_is_text(key)) {
+		if (id->texts >> i & 1) {
 			/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 			row->keys[i].text = (const char *)(uintptr_t)id->keys[i];
 			continue;
 		}
 		row->keys[i].number = id->keys[i];
+		row->keys[i].is_negative = id->negative >> i & 1;
 		if (key->what != KT_HIST_PID || hist->stream || !id->keys[i])
 			continue;
 		/* The kernel counted by thread, and the record of its birth may still be on its
@@ -237,8 +235,7 @@ static bool fill_keys(struct kt_hist *hist, const struct kt_hist_id *id, bool la
 static bool fill_range(struct kt_hist *hist, const struct kt_hist_id *id, bool last,
 		       struct kt_hist_row *row)
 {
-	struct kt_hist_id keys = without_bucket(id);
-	const struct kt_hist_range *range = kt_map_get(&hist->ranges, &keys, sizeof(keys));
+	const struct kt_hist_range *range = kt_hist_find_range(hist, id);
 
 	if (range && range->has_min && range->has_max) {
 		row->min = range->min;
@@ -275,7 +272,7 @@ int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx,
 		kt_hist_abandon_begins(hist);
 	for (entry = kt_map_next(&hist->entries, NULL); entry && !rc; entry = next) {
 		next = kt_map_next(&hist->entries, entry);
-		if (entry->now.count > entry->given.count)
+		if ((s64)(entry->now.count - entry->given.count) > 0)
 			rc = give_entry(hist, entry, last, fn, ctx, err);
 		if (hist->stream)
 			kt_map_del(&hist->entries, entry);
@@ -292,6 +289,7 @@ void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log)
 {
 	u32 size = 0;
 
+	kt_hist_warn_compat(hist, log);
 	if (!hist->losses.dropped)
 		return;
 	kt_vec_for_each(&hist->tables, table)

@@ -7,17 +7,20 @@
  *	kt_hist_feed		with every record
  *	kt_hist_read		at any time, and when the stream has ended: what is new
  *	kt_hist_warn
+ *
+ * Over a recording there is no plan, and no event is known before its first record.
  */
 #ifndef KT_AGGREGATE_HIST_H
 #define KT_AGGREGATE_HIST_H
 
 #include "capture/capture.h"
 
-#define KT_HIST_KEYS 8
+#define KT_HIST_KEYS 9 /* a user's eight, and a label */
 #define KT_HIST_VALUES 4
 #define KT_HIST_BEGINS 4
 #define KT_HIST_MATCHES 3
 #define KT_HIST_FRAMES 12 /* of a stack key: the kernel keeps 16, a few of them its tracer's */
+#define KT_HIST_NO_STACKS "no selected event has a stack; record them with 'ktrace record -T'"
 
 enum kt_hist_what {
 	KT_HIST_FIELD,
@@ -27,9 +30,22 @@ enum kt_hist_what {
 	KT_HIST_CPU,
 	KT_HIST_STACK,	 /* "function+0x1c\n" for each frame; feed kt_source_with_stacks() */
 	KT_HIST_ELAPSED, /* since the matching begin; only as the first value */
+	/* No trigger can read these. */
+	KT_HIST_CALLERS, /* "function\n" for each frame, of the kernel and of the program */
+	KT_HIST_EVENT,	 /* its name */
+	KT_HIST_LABEL,	 /* "system:name" */
+	KT_HIST_LOOKUP,	 /* whatever else kt_ref_bind() knows, or an array's item: "args[0]" */
 };
 
-/* All but a KT_HIST_FIELD need only @what. */
+enum kt_key_style {
+	KT_KEY_PLAIN,
+	KT_KEY_HEX,
+	KT_KEY_SYMBOL,	/* a kernel address */
+	KT_KEY_SYSCALL, /* a 32-bit call has KT_COMPAT_NR added; feed kt_source_with_syscalls() */
+	KT_KEY_SHOWN,	/* as an event's line has it: a word or a function for a number */
+};
+
+/* All but a KT_HIST_FIELD and a KT_HIST_LOOKUP need only @what. */
 struct kt_hist_field {
 	enum kt_hist_what what;
 	const char *name;
@@ -37,14 +53,30 @@ struct kt_hist_field {
 	bool is_signed, is_string;
 	bool bounded;  /* it takes few enough values for a table whose entries are never freed */
 	bool at_begin; /* read it from the begin of the pair, which must be the only one */
+	enum kt_key_style style;
+	bool is_address; /* in a recording, this, the sign and is_string are learnt from the records
+			  */
 };
 
+static inline bool kt_hist_is_stack(const struct kt_hist_field *field)
+{
+	return field->what == KT_HIST_STACK || field->what == KT_HIST_CALLERS;
+}
+
+static inline bool kt_hist_is_text(const struct kt_hist_field *field)
+{
+	return field->is_string || field->what == KT_HIST_COMM || field->what == KT_HIST_EVENT ||
+	       field->what == KT_HIST_LABEL || kt_hist_is_stack(field);
+}
+
 struct kt_hist_source {
-	struct kt_plan_event *event;
-	const char *filter; /* in the kernel's syntax, or NULL */
-	const char *test;   /* a filter that is beyond the kernel, or NULL */
-	bool anywhere;	    /* ignore the target */
+	struct kt_plan_event *event; /* NULL in a recording */
+	const char *filter;	     /* in the kernel's syntax, or NULL */
+	const char *test;	     /* a filter that is beyond the kernel, or NULL */
+	bool anywhere;		     /* ignore the target */
 	struct kt_hist_field match[KT_HIST_MATCHES]; /* equal in a begin and its end */
+	const char
+		*select; /* in a recording: which records, as for kt_filter_add(); NULL for all */
 };
 
 /* The strings must outlive the aggregation. */
@@ -68,11 +100,15 @@ struct kt_hist_spec {
 
 	u32 size;	    /* entries of the kernel's tables, whatever the keys; 0 to choose */
 	const char *stream; /* a reason not to offload, or NULL */
+	bool pid_is_thread; /* as in an event's line, where the event has no such field */
+	bool native_only;   /* rows of 32-bit system calls are of no use */
+	u64 max_rows;	    /* in user space; 0 for as many as fit in 64 MiB */
 };
 
 struct kt_hist_key {
 	u64 number;
 	const char *text; /* not escaped; one pointer for one text, until kt_hist_free() */
+	u64 is_negative;  /* so wide that keys have no padding */
 };
 
 struct kt_hist_row {
@@ -87,6 +123,8 @@ struct kt_hist_losses {
 	u64 dropped; /* events that a table did not take */
 	bool full;   /* that is why; else the kernel gave up on a key that another CPU was adding */
 	u64 unmatched; /* begins that had no end, or one that the filter rejected */
+	u64 lacking;   /* records of a recording that did not have the fields */
+	u64 compat;    /* 32-bit calls that the kernel's tables told from the others */
 };
 
 struct kt_hist;
@@ -95,15 +133,17 @@ struct kt_hist;
 #define KT_HIST_FEW_EVENTS 64
 
 /*
- * Describes a field of @event, which may be a probe that the kernel does not have yet. The names
- * comm, tid, pid, cpu and stack mean the task's, unless the event has such a field; common_comm and
- * so on always do. An unknown name is a kt_mistake().
+ * Describes a field of @event, which may be a probe that the kernel does not have yet, or NULL in a
+ * recording. The names comm, tid, tgid, pid, cpu and stack mean the task's, unless the event has
+ * such a field; common_comm and so on always do. An unknown name is a kt_mistake().
  */
 int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt_hist_field *field,
 		  struct kt_err *err);
 /* Sets the source's filter or test from what a user wrote; -ENOENT if its event lacks a field. */
 int kt_hist_filter(struct kt_plan *plan, struct kt_hist_source *source, const char *expression,
 		   struct kt_err *err);
+/* Whether @filter, which may be NULL, has the word @name. */
+bool kt_hist_mentions(const char *filter, const char *name);
 /* Whether a value of this name and size is an identifier, and so not a size, time or address. */
 bool kt_hist_is_bounded(const char *name, u32 size);
 /* Whether one task is known never to be in two calls of this kernel function at once. */
@@ -112,6 +152,7 @@ bool kt_hist_never_nests(const char *function);
 /* Why triggers would not give the exact answer, as a phrase; NULL if they would. */
 const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *spec);
 
+/* @plan is NULL for a recording. */
 int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct kt_hist **out,
 		 struct kt_err *err);
 void kt_hist_free(struct kt_hist *hist);
@@ -133,6 +174,8 @@ typedef int kt_hist_row_fn(void *ctx, const struct kt_hist_row *row, struct kt_e
 int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx,
 		 struct kt_err *err);
 
+/* How many kinds of event have been counted in user space. */
+size_t kt_hist_nr_events(const struct kt_hist *hist);
 /* Complete after the last reading. */
 struct kt_hist_losses kt_hist_losses(const struct kt_hist *hist);
 /* Warns of dropped events. */
@@ -143,11 +186,18 @@ struct kt_hist_set {
 	KT_VEC(struct kt_hist *) hists;
 	KT_VEC(struct kt_hist_route *) routes; /* by event serial */
 	struct kt_arena arena;
+	bool recorded; /* and so without routes */
 };
 
 int kt_hist_set_plan(struct kt_hist_set *set, struct kt_plan *plan, const struct kt_hist_spec *spec,
 		     struct kt_err *err);
 int kt_hist_set_open(struct kt_hist_set *set, struct kt_capture *capture, struct kt_err *err);
+/* Puts *@source inside what the keys need: stacks, and the decoder of system calls. */
+int kt_hist_set_wrap(const struct kt_hist_set *set, struct kt_source **source, struct kt_err *err);
+/* In place of kt_hist_set_open(), for a source from trace/open.h. */
+int kt_hist_set_select(struct kt_hist_set *set, struct kt_source *source, struct kt_err *err);
+/* At the end of a recording: a kt_mistake() if it never had an event or a field that was named. */
+int kt_hist_set_check(const struct kt_hist_set *set, struct kt_err *err);
 int kt_hist_set_feed(struct kt_hist_set *set, const struct kt_record *rec, struct kt_err *err);
 void kt_hist_set_fini(struct kt_hist_set *set);
 

@@ -14,8 +14,9 @@ static int find_field(const struct kt_hist_spec *spec, const char *name,
 	int rc = kt_hist_field(spec->on.event, name, field, err);
 	struct kt_hist_field early;
 
-	if (!spec->nr_begins || (!rc && field->what == KT_HIST_FIELD) ||
-	    kt_hist_field(spec->begins[0].event, name, &early, NULL) || early.what != KT_HIST_FIELD)
+	if (!spec->nr_begins || !spec->on.event || (!rc && field->what == KT_HIST_FIELD) ||
+	    kt_hist_field(spec->begins[0].event, name, &early, NULL) ||
+	    (!rc && early.what != KT_HIST_FIELD))
 		return rc;
 	*field = early;
 	field->at_begin = true;
@@ -34,12 +35,73 @@ static int add_value(struct kt_hist_spec *spec, const char *name, struct kt_err 
 		return kt_mistake(err, "a table has %d values at most; leave out %s",
 				  KT_HIST_VALUES, name);
 	rc = find_field(spec, name, value, err);
-	if (!rc && (value->is_string || value->what != KT_HIST_FIELD))
+	if (!rc && spec->on.event && kt_hist_is_text(value))
 		return kt_mistake(
 			err,
 			"%s is not a number of the event's, so it has no sum; to group by it, use --by",
 			name);
 	spec->nr_values++;
+	return rc;
+}
+
+/* Cuts the ending off @key. Without one, the name decides. */
+static int cut_style(const struct kt_hist_query *query, char *key, enum kt_key_style *style,
+		     struct kt_err *err)
+{
+	static const char *const endings[] = {
+		[KT_KEY_HEX] = ".hex",
+		[KT_KEY_SYMBOL] = ".sym",
+		[KT_KEY_SYSCALL] = ".syscall",
+	};
+	static const char *const code[] = { "call_site", "location", "function", "func", "caller" };
+	char *dot = strrchr(key, '.');
+
+	for (*style = KT_KEY_HEX; dot && *style < ARRAY_SIZE(endings); ++*style) {
+		if (kt_streq(dot, endings[*style])) {
+			*dot = '\0';
+			return 0;
+		}
+	}
+	*style = query->as_shown ? KT_KEY_SHOWN : KT_KEY_PLAIN;
+	for (size_t i = 0; i < ARRAY_SIZE(code) && !query->as_shown; i++)
+		if (kt_streq(key, code[i]))
+			*style = KT_KEY_SYMBOL;
+	if (!dot || query->as_shown)
+		return 0;
+	return kt_mistake(
+		err, "%s: a key may end in .hex, .sym or .syscall; for buckets, use --dist", key);
+}
+
+static int add_key(const struct kt_hist_query *query, struct kt_hist_spec *spec, char *name,
+		   struct kt_err *err)
+{
+	struct kt_hist_field *key = &spec->keys[spec->nr_keys];
+	enum kt_key_style style;
+	int rc;
+
+	if (spec->nr_keys - (spec->keys[0].what == KT_HIST_LABEL) == KT_HIST_KEYS - 1)
+		return kt_mistake(err, "--by takes at most %d fields", KT_HIST_KEYS - 1);
+	rc = cut_style(query, name, &style, err) ?: find_field(spec, name, key, err);
+	key->style = style;
+	spec->nr_keys++;
+	return rc;
+}
+
+static int add_fields(const struct kt_hist_query *query, const kt_strings *lists,
+		      struct kt_hist_spec *spec, struct kt_arena *arena, struct kt_err *err)
+{
+	int rc = 0;
+
+	kt_vec_for_each(lists, list) {
+		char *rest = kt_arena_strdup(arena, *list);
+
+		if (!rest)
+			return kt_nomem(err);
+		for (char *name; !rc && (name = strsep(&rest, ", "));)
+			if (*name)
+				rc = lists == &query->keys ? add_key(query, spec, name, err) :
+							     add_value(spec, name, err);
+	}
 	return rc;
 }
 
@@ -51,11 +113,13 @@ static int add_spec(struct kt_plan *plan, const struct kt_hist_query *query,
 		spec->nr_begins ? spec->begins[0].event : spec->on.event;
 	int rc = 0;
 
-	spec->label =
-		spec->label ?: kt_arena_printf(&plan->arena, "%s:%s", named->system, named->name);
+	if (!spec->label && named)
+		spec->label = kt_arena_printf(&set->arena, "%s:%s", named->system, named->name);
 	if (!spec->label)
 		return kt_nomem(err);
 	spec->size = query->size;
+	spec->max_rows = query->max_rows;
+	spec->pid_is_thread = query->as_shown;
 	spec->buckets = spec->nr_begins || query->dist;
 	if (query->no_offload || nr_events > KT_HIST_FEW_EVENTS)
 		spec->stream = query->no_offload ? "--no-offload was given" :
@@ -64,13 +128,81 @@ static int add_spec(struct kt_plan *plan, const struct kt_hist_query *query,
 		spec->values[spec->nr_values++] = (struct kt_hist_field){ KT_HIST_ELAPSED, "" };
 	else if (query->dist)
 		rc = add_value(spec, query->dist, err);
-	kt_vec_for_each(&query->sums, name)
-		rc = rc ?: add_value(spec, *name, err);
-	if (query->keys.len > KT_HIST_KEYS)
-		return kt_mistake(err, "a table has %d keys at most", KT_HIST_KEYS);
-	kt_vec_for_each(&query->keys, name)
-		rc = rc ?: find_field(spec, *name, &spec->keys[spec->nr_keys++], err);
+	rc = rc ?: add_fields(query, &query->sums, spec, &set->arena, err);
+	rc = rc ?: add_fields(query, &query->keys, spec, &set->arena, err);
 	return rc ?: kt_hist_set_plan(set, plan, spec, err);
+}
+
+/* A recording has "uprobe:FUNCTION" for the probe "uprobe:PATH:FUNCTION(ARGUMENTS)". */
+static const char *recorded_name(struct kt_arena *arena, const char *spec)
+{
+	int kind = (int)strcspn(spec, ":"), end = (int)strcspn(spec, "("), name = end;
+
+	if (!kt_spec_is_probe(spec))
+		return spec;
+	while (name > kind && spec[name - 1] != ':')
+		name--;
+	return kt_arena_printf(arena, "%.*s:%.*s", kind, spec, end - name, spec + name);
+}
+
+static int select_records(struct kt_arena *arena, struct kt_hist_choice choice,
+			  struct kt_hist_source *source, struct kt_err *err)
+{
+	source->filter = choice.filter;
+	source->select = choice.spec ? recorded_name(arena, choice.spec) : NULL;
+	if (source->select && choice.filter)
+		source->select = kt_arena_printf(arena, "%s: %s", source->select, choice.filter);
+	return source->select ? 0 : kt_nomem(err);
+}
+
+static int query_recorded_events(const struct kt_hist_query *query, struct kt_hist_choice choice,
+				 struct kt_hist_set *set, struct kt_err *err)
+{
+	struct kt_hist_spec spec = { .label = choice.spec ?: "--by" };
+	int rc = 0;
+
+	if (choice.spec) {
+		spec.keys[spec.nr_keys++].what = KT_HIST_LABEL;
+		rc = select_records(&set->arena, choice, &spec.on, err);
+	}
+	return rc ?: add_spec(NULL, query, &spec, 1, set, err);
+}
+
+static int query_recorded_calls(const struct kt_hist_query *query, struct kt_hist_choice choice,
+				struct kt_hist_set *set, struct kt_err *err)
+{
+	static const char *const ends[][2] = { { "sys_enter", "sys_exit" },
+					       { "kprobe:", "kretprobe:" },
+					       { "uprobe:", "uretprobe:" } };
+	bool on_return = kt_hist_mentions(choice.filter, "ret");
+	struct kt_hist_choice entry = { choice.spec, on_return ? NULL : choice.filter };
+	struct kt_hist_choice exit = { NULL, on_return ? choice.filter : NULL };
+	struct kt_hist_spec spec = {
+		.label = choice.spec,
+		.on.match[0].what = KT_HIST_TID,
+		.keys[0] = { KT_HIST_LABEL, .at_begin = true },
+		.nr_keys = 1,
+		.begins[0].match[0].what = KT_HIST_TID,
+		.nr_begins = 1,
+		.nr_matches = 1,
+		.nests = kt_spec_is_probe(choice.spec),
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+		const char *at = strstr(choice.spec, ends[i][0]);
+
+		if (!at)
+			continue;
+		exit.spec = kt_arena_printf(&set->arena, "%.*s%s%s", (int)(at - choice.spec),
+					    choice.spec, ends[i][1], at + strlen(ends[i][0]));
+		return select_records(&set->arena, entry, &spec.begins[0], err) ?:
+			       select_records(&set->arena, exit, &spec.on, err) ?:
+			       add_spec(NULL, query, &spec, 1, set, err);
+	}
+	return kt_mistake(
+		err,
+		"%s has no return; --latency takes a kprobe, a uprobe or a sys_enter event, and --begin and --end take any two",
+		choice.spec);
 }
 
 int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query,
@@ -78,8 +210,11 @@ int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query
 {
 	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
 	size_t before = set->hists.len;
-	int rc = kt_spec_add(plan, choice.spec, &events, err);
+	int rc;
 
+	if (!plan)
+		return query_recorded_events(query, choice, set, err);
+	rc = kt_spec_add(plan, choice.spec, &events, err);
 	/* Of several events, those that lack the filter's fields are left out. */
 	for (size_t i = 0; i < events.len && (!rc || rc == -ENOENT); i++) {
 		struct kt_hist_spec spec = { .on.event = events.items[i] };
@@ -101,8 +236,11 @@ int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
 {
 	KT_CLEANUP(free_events) kt_plan_events entries = { 0 };
 	KT_CLEANUP(free_events) kt_plan_events returns = { 0 };
-	int rc = kt_spec_add_pairs(plan, choice.spec, &entries, &returns, err);
+	int rc;
 
+	if (!plan)
+		return query_recorded_calls(query, choice, set, err);
+	rc = kt_spec_add_pairs(plan, choice.spec, &entries, &returns, err);
 	for (size_t i = 0; i < entries.len && !rc; i++) {
 		struct kt_hist_spec spec = {
 			.on = { returns.items[i], .match[0].what = KT_HIST_TID },
@@ -145,20 +283,37 @@ static char *cut_fields(char *spec)
 	return last + 1;
 }
 
-static int make_end(struct kt_plan *plan, struct kt_hist_choice choice,
-		    struct kt_hist_source *source, size_t *nr_matches, struct kt_err *err)
+static int plan_one(struct kt_plan *plan, struct kt_hist_choice choice,
+		    struct kt_hist_source *source, struct kt_err *err)
 {
 	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
-	char *spec = kt_arena_strdup(&plan->arena, choice.spec);
-	char *fields = spec ? cut_fields(spec) : NULL;
-	int rc = spec ? kt_spec_add(plan, spec, &events, err) : kt_nomem(err);
+	int rc = kt_spec_add(plan, choice.spec, &events, err);
 
 	if (rc)
 		return rc;
 	if (events.len != 1)
 		return kt_mistake(err, "%s is %zu events; name one, as in sched:sched_waking:pid",
-				  spec, events.len);
+				  choice.spec, events.len);
 	source->event = events.items[0];
+	return choice.filter ? kt_hist_filter(plan, source, choice.filter, err) : 0;
+}
+
+/* Sets *@name_of to that of the event. */
+static int make_end(struct kt_plan *plan, struct kt_arena *arena, struct kt_hist_choice choice,
+		    struct kt_hist_source *source, size_t *nr_matches, const char **name_of,
+		    struct kt_err *err)
+{
+	char *spec = kt_arena_strdup(arena, choice.spec);
+	char *fields = spec ? cut_fields(spec) : NULL;
+	struct kt_hist_choice event = { spec, choice.filter };
+	int rc;
+
+	if (!spec)
+		return kt_nomem(err);
+	rc = plan ? plan_one(plan, event, source, err) : select_records(arena, event, source, err);
+	*name_of = source->event     ? source->event->name :
+		   strchr(spec, ':') ? strrchr(spec, ':') + 1 :
+				       spec;
 	source->match[0].what = KT_HIST_TID;
 	*nr_matches = !fields;
 	for (const char *name; !rc && (name = strsep(&fields, ","));) {
@@ -167,7 +322,7 @@ static int make_end(struct kt_plan *plan, struct kt_hist_choice choice,
 					  choice.spec, KT_HIST_MATCHES);
 		rc = kt_hist_field(source->event, name, &source->match[(*nr_matches)++], err);
 	}
-	return rc || !choice.filter ? rc : kt_hist_filter(plan, source, choice.filter, err);
+	return rc;
 }
 
 int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
@@ -176,9 +331,10 @@ int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 {
 	struct kt_hist_spec spec = { .nr_begins = 1 };
 	size_t nr_ends = 0;
-	int rc = make_end(plan, begin, &spec.begins[0], &spec.nr_matches, err);
+	const char *from = "", *to = "";
+	int rc = make_end(plan, &set->arena, begin, &spec.begins[0], &spec.nr_matches, &from, err);
 
-	rc = rc ?: make_end(plan, end, &spec.on, &nr_ends, err);
+	rc = rc ?: make_end(plan, &set->arena, end, &spec.on, &nr_ends, &to, err);
 	if (rc)
 		return rc;
 	if (nr_ends != spec.nr_matches)
@@ -197,10 +353,9 @@ int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 				err,
 				"a string cannot match a number; check the fields of --begin and --end");
 	/* What the target begins may end in an interrupt, or in another task. */
-	spec.on.anywhere = kt_plan_is_scoped(plan) && spec.on.match[0].what != KT_HIST_TID &&
-			   spec.on.event->kind != KT_PROBE_USER &&
-			   spec.on.event != spec.begins[0].event;
-	spec.label = kt_arena_printf(&plan->arena, "%s to %s", spec.begins[0].event->name,
-				     spec.on.event->name);
+	spec.on.anywhere =
+		plan && kt_plan_is_scoped(plan) && spec.on.match[0].what != KT_HIST_TID &&
+		spec.on.event->kind != KT_PROBE_USER && spec.on.event != spec.begins[0].event;
+	spec.label = kt_arena_printf(&set->arena, "%s to %s", from, to);
 	return add_spec(plan, query, &spec, 1, set, err);
 }

@@ -120,6 +120,7 @@ static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *
 		return 0;
 	rc = kt_plan_event(stat->plan, "raw_syscalls", raw, &spec.on.event, err);
 	rc = rc ?: kt_hist_field(spec.on.event, "id", &spec.keys[0], err);
+	spec.keys[0].style = KT_KEY_SYSCALL;
 	rc = rc ?: kt_hist_set_plan(&stat->hists, stat->plan, &spec, err);
 	kt_vec_for_each(&stat->lines, line) {
 		if (rc || syscall_number(line, prefix) < 0)
@@ -180,7 +181,9 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 	stat->plan->no_tasks = true;
 	kt_vec_for_each(&stat->lines, line) {
 		unshared += line->is_event && !line->shared;
-		stat->plan->no_tasks &= !line->filter;
+		/* The decoder follows forks, to know which tasks are 32-bit. */
+		stat->plan->no_tasks &=
+			!line->filter && !(line->shared && kt_hist_why_streamed(line->hist));
 	}
 	kt_vec_for_each(&stat->lines, line)
 		if (!rc && line->is_event && !line->shared)

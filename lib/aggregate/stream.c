@@ -1,16 +1,30 @@
-/* Aggregates the record stream, where triggers are missing or would not be exact. */
-#include "aggregate/state.h"
+/*
+ * Aggregates records: live, where triggers are missing or would not be exact, and in recordings.
+ * Names are bound to an event's fields at its first record.
+ */
+#include "aggregate/read.h"
+#include "plan/syscalls.h"
 #include "trace/filter/filter.h"
-#include "trace/stack/symbolize.h"
 
-#define MAX_BYTES (64 << 20) /* of each of the rows, the strings and the waiting begins */
+#define VALUES KT_HIST_KEYS /* the slot of the first value, after those of the keys */
+#define NR_SLOTS (VALUES + KT_HIST_VALUES)
+
+struct binding {
+	const struct kt_event *event;
+	bool wanted;
+	u32 slots;     /* a bit for each that is read from this event */
+	u32 fallbacks; /* those of them that the begin's own field comes before */
+	struct kt_hist_ref refs[NR_SLOTS], match[KT_HIST_MATCHES];
+};
 
 struct reader {
 	const struct kt_hist_source *source;
-	const struct kt_event *event;
+	const struct kt_event *event; /* the only one, when live */
 	struct kt_filter *filter;
-	const struct kt_field *match[KT_HIST_MATCHES];
-	const struct kt_field *keys[KT_HIST_KEYS], *values[KT_HIST_VALUES];
+	KT_VEC(struct binding *) bindings; /* by event serial */
+	size_t nr_events;
+	u32 unmatchable;  /* a bit for each match that a record lacked */
+	bool matched;	  /* some record had them all */
 	bool only_target; /* the first match is a task, which has to be the target's */
 };
 
@@ -19,6 +33,7 @@ struct sample {
 	u64 ts;
 	struct kt_hist_id id;
 	u64 values[KT_HIST_VALUES];
+	u32 known;     /* a bit for each slot */
 	bool rejected; /* by its filter: it only keeps nested calls in step */
 };
 
@@ -33,9 +48,10 @@ struct waiting {
 };
 
 struct kt_hist_stream {
-	struct reader on, begins[KT_HIST_BEGINS];
-	struct kt_map waiting; /* struct match to struct waiting */
-	struct kt_buf text;
+	struct reader readers[1 + KT_HIST_BEGINS]; /* of the event, and then of its begins */
+	struct kt_map waiting;			   /* struct match to struct waiting */
+	struct kt_arena arena;
+	u32 found; /* the slots that some record has filled */
 };
 
 static int stream_source(struct kt_hist *hist, const struct kt_hist_source *source,
@@ -55,21 +71,23 @@ int kt_hist_plan_stream(struct kt_hist *hist, struct kt_err *err)
 	if (!hist->stream)
 		return kt_nomem(err);
 	hist->stream->waiting = KT_MAP(struct waiting);
-	for (size_t i = 0; i < spec->nr_keys; i++)
-		if (spec->keys[i].what == KT_HIST_STACK)
-			(spec->keys[i].at_begin ? spec->begins : &spec->on)->event->stack = true;
+	for (size_t i = 0; i <= spec->nr_begins; i++)
+		hist->stream->readers[i].source = i ? &spec->begins[i - 1] : &spec->on;
+	if (!hist->plan)
+		return 0;
+	for (const struct kt_hist_field *key = spec->keys; key < spec->keys + spec->nr_keys;
+	     key++) {
+		struct kt_plan_event *event = (key->at_begin ? spec->begins : &spec->on)->event;
+
+		event->stack |= kt_hist_is_stack(key);
+		event->ustack |= key->what == KT_HIST_CALLERS;
+	}
 	rc = stream_source(hist, &spec->on, err);
+	if (!rc && kt_hist_syscall_key(spec) >= 0)
+		rc = kt_plan_syscall_abis(hist->plan, err);
 	for (size_t i = 0; i < spec->nr_begins && !rc; i++)
 		rc = stream_source(hist, &spec->begins[i], err);
 	return rc;
-}
-
-static void find_fields(const struct kt_event *event, const struct kt_hist_field *fields,
-			size_t count, const struct kt_field **found)
-{
-	for (size_t i = 0; i < count; i++)
-		if (fields[i].what == KT_HIST_FIELD)
-			found[i] = kt_event_field(event, fields[i].name);
 }
 
 static int open_filter(struct kt_hist *hist, struct reader *reader, struct kt_err *err)
@@ -95,31 +113,40 @@ static int open_filter(struct kt_hist *hist, struct reader *reader, struct kt_er
 	return rc ? rc : kt_filter_prepare(reader->filter, &hist->trace, 1, err);
 }
 
-static int open_reader(struct kt_hist *hist, const struct kt_hist_source *source,
-		       struct reader *reader, struct kt_err *err)
+static int open_selection(struct kt_hist *hist, struct reader *reader, struct kt_err *err)
 {
-	const struct kt_hist_spec *spec = &hist->spec;
+	if (!reader->source->select)
+		return 0;
+	reader->filter = kt_filter_new();
+	if (!reader->filter)
+		return kt_nomem(err);
+	return kt_filter_add(reader->filter, reader->source->select, false, err) ?:
+		       kt_filter_prepare(reader->filter, &hist->trace, 1, err);
+}
 
-	reader->source = source;
+static int open_reader(struct kt_hist *hist, struct reader *reader, struct kt_err *err)
+{
+	const struct kt_hist_source *source = reader->source;
+
+	if (!hist->plan)
+		return open_selection(hist, reader, err);
 	reader->event = source->event->refused ? NULL : source->event->event;
 	if (!reader->event)
 		return 0;
-	find_fields(reader->event, source->match, spec->nr_matches, reader->match);
-	find_fields(reader->event, spec->keys, spec->nr_keys, reader->keys);
-	find_fields(reader->event, spec->values, spec->nr_values, reader->values);
 	/* The pid filter passes a switch or a wake-up if either of its tasks is the target's. */
-	reader->only_target = kt_plan_is_scoped(hist->plan) && source != &spec->on &&
-			      kt_streq(reader->event->system, "sched") && reader->match[0] &&
-			      kt_ends_with(reader->match[0]->name, "pid");
+	reader->only_target = kt_plan_is_scoped(hist->plan) && source != &hist->spec.on &&
+			      kt_streq(reader->event->system, "sched") &&
+			      source->match[0].what == KT_HIST_FIELD &&
+			      kt_ends_with(source->match[0].name ?: "", "pid");
 	return open_filter(hist, reader, err);
 }
 
 int kt_hist_open_stream(struct kt_hist *hist, struct kt_err *err)
 {
-	int rc = open_reader(hist, &hist->spec.on, &hist->stream->on, err);
+	int rc = 0;
 
-	for (size_t i = 0; i < hist->spec.nr_begins && !rc; i++)
-		rc = open_reader(hist, &hist->spec.begins[i], &hist->stream->begins[i], err);
+	for (size_t i = 0; i <= hist->spec.nr_begins && !rc; i++)
+		rc = open_reader(hist, &hist->stream->readers[i], err);
 	return rc;
 }
 
@@ -129,102 +156,173 @@ void kt_hist_free_stream(struct kt_hist *hist)
 
 	if (!stream)
 		return;
-	kt_filter_free(stream->on.filter);
-	for (size_t i = 0; i < KT_HIST_BEGINS; i++)
-		kt_filter_free(stream->begins[i].filter);
+	for (size_t i = 0; i <= hist->spec.nr_begins; i++) {
+		kt_filter_free(stream->readers[i].filter);
+		kt_vec_fini(&stream->readers[i].bindings);
+	}
 	kt_map_fini(&stream->waiting);
-	kt_buf_fini(&stream->text);
+	kt_arena_fini(&stream->arena);
 	free(stream);
 }
 
-/* The functions that read and count give -ENOSPC when a limit is reached. */
-static int read_text(struct kt_hist *hist, const char *text, size_t len, u64 *key)
+static bool wants(const struct reader *reader, const struct kt_event *event)
 {
-	if (hist->texts.bytes > MAX_BYTES && !kt_map_get(&hist->texts, text, len))
-		return -ENOSPC;
-	*key = kt_hist_intern(hist, text, len);
-	return *key ? 0 : -ENOMEM;
+	return !reader->source->select ||
+	       (kt_filter_wants(event, reader->filter) && !kt_event_is_stack(event));
 }
 
-static int read_stack(struct kt_hist *hist, const struct kt_record *rec, u64 *key)
+bool kt_hist_stream_wants(const struct kt_hist *hist, const struct kt_event *event)
 {
-	struct kt_buf *text = &hist->stream->text;
-	u32 frames = rec->stack ? kt_min(rec->stack->nr_kernel, KT_HIST_FRAMES) : 0;
+	bool wanted = false;
 
-	text->len = 0;
-	for (u32 i = 0; i < frames; i++) {
-		struct kt_symbol symbol = kt_symbolize_kernel(rec->trace, rec->stack->kernel[i], i);
-
-		kt_symbol_print(text, &symbol, rec->stack->kernel[i]);
-		kt_buf_putc(text, '\n');
-	}
-	return text->failed ? -ENOMEM : read_text(hist, kt_buf_str(text), text->len, key);
+	/* Each filter is asked, so that it learns the events of text. */
+	for (size_t i = 0; i <= hist->spec.nr_begins; i++)
+		wanted |= wants(&hist->stream->readers[i], event);
+	return wanted;
 }
 
-static int read_field(struct kt_hist *hist, const struct kt_hist_field *spec,
-		      const struct kt_field *field, const struct kt_record *rec, u64 *out)
+size_t kt_hist_nr_events(const struct kt_hist *hist)
 {
-	struct kt_value value = { 0 };
-
-	switch (spec->what) {
-	case KT_HIST_COMM:
-		return read_text(hist, kt_record_comm(rec), strlen(kt_record_comm(rec)), out);
-	case KT_HIST_STACK:
-		return read_stack(hist, rec, out);
-	case KT_HIST_TID:
-		*out = (u64)rec->tid;
-		return 0;
-	case KT_HIST_PID:
-		*out = (u64)kt_record_tgid(rec);
-		return 0;
-	case KT_HIST_CPU:
-		*out = (u64)rec->cpu;
-		return 0;
-	default:
-		break;
-	}
-	if (!spec->is_string) {
-		*out = field ? kt_field_int(field, rec) : 0;
-		return 0;
-	}
-	if (!field || !kt_field_value(field, rec, &value) || !value.len)
-		return read_text(hist, "", 0, out);
-	return read_text(hist, value.bytes, strnlen(value.bytes, value.len), out);
+	return hist->stream ? hist->stream->readers[hist->spec.nr_begins > 0].nr_events : 0;
 }
 
-static int read_sample(struct kt_hist *hist, const struct reader *reader,
-		       const struct kt_record *rec, struct sample *sample)
+/* NULL for an unused slot. */
+static const struct kt_hist_field *field_at(const struct kt_hist_spec *spec, size_t slot)
+{
+	if (slot < VALUES)
+		return slot < spec->nr_keys ? &spec->keys[slot] : NULL;
+	return slot - VALUES < spec->nr_values ? &spec->values[slot - VALUES] : NULL;
+}
+
+static KT_ASIDE struct binding *bind_event(struct kt_hist *hist, struct reader *reader,
+					   const struct kt_event *event)
+{
+	struct kt_arena *arena = &hist->stream->arena;
+	struct binding *binding = kt_arena_new(arena, struct binding);
+	bool at_begin = reader != hist->stream->readers;
+
+	if (!binding || kt_vec_extend(&reader->bindings, event->serial + 1))
+		return NULL;
+	binding->event = event;
+	binding->wanted = wants(reader, event);
+	reader->nr_events += binding->wanted;
+	for (size_t i = 0; i < hist->spec.nr_matches; i++)
+		if (kt_hist_bind(hist, &reader->source->match[i], event, arena, &binding->match[i]))
+			return NULL;
+	for (size_t i = 0; i < NR_SLOTS; i++) {
+		const struct kt_hist_field *field = field_at(&hist->spec, i);
+		struct kt_hist_ref *ref = &binding->refs[i];
+
+		if (!field)
+			continue;
+		if (kt_hist_bind(hist, field, event, arena, ref))
+			return NULL;
+		/* In a recording, only the records tell which end has a field. */
+		if (field->at_begin == at_begin || (!hist->plan && at_begin && ref->is_own))
+			binding->slots |= 1U << i;
+		if (!at_begin && !ref->is_own)
+			binding->fallbacks |= 1U << i;
+	}
+	return reader->bindings.items[event->serial] = binding;
+}
+
+static int no_field(const struct reader *reader, const char *name, struct kt_err *err)
+{
+	const char *bare = strndupa(name, kt_min(strcspn(name, "["), 256));
+	const struct kt_event *only = NULL;
+
+	kt_vec_for_each(&reader->bindings, it) {
+		if (!*it || !(*it)->wanted)
+			continue;
+		only = (*it)->event;
+		if (kt_event_field(only, bare))
+			return kt_mistake(err,
+					  "%s of %s is not a number; an array needs an index, "
+					  "as in args[0], and a string can only go in --by",
+					  name, only->name);
+	}
+	if (only && reader->nr_events == 1)
+		return kt_event_no_field(only, bare, err);
+	return kt_mistake(
+		err, "no selected event has a field '%s'; name one event with %s to see its fields",
+		name, reader->filter ? "-e" : "-F");
+}
+
+int kt_hist_check_stream(const struct kt_hist *hist, struct kt_err *err)
 {
 	const struct kt_hist_spec *spec = &hist->spec;
-	bool at_begin = reader != &hist->stream->on;
+	const struct reader *readers = hist->stream->readers;
+
+	for (const struct reader *reader = readers; reader <= readers + spec->nr_begins; reader++) {
+		int rc = reader->filter ? kt_filter_finish(reader->filter, err) : 0;
+
+		if (rc)
+			return rc;
+		for (size_t i = 0; i < spec->nr_matches; i++)
+			if (reader->nr_events && reader->unmatchable >> i & 1 && !reader->matched)
+				return no_field(reader, reader->source->match[i].name, err);
+	}
+	for (size_t i = 0; i < NR_SLOTS && hist->losses.lacking; i++) {
+		const struct kt_hist_field *field = field_at(spec, i);
+
+		if (!field || hist->stream->found >> i & 1)
+			continue;
+		if (kt_hist_is_stack(field))
+			return kt_fail(err, -ENODATA, KT_HIST_NO_STACKS);
+		return no_field(readers, field->name, err);
+	}
+	return 0;
+}
+
+/* These give -ENOSPC when a limit is reached, and -ENOENT for a record that lacks a field. */
+static int read_sample(struct kt_hist *hist, struct binding *binding, const struct kt_record *rec,
+		       struct sample *sample)
+{
+	struct kt_hist_spec *spec = &hist->spec;
+	struct kt_hist_id *id = &sample->id;
+	u32 slots = binding->slots & ~(binding->fallbacks & sample->known);
 	int rc = 0;
 
-	for (size_t i = 0; i < spec->nr_keys && !rc; i++)
-		if (spec->keys[i].at_begin == at_begin)
-			rc = read_field(hist, &spec->keys[i], reader->keys[i], rec,
-					&sample->id.keys[i]);
-	for (size_t i = 0; i < spec->nr_values && !rc; i++)
-		if (spec->values[i].at_begin == at_begin)
-			rc = read_field(hist, &spec->values[i], reader->values[i], rec,
-					&sample->values[i]);
+	for (; slots; slots &= slots - 1) {
+		u32 slot = (u32)__builtin_ctz(slots), bit = 1U << slot;
+		struct kt_hist_ref *ref = &binding->refs[slot];
+		bool is_key = slot < VALUES;
+		u64 *to = is_key ? &id->keys[slot] : &sample->values[slot - VALUES];
+		int kind = kt_hist_get(hist, ref, rec, to);
+
+		if (unlikely(kind < 0 || (kind == KT_GOT_TEXT && !is_key))) {
+			rc = kind < 0 && kind != -ENOENT ? kind : rc ?: -ENOENT;
+			continue;
+		}
+		sample->known |= bit;
+		if (is_key) {
+			id->texts = kind == KT_GOT_TEXT ? id->texts | bit : id->texts & ~bit;
+			id->negative =
+				kind == KT_GOT_NEGATIVE ? id->negative | bit : id->negative & ~bit;
+		} else if (kind == KT_GOT_NEGATIVE) {
+			spec->values[slot - VALUES].is_signed = true;
+		}
+	}
+	hist->stream->found |= sample->known;
 	return rc;
 }
 
-static int read_match(struct kt_hist *hist, const struct reader *reader,
+static int read_match(struct kt_hist *hist, struct reader *reader, struct binding *binding,
 		      const struct kt_record *rec, struct match *match)
 {
-	int rc = 0;
-
 	*match = (struct match){ 0 };
-	for (size_t i = 0; i < hist->spec.nr_matches && !rc; i++) {
-		const struct kt_hist_field *field = &reader->source->match[i];
+	for (size_t i = 0; i < hist->spec.nr_matches; i++) {
+		int rc = kt_hist_get(hist, &binding->match[i], rec, &match->values[i]);
 
-		rc = read_field(hist, field, reader->match[i], rec, &match->values[i]);
+		reader->unmatchable |= (u32)(rc == -ENOENT) << i;
+		if (rc < 0)
+			return rc;
 		/* Every CPU's idle task is thread 0. */
-		if (hist->spec.nests && field->what == KT_HIST_TID && !rec->tid)
+		if (hist->spec.nests && binding->match[i].what == KT_HIST_TID && !rec->tid)
 			match->values[i] = ~(u64)rec->cpu;
 	}
-	return rc;
+	reader->matched = true;
+	return 0;
 }
 
 static s64 bucket_of(s64 value)
@@ -235,22 +333,37 @@ static s64 bucket_of(s64 value)
 	return (s64)(value < 0 ? -least : least);
 }
 
+static KT_ASIDE int add_entry(struct kt_hist *hist, const struct kt_hist_id *id,
+			      struct kt_hist_entry **entry)
+{
+	const struct kt_hist_spec *spec = &hist->spec;
+	/* The buckets of one row are many entries, but one range. */
+	bool by_range = spec->max_rows && spec->buckets;
+	bool full = spec->max_rows ?
+			    (by_range ? hist->ranges.len : hist->entries.len) >= spec->max_rows :
+			    hist->entries.bytes + hist->ranges.bytes > KT_HIST_MAX_BYTES;
+
+	if (full && !(by_range && kt_hist_find_range(hist, id)))
+		return -ENOSPC;
+	*entry = kt_map_put(&hist->entries, id, kt_hist_id_size(hist));
+	return *entry && (!by_range || kt_hist_range(hist, id)) ? 0 : -ENOMEM;
+}
+
 static int count_sample(struct kt_hist *hist, struct sample *sample)
 {
 	const struct kt_hist_spec *spec = &hist->spec;
 	struct kt_hist_entry *entry;
 	struct kt_hist_range *range;
-	s64 value = (s64)sample->values[0] / (s64)kt_max(spec->divisor, 1);
+	s64 value = (s64)sample->values[0];
+	int rc;
 
-	sample->values[0] = (u64)value;
+	if (spec->divisor)
+		sample->values[0] = (u64)(value /= (s64)spec->divisor);
 	if (spec->buckets)
 		sample->id.bucket = bucket_of(value);
-	if (hist->entries.bytes + hist->ranges.bytes > MAX_BYTES &&
-	    !kt_map_get(&hist->entries, &sample->id, sizeof(sample->id)))
-		return -ENOSPC;
-	entry = kt_map_put(&hist->entries, &sample->id, sizeof(sample->id));
-	if (!entry)
-		return -ENOMEM;
+	entry = kt_map_get(&hist->entries, &sample->id, kt_hist_id_size(hist));
+	if (unlikely(!entry) && (rc = add_entry(hist, &sample->id, &entry)))
+		return rc;
 	entry->now.count++;
 	for (size_t i = 0; i < spec->nr_values; i++)
 		entry->now.sums[i] += sample->values[i];
@@ -265,17 +378,17 @@ static int count_sample(struct kt_hist *hist, struct sample *sample)
 	return 0;
 }
 
-static int begin_pair(struct kt_hist *hist, const struct reader *reader,
-		      const struct kt_record *rec, bool rejected)
+static KT_ASIDE int begin_pair(struct kt_hist *hist, struct reader *reader, struct binding *binding,
+			       const struct kt_record *rec, bool rejected)
 {
 	struct kt_map *map = &hist->stream->waiting;
 	struct sample sample = { .ts = rec->ts, .rejected = rejected };
 	struct waiting *outer, *waiting;
 	struct match match;
-	int rc = read_match(hist, reader, rec, &match);
+	int rc = read_match(hist, reader, binding, rec, &match);
 
 	if (!rc)
-		rc = read_sample(hist, reader, rec, &sample);
+		rc = read_sample(hist, binding, rec, &sample);
 	if (rc)
 		return rc;
 	if (reader->only_target) {
@@ -292,7 +405,7 @@ static int begin_pair(struct kt_hist *hist, const struct reader *reader,
 		outer->sample = sample;
 		return 0;
 	}
-	if (map->bytes > MAX_BYTES)
+	if (map->bytes > KT_HIST_MAX_BYTES)
 		return -ENOSPC;
 	waiting = kt_map_put(map, &match, sizeof(match));
 	if (!waiting)
@@ -319,24 +432,26 @@ static bool take_begin(struct kt_map *map, struct match match, struct sample *sa
 	return true;
 }
 
-static int count_event(struct kt_hist *hist, const struct reader *reader,
+static int count_event(struct kt_hist *hist, struct reader *reader, struct binding *binding,
 		       const struct kt_record *rec, bool rejected)
 {
 	const struct kt_hist_spec *spec = &hist->spec;
-	u64 unit = kt_max(spec->unit_ns, 1);
 	struct sample sample = { 0 };
 	struct match match;
 	int rc;
 
 	if (spec->nr_begins) {
-		rc = read_match(hist, reader, rec, &match);
+		rc = read_match(hist, reader, binding, rec, &match);
 		if (rc || !take_begin(&hist->stream->waiting, match, &sample) || rejected ||
 		    sample.rejected)
 			return rc;
 	}
-	rc = read_sample(hist, reader, rec, &sample);
-	if (spec->nr_values && spec->values[0].what == KT_HIST_ELAPSED)
+	rc = read_sample(hist, binding, rec, &sample);
+	if (spec->nr_values && spec->values[0].what == KT_HIST_ELAPSED) {
+		u64 unit = kt_max(spec->unit_ns, 1);
+
 		sample.values[0] = rec->ts / unit - sample.ts / unit;
+	}
 	return rc ? rc : count_sample(hist, &sample);
 }
 
@@ -346,35 +461,49 @@ void kt_hist_abandon_begins(struct kt_hist *hist)
 	kt_map_fini(&hist->stream->waiting);
 }
 
-static int offer(struct kt_hist *hist, const struct reader *reader, const struct kt_record *rec,
+static int offer(struct kt_hist *hist, struct reader *reader, const struct kt_record *rec,
 		 struct kt_err *err)
 {
+	u32 serial = rec->event->serial;
+	struct binding *binding =
+		serial < reader->bindings.len ? reader->bindings.items[serial] : NULL;
 	int rc;
 
-	if (reader->event != rec->event)
+	if (unlikely(!binding)) {
+		if (hist->plan && reader->event != rec->event)
+			return 0;
+		binding = bind_event(hist, reader, rec->event);
+		if (!binding)
+			return kt_nomem(err);
+	}
+	if (!binding->wanted)
 		return 0;
 	rc = reader->filter ? kt_filter_match(reader->filter, rec, err) : 1;
 	if (rc < 0 || (!rc && !hist->spec.nests))
 		return rc;
-	rc = reader == &hist->stream->on ? count_event(hist, reader, rec, !rc) :
-					   begin_pair(hist, reader, rec, !rc);
-	if (rc == -ENOSPC) {
-		hist->losses.dropped++;
-		hist->losses.full = true;
-	}
+	rc = reader == hist->stream->readers ? count_event(hist, reader, binding, rec, !rc) :
+					       begin_pair(hist, reader, binding, rec, !rc);
+	if (likely(!rc))
+		return 0;
+	hist->losses.lacking += rc == -ENOENT;
+	hist->losses.dropped += rc == -ENOSPC;
+	hist->losses.full |= rc == -ENOSPC;
 	return rc == -ENOMEM ? kt_nomem(err) : 0;
 }
 
-int kt_hist_feed_stream(struct kt_hist *hist, const struct kt_record *rec, struct kt_err *err)
+int kt_hist_feed(struct kt_hist *hist, const struct kt_record *rec, struct kt_err *err)
 {
+	size_t nr_begins = hist->spec.nr_begins;
 	int rc = 0;
 
-	/* A begin whose end was lost would pair with a later one. */
-	if (rec->kind == KT_RECORD_LOST)
-		kt_hist_abandon_begins(hist);
-	if (rec->kind != KT_RECORD_EVENT)
+	if (unlikely(!hist->stream || rec->kind != KT_RECORD_EVENT)) {
+		/* A begin whose end was lost would pair with a later one. */
+		if (hist->stream && rec->kind == KT_RECORD_LOST)
+			kt_hist_abandon_begins(hist);
 		return 0;
-	for (size_t i = 0; i < hist->spec.nr_begins && !rc; i++)
-		rc = offer(hist, &hist->stream->begins[i], rec, err);
-	return rc ? rc : offer(hist, &hist->stream->on, rec, err);
+	}
+	/* The begins come first. */
+	for (size_t i = 1; i <= nr_begins + 1 && !rc; i++)
+		rc = offer(hist, &hist->stream->readers[i > nr_begins ? 0 : i], rec, err);
+	return rc;
 }

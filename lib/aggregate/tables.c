@@ -1,6 +1,7 @@
 /* Reads an aggregation's tables from the kernel. They are never cleared, which would lose counts.
  */
 #include "aggregate/state.h"
+#include "trace/decode/syscall/stream.h"
 
 struct reading {
 	struct kt_hist *hist;
@@ -53,6 +54,7 @@ static int identify(const struct reading *r, const struct kt_table_entry *entry,
 			id->keys[i] = cell->number;
 			continue;
 		}
+		id->texts |= 1U << i;
 		id->keys[i] = layout->keys[i] == KT_TABLE_STACK ?
 				      intern_stack(r->hist, cell) :
 				      kt_hist_intern(r->hist, cell->text, cell->len);
@@ -68,18 +70,32 @@ static int identify(const struct reading *r, const struct kt_table_entry *entry,
 	return 0;
 }
 
+/* @sign is 1, or -1 to take the counts away. */
+static int add_counts(const struct reading *r, const struct kt_hist_id *id,
+		      const struct kt_table_entry *from, int sign)
+{
+	struct kt_hist_entry *entry = kt_map_put(&r->hist->entries, id, kt_hist_id_size(r->hist));
+
+	if (!entry)
+		return -ENOMEM;
+	entry->now.count += (u64)sign * from->count;
+	for (size_t i = 0; i < r->table->layout.nr_sums; i++)
+		entry->now.sums[i] += (u64)sign * from->sums[i];
+	return 0;
+}
+
 static int take_counts(void *ctx, const struct kt_table_entry *from)
 {
 	const struct reading *r = ctx;
-	struct kt_hist_entry *entry;
 	struct kt_hist_id id;
 
-	if (identify(r, from, &id) || !(entry = kt_map_put(&r->hist->entries, &id, sizeof(id))))
+	if (identify(r, from, &id) || (r->table->compat && add_counts(r, &id, from, -1)))
 		return -ENOMEM;
-	entry->now.count += from->count;
-	for (size_t i = 0; i < r->table->layout.nr_sums; i++)
-		entry->now.sums[i] += from->sums[i];
-	return 0;
+	if (r->table->compat) {
+		id.keys[kt_hist_syscall_key(&r->hist->spec)] += KT_COMPAT_NR;
+		r->hist->losses.compat += from->count;
+	}
+	return add_counts(r, &id, from, 1);
 }
 
 static int take_extreme(void *ctx, const struct kt_table_entry *from)
@@ -115,10 +131,10 @@ static kt_table_entry_fn *taker(enum kt_hist_role role)
 static int parse_table(struct kt_hist *hist, struct kt_hist_table *table, struct kt_err *err)
 {
 	struct reading reading = { hist, table };
-	int rc = kt_hist_parse(kt_buf_str(&hist->file), &table->layout, taker(table->role),
+	int rc = kt_hist_parse(kt_buf_str(&hist->text), &table->layout, taker(table->role),
 			       &reading, &table->totals);
 
-	if (rc == -ENOMEM || hist->file.failed)
+	if (rc == -ENOMEM || hist->text.failed)
 		return kt_nomem(err);
 	if (rc == -ENOENT)
 		return kt_fail(
@@ -141,8 +157,12 @@ static void count_losses(struct kt_hist *hist)
 	kt_vec_for_each(&hist->tables, table) {
 		hist->losses.dropped += table->totals.dropped;
 		hist->losses.full |= kt_hist_table_is_full(table);
+		if (table->compat)
+			continue;
 		if (table->role == KT_ROLE_BEGIN)
 			begun = table->totals.hits;
+		else if (table->role == KT_ROLE_CANCEL)
+			hist->losses.compat = table->totals.hits;
 		else if (table->role == KT_ROLE_END)
 			ended = table->totals.hits + table->totals.dropped;
 	}
@@ -153,17 +173,19 @@ int kt_hist_read_tables(struct kt_hist *hist, struct kt_err *err)
 {
 	const struct kt_plan_event *in_file = NULL;
 
+	hist->losses.compat = 0;
 	kt_map_for_each(&hist->entries, struct kt_hist_entry, entry)
 		entry->now = (struct kt_hist_tally){ 0 };
 	kt_vec_for_each(&hist->tables, table) {
 		int rc = 0;
 
-		if (table->trigger->on->refused || hist->spec.on.event->refused)
+		if (table->trigger->on->refused || hist->spec.on.event->refused ||
+		    (table->compat && hist->compat->refused))
 			continue;
 		if (table->trigger->on != in_file) {
 			in_file = table->trigger->on;
-			hist->file.len = 0;
-			rc = kt_capture_read(hist->capture, table->trigger, &hist->file, err);
+			hist->text.len = 0;
+			rc = kt_capture_read(hist->capture, table->trigger, &hist->text, err);
 		}
 		if (!rc)
 			rc = parse_table(hist, table, err);

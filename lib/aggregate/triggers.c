@@ -117,6 +117,9 @@ static int add_table(struct builder *b, const struct kt_hist_source *source,
 	const char *trigger;
 	int rc;
 
+	/* The tables of 32-bit calls pair only to carry a number, and must miss none. */
+	table.compat = b->spec != &b->hist->spec;
+	held &= !table.compat;
 	table.layout.tag = text(b, "t%zu_%04x", plan->triggers.len,
 				(unsigned int)kt_hash(plan->name, strlen(plan->name)) & 0xffff);
 	trigger = text(b, "hist:keys=%s:size=%u:%s=0%s%s", keys, table.size, table.layout.tag, rest,
@@ -128,11 +131,11 @@ static int add_table(struct builder *b, const struct kt_hist_source *source,
 		return rc;
 	table.trigger->anywhere = source->anywhere;
 	table.trigger->held = held;
-	table.trigger->timed = b->spec->nr_begins;
+	table.trigger->timed = b->spec->nr_begins && !table.compat;
 	return kt_vec_push(&b->hist->tables, table) ? kt_nomem(b->err) : 0;
 }
 
-static bool mentions(const char *filter, const char *name)
+bool kt_hist_mentions(const char *filter, const char *name)
 {
 	size_t len = strlen(name);
 
@@ -165,7 +168,7 @@ static int copy_with_comm(struct builder *b, struct kt_hist_source *source)
 		if (field->is_common || !(is_among(spec->keys, spec->nr_keys, field->name) ||
 					  is_among(spec->values, spec->nr_values, field->name) ||
 					  is_among(source->match, spec->nr_matches, field->name) ||
-					  mentions(source->filter, field->name)))
+					  kt_hist_mentions(source->filter, field->name)))
 			continue;
 		place = text(
 			b, "%s %s=$%s:%s", place, field->name, field->name,
@@ -376,10 +379,14 @@ static int add_pair(struct builder *b, struct stage *stage, unsigned int extras)
 	rc = add_table(b, &begin, plain_table(KT_ROLE_BEGIN, spec->nr_matches, size),
 		       match_keys(b, &begin),
 		       text(b, ",%s=%s%s%s:clock=mono", start, now, keys, values));
+	/* Using the start in an expression unsets it, so that a begin has one end. */
+	if (!rc && b->hist->compat && spec == &b->hist->spec)
+		rc = add_table(
+			b, &(struct kt_hist_source){ b->hist->compat, .anywhere = begin.anywhere },
+			plain_table(KT_ROLE_CANCEL, 1, size), "common_pid",
+			text(b, ",no_%s=0+$%s:clock=mono", start, start));
 	if (rc)
 		return rc;
-
-	/* Using the start in an expression unsets it, so that a begin has one end. */
 	hop.id = b->plan->triggers.len;
 	if (kt_hist_reads(spec, KT_HIST_ELAPSED))
 		stage->values[0] = text(b, "%s-$%s", now, start);
@@ -485,9 +492,8 @@ static int add_hops(struct builder *b, struct stage *stage)
 	return add_hop(b, stage, wanted);
 }
 
-int kt_hist_plan_triggers(struct kt_hist *hist, struct kt_err *err)
+int kt_hist_plan_triggers(struct kt_hist *hist, const struct kt_hist_spec *spec, struct kt_err *err)
 {
-	const struct kt_hist_spec *spec = &hist->spec;
 	struct builder b = { .hist = hist, .spec = spec, .plan = hist->plan, .err = err };
 	struct stage stage = { .source = spec->on };
 	int rc = kt_hist_reads(spec, KT_HIST_COMM) ? provide_comm(&b, &stage.source) : 0;

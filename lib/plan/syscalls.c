@@ -14,13 +14,20 @@ static const struct machine {
 	const char *compat;	       /* a function that only 32-bit calls go through */
 	const char *new_program;       /* one whose third argument is a new program's stack */
 	s16 compat_execs[2];	       /* the 32-bit numbers that show a change of ABI */
+	const char *compat_nr;	       /* how a probe on @compat fetches the call's number */
+	const char *compat_program;    /* a function that starts a 32-bit program */
 } machines[KT_NR_ABIS] = {
 	[KT_ABI_X86_64] = { "__x64_sys_",
 			    { 112, 104, 96, 56, 72, 64 },
 			    "ia32_sys_call",
 			    "start_thread",
-			    { 11, 358 } },
-	[KT_ABI_ARM64] = { "__arm64_sys_", { 0, 8, 16, 24, 32, 40 }, "do_el0_svc_compat" },
+			    { 11, 358 },
+			    "$arg2",
+			    "compat_start_thread" },
+	[KT_ABI_ARM64] = { "__arm64_sys_",
+			   { 0, 8, 16, 24, 32, 40 },
+			   "do_el0_svc_compat",
+			   .compat_nr = "+56($arg1)" },
 };
 
 /*
@@ -196,27 +203,61 @@ static int add_probe(struct planner *p, const char *name, struct kt_buf *place, 
 	return kt_plan_stream(p->plan, *event, filter, p->err);
 }
 
-int kt_plan_compat_event(struct kt_plan *plan, const char *name, struct kt_plan_event **event,
-			 struct kt_err *err)
+bool kt_can_probe_compat(struct kt_plan *plan, bool with_return)
 {
 	enum kt_syscall_abi abi = kt_syscall_abi_native();
+
+	return abi != KT_ABI_OTHER && kt_feature(plan->fs, KT_FEATURE_KPROBES) &&
+	       (!with_return || machines[abi].compat_program);
+}
+
+int kt_plan_compat_event(struct kt_plan *plan, enum kt_compat_probe which,
+			 struct kt_plan_event **event, struct kt_err *err)
+{
+	const struct machine *machine = &machines[kt_syscall_abi_native()];
+	bool is_return = which == KT_COMPAT_RETURN;
+	char place[96];
 	int rc;
 
-	*event = NULL;
-	if (abi == KT_ABI_OTHER || !kt_feature(plan->fs, KT_FEATURE_KPROBES))
+	snprintf(place, sizeof(place), is_return ? "%s ret=%s:s64" : "%s id=%s:s32",
+		 machine->compat, is_return ? "$retval" : machine->compat_nr);
+	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, is_return,
+			   is_return ? "compat_returns" : "compat_calls", place, event, err);
+	if (rc)
+		return rc;
+	(*event)->optional = true;
+	if (which == KT_COMPAT_ENTRY)
 		return 0;
-	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, false, name, machines[abi].compat, event, err);
-	if (!rc)
-		(*event)->optional = true;
-	return rc;
+	/* A 64-bit exec of a 32-bit program returns as a 32-bit one. */
+	snprintf(place, sizeof(place), is_return ? "%s ret=\\%d:s64" : "%s id=\\%d:s32",
+		 machine->compat_program, is_return ? 0 : machine->compat_execs[0]);
+	return kt_plan_add_place(plan, *event, place, err);
 }
 
 static int add_compat_probe(struct planner *p)
 {
-	struct kt_plan_event *event;
-	int rc = kt_plan_compat_event(p->plan, KT_SYSCALL_COMPAT_EVENT, &event, p->err);
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	struct kt_plan_event *event = NULL;
 
-	return rc || !event ? rc : kt_plan_stream(p->plan, event, NULL, p->err);
+	kt_vec_for_each(&p->plan->events, it)
+		if (kt_starts_with((*it)->name, KT_SYSCALL_COMPAT_EVENT))
+			return 0;
+	if (!kt_can_probe_compat(p->plan, false))
+		return 0;
+	kt_buf_puts(&place, machines[p->abi].compat);
+	return add_probe(p, KT_SYSCALL_COMPAT_EVENT, &place, NULL, &event);
+}
+
+int kt_plan_syscall_abis(struct kt_plan *plan, struct kt_err *err)
+{
+	static const struct kt_syscall_request none;
+	struct planner p = { plan, plan->fs, &none, kt_syscall_abi_native(), err };
+
+	if (p.abi == KT_ABI_OTHER)
+		return 0;
+	return add_raw_event(&p, &none.entries, false)	      ?:
+		       add_raw_event(&p, &none.returns, true) ?:
+								add_compat_probe(&p);
 }
 
 static bool has_kind(const struct kt_syscall *call, unsigned int kind)

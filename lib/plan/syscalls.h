@@ -28,11 +28,20 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
  */
 int kt_plan_syscall_event(struct kt_plan *plan, const struct kt_syscall *call, bool is_return,
 			  struct kt_plan_event **event, struct kt_err *err);
-/*
- * An event of each 32-bit call, which raw_syscalls does not tell from the 64-bit call with the same
- * number. It is not streamed, and is NULL where the kernel can give none.
- */
-int kt_plan_compat_event(struct kt_plan *plan, const char *name, struct kt_plan_event **event,
-			 struct kt_err *err);
+/* Streams what the decoder needs, beside records of raw_syscalls, to know the 32-bit calls. */
+int kt_plan_syscall_abis(struct kt_plan *plan, struct kt_err *err);
+
+/* Probes that only 32-bit calls pass, with fields as in raw_syscalls. */
+enum kt_compat_probe {
+	KT_COMPAT_ENTRY,  /* id: one for each sys_enter */
+	KT_COMPAT_DURING, /* id: before each sys_exit, and after the sys_enter */
+	KT_COMPAT_RETURN, /* ret: one for each sys_exit */
+};
+
+/* The last two come @with_return. */
+bool kt_can_probe_compat(struct kt_plan *plan, bool with_return);
+/* The event is optional, and not streamed. */
+int kt_plan_compat_event(struct kt_plan *plan, enum kt_compat_probe which,
+			 struct kt_plan_event **event, struct kt_err *err);
 
 #endif

@@ -1,7 +1,6 @@
 #include "report/hist_table.h"
 
-#include "base/suggest.h"
-#include "trace/decode/syscall/syscall.h"
+#include "trace/decode/syscall/stream.h"
 #include "trace/stack/symbolize.h"
 
 #define MAX_COLUMNS (KT_HIST_KEYS + KT_HIST_VALUES + 8)
@@ -11,50 +10,16 @@ static const struct {
 	double percent;
 } percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 } };
 
-struct total {
-	u64 count, sums[KT_HIST_VALUES];
-	struct kt_histogram *histogram;
-};
-
 struct builder {
 	const struct kt_hist_spec *spec;
 	const struct kt_hist_view *view;
-	struct kt_trace *trace;
-	bool several;
+	bool labelled; /* the first column names the event */
 	struct kt_arena arena;
-	struct kt_map totals; /* by the keys of a row */
 	struct kt_column columns[MAX_COLUMNS + 1];
 	size_t nr_columns;
 	const char *weight; /* the column that bars and the default order go by */
 	bool failed;
 };
-
-int kt_key_style_parse(char *key, enum kt_key_style *style, struct kt_err *err)
-{
-	static const char *const modifiers[] = {
-		[KT_KEY_HEX] = "hex",
-		[KT_KEY_SYMBOL] = "sym",
-		[KT_KEY_SYSCALL] = "syscall",
-	};
-	static const char *const code[] = { "call_site", "location", "function", "func", "caller" };
-	char *dot = strchr(key, '.');
-
-	*style = KT_KEY_PLAIN;
-	for (size_t i = 0; i < ARRAY_SIZE(code); i++)
-		if (kt_streq(key, code[i]))
-			*style = KT_KEY_SYMBOL;
-	if (!dot)
-		return 0;
-	for (size_t i = KT_KEY_HEX; i < ARRAY_SIZE(modifiers); i++) {
-		if (kt_streq(dot + 1, modifiers[i])) {
-			*style = (enum kt_key_style)i;
-			*dot = '\0';
-			return 0;
-		}
-	}
-	return kt_mistake(
-		err, "%s: a key may end in .hex, .sym or .syscall; for buckets, use --dist", key);
-}
 
 static enum kt_unit unit_of(const struct kt_hist_field *value)
 {
@@ -88,21 +53,27 @@ static const char *add_column(struct builder *b, const char *key, const char *ti
 	return key;
 }
 
+/* The first of the keys that the user chose. */
+static size_t first_key(const struct kt_hist_spec *spec)
+{
+	return spec->keys[0].what == KT_HIST_LABEL;
+}
+
 static void add_key_columns(struct builder *b)
 {
-	if (b->several || !b->spec->nr_keys)
+	b->labelled |= b->spec->nr_keys == first_key(b->spec);
+	if (b->labelled)
 		add_column(b, "event", NULL, KT_COL_TEXT);
-	for (size_t i = 0; i < b->spec->nr_keys; i++) {
+	for (size_t i = first_key(b->spec); i < b->spec->nr_keys; i++) {
 		const struct kt_hist_field *key = &b->spec->keys[i];
-		enum kt_key_style style = b->view->styles[i];
-		bool text =
-			key->is_string || key->what == KT_HIST_COMM || key->what == KT_HIST_STACK;
-		bool taken = kt_streq(key->name, "count") || kt_streq(key->name, "event");
+		bool taken = kt_streq(key->name, "count") ||
+			     (kt_streq(key->name, "event") &&
+			      (b->labelled || key->what != KT_HIST_EVENT));
 
 		add_column(b, taken ? join(b, "by_", key->name) : key->name, NULL,
-			   text || style >= KT_KEY_SYMBOL ? KT_COL_TEXT :
-			   style == KT_KEY_HEX		  ? KT_COL_HEX :
-							    KT_COL_INT);
+			   kt_hist_is_text(key) || key->style >= KT_KEY_SYMBOL ? KT_COL_TEXT :
+			   key->style == KT_KEY_HEX			       ? KT_COL_HEX :
+										 KT_COL_INT);
 	}
 }
 
@@ -151,65 +122,110 @@ int kt_hist_view_check(const struct kt_hist_view *view, const struct kt_hist_spe
 
 static int take_row(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
 {
-	struct builder *b = ctx;
-	struct total *total =
-		kt_map_put(&b->totals, row->keys, b->spec->nr_keys * sizeof(*row->keys));
+	struct kt_hist_totals *totals = ctx;
+	const struct kt_hist_spec *spec = totals->spec;
+	struct kt_hist_total *total =
+		kt_map_put(&totals->rows, row->keys, spec->nr_keys * sizeof(*row->keys));
 
 	if (!total)
 		return kt_nomem(err);
+	totals->count += row->count;
 	total->count += row->count;
-	for (size_t i = 0; i < b->spec->nr_values; i++)
+	for (size_t i = 0; i < spec->nr_values; i++)
 		total->sums[i] += row->sums[i];
-	if (!b->spec->buckets)
+	if (!spec->buckets)
 		return 0;
-	if (!total->histogram && !(total->histogram = kt_arena_new(&b->arena, struct kt_histogram)))
+	if (!total->histogram &&
+	    !(total->histogram = kt_arena_new(&totals->arena, struct kt_histogram)))
 		return kt_nomem(err);
-	total->histogram->unit = unit_of(&b->spec->values[0]);
 	if (row->bucket >= 0)
 		kt_histogram_add(total->histogram, (u64)row->bucket, row->count);
-	else if (b->spec->values[0].is_signed)
+	else if (spec->values[0].is_signed)
 		kt_histogram_add_negative(total->histogram, row->count);
 	else
 		kt_histogram_add(total->histogram, UINT64_MAX, row->count);
 	return 0;
 }
 
-static struct kt_cell number_cell(const struct kt_hist_field *field, u64 number)
+int kt_hist_totals_read(struct kt_hist_totals *totals, struct kt_hist *hist, bool last,
+			struct kt_err *err)
 {
-	return field->is_signed ? kt_cell_s64((s64)number) : kt_cell_u64(number);
+	kt_hist_totals_fini(totals);
+	totals->rows = KT_MAP(struct kt_hist_total);
+	totals->spec = kt_hist_spec(hist);
+	return kt_hist_read(hist, last, take_row, totals, err);
 }
 
-static struct kt_cell key_cell(struct builder *b, size_t i, const struct kt_hist_key *key)
+void kt_hist_totals_fini(struct kt_hist_totals *totals)
+{
+	kt_map_fini(&totals->rows);
+	kt_arena_fini(&totals->arena);
+}
+
+static struct kt_cell number_cell(bool is_signed, u64 number)
+{
+	return is_signed ? kt_cell_s64((s64)number) : kt_cell_u64(number);
+}
+
+static struct kt_cell key_cell(struct kt_trace *trace, const struct kt_hist_field *field,
+			       const struct kt_hist_key *key, struct kt_doc *doc)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	const struct kt_syscall *call;
 	struct kt_symbol symbol;
+	const char *copy;
 
-	if (key->text && b->spec->keys[i].what != KT_HIST_STACK)
+	if (key->text && !kt_hist_is_stack(field))
 		return kt_cell_text(key->text);
 	if (key->text) {
 		kt_buf_add(&text, key->text, strcspn(key->text, "\n"));
-	} else if (b->view->styles[i] == KT_KEY_SYMBOL) {
-		symbol = kt_symbolize_kernel(b->trace, key->number, false);
+	} else if (field->style == KT_KEY_SYMBOL) {
+		symbol = kt_symbolize_kernel(trace, key->number, false);
 		kt_symbol_print(&text, &symbol, key->number);
-	} else if (b->view->styles[i] == KT_KEY_SYSCALL &&
-		   (call = kt_syscall_by_nr(kt_syscall_abi_native(), (s64)key->number))) {
+	} else if (field->style == KT_KEY_SYSCALL && key->number / KT_COMPAT_NR == 1) {
+		kt_buf_printf(&text, KT_COMPAT_NAME, (s64)(u32)key->number);
+	} else if (field->style == KT_KEY_SYSCALL &&
+		   (call = kt_syscall_by_nr(kt_abi_of_trace(trace), (s64)key->number))) {
 		return kt_cell_text(call->name);
 	} else {
-		return b->view->styles[i] == KT_KEY_HEX ?
-			       kt_cell_u64(key->number) :
-			       number_cell(&b->spec->keys[i], key->number);
+		return number_cell(field->style != KT_KEY_HEX &&
+					   (field->is_signed || key->is_negative),
+				   key->number);
 	}
-	b->failed |= text.failed;
-	return kt_cell_text(join(b, kt_buf_str(&text), ""));
+	copy = kt_arena_strdup(&doc->arena, kt_buf_str(&text));
+	doc->failed |= text.failed || !copy;
+	return kt_cell_text(copy ?: "");
 }
 
-static size_t add_statistics(const struct builder *b, const struct total *total,
+size_t kt_hist_key_cells(const struct kt_hist_totals *totals, const struct kt_hist_total *total,
+			 size_t first, struct kt_doc *doc, struct kt_cell *cells)
+{
+	const struct kt_hist_key *keys = kt_map_key(&totals->rows, total, NULL);
+
+	for (size_t i = first; i < totals->spec->nr_keys; i++)
+		cells[i - first] = key_cell(totals->trace, &totals->spec->keys[i], &keys[i], doc);
+	return totals->spec->nr_keys - first;
+}
+
+void kt_hist_add_row(const struct kt_hist_totals *totals, const struct kt_hist_total *total,
+		     struct kt_table *table, const struct kt_cell *cells, size_t count)
+{
+	const struct kt_hist_key *keys = kt_map_key(&totals->rows, total, NULL);
+	struct kt_row *row = kt_table_add(table, cells, count);
+
+	if (total->histogram)
+		kt_row_histogram(table, row, total->histogram);
+	for (size_t i = 0; i < totals->spec->nr_keys; i++)
+		if (kt_hist_is_stack(&totals->spec->keys[i]) && keys[i].text)
+			kt_row_detail(table, row, keys[i].text);
+}
+
+static size_t add_statistics(const struct kt_hist_field *value, const struct kt_hist_total *total,
 			     struct kt_cell *cells)
 {
-	const struct kt_hist_field *value = &b->spec->values[0];
 	size_t n = 0;
 
+	total->histogram->unit = unit_of(value);
 	cells[n++] = value->is_signed ? kt_cell_s64((s64)total->sums[0] / (s64)total->count) :
 					kt_cell_u64(total->sums[0] / total->count);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
@@ -218,38 +234,32 @@ static size_t add_statistics(const struct builder *b, const struct total *total,
 	return n;
 }
 
-static void add_row(struct builder *b, struct kt_table *table, const struct total *total)
+static void add_row(const struct builder *b, const struct kt_hist_totals *totals,
+		    const struct kt_hist_total *total, struct kt_table *table)
 {
-	const struct kt_hist_key *keys = kt_map_key(&b->totals, total, NULL);
-	const struct kt_hist_spec *spec = b->spec;
+	const struct kt_hist_spec *spec = totals->spec;
 	struct kt_cell cells[MAX_COLUMNS];
-	struct kt_row *row;
 	size_t n = 0;
 
-	if (b->several || !spec->nr_keys)
+	if (b->labelled && !first_key(spec))
 		cells[n++] = kt_cell_text(spec->label);
-	for (size_t i = 0; i < spec->nr_keys; i++)
-		cells[n++] = key_cell(b, i, &keys[i]);
+	n += kt_hist_key_cells(totals, total, b->labelled ? 0 : first_key(spec), table->doc,
+			       cells + n);
 	cells[n++] = kt_cell_u64(total->count);
 	for (size_t i = 0; i < spec->nr_values; i++)
-		cells[n++] = number_cell(&spec->values[i], total->sums[i]);
+		cells[n++] = number_cell(spec->values[i].is_signed, total->sums[i]);
 	if (spec->buckets)
-		n += add_statistics(b, total, cells + n);
+		n += add_statistics(&spec->values[0], total, cells + n);
 	else
 		cells[n++] = kt_cell_u64(!spec->nr_values ? total->count :
 							    (u64)kt_max((s64)total->sums[0], 0));
-	row = kt_table_add(table, cells, n);
-	if (total->histogram)
-		kt_row_histogram(table, row, total->histogram);
-	for (size_t i = 0; i < spec->nr_keys; i++)
-		if (spec->keys[i].what == KT_HIST_STACK)
-			kt_row_detail(table, row, keys[i].text);
+	kt_hist_add_row(totals, total, table, cells, n);
 }
 
 /* Ties go by the keys, so that the order does not show where the rows were counted. */
 static void sort_rows(const struct builder *b, struct kt_table *table)
 {
-	size_t nr_keys = b->spec->nr_keys + (b->several || !b->spec->nr_keys);
+	size_t nr_keys = b->spec->nr_keys - first_key(b->spec) + b->labelled;
 	const char *by = b->view->sort ?: b->weight;
 
 	for (size_t i = nr_keys; i--;)
@@ -264,29 +274,23 @@ int kt_hist_tabulate(struct kt_hist_set *set, bool last, const struct kt_hist_vi
 	struct builder b = {
 		.spec = kt_hist_spec(set->hists.items[0]),
 		.view = view,
-		.trace = trace,
-		.several = set->hists.len > 1,
-		.totals = KT_MAP(struct total),
+		.labelled = set->hists.len > 1 || kt_hist_nr_events(set->hists.items[0]) > 1,
 	};
+	KT_CLEANUP(kt_hist_totals_fini) struct kt_hist_totals totals = { trace };
 	struct kt_table *table;
-	u64 events = 0;
 	int rc = 0;
 
 	add_columns(&b);
 	table = kt_doc_table(doc, "rows", NULL, b.columns);
 	for (size_t i = 0; table && i < set->hists.len && !rc; i++) {
-		b.spec = kt_hist_spec(set->hists.items[i]);
-		rc = kt_hist_read(set->hists.items[i], last, take_row, &b, err);
-		kt_map_for_each(&b.totals, struct total, total) {
-			events += total->count;
+		rc = kt_hist_totals_read(&totals, set->hists.items[i], last, err);
+		kt_map_for_each(&totals.rows, struct kt_hist_total, total)
 			if (!rc)
-				add_row(&b, table, total);
-		}
-		kt_map_fini(&b.totals);
+				add_row(&b, &totals, total, table);
 	}
 	if (table)
 		sort_rows(&b, table);
-	kt_doc_value(doc, "events", "Events", KT_COL_COUNT, kt_cell_u64(events));
+	kt_doc_value(doc, "events", "Events", KT_COL_COUNT, kt_cell_u64(totals.count));
 	kt_arena_fini(&b.arena);
 	return !rc && b.failed ? kt_nomem(err) : rc;
 }

@@ -2,11 +2,9 @@
 #include "aggregate/query.h"
 #include "report/hist_table.h"
 #include "report/top/monitor.h"
-#include "trace/stack/stacks.h"
 
 struct counts {
 	struct kt_hist_set hists;
-	struct kt_hist_query query;
 	struct kt_hist_view view;
 	u64 dropped;
 };
@@ -14,22 +12,11 @@ struct counts {
 static int plan_counts(void *state, struct kt_plan *plan, const struct kt_monitor_options *options,
 		       struct kt_err *err)
 {
-	char *rest = kt_arena_strdup(&plan->arena, options->by ?: "comm");
-	struct counts *counts = state;
-	kt_strings *keys = &counts->query.keys;
+	const char *keys = options->by ?: "comm";
 
-	if (!rest)
-		return kt_nomem(err);
-	for (char *key; (key = strsep(&rest, ", "));) {
-		if (*key && keys->len < KT_HIST_KEYS &&
-		    kt_key_style_parse(key, &counts->view.styles[keys->len], err))
-			return -EINVAL;
-		if (*key && kt_vec_push(keys, key))
-			return kt_nomem(err);
-	}
-	return kt_hist_query_events(plan, &counts->query,
+	return kt_hist_query_events(plan, &(struct kt_hist_query){ { &keys, 1 } },
 				    (struct kt_hist_choice){ options->event, options->filter },
-				    &counts->hists, err);
+				    &((struct counts *)state)->hists, err);
 }
 
 static int open_counts(void *state, struct kt_capture *capture, struct kt_source **source,
@@ -37,7 +24,7 @@ static int open_counts(void *state, struct kt_capture *capture, struct kt_source
 {
 	struct counts *counts = state;
 
-	return kt_source_with_stacks(*source, source, err) ?:
+	return kt_hist_set_wrap(&counts->hists, source, err) ?:
 		       kt_hist_set_open(&counts->hists, capture, err);
 }
 
@@ -65,10 +52,7 @@ static int report_counts(void *state, struct kt_trace *trace, u64 span, bool las
 
 static void fini_counts(void *state)
 {
-	struct counts *counts = state;
-
-	kt_hist_set_fini(&counts->hists);
-	kt_vec_fini(&counts->query.keys);
+	kt_hist_set_fini(&((struct counts *)state)->hists);
 }
 
 const struct kt_monitor_kind kt_monitor_event = {

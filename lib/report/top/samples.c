@@ -9,6 +9,7 @@ enum key {
 	KEY_MODULE,
 	KEY_COMM,
 	KEY_PID,
+	KEY_TGID,
 	KEY_TID,
 	KEY_CPU,
 	NR_KEYS
@@ -19,6 +20,7 @@ static const struct kt_column key_columns[NR_KEYS] = {
 	{ "module" },
 	{ "comm" },
 	{ "pid", NULL, KT_COL_INT },
+	{ "tgid", NULL, KT_COL_INT },
 	{ "tid", NULL, KT_COL_INT },
 	{ "cpu", NULL, KT_COL_INT },
 };
@@ -46,7 +48,7 @@ static int parse_keys(struct samples *s, const char *list, struct kt_plan *plan,
 		if (*name && (key == NR_KEYS || s->nr_keys == NR_KEYS))
 			return kt_mistake(
 				err,
-				"a counter has no field '%s'; it goes by function, module, comm, pid, tid or cpu",
+				"a counter has no field '%s'; it goes by function, module, comm, pid, tgid, tid or cpu",
 				name);
 		if (*name)
 			s->keys[s->nr_keys++] = (enum key)key;

@@ -44,7 +44,10 @@ static bool wants(const struct kt_event *event, void *ctx)
 
 static int lent_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
 {
-	return kt_source_next(container_of(source, struct run, lent)->source, rec, err);
+	struct kt_source *lender = container_of(source, struct run, lent)->source;
+
+	lender->show_hidden = source->show_hidden;
+	return kt_source_next(lender, rec, err);
 }
 
 static int read_all(const struct run *run, struct kt_source *source, struct kt_err *err)
@@ -64,22 +67,27 @@ static int read_all(const struct run *run, struct kt_source *source, struct kt_e
 	return rc;
 }
 
+static int lent_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
+{
+	return kt_source_select(container_of(source, struct run, lent)->source, wanted, ctx);
+}
+
 static int read_source(struct run *run, struct kt_err *err)
 {
-	static const struct kt_source_ops lent_ops = { .next = lent_next };
-	struct kt_source *stacks;
+	static const struct kt_source_ops lent_ops = { lent_next, lent_select };
+	struct kt_source *source = &run->lent;
 	int rc;
 
-	if (!run->view->stacks)
-		return kt_source_select(run->source, wants, run) ? kt_nomem(err) :
-								   read_all(run, run->source, err);
 	run->lent =
 		(struct kt_source){ .ops = &lent_ops, .trace = run->source->trace, .fed = true };
-	rc = kt_source_with_stacks(&run->lent, &stacks, err);
-	if (rc)
-		return rc;
-	rc = read_all(run, stacks, err);
-	kt_source_close(stacks);
+	rc = run->view->wrap ? run->view->wrap(run->state, &source, err) : 0;
+	if (source == &run->lent)
+		source = run->source;
+	if (!rc)
+		rc = kt_source_select(source, wants, run) ? kt_nomem(err) :
+							    read_all(run, source, err);
+	if (source != run->source)
+		kt_source_close(source);
 	return rc;
 }
 

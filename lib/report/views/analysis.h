@@ -30,7 +30,8 @@ struct kt_view {
 		      struct kt_err *err);
 	void (*fini)(void *state);
 	bool pairs;
-	bool stacks; /* reads rec->stack */
+	/* Optional: may put *@source inside others, such as that of stacks. */
+	int (*wrap)(void *state, struct kt_source **source, struct kt_err *err);
 };
 
 extern const struct kt_view kt_view_summary, kt_view_by;

@@ -10,10 +10,8 @@ static const struct {
 	const char *name;
 	enum kt_hist_what what;
 } task_values[] = {
-	{ "execname", KT_HIST_COMM },
-	{ "tid", KT_HIST_TID },
-	{ "pid", KT_HIST_PID },
-	{ "cpu", KT_HIST_CPU },
+	{ "execname", KT_HIST_COMM }, { "tid", KT_HIST_TID }, { "pid", KT_HIST_PID },
+	{ "tgid", KT_HIST_PID },      { "cpu", KT_HIST_CPU },
 };
 
 bool kt_offload_choose_grouping(struct kt_flat *flat)

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "plan/syscalls.h"
 #include "script/offload/state.h"
 #include "trace/decode/syscall/syscall.h"
 
@@ -28,7 +27,6 @@ static void free_tables(void *state)
 
 	kt_vec_for_each(&offload->tables, table)
 		kt_hist_free(table->hist);
-	kt_hist_free(offload->compat);
 }
 
 static bool pairs_by(const struct kt_effect *effect, const struct kt_var *array)
@@ -105,30 +103,6 @@ static const char *describe(const struct kt_flat *flat)
 				"it only notes a start time, which a hist variable holds";
 }
 
-static bool goes_by_call_number(const struct kt_flat *flat)
-{
-	bool reads_number = flat->grouping == KT_GROUP_SYSCALLS;
-
-	if (flat->refusal || kt_site_info(flat->handler->sites.items[0]).class != KT_CLASS_SYSCALL)
-		return false;
-	kt_vec_for_each(&flat->leaves, leaf)
-		reads_number |= (*leaf)->field.name && kt_streq((*leaf)->field.name, "id");
-	return reads_number;
-}
-
-static int watch_for_compat(struct kt_offload *offload)
-{
-	struct kt_hist_spec spec = { .label = "32-bit system calls" };
-	struct kt_compiler *cc = offload->cc;
-	bool wanted = false;
-	int rc;
-
-	kt_vec_for_each(&offload->flats, flat)
-		wanted |= goes_by_call_number(*flat);
-	rc = wanted ? kt_plan_compat_event(cc->plan, "compat_calls", &spec.on.event, cc->err) : 0;
-	return rc || !spec.on.event ? rc : kt_hist_plan(cc->plan, &spec, &offload->compat, cc->err);
-}
-
 int kt_offload_plan(struct kt_compiler *cc)
 {
 	struct kt_offload *offload = kt_cc_new(cc, struct kt_offload);
@@ -159,7 +133,7 @@ int kt_offload_plan(struct kt_compiler *cc)
 		if (!(*flat)->refusal)
 			kt_offload_rewrite(*flat);
 	}
-	return watch_for_compat(offload);
+	return 0;
 }
 
 int kt_offload_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_capture *capture)
@@ -174,7 +148,7 @@ int kt_offload_open(struct kt_compiler *cc, struct kt_vm *vm, struct kt_capture 
 		if (rc)
 			return rc;
 	}
-	return offload->compat ? kt_hist_open(offload->compat, capture, cc->err) : 0;
+	return 0;
 }
 
 /* The index of the site that a row is about; past the last one for a call that is not probed. */
@@ -225,13 +199,6 @@ static int run_row(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
 	return kt_vm_run(offload->vm, handler, &context);
 }
 
-static int count_compat(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
-{
-	(void)err;
-	((struct kt_offload *)ctx)->nr_compat += row->count;
-	return 0;
-}
-
 int kt_offload_sync(struct kt_compiler *cc)
 {
 	struct kt_offload *offload = cc->offload;
@@ -245,19 +212,20 @@ int kt_offload_sync(struct kt_compiler *cc)
 		if (rc)
 			return rc;
 	}
-	if (!last || !offload->compat)
-		return 0;
-	return kt_hist_read(offload->compat, true, count_compat, offload, cc->err);
+	return 0;
 }
 
 void kt_offload_report(struct kt_compiler *cc)
 {
 	struct kt_offload *offload = cc->offload;
+	u64 compat = 0;
 
-	kt_vec_for_each(&offload->tables, table)
+	kt_vec_for_each(&offload->tables, table) {
 		kt_hist_warn(table->hist, &cc->log);
-	if (offload->nr_compat)
+		compat = kt_max(compat, kt_hist_losses(table->hist).compat);
+	}
+	if (compat)
 		kt_warn(&cc->log,
-			"the kernel took 32-bit system calls for the 64-bit ones with their numbers; there were %s. Run again with --no-offload",
-			kt_count_text(offload->nr_compat).s);
+			"the count took 32-bit system calls by number, not by name; there were %s. Only syscall_any sees them",
+			kt_count_text(compat).s);
 }

@@ -191,6 +191,18 @@ static int pair_with_begins(const struct kt_job *job, struct kt_hist_spec *spec)
 	return -EINVAL;
 }
 
+/* A script's number for a 32-bit call is not the kernel's, which only a key can make up for. */
+static void mark_call_numbers(struct kt_hist_spec *spec)
+{
+	if (!kt_streq(spec->on.event->system, "raw_syscalls"))
+		return;
+	for (size_t i = 0; i < spec->nr_keys; i++)
+		if (kt_streq(spec->keys[i].name ?: "", "id"))
+			spec->keys[i].style = KT_KEY_SYSCALL;
+	if (kt_hist_mentions(spec->on.filter, "id") || kt_streq(spec->values[0].name ?: "", "id"))
+		spec->stream = "the kernel would take a 32-bit call for the one with its number";
+}
+
 /* The site, if that is a key, comes last. */
 static int make_spec(const struct kt_job *job, size_t site, struct kt_hist_spec *spec)
 {
@@ -205,6 +217,7 @@ static int make_spec(const struct kt_job *job, size_t site, struct kt_hist_spec 
 		.extremes = job->extremes,
 		.divisor = job->divisor,
 		.unit_ns = job->unit_ns,
+		.native_only = flat->grouping == KT_GROUP_SYSCALLS,
 	};
 	if (job->value)
 		spec->values[0] = kt_leaf_field(job->value, site);
@@ -217,9 +230,12 @@ static int make_spec(const struct kt_job *job, size_t site, struct kt_hist_spec 
 	if (site_field(flat).name)
 		spec->keys[spec->nr_keys++] = site_field(flat);
 	if (job->end)
-		return make_pair_end(job->end, site, &spec->on) ?: pair_with_begins(job, spec);
-	rc = make_source(flat, site, &job->filter, &spec->on);
-	return rc || !job->paired ? rc : pair_with_entry(flat, site, spec);
+		rc = make_pair_end(job->end, site, &spec->on) ?: pair_with_begins(job, spec);
+	else if (!(rc = make_source(flat, site, &job->filter, &spec->on)) && job->paired)
+		rc = pair_with_entry(flat, site, spec);
+	if (!rc && info_of(flat, site).class == KT_CLASS_SYSCALL)
+		mark_call_numbers(spec);
+	return rc;
 }
 
 bool kt_offload_check(struct kt_flat *flat)

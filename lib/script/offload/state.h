@@ -99,8 +99,6 @@ struct kt_offload {
 	bool exits;		/* a handler that traces can end the run */
 	KT_LIST(struct kt_flat *) flats;
 	KT_LIST(struct kt_offload_table) tables;
-	struct kt_hist *compat; /* counts 32-bit calls, if a table would take them for others */
-	u64 nr_compat;
 
 	struct kt_vm *vm;
 	struct kt_trace *trace;

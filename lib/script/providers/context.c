@@ -157,6 +157,7 @@ static int in_interrupt(struct kt_call *call)
 const struct kt_builtin kt_task_builtins[] = {
 	{ "tid:long()", tid, "The thread's id; 0 in begin, end and timer probes.", KT_NEEDS_EVENT },
 	{ "pid:long()", pid, "The id of its process.", TASKS },
+	{ "tgid:long()", pid, "The same as pid().", TASKS },
 	{ "execname:string()", kt_return_execname, "The thread's name.", TASKS },
 	{ "cpu:long()", cpu, "The CPU of the event.", KT_NEEDS_EVENT },
 	{ "ppid:long()", task_number, "The id of the parent process; -1 if the trace does not say.",
@@ -223,7 +224,7 @@ static int syscall_name(struct kt_call *call)
 		kt_syscall_by_nr(kt_abi_of_trace(call->ctx->trace), call->args[0].n);
 
 	if (call->args[0].n / KT_COMPAT_NR == 1)
-		return kt_return_printf(call, "syscall32_%d", (int)call->args[0].n);
+		return kt_return_printf(call, KT_COMPAT_NAME, (s64)(u32)call->args[0].n);
 	return found ? return_text(call, found->name) :
 		       kt_return_printf(call, "syscall_%" PRId64, call->args[0].n);
 }

@@ -24,8 +24,6 @@
 #define KT_NEEDS_ARGS (KT_NEEDS_PRIVATE << 2)	 /* the arguments of a system call */
 #define KT_NEEDS_STRINGS (KT_NEEDS_PRIVATE << 3) /* and the strings that they point to */
 
-#define KT_COMPAT_NR (INT64_C(1) << 32) /* is added to the number of a 32-bit system call */
-
 enum kt_path_step {
 	/* Roots. */
 	KT_STEP_VARIABLE, /* text: "file", "return", "arg1", "$parms", "%rdi" */

@@ -93,7 +93,7 @@ static void drop_thread(struct decoder *dec, struct thread *thread)
 	kt_map_del(&dec->threads, thread);
 }
 
-static bool runs_32_bit_program(int tid)
+bool kt_syscall_runs_32_bit(int tid)
 {
 	KT_AUTO_CLOSE int fd = -1;
 	u8 ident[EI_NIDENT];
@@ -115,7 +115,7 @@ static KT_ASIDE bool was_32_bit(struct kt_trace *trace, int tid)
 	snprintf(word, sizeof(word), " %d ", tid);
 	if (!trace->live)
 		return known && strstr(known, word);
-	if (sizeof(long) == 4 || !runs_32_bit_program(tid))
+	if (sizeof(long) == 4 || !kt_syscall_runs_32_bit(tid))
 		return false;
 	kt_buf_printf(&note, "%s%d ", known ?: " ", tid);
 	if (!note.failed)
@@ -195,8 +195,8 @@ static inline void identify(struct decoder *dec, struct thread *thread,
 	step->call = compat ? NULL : call ?: kt_syscall_by_nr(dec->abi, nr);
 	step->name = step->call ? step->call->name : thread->name;
 	if (unlikely(!step->call))
-		snprintf(thread->name, sizeof(thread->name), "syscall%s_%" PRId64,
-			 compat ? "32" : "", nr);
+		snprintf(thread->name, sizeof(thread->name),
+			 compat ? KT_COMPAT_NAME : "syscall_%" PRId64, nr);
 	dec->nr_compat += compat;
 }
 

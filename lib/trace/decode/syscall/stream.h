@@ -22,6 +22,10 @@
 #define KT_SYSCALL_NEW_ARGV_EVENT "syscall_new_argv" /* argc, wN: from the new program's stack */
 #define KT_SYSCALL_COMPAT_EVENT "syscall_compat"
 
+/* Is added to the number of a 32-bit call, where one number has to stand for any call. */
+#define KT_COMPAT_NR (INT64_C(1) << 32)
+#define KT_COMPAT_NAME "syscall32_%" PRId64
+
 #define KT_SYSCALL_MAX_WORDS 40
 /* The most that a kernel whose events carry strings can be asked to keep of each. */
 #define KT_SYSCALL_INLINE_MAX 165
@@ -66,6 +70,9 @@ const struct kt_syscall_step *kt_syscall_step_of(const struct kt_record *rec);
 /* The entries of calls that have not returned: the first for NULL, NULL at the end. */
 const struct kt_syscall_step *kt_syscall_next_pending(const struct kt_source *source,
 						      const struct kt_syscall_step *step);
+
+/* Whether a task of this machine runs a 32-bit program. */
+bool kt_syscall_runs_32_bit(int tid);
 
 /* Whether the decoder reads records of @event. */
 bool kt_syscall_source_reads(const struct kt_event *event, void *unused);
