@@ -1,7 +1,7 @@
 /* Events in the Trace Event format, the JSON that Perfetto and chrome://tracing open. */
 #include "base/escape.h"
 #include "report/export/formats.h"
-#include "report/views/roles.h"
+#include "trace/decode/roles.h"
 
 /* Above any real id. */
 #define ID_LIMIT (1 << 23)

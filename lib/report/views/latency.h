@@ -3,7 +3,7 @@
 #define KT_VIEWS_LATENCY_H
 
 #include "report/views/analysis.h"
-#include "report/views/roles.h"
+#include "trace/decode/roles.h"
 
 #define KT_LATENCY_COLUMNS                                                          \
 	{ "total_ns", "TOTAL", KT_COL_TIME }, { "mean_ns", "MEAN", KT_COL_TIME },   \

@@ -1,6 +1,6 @@
 /* function_graph's calls as a tree that folds, under a root for each task. */
 #include "base/units.h"
-#include "report/views/roles.h"
+#include "trace/decode/roles.h"
 #include "tui/browse/pane.h"
 
 #define MAX_CALLS 2000000

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "base/units.h"
-#include "report/views/roles.h"
+#include "trace/decode/roles.h"
 #include "trace/open.h"
 #include "tui/browse/pane.h"
 

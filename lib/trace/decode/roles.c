@@ -1,4 +1,4 @@
-#include "report/views/roles.h"
+#include "trace/decode/roles.h"
 
 #include <fnmatch.h>
 #include <stdio.h>

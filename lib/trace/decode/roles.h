@@ -1,6 +1,6 @@
 /* What the views and exports make of each kind of event, in binary or in text. */
-#ifndef KT_VIEWS_ROLES_H
-#define KT_VIEWS_ROLES_H
+#ifndef KT_DECODE_ROLES_H
+#define KT_DECODE_ROLES_H
 
 #include "trace/fields.h"
 #include "trace/trace.h"
