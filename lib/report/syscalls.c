@@ -174,23 +174,44 @@ static void put_loss(const struct kt_syscall_report *report, const struct kt_rec
 			      rec->lost ? kt_count_text(rec->lost).s : "some");
 }
 
-static int count(struct kt_syscall_report *report, const struct line *line)
+struct kt_syscall_total *kt_syscall_total_of(struct kt_syscall_totals *totals,
+					     const struct kt_syscall_step *step)
 {
-	const struct kt_syscall_step *step = line->step;
+	struct kt_syscall_total *total, *other = NULL;
+	struct kt_syscall_total **slot =
+		step->call ? &totals->known[kt_syscall_index(step->call)] : &other;
+
+	if (*slot)
+		return *slot;
+	totals->by_name.value_size = sizeof(*total);
+	total = kt_map_put_str(&totals->by_name, step->name);
+	if (total)
+		total->name = kt_map_key(&totals->by_name, total, NULL);
+	return *slot = total;
+}
+
+int kt_syscall_count(struct kt_syscall_totals *totals, const struct kt_syscall_step *step, u64 ts)
+{
+	u64 ns = ts - kt_min(ts, step->entry_ts);
 	struct kt_syscall_total *total;
 
-	if (kt_vec_extend(&report->known, kt_nr_syscalls))
-		return -ENOMEM;
-	report->others.value_size = sizeof(*total);
-	total = step->call ? &report->known.items[kt_syscall_index(step->call)] :
-			     kt_map_put_str(&report->others, step->name);
+	if (!step->is_return || !step->has_entry)
+		return 0;
+	total = kt_syscall_total_of(totals, step);
 	if (!total)
 		return -ENOMEM;
 	total->calls++;
 	total->errors += kt_syscall_failed(step->result);
-	total->ns += line->duration;
-	total->max_ns = kt_max(total->max_ns, line->duration);
-	return 0;
+	total->ns += ns;
+	total->max_ns = kt_max(total->max_ns, ns);
+	return totals->keeps_times ? kt_sketch_add(&total->times, ns) : 0;
+}
+
+void kt_syscall_totals_fini(struct kt_syscall_totals *totals)
+{
+	kt_map_for_each(&totals->by_name, struct kt_syscall_total, total)
+		kt_sketch_fini(&total->times);
+	kt_map_fini(&totals->by_name);
 }
 
 /* A new task starts by returning from the call that its parent made. */
@@ -231,8 +252,7 @@ int kt_syscall_report_add(struct kt_syscall_report *report, const struct kt_sour
 	if (!is_shown(report, &line))
 		return 0;
 	if (report->summary)
-		return step->is_return && step->has_entry && count(report, &line) ? kt_nomem(err) :
-										    0;
+		return kt_syscall_count(&report->totals, step, rec->ts) ? kt_nomem(err) : 0;
 	line.comm = kt_record_comm(rec);
 	put_line(report, &line, out);
 	return 0;
@@ -254,23 +274,6 @@ static void put_unfinished(struct kt_syscall_report *report, const struct kt_sou
 	}
 }
 
-static void add_row(struct kt_table *table, const char *name, const struct kt_syscall_total *total,
-		    u64 all_ns)
-{
-	if (total->calls)
-		kt_table_row(table, kt_cell_text(name), kt_cell_u64(total->calls),
-			     kt_cell_u64(total->errors), kt_cell_u64(total->ns),
-			     kt_cell_percent(total->ns, all_ns),
-			     kt_cell_u64(total->ns / total->calls), kt_cell_u64(total->max_ns));
-}
-
-static void add_to(struct kt_syscall_total *sum, const struct kt_syscall_total *total)
-{
-	sum->calls += total->calls;
-	sum->errors += total->errors;
-	sum->ns += total->ns;
-}
-
 static void summarize(const struct kt_syscall_report *report, const struct kt_source *source,
 		      struct kt_doc *doc)
 {
@@ -283,14 +286,16 @@ static void summarize(const struct kt_syscall_report *report, const struct kt_so
 	struct kt_table *table = kt_doc_table(doc, "syscalls", NULL, columns);
 	struct kt_syscall_total sum = { 0 };
 
-	kt_vec_for_each(&report->known, total)
-		add_to(&sum, total);
-	kt_map_for_each(&report->others, struct kt_syscall_total, total)
-		add_to(&sum, total);
-	for (size_t i = 0; i < report->known.len; i++)
-		add_row(table, kt_syscalls[i].name, &report->known.items[i], sum.ns);
-	kt_map_for_each(&report->others, struct kt_syscall_total, total)
-		add_row(table, kt_map_key(&report->others, total, NULL), total, sum.ns);
+	kt_map_for_each(&report->totals.by_name, struct kt_syscall_total, it) {
+		sum.calls += it->calls;
+		sum.errors += it->errors;
+		sum.ns += it->ns;
+	}
+	kt_map_for_each(&report->totals.by_name, struct kt_syscall_total, it)
+		kt_table_row(table, kt_cell_text(it->name), kt_cell_u64(it->calls),
+			     kt_cell_u64(it->errors), kt_cell_u64(it->ns),
+			     kt_cell_percent(it->ns, sum.ns), kt_cell_u64(it->ns / it->calls),
+			     kt_cell_u64(it->max_ns));
 	kt_table_sort(table, "total_ns", true);
 	kt_doc_value(doc, "calls", "Calls", KT_COL_COUNT, kt_cell_u64(sum.calls));
 	kt_doc_value(doc, "errors", "Errors", KT_COL_COUNT, kt_cell_u64(sum.errors));
@@ -313,7 +318,6 @@ int kt_syscall_report_finish(struct kt_syscall_report *report, const struct kt_s
 
 void kt_syscall_report_fini(struct kt_syscall_report *report)
 {
-	kt_vec_fini(&report->known);
-	kt_map_fini(&report->others);
+	kt_syscall_totals_fini(&report->totals);
 	kt_buf_fini(&report->scratch);
 }

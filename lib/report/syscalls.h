@@ -2,12 +2,30 @@
 #ifndef KT_REPORT_SYSCALLS_H
 #define KT_REPORT_SYSCALLS_H
 
+#include "report/doc/histogram.h"
 #include "report/doc/table.h"
 #include "trace/decode/syscall/stream.h"
 
 struct kt_syscall_total {
-	u64 calls, errors, ns, max_ns;
+	const char *name;
+	u64 calls, errors, ns, max_ns; /* of those seen from entry to return */
+	u64 unfinished;		       /* for whoever counts the others */
+	struct kt_sketch times;
 };
+
+/* What --summary and --view syscalls count with. A zeroed one is ready. */
+struct kt_syscall_totals {
+	struct kt_map by_name; /* of struct kt_syscall_total */
+	struct kt_syscall_total *known[KT_SYSCALL_LIMIT];
+	bool keeps_times;
+};
+
+/* Finds or adds; NULL if memory runs out. */
+struct kt_syscall_total *kt_syscall_total_of(struct kt_syscall_totals *totals,
+					     const struct kt_syscall_step *step);
+/* Counts @step if it is the return, at @ts, of a call whose entry was seen. 0 or -ENOMEM. */
+int kt_syscall_count(struct kt_syscall_totals *totals, const struct kt_syscall_step *step, u64 ts);
+void kt_syscall_totals_fini(struct kt_syscall_totals *totals);
 
 struct kt_syscall_report {
 	/* Set these in a zeroed struct. */
@@ -19,8 +37,7 @@ struct kt_syscall_report {
 
 	u64 nr_steps; /* of any call, so far */
 	u64 start_ts;
-	KT_VEC(struct kt_syscall_total) known; /* by the call's index */
-	struct kt_map others;		       /* by name */
+	struct kt_syscall_totals totals;
 	struct kt_buf scratch;
 };
 

@@ -14,10 +14,11 @@
 #define KT_NOTE_UNAME "uname"	  /* "Linux host release machine" */
 #define KT_NOTE_CPUSTAT "cpustat" /* "CPU: 0\n" and that CPU's stats file, for each CPU */
 /* A capture also sets these, as decimal text. */
-#define KT_NOTE_TARGET "target" /* the pid of the command, or the first attached process */
-#define KT_NOTE_START "start"	/* trace time at which tracing began */
-#define KT_NOTE_END "end"	/* and ended; set once it has */
-#define KT_NOTE_EPOCH "epoch"	/* add to a trace time to get nanoseconds since 1970 */
+#define KT_NOTE_TARGET "target"	  /* the pid of the command, or the first attached process */
+#define KT_NOTE_START "start"	  /* trace time at which tracing began */
+#define KT_NOTE_END "end"	  /* and ended; set once it has */
+#define KT_NOTE_EPOCH "epoch"	  /* add to a trace time to get nanoseconds since 1970 */
+#define KT_NOTE_CPUMASK "cpumask" /* set if only some CPUs were traced */
 #define KT_NOTE_LOOSE_UPROBES "loose-uprobes" /* set if the kernel may have dropped some unseen */
 
 struct kt_note {

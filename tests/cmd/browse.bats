@@ -69,7 +69,25 @@ make_text() {
 	screen_shows '122 us   - vfs_write' '4.08 us       write_null'
 	[[ $(grep -c write_null screen) == 1 ]]
 	keys 5
+	screen_shows 'Time in functions' '^\|vfs_write'
+}
+
+@test "a recording without stacks or a graph has no flame graph" {
+	make_text
+	term_start 'ktrace browse ticks.txt'
+	screen_shows 'Event 1 of'
+	keys 5
 	screen_shows 'no stacks here'
+}
+
+@test "the timeline shows what the trace cannot tell" {
+	local line='x-%d [000] d..2. %s: sched_switch: prev_comm=t prev_pid=%d prev_prio=120 prev_state=S ==> next_comm=t next_pid=%d next_prio=120\n'
+	# shellcheck disable=SC2059
+	printf "$line" 0 1.000000 0 7 7 2.000000 7 8 0 3.000000 0 7 >partial.txt
+	term_start 'ktrace browse partial.txt'
+	screen_shows 'Event 1 of'
+	keys 2
+	screen_shows '^CPU 0 +@{28,29}[^?]?\?{28,29}$' '^t-7 +@{28,29}[^?]?$' '^t-8 +\?+$'
 }
 
 @test "the flame graph has the right widths, and zooms" {

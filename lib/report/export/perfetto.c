@@ -1,7 +1,9 @@
 /* Events in the Trace Event format, the JSON that Perfetto and chrome://tracing open. */
-#include "base/escape.h"
+#include "base/json.h"
 #include "report/export/formats.h"
-#include "trace/decode/roles.h"
+#include "trace/decode/calls.h"
+#include "trace/decode/states.h"
+#include "trace/decode/syscall/stream.h"
 
 /* Above any real id. */
 #define ID_LIMIT (1 << 23)
@@ -20,34 +22,30 @@ struct track {
 	int pid, tid;
 	enum track_kind kind;
 	const char *name; /* of its task */
-	const char *open; /* the system call or task under way */
-	u64 since;
+	const struct kt_trace *trace;
+	const char *open; /* the system call under way */
+	u64 since;	  /* its entry; the last begin or end; the end of the last known run */
 	u32 depth;
 };
 
 struct kt_perfetto {
 	struct kt_roles roles;
+	struct kt_states states;
+	struct kt_calls calls; /* whose data is their track */
 	struct kt_map tracks, processes;
-	bool started;
+	struct kt_buf *out;
+	const struct kt_record *rec; /* NULL at the end */
+	bool started, has_returns;
 	u64 last_ts;
 };
-
-struct kt_perfetto *kt_perfetto_new(void)
-{
-	struct kt_perfetto *p = calloc(1, sizeof(*p));
-
-	if (p) {
-		p->tracks = KT_MAP(struct track);
-		p->processes = KT_MAP(const char *);
-	}
-	return p;
-}
 
 void kt_perfetto_free(struct kt_perfetto *p)
 {
 	if (!p)
 		return;
 	kt_roles_fini(&p->roles);
+	kt_states_fini(&p->states);
+	kt_calls_fini(&p->calls);
 	kt_map_fini(&p->tracks);
 	kt_map_fini(&p->processes);
 	free(p);
@@ -86,69 +84,71 @@ static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec
 	track->pid = pid;
 	track->tid = tid;
 	track->kind = kind;
+	track->trace = rec->trace;
 	track->name = keep(p, comm);
 	return track->name && !name_process(p, rec, pid) ? track : NULL;
 }
 
-static void put_time(const char *key, u64 ns, struct kt_buf *out)
+static void put_time(struct kt_perfetto *p, const char *key, u64 ns)
 {
-	kt_buf_printf(out, ",\"%s\":%" PRIu64 ".%03u", key, ns / 1000, (unsigned int)(ns % 1000));
+	kt_json_u64(p->out, key, ns / 1000);
+	kt_buf_printf(p->out, ".%03u", (unsigned int)(ns % 1000));
 }
 
 /* Leaves the object open. */
 static void begin(struct kt_perfetto *p, const struct track *track, char phase, const char *name,
-		  size_t len, u64 ts, struct kt_buf *out)
+		  u64 ts)
 {
-	kt_buf_puts(out, p->started ? ",\n" : "{\"traceEvents\":[\n");
+	kt_buf_puts(p->out, p->started ? ",\n" : "{\"traceEvents\":[\n");
 	p->started = true;
-	kt_buf_printf(out, "{\"ph\":\"%c\",\"pid\":%d,\"tid\":%d,\"name\":", phase, track->pid,
-		      track->tid);
-	kt_escape_json(out, name, len);
+	kt_json_begin(p->out);
+	kt_json_text(p->out, "ph", &phase, 1);
+	kt_json_s64(p->out, "pid", track->pid);
+	kt_json_s64(p->out, "tid", track->tid);
+	kt_json_string(p->out, "name", name);
 	if (phase != 'M')
-		put_time("ts", ts, out);
+		put_time(p, "ts", ts);
 }
 
-static void end_with_fields(const struct kt_record *rec, struct kt_buf *out)
+static void end(struct kt_perfetto *p, const struct kt_record *args)
 {
-	if (rec) {
-		kt_buf_puts(out, ",\"args\":");
-		kt_fields_json(rec, out);
+	if (args) {
+		kt_json_key(p->out, "args");
+		kt_fields_json(args, p->out);
 	}
-	kt_buf_putc(out, '}');
+	kt_json_close(p->out, '}');
 }
 
-static void close_slice(struct kt_perfetto *p, struct track *track, u64 ts,
-			const struct kt_record *rec, struct kt_buf *out)
+static void slice(struct kt_perfetto *p, const struct track *track, const char *name, u64 from,
+		  u64 to, const struct kt_record *args)
 {
-	if (!track->open)
-		return;
-	begin(p, track, 'X', track->open, strlen(track->open), track->since, out);
-	put_time("dur", kt_elapsed(track->since, ts), out);
-	end_with_fields(rec, out);
-	track->open = NULL;
+	begin(p, track, 'X', name, from);
+	put_time(p, "dur", kt_elapsed(from, to));
+	end(p, args);
 }
 
-static void nest(struct kt_perfetto *p, struct track *track, const char *name, size_t len, u64 ts,
-		 struct kt_buf *out)
+static void instant(struct kt_perfetto *p, const struct track *track, const char *name, u64 ts,
+		    const struct kt_record *args)
+{
+	begin(p, track, 'i', name, ts);
+	kt_json_string(p->out, "s", "t");
+	end(p, args);
+}
+
+/* Begins a slice, or for a NULL @name ends the innermost. */
+static void nest(struct kt_perfetto *p, struct track *track, const char *name, u64 ts)
 {
 	if (!name && !track->depth)
 		return;
 	track->depth += name ? 1 : -1;
-	begin(p, track, name ? 'B' : 'E', name ? name : "", len, ts, out);
-	kt_buf_putc(out, '}');
-}
-
-static void instant(struct kt_perfetto *p, const struct track *track, const char *name, size_t len,
-		    const struct kt_record *rec, struct kt_buf *out)
-{
-	begin(p, track, 'i', name, len, rec->ts, out);
-	kt_buf_puts(out, ",\"s\":\"t\"");
-	end_with_fields(rec, out);
+	track->since = ts;
+	begin(p, track, name ? 'B' : 'E', name ?: "", ts);
+	end(p, NULL);
 }
 
 /* Android's B|pid|name, E, C|pid|name|value, and S or F|pid|name|cookie; else plain text. */
 static void add_marker(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
-		       const struct kt_record *rec, struct kt_buf *out)
+		       const struct kt_record *rec)
 {
 	char text[1024], *name = NULL, *last;
 	size_t len = strcspn(kt_field_copy(cast->refs[0].field, rec, text, sizeof(text)), "\n");
@@ -158,114 +158,192 @@ static void add_marker(struct kt_perfetto *p, struct track *track, const struct 
 		name = strchr(text + 2, '|');
 	last = name ? strrchr(++name, '|') : NULL;
 	if (*text == 'E' && (!text[1] || text[1] == '|')) {
-		nest(p, track, NULL, 0, rec->ts, out);
+		nest(p, track, NULL, rec->ts);
 	} else if (*text == 'B' && name) {
-		nest(p, track, name, strlen(name), rec->ts, out);
+		nest(p, track, name, rec->ts);
 	} else if (last && strchr("CSF", *text)) {
-		begin(p, track,
-		      *text == 'C' ? 'C' :
-		      *text == 'S' ? 'b' :
-				     'e',
-		      name, (size_t)(last - name), rec->ts, out);
-		kt_buf_printf(out,
+		*last = '\0';
+		begin(p, track, *text == 'C' ? 'C' : *text == 'S' ? 'b' : 'e', name, rec->ts);
+		kt_buf_printf(p->out,
 			      *text == 'C' ? ",\"args\":{\"value\":%lld}}" :
 					     ",\"cat\":\"marker\",\"id2\":{\"local\":\"%lld\"}}",
 			      strtoll(last + 1, NULL, 10));
 	} else {
-		instant(p, track, text, len, rec, out);
+		instant(p, track, text, rec->ts, rec);
 	}
 }
 
-static int add_switch(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
-		      const struct kt_record *rec, struct kt_buf *out)
+/* A blank on a CPU's track says that it was idle, so what the trace cannot tell gets a slice. */
+static void unknown_until(struct kt_perfetto *p, struct track *track, u64 ts)
 {
-	struct kt_record next = { .trace = rec->trace, .tid = (int)kt_cast_int(cast, 2, rec) };
-
-	close_slice(p, track, rec->ts, rec, out);
-	track->since = rec->ts;
-	track->open = next.tid ? keep(p, kt_record_comm(&next)) : NULL;
-	return next.tid && !track->open ? -ENOMEM : 0;
+	if (track->since && track->since < ts)
+		slice(p, track, "[unknown]", track->since, ts, NULL);
 }
 
-static int add_syscall(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
-		       const struct kt_record *rec, struct kt_buf *out)
+static int on_span(void *ctx, const struct kt_state_span *span)
 {
-	if (cast->role == KT_ROLE_SYS_EXIT) {
-		close_slice(p, track, rec->ts, rec, out);
+	const struct kt_thread *thread = span->thread;
+	struct kt_record rec = { .cpu = thread->cpu, .trace = thread->trace, .tid = thread->tid };
+	struct kt_perfetto *p = ctx;
+	struct track *track;
+
+	if (thread->state != KT_STATE_RUNNING)
 		return 0;
-	}
-	track->open = kt_cast_syscall(&p->roles, cast, rec);
-	track->since = rec->ts;
-	return track->open ? 0 : -ENOMEM;
-}
-
-static int add_entry(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
-		     const struct kt_record *rec, struct kt_buf *out)
-{
-	const char *name = kt_cast_name(&p->roles, cast, 0, rec);
-
-	if (!name)
+	track = track_of(p, &rec, RUNNING);
+	if (!track)
 		return -ENOMEM;
-	name = *name ? name : rec->event->name;
-	nest(p, track, name, strlen(name), rec->ts, out);
+	track->since = track->since ?: span->start;
+	if (span->gap || span->start == span->end)
+		return 0;
+	unknown_until(p, track, span->start);
+	track->since = span->end;
+	if (thread->tid)
+		slice(p, track, kt_record_comm(&rec), span->start, span->end, span->rec);
 	return 0;
 }
 
-static enum track_kind kind_of(enum kt_role role)
+static int on_call(void *ctx, struct kt_call_frame *call)
 {
-	if (role == KT_ROLE_SWITCH)
-		return RUNNING;
-	if (role == KT_ROLE_SYS_ENTER || role == KT_ROLE_SYS_EXIT)
-		return SYSCALLS;
-	if (role >= KT_ROLE_IRQ_ENTER && role <= KT_ROLE_VECTOR_EXIT)
-		return INTERRUPTS;
-	return role == KT_ROLE_FUNC_ENTER || role == KT_ROLE_FUNC_EXIT ? FUNCTIONS : EVENTS;
+	struct kt_perfetto *p = ctx;
+	struct track *track = *(struct track **)call->data;
+
+	if (track) {
+		nest(p, track, NULL, p->rec ? call->end : p->last_ts);
+	} else if (call->returned) {
+		track = track_of(p, p->rec, FUNCTIONS);
+		if (!track)
+			return -ENOMEM;
+		slice(p, track, call->function, call->start, call->end, NULL);
+	}
+	return 0;
+}
+
+/* A call that is not known to have lasted is only a moment. */
+static void give_up_syscall(struct kt_perfetto *p, struct track *track, u64 lasted_until)
+{
+	if (track->open && lasted_until && p->has_returns)
+		slice(p, track, track->open, track->since, lasted_until, NULL);
+	else if (track->open)
+		instant(p, track, track->open, track->since, NULL);
+	track->open = NULL;
+}
+
+static int add_syscall(struct kt_perfetto *p, const struct kt_syscall_step *step,
+		       const struct kt_record *rec)
+{
+	struct track *track = track_of(p, rec, SYSCALLS), *entered = track;
+
+	if (track && step->has_entry && step->entry_tid != rec->tid)
+		entered = track_of(
+			p, &(struct kt_record){ .trace = rec->trace, .tid = step->entry_tid },
+			SYSCALLS);
+	if (!entered)
+		return -ENOMEM;
+	p->has_returns |= step->is_return;
+	if (step->is_return && step->has_entry) {
+		entered->open = NULL;
+		slice(p, entered, step->name, step->entry_ts, rec->ts, rec);
+	}
+	give_up_syscall(p, track, 0);
+	if (step->is_return)
+		return 0;
+	track->open = step->call ? step->name : keep(p, step->name);
+	track->since = rec->ts;
+	if (step->call && !kt_syscall_returns(step->call))
+		give_up_syscall(p, track, 0);
+	return 0;
+}
+
+/* Any task may have been on the CPU that lost events, and its slices may have ended there. */
+static void close_at_loss(struct kt_perfetto *p, int cpu)
+{
+	kt_map_for_each(&p->tracks, struct track, track) {
+		u64 ts = kt_max(track->since, p->states.lost_since);
+
+		give_up_syscall(p, track, ts);
+		while (track->depth && (track->kind != INTERRUPTS || track->tid % ID_LIMIT == cpu))
+			nest(p, track, NULL, ts);
+	}
+}
+
+/* A record that none of the decoders has a use for. */
+static int add_event(struct kt_perfetto *p, const struct kt_cast *cast, const struct kt_record *rec)
+{
+	bool interrupt = cast->role >= KT_ROLE_IRQ_ENTER && cast->role <= KT_ROLE_VECTOR_EXIT;
+	struct track *track = track_of(p, rec, interrupt ? INTERRUPTS : EVENTS);
+	const char *name = interrupt ? kt_cast_name(&p->roles, cast, 0, rec) : "";
+
+	if (!track || !name)
+		return -ENOMEM;
+	if (!*name)
+		name = rec->event ? rec->event->name : "events lost";
+	if (interrupt)
+		nest(p, track, (cast->role - KT_ROLE_IRQ_ENTER) % 2 ? NULL : name, rec->ts);
+	else if (cast->role == KT_ROLE_MARKER)
+		add_marker(p, track, cast, rec);
+	else
+		instant(p, track, name, rec->ts, rec);
+	return 0;
 }
 
 int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, struct kt_buf *out)
 {
-	static const struct kt_cast loss;
-	bool is_loss = rec->kind == KT_RECORD_LOST;
-	const struct kt_cast *cast = is_loss ? &loss : kt_cast_of(&p->roles, rec->event);
-	struct track *track = cast ? track_of(p, rec, kind_of(cast->role)) : NULL;
-	const char *name = is_loss ? "events lost" : rec->event->name;
+	const struct kt_cast *cast = kt_cast_of(&p->roles, rec->event);
+	const struct kt_syscall_step *step;
+	struct kt_call_frame *call;
+	struct track *track;
 
-	if (!track)
+	p->out = out;
+	p->rec = rec;
+	if (!cast || kt_states_feed(&p->states, rec, cast) || kt_syscall_decode(rec, &step) ||
+	    kt_calls_feed(&p->calls, &p->roles, rec, true, &call))
 		return -ENOMEM;
 	p->last_ts = kt_max(p->last_ts, rec->ts);
-	switch (cast->role) {
-	case KT_ROLE_SWITCH:
-		return add_switch(p, track, cast, rec, out);
-	case KT_ROLE_SYS_ENTER:
-	case KT_ROLE_SYS_EXIT:
-		return add_syscall(p, track, cast, rec, out);
-	case KT_ROLE_IRQ_ENTER:
-	case KT_ROLE_SOFTIRQ_ENTER:
-	case KT_ROLE_VECTOR_ENTER:
-	case KT_ROLE_FUNC_ENTER:
-		return add_entry(p, track, cast, rec, out);
-	case KT_ROLE_IRQ_EXIT:
-	case KT_ROLE_SOFTIRQ_EXIT:
-	case KT_ROLE_VECTOR_EXIT:
-	case KT_ROLE_FUNC_EXIT:
-		nest(p, track, NULL, 0, rec->ts, out);
+	if (rec->kind == KT_RECORD_LOST)
+		close_at_loss(p, rec->cpu);
+	if (step)
+		return add_syscall(p, step, rec);
+	if (cast->role == KT_ROLE_SWITCH || cast->role == KT_ROLE_SYSCALL ||
+	    cast->role == KT_ROLE_FUNC_EXIT)
 		return 0;
-	case KT_ROLE_MARKER:
-		add_marker(p, track, cast, rec, out);
-		return 0;
-	default:
-		instant(p, track, name, strlen(name), rec, out);
-		return 0;
+	if (!call)
+		return add_event(p, cast, rec);
+	*(struct track **)call->data = track = track_of(p, rec, FUNCTIONS);
+	if (track)
+		nest(p, track, call->function, rec->ts);
+	return track ? 0 : -ENOMEM;
+}
+
+struct kt_perfetto *kt_perfetto_new(void)
+{
+	struct kt_perfetto *p = calloc(1, sizeof(*p));
+
+	if (p) {
+		p->states = (struct kt_states){ on_span, p };
+		p->calls = (struct kt_calls){ on_call, p, sizeof(struct track *) };
+		p->tracks = KT_MAP(struct track);
+		p->processes = KT_MAP(const char *);
 	}
+	return p;
 }
 
 static void put_name(struct kt_perfetto *p, const struct track *track, const char *what,
-		     const char *name, struct kt_buf *out)
+		     const char *name)
 {
-	begin(p, track, 'M', what, strlen(what), 0, out);
-	kt_buf_puts(out, ",\"args\":{\"name\":");
-	kt_escape_json(out, name, strlen(name));
-	kt_buf_puts(out, "}}");
+	begin(p, track, 'M', what, 0);
+	kt_json_open(p->out, "args", '{');
+	kt_json_string(p->out, "name", name);
+	kt_buf_puts(p->out, "}}");
+}
+
+static bool is_in_syscall(const struct track *track)
+{
+	int tid = track->tid % ID_LIMIT;
+	const struct kt_task *task = kt_procs_find(track->trace->procs, tid);
+
+	/* An exec that shows no return has made it under another tid, or as a 32-bit program. */
+	return !kt_starts_with(track->open, "execve") && !(task && task->exited) &&
+	       kt_syscall_is_inside(track->trace, tid);
 }
 
 void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
@@ -274,22 +352,28 @@ void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 					     " interrupts" };
 	struct kt_buf name KT_AUTO_BUF = { 0 };
 
+	p->out = out;
+	p->rec = NULL;
+	if (kt_states_finish(&p->states, p->last_ts) || kt_calls_give_up(&p->calls, NULL))
+		out->failed = true;
 	kt_map_for_each(&p->tracks, struct track, track) {
-		close_slice(p, track, p->last_ts, NULL, out);
+		give_up_syscall(p, track, track->open && is_in_syscall(track) ? p->last_ts : 0);
+		if (track->kind == RUNNING)
+			unknown_until(p, track, p->last_ts);
 		while (track->depth)
-			nest(p, track, NULL, 0, p->last_ts, out);
+			nest(p, track, NULL, p->last_ts);
 		name.len = 0;
 		if (track->pid == CPUS_PID)
 			kt_buf_printf(&name, "CPU %d%s", track->tid % ID_LIMIT, kinds[track->kind]);
 		else if (track->kind != EVENTS)
 			kt_buf_printf(&name, "%s-%d%s", track->name, track->tid % ID_LIMIT,
 				      kinds[track->kind]);
-		put_name(p, track, "thread_name", name.len ? kt_buf_str(&name) : track->name, out);
+		put_name(p, track, "thread_name", name.len ? kt_buf_str(&name) : track->name);
 	}
 	kt_map_for_each(&p->processes, const char *, process) {
 		int pid = (int)kt_map_key_int(&p->processes, process);
 
-		put_name(p, &(struct track){ pid, pid }, "process_name", *process, out);
+		put_name(p, &(struct track){ pid, pid }, "process_name", *process);
 	}
 	kt_buf_puts(out, p->started ? "\n" : "{\"traceEvents\":[");
 	kt_buf_puts(out, "],\"displayTimeUnit\":\"ns\"}\n");

@@ -2,7 +2,6 @@
 
 #include "report/profile/state.h"
 #include "symbols/unwind.h"
-#include "trace/own.h"
 
 #define NOTE_MODE "profile.mode"
 #define NOTE_COUNTS "profile.counts"
@@ -19,16 +18,6 @@ static const struct {
 	[KT_PROFILE_OFF_CPU] = { "off-cpu", "Blocked time" },
 	[KT_PROFILE_WALL] = { "wall", "Wall time" },
 	[KT_PROFILE_EVENTS] = { "events", "Events" },
-};
-
-static const struct {
-	const char *system, *name;
-	const char *fields[KT_PROFILE_FIELDS];
-} roles[] = {
-	[KT_ROLE_SAMPLE] = { KT_OWN_SYSTEM, "sample", { "sampler", "period", "ip" } },
-	[KT_ROLE_TASK] = { KT_OWN_SYSTEM, "task", { "what", "pid" } },
-	[KT_ROLE_SWITCH] = { "sched", "sched_switch", { "prev_pid", "prev_state", "next_pid" } },
-	[KT_ROLE_WAKING] = { "sched", "sched_waking", { "pid" } },
 };
 
 static int set_text(struct kt_trace *trace, const char *name, const char *text)
@@ -71,26 +60,6 @@ static struct kt_profile_setup read_setup(struct kt_trace *trace)
 static bool follows_switches(enum kt_profile_mode mode)
 {
 	return mode == KT_PROFILE_OFF_CPU || mode == KT_PROFILE_WALL;
-}
-
-static struct kt_profile_event *event_of(struct kt_profile *profile, const struct kt_event *event)
-{
-	struct kt_profile_event *known;
-
-	if (kt_vec_extend(&profile->events, (size_t)event->serial + 1))
-		return NULL;
-	known = &profile->events.items[event->serial];
-	if (known->role)
-		return known;
-	*known = (struct kt_profile_event){ .role = KT_ROLE_OTHER, .event = event };
-	for (size_t role = KT_ROLE_SAMPLE; event->format && role < ARRAY_SIZE(roles); role++) {
-		if (!kt_event_is(event, roles[role].system, roles[role].name))
-			continue;
-		known->role = (enum kt_profile_role)role;
-		for (size_t i = 0; i < KT_PROFILE_FIELDS && roles[role].fields[i]; i++)
-			known->fields[i] = kt_event_field(event, roles[role].fields[i]);
-	}
-	return known;
 }
 
 int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
@@ -142,32 +111,40 @@ static int weigh_sample(struct kt_profile *profile, const struct kt_record *rec,
 	return weigh(profile, profile->tree, &copy, period);
 }
 
-static int weigh_event(struct kt_profile *profile, struct kt_profile_event *event,
-		       const struct kt_record *rec)
+static int weigh_event(struct kt_profile *profile, const struct kt_record *rec)
 {
 	u64 before = profile->events_tree->nr_stacks;
-	int rc = weigh(profile, profile->events_tree, rec, 1);
+	u32 serial = rec->event->serial;
 
-	event->count += profile->events_tree->nr_stacks - before;
-	return rc;
+	if (kt_vec_extend(&profile->events, (size_t)serial + 1) ||
+	    weigh(profile, profile->events_tree, rec, 1))
+		return -ENOMEM;
+	profile->events.items[serial].event = rec->event;
+	profile->events.items[serial].count += profile->events_tree->nr_stacks - before;
+	return 0;
 }
 
 static int feed(struct kt_profile *profile, const struct kt_record *rec)
 {
-	struct kt_profile_event *event = event_of(profile, rec->event);
-	u64 values[KT_PROFILE_FIELDS];
+	const struct kt_cast *cast = kt_cast_of(&profile->roles, rec->event);
 
-	if (!event)
+	if (!cast)
 		return -ENOMEM;
-	for (size_t i = 0; i < KT_PROFILE_FIELDS; i++)
-		values[i] = event->fields[i] ? kt_field_int(event->fields[i], rec) : 0;
 	profile->last_ts = kt_max(profile->last_ts, rec->ts);
 	if (follows_switches(profile->mode))
-		return kt_profile_threads_feed(profile, rec, event->role, values);
-	if (event->role == KT_ROLE_SAMPLE && profile->mode != KT_PROFILE_EVENTS)
-		return values[0] ? 0 : weigh_sample(profile, rec, values[1], values[2]);
-	if (rec->stack && profile->events_tree && !rec->event->hidden)
-		return weigh_event(profile, event, rec);
+		return rec->trace == profile->trace ? kt_profile_threads_feed(profile, rec, cast) :
+						      0;
+	if (!profile->mode && (!rec->event || kt_role_nests(cast->role)) &&
+	    kt_profile_graph_feed(profile, rec))
+		return -ENOMEM;
+	if (cast->role == KT_ROLE_SAMPLE && rec->event->format &&
+	    profile->mode != KT_PROFILE_EVENTS)
+		return kt_cast_int(cast, 0, rec) ?
+			       0 :
+			       weigh_sample(profile, rec, kt_cast_int(cast, 1, rec),
+					    kt_cast_int(cast, 2, rec));
+	if (rec->event && rec->stack && profile->events_tree && !rec->event->hidden)
+		return weigh_event(profile, rec);
 	return 0;
 }
 
@@ -249,7 +226,12 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 {
 	int rc = follows_switches(profile->mode) ? kt_profile_threads_finish(profile) : 0;
 
-	if (profile->events_tree && !profile->tree->nr_stacks) {
+	if (profile->graph.nodes.len && !profile->tree->nr_stacks &&
+	    !profile->events_tree->nr_stacks) {
+		kt_calltree_free(profile->tree);
+		profile->tree = new_tree(profile, "Time in functions", KT_WEIGHT_NS);
+		rc = profile->tree ? kt_profile_graph_finish(profile, profile->tree) : -ENOMEM;
+	} else if (profile->events_tree && !profile->tree->nr_stacks) {
 		kt_calltree_free(profile->tree);
 		profile->tree = profile->events_tree;
 		profile->events_tree = NULL;
@@ -279,11 +261,13 @@ int kt_profile_read(struct kt_source *source, const struct kt_profile_options *o
 	kt_profile_threads_init(&profile);
 	source->show_hidden = true;
 	while (!rc && (rc = kt_source_next(source, &rec, err)) > 0)
-		rc = rec->kind == KT_RECORD_EVENT && feed(&profile, rec) ? kt_nomem(err) : 0;
+		rc = rec->kind != KT_RECORD_TICK && feed(&profile, rec) ? kt_nomem(err) : 0;
 	if (!rc && finish(&profile, source))
 		rc = kt_nomem(err);
 	kt_symbols_warn(source->trace, &options->log);
-	kt_map_fini(&profile.threads);
+	kt_states_fini(&profile.states);
+	kt_profile_graph_fini(&profile.graph);
+	kt_roles_fini(&profile.roles);
 	kt_vec_fini(&profile.events);
 	kt_calltree_free(profile.events_tree);
 	if (rc)
@@ -309,7 +293,7 @@ int kt_profile_export(struct kt_source *source, const struct kt_profile_options 
 	else
 		rc = kt_fail(
 			err, -ENODATA,
-			"there are no stacks to put in %s; record with --stack or --ustack, or "
+			"there are no stacks to put in %s; record with --stack, --ustack or -p function_graph, or "
 			"with `ktrace profile -o FILE.dat`",
 			path);
 	kt_calltree_free(tree);

@@ -6,7 +6,7 @@
 #include "trace/source.h"
 
 enum kt_profile_mode {
-	/* As recorded; else samples if there are any; else a count of the events with stacks. */
+	/* As recorded; else samples, or a count of the events with stacks, or a function graph. */
 	KT_PROFILE_AUTO,
 	KT_PROFILE_CPU,
 	KT_PROFILE_OFF_CPU,

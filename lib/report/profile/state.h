@@ -1,25 +1,29 @@
-/* What profile.c and threads.c share. */
+/* What the files of this folder share. */
 #ifndef KT_PROFILE_STATE_H
 #define KT_PROFILE_STATE_H
 
 #include "report/profile/profile.h"
-
-#define KT_PROFILE_FIELDS 3
-
-enum kt_profile_role {
-	KT_ROLE_UNSEEN,
-	KT_ROLE_OTHER,
-	KT_ROLE_SAMPLE, /* sampler, period, ip */
-	KT_ROLE_TASK,	/* what, pid */
-	KT_ROLE_SWITCH, /* prev_pid, prev_state, next_pid */
-	KT_ROLE_WAKING, /* pid */
-};
+#include "trace/decode/calls.h"
+#include "trace/decode/states.h"
 
 struct kt_profile_event {
-	enum kt_profile_role role;
 	const struct kt_event *event;
-	const struct kt_field *fields[KT_PROFILE_FIELDS];
 	u64 count; /* of its records that were weighed as events */
+};
+
+struct kt_profile_call {
+	u32 parent, path;
+	const char *name; /* of a function, or of the task @tid; NULL if it never came */
+	int tid;
+	u64 self, count;
+};
+
+/* A function graph's calls, merged by their chains of callers. */
+struct kt_profile_graph {
+	struct kt_calls calls;
+	KT_VEC(struct kt_profile_call) nodes;
+	struct kt_map children;
+	const struct kt_record *rec;
 };
 
 struct kt_profile {
@@ -30,7 +34,9 @@ struct kt_profile {
 	struct kt_calltree *tree;
 	struct kt_calltree *events_tree;	/* what KT_PROFILE_AUTO falls back on */
 	KT_VEC(struct kt_profile_event) events; /* by serial */
-	struct kt_map threads;
+	struct kt_roles roles;
+	struct kt_states states;
+	struct kt_profile_graph graph;
 	u64 last_ts;
 	u64 nr_samples, nr_truncated;
 	bool begun; /* the command has made its exec, or there is none */
@@ -42,10 +48,15 @@ int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *
 int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
 			    const struct kt_record *rec);
 
-/* For off-CPU and wall time. @values are those of the role's fields. */
+/* For off-CPU and wall time. */
 void kt_profile_threads_init(struct kt_profile *profile);
 int kt_profile_threads_feed(struct kt_profile *profile, const struct kt_record *rec,
-			    enum kt_profile_role role, const u64 *values);
+			    const struct kt_cast *cast);
 int kt_profile_threads_finish(struct kt_profile *profile);
+
+/* For a function graph. The second weighs each function by its self time. */
+int kt_profile_graph_feed(struct kt_profile *profile, const struct kt_record *rec);
+int kt_profile_graph_finish(struct kt_profile *profile, struct kt_calltree *tree);
+void kt_profile_graph_fini(struct kt_profile_graph *graph);
 
 #endif

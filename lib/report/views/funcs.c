@@ -1,66 +1,47 @@
 /* --view funcs: calls, total time and self time of each traced function. */
 #include "report/views/pairs.h"
+#include "trace/decode/calls.h"
 
-static bool is_function(enum kt_role role)
-{
-	return role == KT_ROLE_CALL || role == KT_ROLE_FUNC_ENTER || role == KT_ROLE_FUNC_EXIT;
-}
+struct funcs {
+	struct kt_pairs pairs; /* for its tallies */
+	struct kt_calls calls;
+};
 
 static bool wants(const struct kt_event *event, void *state)
 {
 	(void)state;
-	return is_function(kt_role_of(event));
+	return kt_role_of(event) == KT_ROLE_CALL || kt_role_nests(kt_role_of(event));
 }
 
-/* A start is a frame, by task and depth, and its tag is the time spent in its callees. */
-static int leave(struct kt_pairs *pairs, const struct kt_cast *cast, const struct kt_record *rec,
-		 const char *name, bool selected)
+static int count_call(void *pairs, struct kt_call_frame *call)
 {
-	u64 depth = kt_cast_int(cast, 1, rec), end = kt_cast_int(cast, 3, rec);
-	u64 time = kt_elapsed(kt_cast_int(cast, 2, rec), end);
-	struct kt_start *frame = kt_pairs_start(pairs, kt_task_key(rec), depth);
-	struct kt_start *caller = kt_pairs_start(pairs, kt_task_key(rec), depth - 1);
 	struct kt_tally *tally;
-	u64 in_callees;
 
-	if (!frame || !caller)
-		return -ENOMEM;
-	tally = frame->tally && frame->tally->key.name == name ? frame->tally : NULL;
-	in_callees = frame->tag;
-	caller->tag += time;
-	kt_map_del(&pairs->starts, frame);
-	if (!tally && !selected)
+	((struct kt_pairs *)pairs)->seen = true;
+	if (!call->selected)
 		return 0;
-	if (!tally) { /* entered before the trace began, or left out by a threshold */
-		tally = kt_pairs_tally(pairs, (struct kt_tally_key){ name });
-		if (!tally)
-			return -ENOMEM;
-		tally->count++;
-	}
-	tally->amount += kt_elapsed(in_callees, time);
-	return end ? kt_sketch_add(&tally->times, time) : 0;
+	tally = kt_pairs_tally(pairs, (struct kt_tally_key){ call->function });
+	if (!tally)
+		return -ENOMEM;
+	tally->count++;
+	tally->amount += call->self;
+	return call->timed ? kt_sketch_add(&tally->times, call->duration) : 0;
 }
 
 static int feed(void *state, const struct kt_record *rec, bool selected)
 {
-	struct kt_pairs *pairs = state;
-	const struct kt_cast *cast;
-	struct kt_start *frame;
-	const char *name;
+	struct funcs *f = state;
+	const struct kt_cast *cast = kt_cast_of(&f->pairs.roles, rec->event);
+	struct kt_call_frame *call;
 
-	if (kt_pairs_cast(pairs, rec, &cast))
-		return -ENOMEM;
-	if (!is_function(cast->role))
-		return 0;
-	pairs->seen = true;
-	name = kt_cast_name(&pairs->roles, cast, 0, rec);
-	if (cast->role == KT_ROLE_FUNC_EXIT)
-		return leave(pairs, cast, rec, name, selected);
-	frame = kt_pairs_start(pairs, kt_task_key(rec), kt_cast_int(cast, 1, rec));
-	if (!frame)
-		return -ENOMEM;
-	frame->tag = 0;
-	return kt_pairs_begin(pairs, frame, (struct kt_tally_key){ name }, rec, selected);
+	f->calls.on_close = count_call;
+	f->calls.ctx = &f->pairs;
+	if (!cast || cast->role != KT_ROLE_CALL)
+		return kt_calls_feed(&f->calls, &f->pairs.roles, rec, selected, &call);
+	return count_call(
+		&f->pairs,
+		&(struct kt_call_frame){ .function = kt_cast_name(&f->pairs.roles, cast, 0, rec),
+					 .selected = selected });
 }
 
 static int finish(void *state, const struct kt_source *source, struct kt_doc *doc,
@@ -73,11 +54,13 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 		KT_LATENCY_COLUMNS,
 		{ NULL },
 	};
-	const struct kt_pairs *pairs = state;
-	int rc = kt_view_check(source, pairs->seen, "-p function_graph", err);
+	struct funcs *f = state;
+	int rc = kt_calls_give_up(&f->calls, NULL) ?
+			 kt_nomem(err) :
+			 kt_view_check(source, f->pairs.seen, "-p function_graph", err);
 	struct kt_table *table = rc ? NULL : kt_doc_table(doc, "functions", NULL, columns);
 
-	kt_map_for_each(&pairs->tallies, struct kt_tally, it) {
+	kt_map_for_each(&f->pairs.tallies, struct kt_tally, it) {
 		if (it->times.count)
 			kt_table_row(table, kt_cell_text(it->key.name), kt_cell_u64(it->count),
 				     kt_cell_u64(it->amount), KT_LATENCY_CELLS(&it->times));
@@ -89,13 +72,21 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 	return rc;
 }
 
+static void fini(void *state)
+{
+	struct funcs *f = state;
+
+	kt_calls_fini(&f->calls);
+	kt_pairs_fini(&f->pairs);
+}
+
 const struct kt_view kt_view_funcs = {
 	"funcs",
 	"calls, total time and self time of each function",
-	sizeof(struct kt_pairs),
+	sizeof(struct funcs),
 	.wants = wants,
 	.feed = feed,
 	.finish = finish,
-	.fini = kt_pairs_fini,
+	.fini = fini,
 	.pairs = true,
 };

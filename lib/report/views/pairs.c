@@ -25,10 +25,8 @@ struct kt_start *kt_pairs_start(struct kt_pairs *pairs, u64 major, u64 minor)
 
 int kt_pairs_cast(struct kt_pairs *pairs, const struct kt_record *rec, const struct kt_cast **cast)
 {
-	static const struct kt_cast none;
-
 	pairs->epoch += rec->kind == KT_RECORD_LOST;
-	*cast = rec->kind == KT_RECORD_LOST ? &none : kt_cast_of(&pairs->roles, rec->event);
+	*cast = kt_cast_of(&pairs->roles, rec->event);
 	return *cast ? 0 : -ENOMEM;
 }
 

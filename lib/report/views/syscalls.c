@@ -1,48 +1,38 @@
 /* --view syscalls: calls, errors and time of each system call. */
-#include "report/views/pairs.h"
-#include "trace/decode/syscall/syscall.h"
+#include "report/syscalls.h"
+#include "report/views/latency.h"
 
-/* Which events have reported an entry: raw_syscalls and syscalls may both. */
-#define BY_NUMBER 1
-#define BY_NAME 2
-
-static bool wants(const struct kt_event *event, void *state)
-{
-	(void)state;
-	return kt_role_of(event) == KT_ROLE_SYS_ENTER || kt_role_of(event) == KT_ROLE_SYS_EXIT;
-}
+struct syscalls {
+	struct kt_syscall_totals totals;
+	struct kt_map entered; /* by tid: the total of its call, if the filter selected the entry */
+	bool seen;
+};
 
 static int feed(void *state, const struct kt_record *rec, bool selected)
 {
-	struct kt_pairs *pairs = state;
-	const struct kt_cast *cast;
-	struct kt_start *start;
-	const char *name;
-	bool same;
-	u64 origin;
+	struct kt_syscall_total **entered, *total;
+	const struct kt_syscall_step *step;
+	struct syscalls *s = state;
+	int rc = kt_syscall_decode(rec, &step);
 
-	if (kt_pairs_cast(pairs, rec, &cast))
+	if (rc || !step || !step->has_entry)
+		return rc;
+	s->seen = s->totals.keeps_times = true;
+	s->entered.value_size = sizeof(void *);
+	entered = kt_map_put_int(&s->entered, (u64)step->entry_tid);
+	if (!entered)
 		return -ENOMEM;
-	if (cast->role != KT_ROLE_SYS_ENTER && cast->role != KT_ROLE_SYS_EXIT)
-		return 0;
-	start = kt_pairs_start(pairs, kt_task_key(rec), 0);
-	name = kt_cast_syscall(&pairs->roles, cast, rec);
-	if (!start || !name)
-		return -ENOMEM;
-	same = start->tally && start->tally->key.name == name;
-	if (cast->role == KT_ROLE_SYS_EXIT) {
-		if (!same)
-			start->tally = NULL;
-		return kt_pairs_end(pairs, start, rec,
-				    kt_syscall_failed((s64)kt_cast_int(cast, 1, rec)));
+	if (!step->is_return) {
+		*entered = total = selected ? kt_syscall_total_of(&s->totals, step) : NULL;
+		if (total)
+			total->unfinished++;
+		return selected && !total ? -ENOMEM : 0;
 	}
-	origin = cast->syscall ? BY_NAME : BY_NUMBER;
-	if (same && !(start->tag & origin)) {
-		start->tag |= origin;
+	if (!*entered)
 		return 0;
-	}
-	start->tag = origin;
-	return kt_pairs_begin(pairs, start, (struct kt_tally_key){ name }, rec, selected);
+	(*entered)->unfinished--;
+	*entered = NULL;
+	return kt_syscall_count(&s->totals, step, rec->ts);
 }
 
 static int finish(void *state, const struct kt_source *source, struct kt_doc *doc,
@@ -55,24 +45,34 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 		KT_LATENCY_COLUMNS,
 		{ NULL },
 	};
-	const struct kt_pairs *pairs = state;
-	int rc = kt_view_check(source, pairs->seen, "-e raw_syscalls", err);
+	const struct syscalls *s = state;
+	int rc = kt_view_check(source, s->seen, "-e raw_syscalls", err);
 	struct kt_table *table = rc ? NULL : kt_doc_table(doc, "syscalls", NULL, columns);
 
-	kt_map_for_each(&pairs->tallies, struct kt_tally, it)
-		kt_table_row(table, kt_cell_text(it->key.name), kt_cell_u64(it->count),
-			     kt_cell_u64(it->errors), KT_LATENCY_CELLS(&it->times));
+	kt_map_for_each(&s->totals.by_name, struct kt_syscall_total, it)
+		if (it->calls + it->unfinished)
+			kt_table_row(table, kt_cell_text(it->name),
+				     kt_cell_u64(it->calls + it->unfinished),
+				     kt_cell_u64(it->errors), KT_LATENCY_CELLS(&it->times));
 	kt_table_sort(table, "total_ns", true);
 	return rc;
+}
+
+static void fini(void *state)
+{
+	struct syscalls *s = state;
+
+	kt_syscall_totals_fini(&s->totals);
+	kt_map_fini(&s->entered);
 }
 
 const struct kt_view kt_view_syscalls = {
 	"syscalls",
 	"calls, errors and time of each system call",
-	sizeof(struct kt_pairs),
-	.wants = wants,
+	sizeof(struct syscalls),
+	.wants = kt_syscall_source_reads,
 	.feed = feed,
 	.finish = finish,
-	.fini = kt_pairs_fini,
+	.fini = fini,
 	.pairs = true,
 };

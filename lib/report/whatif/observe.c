@@ -1,29 +1,13 @@
 /* Follows each thread of the target through the scheduler's events. */
 #include "report/whatif/observer.h"
-#include "trace/own.h"
 #include "trace/stack/stacks.h"
 #include "trace/stack/symbolize.h"
-
-/* Bits of sched_switch's prev_state. A preempted task has none of them. */
-#define STATE_BLOCKED 0xff
-#define STATE_UNINTERRUPTIBLE 0x02
-#define STATE_DEAD 0x30
 
 #define MAX_CPUS 8192
 #define MAX_WAKE_TIMES 4096
 
-enum role {
-	ROLE_UNKNOWN,
-	ROLE_NONE,
-	ROLE_SWITCH,
-	ROLE_WAKING,
-	ROLE_FORK,
-	ROLE_SAMPLE
-};
-
 struct layout {
-	enum role role;
-	const struct kt_field *task, *state;
+	const struct kt_cast *cast;
 	unsigned int marks; /* a bit for each kind of mark that it is */
 };
 
@@ -31,7 +15,7 @@ struct reader {
 	struct kt_observer obs;
 	const char *const *marks;
 	KT_VEC(struct layout) layouts; /* by event serial */
-	bool saw_switch;
+	struct kt_roles roles;
 };
 
 static bool lists_event(const char *list, const struct kt_event *event)
@@ -51,26 +35,6 @@ static bool lists_event(const char *list, const struct kt_event *event)
 	return false;
 }
 
-static void lay_out(const struct reader *r, const struct kt_event *event, struct layout *layout)
-{
-	layout->role = ROLE_NONE;
-	for (unsigned int kind = 0; kind < KT_NR_MARK_KINDS; kind++)
-		layout->marks |= (unsigned int)lists_event(r->marks[kind], event) << kind;
-	if (kt_event_is(event, KT_OWN_SYSTEM, "sample")) {
-		layout->role = ROLE_SAMPLE;
-	} else if (kt_event_is(event, "sched", "sched_switch")) {
-		layout->task = kt_event_field(event, "next_pid");
-		layout->state = kt_event_field(event, "prev_state");
-		layout->role = layout->task && layout->state ? ROLE_SWITCH : ROLE_NONE;
-	} else if (kt_event_is(event, "sched", "sched_waking")) {
-		layout->task = kt_event_field(event, "pid");
-		layout->role = layout->task ? ROLE_WAKING : ROLE_NONE;
-	} else if (kt_event_is(event, "sched", "sched_process_fork")) {
-		layout->task = kt_event_field(event, "child_pid");
-		layout->role = layout->task ? ROLE_FORK : ROLE_NONE;
-	}
-}
-
 static void learn_names(struct kt_observer *obs, struct kt_run_thread *thread)
 {
 	const struct kt_task *task = kt_procs_find(obs->trace->procs, thread->tid);
@@ -81,36 +45,37 @@ static void learn_names(struct kt_observer *obs, struct kt_run_thread *thread)
 		memcpy(thread->comm, task->comm, sizeof(thread->comm));
 }
 
-static struct kt_watched *add_thread(struct kt_observer *obs, int tid, u32 creator, u64 start)
+static struct kt_watched *watched_of(struct kt_thread *thread)
 {
-	struct kt_watched *watched = kt_map_put_int(&obs->watched, (u64)tid);
-	struct kt_run_thread thread = { tid, tid, "<...>", creator, start, start };
-
-	learn_names(obs, &thread);
-	if (!watched || kt_vec_push(&obs->run->threads, thread))
-		return NULL;
-	*watched = (struct kt_watched){ (u32)obs->run->threads.len - 1, .since = start };
-	return watched;
+	return thread ? (struct kt_watched *)thread->data : NULL;
 }
 
-/* Sets *@watched to NULL for a task outside the target. */
-static int watch(struct kt_observer *obs, int tid, struct kt_watched **watched)
+static int add_thread(struct kt_observer *obs, struct kt_thread *new, u32 creator, u64 start)
 {
+	struct kt_run_thread thread = { new->tid, new->tid, "<...>", creator, start, start };
+
+	learn_names(obs, &thread);
+	*watched_of(new) = (struct kt_watched){ (u32)obs->run->threads.len, .known = true };
+	return kt_vec_push(&obs->run->threads, thread);
+}
+
+/* Sets *@found to NULL for a task outside the target. */
+static int watch(struct kt_observer *obs, const struct kt_record *rec, int tid,
+		 struct kt_thread **found)
+{
+	struct kt_thread *thread = kt_states_thread(&obs->states, rec, tid);
 	const struct kt_task *task;
 
-	*watched = kt_map_get_int(&obs->watched, (u64)tid);
-	if (*watched) {
-		if ((*watched)->state == KT_DEAD)
-			*watched = NULL;
-		return 0;
-	}
+	*found = thread && watched_of(thread)->known && !watched_of(thread)->dead ? thread : NULL;
+	if (!thread || watched_of(thread)->known)
+		return thread ? 0 : -ENOMEM;
 	task = tid ? kt_procs_find(obs->trace->procs, tid) : NULL;
 	if (!task || !task->in_target)
 		return 0;
 	if (!obs->run->threads.len)
 		obs->run->start = obs->now;
-	*watched = add_thread(obs, tid, KT_NO_INDEX, obs->run->start);
-	return *watched ? 0 : -ENOMEM;
+	*found = thread;
+	return add_thread(obs, thread, KT_NO_INDEX, obs->run->start);
 }
 
 static struct kt_run_span plain_span(enum kt_span_kind kind)
@@ -118,69 +83,48 @@ static struct kt_run_span plain_span(enum kt_span_kind kind)
 	return (struct kt_run_span){ .waker = KT_NO_INDEX, KT_NO_INDEX, KT_NO_INDEX, kind };
 }
 
-/* Ends the thread's present state now, as @span. */
-static int close_span(struct kt_observer *obs, struct kt_watched *watched, struct kt_run_span span)
+static int add_run(struct kt_observer *obs, struct kt_run_thread *thread, int on)
 {
-	struct kt_run_thread *thread = kt_thread_of(obs, watched);
+	size_t cpu = (unsigned int)on % MAX_CPUS;
 
-	span.start = watched->since;
-	span.end = thread->end = watched->since = obs->now;
-	if (span.kind == KT_SPAN_RUNNING) {
-		size_t cpu = (unsigned int)watched->cpu % MAX_CPUS;
+	if (kt_vec_extend(&obs->cpu_ns, cpu + 1))
+		return -ENOMEM;
+	obs->cpu_ns.items[cpu] += obs->now - thread->end;
+	thread->cpu_ns += obs->now - thread->end;
+	return 0;
+}
 
-		if (kt_vec_extend(&obs->cpu_ns, cpu + 1))
-			return -ENOMEM;
-		obs->cpu_ns.items[cpu] += span.end - span.start;
-		thread->cpu_ns += span.end - span.start;
-	}
+/* The replay needs every moment of a thread, so a span in doubt counts as its likeliest state. */
+static int on_span(void *ctx, const struct kt_state_span *ended)
+{
+	struct kt_watched *watched = watched_of(ended->thread);
+	bool ran = ended->state == KT_STATE_RUNNING;
+	struct kt_run_span span = plain_span(ran ? KT_SPAN_RUNNING : KT_SPAN_RUNNABLE);
+	struct kt_observer *obs = ctx;
+	struct kt_run_thread *thread;
+
+	if (!watched->known || watched->dead ||
+	    (ended->rec ? ran && ended->next == KT_STATE_RUNNING : !ran))
+		return 0;
+	thread = kt_thread_of(obs, watched);
+	if (ran || ended->next == KT_STATE_RUNNING)
+		learn_names(obs, thread);
+	if (ran && add_run(obs, thread, ended->thread->cpu))
+		return -ENOMEM;
+	if (ended->state == KT_STATE_BLOCKED)
+		span = watched->has_wake ? watched->wake : plain_span(KT_SPAN_OUTSIDER);
+	if (ended->thread->woken && !ended->gap && ended->rec && !ended->rec->tid &&
+	    obs->wake_ns.len < MAX_WAKE_TIMES && kt_vec_push(&obs->wake_ns, obs->now - thread->end))
+		return -ENOMEM;
+	watched->has_wake &= ended->next != KT_STATE_RUNNING;
+	watched->dead = ended->next == KT_STATE_DEAD;
+	span.start = thread->end;
+	span.end = thread->end = obs->now;
 	obs->nr_items++;
 	return kt_vec_push(&thread->spans, span);
 }
 
-/* The thread is on a CPU, whatever the trace said of it last. */
-static int start_running(struct kt_observer *obs, struct kt_watched *watched, int cpu)
-{
-	int rc = 0;
-
-	if (watched->state == KT_QUEUED) {
-		rc = close_span(obs, watched, plain_span(KT_SPAN_RUNNABLE));
-	} else if (watched->state == KT_ASLEEP) {
-		rc = close_span(obs, watched,
-				watched->has_early_wake ? watched->early_wake :
-							  plain_span(KT_SPAN_OUTSIDER));
-	}
-	if (watched->state != KT_ON_CPU) {
-		watched->has_early_wake = watched->was_woken = false;
-		learn_names(obs, kt_thread_of(obs, watched));
-	}
-	watched->state = KT_ON_CPU;
-	watched->cpu = cpu;
-	return rc;
-}
-
-static int switch_out(struct kt_observer *obs, struct kt_watched *watched, u64 state)
-{
-	learn_names(obs, kt_thread_of(obs, watched));
-	watched->state = state & STATE_DEAD    ? KT_DEAD :
-			 state & STATE_BLOCKED ? KT_ASLEEP :
-						 KT_QUEUED;
-	watched->uninterruptible = state & STATE_UNINTERRUPTIBLE;
-	return close_span(obs, watched, plain_span(KT_SPAN_RUNNING));
-}
-
-static int switch_in(struct kt_observer *obs, struct kt_watched *watched,
-		     const struct kt_record *rec)
-{
-	if (watched->state == KT_QUEUED && watched->was_woken && !rec->tid &&
-	    obs->wake_ns.len < MAX_WAKE_TIMES &&
-	    kt_vec_push(&obs->wake_ns, obs->now - watched->since))
-		return -ENOMEM;
-	if (watched->state == KT_UNSEEN)
-		watched->state = KT_QUEUED;
-	return start_running(obs, watched, rec->cpu);
-}
-
-static enum kt_span_kind wait_kind(const struct kt_observer *obs, const struct kt_watched *sleeper,
+static enum kt_span_kind wait_kind(const struct kt_observer *obs, const struct kt_thread *sleeper,
 				   const struct kt_run_span *span)
 {
 	if (obs->run->threads.items[span->waker].exit_ts)
@@ -193,9 +137,10 @@ static enum kt_span_kind wait_kind(const struct kt_observer *obs, const struct k
 								  KT_SPAN_DESCRIPTOR;
 }
 
-static struct kt_run_span blame(const struct kt_observer *obs, const struct kt_watched *sleeper,
+static struct kt_run_span blame(const struct kt_observer *obs, struct kt_thread *woken,
 				const struct kt_watched *waker)
 {
+	const struct kt_watched *sleeper = watched_of(woken);
 	const struct kt_run_thread *thread = kt_thread_of(obs, waker);
 	const u32 *exiter = kt_map_get_int(&obs->exiters, (u64)thread->tgid);
 	struct kt_run_span span = plain_span(KT_SPAN_OTHER);
@@ -212,61 +157,48 @@ static struct kt_run_span blame(const struct kt_observer *obs, const struct kt_w
 	if (waker->in_op)
 		span.waker_channel = waker->op.channel;
 	span.channel = sleeper->in_op ? sleeper->op.channel : span.waker_channel;
-	span.kind = wait_kind(obs, sleeper, &span);
+	span.kind = wait_kind(obs, woken, &span);
 	return span;
 }
 
 /* An interrupt runs in the name of whichever task it lands on, which is not to blame. */
-static int on_waking(struct kt_observer *obs, struct kt_watched *sleeper,
-		     const struct kt_watched *waker, const struct kt_record *rec)
+static struct kt_run_span explain_wake(const struct kt_observer *obs, struct kt_thread *sleeper,
+				       struct kt_thread *waker, const struct kt_record *rec)
 {
-	struct kt_run_span span;
-
 	if (rec->flags & KT_FLAG_INTERRUPT)
-		span = plain_span(sleeper->uninterruptible || !(rec->flags & KT_FLAG_HARDIRQ) ?
+		return plain_span(sleeper->uninterruptible || !(rec->flags & KT_FLAG_HARDIRQ) ?
 					  KT_SPAN_IO :
 					  KT_SPAN_TIMER);
-	else if (waker && waker != sleeper)
-		span = blame(obs, sleeper, waker);
-	else
-		span = plain_span(sleeper->uninterruptible ? KT_SPAN_IO : KT_SPAN_OUTSIDER);
-	if (sleeper->state == KT_ON_CPU) {
-		sleeper->early_wake = span;
-		sleeper->has_early_wake = true;
-	}
-	if (sleeper->state != KT_ASLEEP && sleeper->state != KT_UNSEEN)
-		return 0;
-	sleeper->state = KT_QUEUED;
-	sleeper->was_woken = true;
-	return close_span(obs, sleeper, span);
+	if (waker && waker != sleeper)
+		return blame(obs, sleeper, watched_of(waker));
+	return plain_span(sleeper->uninterruptible ? KT_SPAN_IO : KT_SPAN_OUTSIDER);
 }
 
-static int on_fork(struct kt_observer *obs, const struct kt_watched *parent, int tid)
+static int on_fork(struct kt_observer *obs, const struct kt_watched *parent,
+		   const struct kt_record *rec, int tid)
 {
-	struct kt_watched *child = add_thread(obs, tid, parent->index, obs->now);
+	struct kt_thread *child = kt_states_thread(&obs->states, rec, tid);
 
-	if (!child)
+	if (!child || kt_states_born(&obs->states, child, rec))
 		return -ENOMEM;
-	child->state = KT_QUEUED;
-	return 0;
+	return add_thread(obs, child, parent->index, obs->now);
 }
 
-static int on_scheduler(struct reader *r, const struct layout *layout, struct kt_watched *current,
-			const struct kt_record *rec)
+static int on_scheduler(struct kt_observer *obs, const struct kt_cast *cast,
+			struct kt_thread *current, const struct kt_record *rec)
 {
-	int tid = (int)kt_field_int(layout->task, rec), rc;
-	struct kt_observer *obs = &r->obs;
-	struct kt_watched *other;
+	int tid = (int)kt_cast_int(cast, cast->role == KT_ROLE_SWITCH ? 2 : 0, rec);
+	struct kt_thread *other;
 
-	if (layout->role == ROLE_FORK)
-		return current ? on_fork(obs, current, tid) : 0;
-	rc = watch(obs, tid, &other);
-	if (layout->role == ROLE_WAKING)
-		return rc ?: other ? on_waking(obs, other, current, rec) : 0;
-	r->saw_switch = true;
-	if (!rc && current)
-		rc = switch_out(obs, current, kt_field_int(layout->state, rec));
-	return rc ?: other ? switch_in(obs, other, rec) : 0;
+	if (cast->role == KT_ROLE_CHILD)
+		return current ? on_fork(obs, watched_of(current), rec, tid) : 0;
+	if (watch(obs, rec, tid, &other))
+		return -ENOMEM;
+	if (other && cast->role == KT_ROLE_WAKING) {
+		watched_of(other)->wake = explain_wake(obs, other, current, rec);
+		watched_of(other)->has_wake = true;
+	}
+	return kt_states_feed(&obs->states, rec, cast);
 }
 
 static int add_marks(struct kt_observer *obs, const struct kt_watched *watched, unsigned int marks)
@@ -283,36 +215,43 @@ static int add_marks(struct kt_observer *obs, const struct kt_watched *watched, 
 	return 0;
 }
 
-static int take(struct reader *r, const struct kt_record *rec, const struct kt_syscall_step *step)
+static const struct layout *layout_of(struct reader *r, const struct kt_event *event)
 {
-	struct kt_observer *obs = &r->obs;
-	struct kt_watched *current;
 	struct layout *layout;
 
-	if (kt_vec_extend(&r->layouts, (size_t)rec->event->serial + 1))
-		return -ENOMEM;
-	layout = &r->layouts.items[rec->event->serial];
-	if (layout->role == ROLE_UNKNOWN)
-		lay_out(r, rec->event, layout);
-	if (layout->role == ROLE_NONE && !layout->marks && !step)
-		return 0;
+	if (kt_vec_extend(&r->layouts, (size_t)event->serial + 1))
+		return NULL;
+	layout = &r->layouts.items[event->serial];
+	for (unsigned int kind = 0; !layout->cast && kind < KT_NR_MARK_KINDS; kind++)
+		layout->marks |= (unsigned int)lists_event(r->marks[kind], event) << kind;
+	layout->cast = layout->cast ?: kt_cast_of(&r->roles, event);
+	return layout->cast ? layout : NULL;
+}
+
+static int take(struct reader *r, const struct kt_record *rec, const struct kt_syscall_step *step)
+{
+	const struct layout *layout = layout_of(r, rec->event);
+	enum kt_role role = layout ? layout->cast->role : KT_ROLE_NONE;
+	bool schedules = role == KT_ROLE_SWITCH || role == KT_ROLE_WAKING || role == KT_ROLE_CHILD;
+	struct kt_observer *obs = &r->obs;
+	struct kt_thread *current;
+
+	if (!layout || (!schedules && role != KT_ROLE_SAMPLE && !layout->marks && !step))
+		return layout ? 0 : -ENOMEM;
 	/* No two records get one time, so that every edge of the graph points forwards. */
 	obs->now = kt_max(obs->now + 1, rec->ts);
-	if (watch(obs, rec->tid, &current))
+	if (watch(obs, rec, rec->tid, &current))
 		return -ENOMEM;
-	if (current && layout->role != ROLE_SAMPLE && start_running(obs, current, rec->cpu))
+	if (current && (role != KT_ROLE_SAMPLE || !current->state) &&
+	    kt_states_running(&obs->states, current, rec))
 		return -ENOMEM;
-	if (current && add_marks(obs, current, layout->marks))
+	if (current && add_marks(obs, watched_of(current), layout->marks))
 		return -ENOMEM;
-	if (layout->task)
-		return on_scheduler(r, layout, current, rec);
-	if (!current)
-		return 0;
-	if (layout->role != ROLE_SAMPLE)
-		return step ? kt_observe_call(obs, current, step) : 0;
-	if (current->state == KT_UNSEEN && start_running(obs, current, rec->cpu))
-		return -ENOMEM;
-	return kt_observe_sample(obs, current, rec);
+	if (schedules)
+		return on_scheduler(obs, layout->cast, current, rec);
+	if (current && role == KT_ROLE_SAMPLE)
+		return kt_observe_sample(obs, watched_of(current), rec);
+	return current && step ? kt_observe_call(obs, watched_of(current), step) : 0;
 }
 
 static int compare_u64(const void *a, const void *b)
@@ -342,11 +281,8 @@ static int conclude(struct kt_observer *obs)
 {
 	struct kt_observed *run = obs->run;
 
-	obs->now++;
-	kt_map_for_each(&obs->watched, struct kt_watched, watched)
-		if (watched->state == KT_ON_CPU &&
-		    close_span(obs, watched, plain_span(KT_SPAN_RUNNING)))
-			return -ENOMEM;
+	if (kt_states_finish(&obs->states, ++obs->now))
+		return -ENOMEM;
 	kt_vec_for_each(&run->threads, thread) {
 		thread->killed =
 			!thread->exit_ts && kt_map_get_int(&obs->exiters, (u64)thread->tgid);
@@ -376,7 +312,7 @@ static int read_all(struct reader *r, struct kt_source *source, struct kt_err *e
 		return rc;
 	if (kt_name_samples(&r->obs) || conclude(&r->obs))
 		return kt_nomem(err);
-	if (!source->trace->live && (!r->saw_switch || !run->cpu_ns))
+	if (!source->trace->live && (!r->obs.states.has_switches || !run->cpu_ns))
 		return kt_fail(
 			err, -ENODATA,
 			"the recording does not show how a target was scheduled; make one with 'ktrace whatif -o FILE -- COMMAND'");
@@ -398,12 +334,13 @@ int kt_observe(struct kt_source *source, const char *const marks[KT_NR_MARK_KIND
 	rc = kt_source_with_syscalls(stacked, &source, err);
 	if (rc)
 		return rc;
-	obs->watched = KT_MAP(struct kt_watched);
+	obs->states = (struct kt_states){ on_span, obs, sizeof(struct kt_watched) };
 	obs->channels = obs->functions = obs->stacks = obs->exiters = KT_MAP(u32);
 	rc = read_all(&r, source, err);
 	kt_symbols_warn(source->trace, log);
 	kt_source_close(source);
-	kt_map_fini(&obs->watched);
+	kt_states_fini(&obs->states);
+	kt_roles_fini(&r.roles);
 	kt_map_fini(&obs->channels);
 	kt_map_fini(&obs->functions);
 	kt_map_fini(&obs->stacks);

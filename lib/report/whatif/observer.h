@@ -3,27 +3,18 @@
 #define KT_WHATIF_OBSERVER_H
 
 #include "report/whatif/run.h"
+#include "trace/decode/states.h"
 #include "trace/decode/syscall/stream.h"
 #include "trace/stack/symbolize.h"
 
 /* Where a thread has got to. */
 struct kt_watched {
 	u32 index;
-	enum {
-		KT_UNSEEN,
-		KT_ON_CPU,
-		KT_QUEUED,
-		KT_ASLEEP,
-		KT_DEAD
-	} state;
-	u64 since;
-	int cpu;
-	bool uninterruptible, was_woken;
+	bool known, dead;
 	bool in_op;
 	struct kt_run_op op;
-	/* A wake-up can come while its task is still on the way off the CPU. */
-	bool has_early_wake;
-	struct kt_run_span early_wake;
+	bool has_wake; /* it may come while the thread is still on the way off the CPU */
+	struct kt_run_span wake;
 };
 
 struct kt_observer {
@@ -31,7 +22,7 @@ struct kt_observer {
 	struct kt_trace *trace;
 	u64 now;
 	size_t nr_items;
-	struct kt_map watched;	 /* by tid */
+	struct kt_states states; /* whose threads' data is a kt_watched */
 	struct kt_map channels;	 /* to an index */
 	struct kt_map functions; /* likewise */
 	struct kt_map stacks;	 /* likewise */

@@ -1,58 +1,31 @@
-/*
- * @entry, and parameters in return probes. Each thread has a stack of open calls. A return is
- * matched by its stack pointer, so that a missed return or a lost entry never shifts the pairs.
- */
+/* @entry, and parameters in return probes. A return is matched by its stack pointer. */
 #include "script/providers/hook.h"
-
-#define MAX_OPEN_CALLS 65536 /* in one thread; past this, the outer half is dropped */
-#define MIN_SWEEP 1024
-
-struct thread {
-	KT_VEC(struct kt_open_call) calls; /* those from @depth on are spare, with their buffers */
-	size_t depth;
-};
+#include "trace/decode/calls.h"
 
 struct kt_pairing {
-	struct kt_map threads;
-	size_t sweep_at;
+	struct kt_calls calls;
 };
 
-static void call_fini(struct kt_open_call *call)
+static void call_fini(void *data)
 {
+	struct kt_open_call *call = data;
+
 	kt_buf_fini(&call->saved.bytes);
 	kt_buf_fini(&call->strings);
 	kt_vec_fini(&call->values);
 }
 
-static void sweep(struct kt_pairing *pairing, bool all)
+static void pairing_free(void *pairing)
 {
-	struct thread *thread, *next;
-
-	for (thread = kt_map_next(&pairing->threads, NULL); thread; thread = next) {
-		next = kt_map_next(&pairing->threads, thread);
-		if (thread->depth && !all)
-			continue;
-		kt_vec_for_each(&thread->calls, call)
-			call_fini(call);
-		kt_vec_fini(&thread->calls);
-		kt_map_del(&pairing->threads, thread);
-	}
-	pairing->sweep_at = 2 * pairing->threads.len + MIN_SWEEP;
-}
-
-static void pairing_free(void *state)
-{
-	struct kt_pairing *pairing = state;
-
-	sweep(pairing, true);
-	kt_map_fini(&pairing->threads);
+	kt_calls_fini(&((struct kt_pairing *)pairing)->calls);
 }
 
 struct kt_pairing *kt_pairing_new(struct kt_compiler *cc)
 {
 	struct kt_pairing *pairing = kt_cc_new(cc, struct kt_pairing);
 
-	pairing->threads = KT_MAP(struct thread);
+	pairing->calls.data_size = sizeof(struct kt_open_call);
+	pairing->calls.data_fini = call_fini;
 	kt_cc_defer(cc, pairing_free, pairing);
 	kt_list_push(cc, &kt_provider_state(cc)->pairings, pairing);
 	return pairing;
@@ -60,69 +33,35 @@ struct kt_pairing *kt_pairing_new(struct kt_compiler *cc)
 
 void kt_pairing_clear(struct kt_pairing *pairing)
 {
-	kt_map_for_each(&pairing->threads, struct thread, thread)
-		thread->depth = 0;
-}
-
-/* Every CPU's idle task has the id 0. */
-static u64 thread_key(const struct kt_record *rec)
-{
-	return rec->tid ? (u32)rec->tid : ((u64)rec->cpu + 1) << 32;
-}
-
-static void drop_outer_calls(struct thread *thread)
-{
-	size_t half = thread->depth / 2;
-
-	for (size_t i = 0; i < half; i++) {
-		struct kt_open_call spare = thread->calls.items[i];
-
-		thread->calls.items[i] = thread->calls.items[half + i];
-		thread->calls.items[half + i] = spare;
-	}
-	thread->depth = half;
+	kt_calls_give_up(&pairing->calls, NULL);
 }
 
 struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
+	struct kt_call_stack *stack = kt_calls_stack(&pairing->calls, rec);
+	struct kt_call_frame *frame;
 	struct kt_open_call *call;
-	struct thread *thread;
 
-	if (unlikely(pairing->threads.len >= pairing->sweep_at))
-		sweep(pairing, false);
-	thread = kt_map_put_int(&pairing->threads, thread_key(rec));
-	if (!thread)
+	if (stack && hook->ops->class == KT_CLASS_SYSCALL)
+		kt_calls_give_up(&pairing->calls, stack);
+	frame = stack ? kt_calls_enter(&pairing->calls, stack, hook, mark, rec->ts) : NULL;
+	if (!frame)
 		return NULL;
-	if (hook->ops->class == KT_CLASS_SYSCALL)
-		thread->depth = 0;
-	if (unlikely(thread->depth == MAX_OPEN_CALLS))
-		drop_outer_calls(thread);
-	if (kt_vec_extend(&thread->calls, thread->depth + 1))
-		return NULL;
-	call = &thread->calls.items[thread->depth++];
-	call->hook = hook;
-	call->mark = mark;
+	call = (struct kt_open_call *)frame->data;
 	call->ts = rec->ts;
-	call->values.len = 0;
-	call->strings.len = 0;
+	call->values.len = call->strings.len = 0;
 	return call;
 }
 
 struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
-	struct thread *thread = kt_map_get_int(&pairing->threads, thread_key(rec));
+	struct kt_call_stack *stack = kt_calls_stack(&pairing->calls, rec);
+	struct kt_call_frame *frame =
+		stack ? kt_calls_leave(&pairing->calls, stack, hook, mark, rec->ts) : NULL;
 
-	for (size_t i = thread ? thread->depth : 0; i > 0; i--) {
-		struct kt_open_call *call = &thread->calls.items[i - 1];
-
-		if (call->hook == hook && call->mark == mark) {
-			thread->depth = i - 1;
-			return call;
-		}
-	}
-	return NULL;
+	return frame ? (struct kt_open_call *)frame->data : NULL;
 }
 
 int kt_record_save(struct kt_saved_record *saved, const struct kt_record *rec)

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include "trace/decode/syscall/syscall.h"
+#include "trace/own.h"
 
 static const struct part {
 	const char *system, *event; /* the event is a glob */
@@ -11,12 +11,13 @@ static const struct part {
 	const char *fields[KT_ROLE_FIELDS];
 } parts[] = {
 	{ "sched", "sched_switch", KT_ROLE_SWITCH, { "prev_pid", "prev_state", "next_pid" } },
-	{ "sched", "sched_waking", KT_ROLE_WAKE, { "pid" } },
-	{ "sched", "sched_wakeup*", KT_ROLE_WAKE, { "pid" } },
-	{ "raw_syscalls", "sys_enter", KT_ROLE_SYS_ENTER, { "id" } },
-	{ "raw_syscalls", "sys_exit", KT_ROLE_SYS_EXIT, { "id", "ret" } },
-	{ "syscalls", "sys_enter_*", KT_ROLE_SYS_ENTER },
-	{ "syscalls", "sys_exit_*", KT_ROLE_SYS_EXIT, { NULL, "ret" } },
+	{ "sched", "sched_waking", KT_ROLE_WAKING, { "pid", "target_cpu" } },
+	{ "sched", "sched_wakeup*", KT_ROLE_WAKEUP, { "pid", "target_cpu" } },
+	{ "sched", "sched_process_fork", KT_ROLE_CHILD, { "child_pid" } },
+	{ KT_OWN_SYSTEM, "task", KT_ROLE_OWN_TASK, { "what", "pid" } },
+	{ KT_OWN_SYSTEM, "sample", KT_ROLE_SAMPLE, { "sampler", "period", "ip" } },
+	{ "raw_syscalls", "sys_e*", KT_ROLE_SYSCALL },
+	{ "syscalls", "sys_e*", KT_ROLE_SYSCALL },
 	{ "block", "block_rq_issue", KT_ROLE_IO_ISSUE, { "dev", "sector", "nr_sector", "rwbs" } },
 	{ "block",
 	  "block_rq_complete",
@@ -43,10 +44,14 @@ static const struct part *part_of(const struct kt_event *event)
 	static const struct part none;
 	const char *system = kt_event_system(event);
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		if ((kt_streq(system, parts[i].system) || (!*system && *parts[i].event != '*')) &&
-		    fnmatch(parts[i].event, event->name, 0) == 0)
-			return &parts[i];
+	for (const struct part *part = parts; part < parts + ARRAY_SIZE(parts); part++) {
+		/* In text, a bare "task" or "x_entry" may be anybody's. */
+		bool by_name = *part->event != '*' && !kt_streq(part->system, KT_OWN_SYSTEM);
+
+		if ((*system ? kt_streq(system, part->system) : by_name) &&
+		    fnmatch(part->event, event->name, 0) == 0)
+			return part;
+	}
 	return &none;
 }
 
@@ -83,21 +88,16 @@ static struct kt_cast *new_cast(struct kt_roles *roles, const struct kt_event *e
 		if (part->fields[i] &&
 		    kt_ref_bind(&cast->refs[i], event, part->fields[i], &roles->arena))
 			return NULL;
-	if (part->system && kt_streq(part->system, "syscalls")) {
-		const char *name = event->name + strlen(part->event) - 1;
-		const struct kt_syscall *call = kt_syscall_by_name(name);
-
-		name = call ? call->name : name;
-		cast->syscall = kt_roles_name(roles, name, strlen(name));
-		return cast->syscall ? cast : NULL;
-	}
 	return cast;
 }
 
 const struct kt_cast *kt_cast_of(struct kt_roles *roles, const struct kt_event *event)
 {
+	static const struct kt_cast none;
 	struct kt_cast **slot;
 
+	if (!event)
+		return &none;
 	if (kt_vec_extend(&roles->by_serial, event->serial + 1))
 		return NULL;
 	slot = &roles->by_serial.items[event->serial];
@@ -119,23 +119,4 @@ const char *kt_cast_name(struct kt_roles *roles, const struct kt_cast *cast, int
 		return kt_roles_name(roles, value.bytes, value.len);
 	snprintf(scratch, sizeof(scratch), "0x%" PRIx64, value.number);
 	return kt_roles_name(roles, scratch, strlen(scratch));
-}
-
-const char *kt_cast_syscall(struct kt_roles *roles, const struct kt_cast *cast,
-			    const struct kt_record *rec)
-{
-	s64 nr = (s64)kt_cast_int(cast, 0, rec);
-	const struct kt_syscall *call;
-	char text[32];
-
-	if (cast->syscall)
-		return cast->syscall;
-	if (roles->abi_of != rec->trace)
-		roles->abi = (int)kt_abi_of_trace(rec->trace);
-	roles->abi_of = rec->trace;
-	call = kt_syscall_by_nr((enum kt_syscall_abi)roles->abi, nr);
-	if (call)
-		return kt_roles_name(roles, call->name, strlen(call->name));
-	snprintf(text, sizeof(text), "syscall_%" PRId64, nr);
-	return kt_roles_name(roles, text, strlen(text));
 }

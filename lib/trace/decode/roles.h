@@ -1,4 +1,4 @@
-/* What the views and exports make of each kind of event, in binary or in text. */
+/* What the decoders, views and exports make of each kind of event, in binary or in text. */
 #ifndef KT_DECODE_ROLES_H
 #define KT_DECODE_ROLES_H
 
@@ -9,9 +9,12 @@
 enum kt_role {
 	KT_ROLE_NONE,
 	KT_ROLE_SWITCH,
-	KT_ROLE_WAKE,
-	KT_ROLE_SYS_ENTER,
-	KT_ROLE_SYS_EXIT,
+	KT_ROLE_WAKING,
+	KT_ROLE_WAKEUP,
+	KT_ROLE_CHILD,
+	KT_ROLE_OWN_TASK,
+	KT_ROLE_SAMPLE,
+	KT_ROLE_SYSCALL, /* for syscall/stream.h to read */
 	KT_ROLE_IO_ISSUE,
 	KT_ROLE_IO_DONE,
 	KT_ROLE_IRQ_ENTER,
@@ -31,22 +34,29 @@ enum kt_role {
 struct kt_cast {
 	enum kt_role role;
 	struct kt_ref refs[KT_ROLE_FIELDS];
-	const char *syscall; /* NULL for raw_syscalls */
 };
 
 /* A zeroed one is ready. */
 struct kt_roles {
 	KT_VEC(struct kt_cast *) by_serial;
 	struct kt_map names;
-	const struct kt_trace *abi_of;
-	int abi;
 	struct kt_arena arena;
 };
 
 void kt_roles_fini(struct kt_roles *roles);
 enum kt_role kt_role_of(const struct kt_event *event);
-/* NULL if memory runs out. */
+/* NULL if memory runs out. A NULL @event, as in a loss, has no role. */
 const struct kt_cast *kt_cast_of(struct kt_roles *roles, const struct kt_event *event);
+
+static inline bool kt_role_wakes(enum kt_role role)
+{
+	return role == KT_ROLE_WAKING || role == KT_ROLE_WAKEUP;
+}
+
+static inline bool kt_role_nests(enum kt_role role)
+{
+	return role == KT_ROLE_FUNC_ENTER || role == KT_ROLE_FUNC_EXIT;
+}
 
 static inline u64 kt_cast_int(const struct kt_cast *cast, int index, const struct kt_record *rec)
 {
@@ -58,8 +68,6 @@ const char *kt_roles_name(struct kt_roles *roles, const char *text, size_t len);
 /* A string, a word or a function's name; else the number in hexadecimal; "" if missing. */
 const char *kt_cast_name(struct kt_roles *roles, const struct kt_cast *cast, int index,
 			 const struct kt_record *rec);
-const char *kt_cast_syscall(struct kt_roles *roles, const struct kt_cast *cast,
-			    const struct kt_record *rec);
 
 /* Each CPU has an idle task of its own, and all have the id 0. */
 static inline u64 kt_task_key(const struct kt_record *rec)

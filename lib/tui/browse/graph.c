@@ -1,6 +1,6 @@
 /* function_graph's calls as a tree that folds, under a root for each task. */
 #include "base/units.h"
-#include "trace/decode/roles.h"
+#include "trace/decode/calls.h"
 #include "tui/browse/pane.h"
 
 #define MAX_CALLS 2000000
@@ -12,7 +12,6 @@ struct call {
 	const char *name;
 	u64 ts, duration;
 	u32 parent, first, last, next, previous;
-	s16 depth; /* the kernel's; -1 for a task */
 	u8 level;
 	bool open;
 };
@@ -20,11 +19,12 @@ struct call {
 struct graph {
 	KT_VEC(struct call) calls;
 	struct kt_roles roles; /* owns the names */
-	struct kt_map current; /* by task: the call that it is in */
+	struct kt_map tasks;   /* to their roots */
+	const struct kt_record *rec;
 	u32 cursor, top;
 };
 
-static u32 add_call(struct graph *g, u32 parent, const char *name, s16 depth, u64 ts)
+static u32 add_call(struct graph *g, u32 parent, const char *name, u64 ts)
 {
 	u32 index = (u32)g->calls.len;
 	struct call *above;
@@ -38,7 +38,6 @@ static u32 add_call(struct graph *g, u32 parent, const char *name, s16 depth, u6
 		UNKNOWN,
 		parent,
 		.previous = above->last,
-		.depth = depth,
 		.level = (u8)kt_min(above->level + 1, MAX_INDENT),
 		.open = !parent,
 	};
@@ -47,41 +46,54 @@ static u32 add_call(struct graph *g, u32 parent, const char *name, s16 depth, u6
 	return index;
 }
 
-static u32 add_task(struct graph *g, const struct kt_record *rec)
+static u32 task_root(struct graph *g)
 {
 	KT_AUTO_BUF struct kt_buf name = { 0 };
+	const struct kt_record *rec = g->rec;
+	u32 *root = kt_map_put_int(&g->tasks, kt_task_key(rec));
 
+	if (!root || *root)
+		return root ? *root : 0;
 	kt_buf_printf(&name, rec->tid > 0 ? "%s-%d" : "%s on CPU %d", kt_record_comm(rec),
 		      rec->tid > 0 ? rec->tid : rec->cpu);
-	return add_call(g, 0, kt_roles_name(&g->roles, kt_buf_str(&name), name.len), -1, rec->ts);
+	return *root = add_call(g, 0, kt_roles_name(&g->roles, kt_buf_str(&name), name.len),
+				rec->ts);
 }
 
-/* Returns whether there is room for more. An exit without its entry makes a call of its own. */
-static bool take(struct graph *g, const struct kt_cast *cast, const struct kt_record *rec)
+/* Adds it if need be, under the nearest caller that the filter has not left out. 0 if full. */
+static u32 place(struct graph *g, struct kt_call_frame *frame)
 {
-	s16 depth = (s16)kt_min(kt_cast_int(cast, 1, rec), INT16_MAX);
-	u32 *current = kt_map_put_int(&g->current, kt_task_key(rec)), call;
-	bool is_exit = cast->role == KT_ROLE_FUNC_EXIT;
+	u32 parent;
 
-	if (!current || (!*current && !(*current = add_task(g, rec))))
-		return false;
-	while (g->calls.items[*current].depth >= depth + is_exit)
-		*current = g->calls.items[*current].parent;
-	call = *current;
-	if (g->calls.items[call].depth != depth)
-		call = add_call(g, call, kt_cast_name(&g->roles, cast, 0, rec), depth, rec->ts);
-	if (call && is_exit && kt_cast_int(cast, 3, rec))
-		g->calls.items[call].duration =
-			kt_elapsed(kt_cast_int(cast, 2, rec), kt_cast_int(cast, 3, rec));
-	if (call)
-		*current = is_exit ? g->calls.items[call].parent : call;
-	return call;
+	while (frame && frame->function && !frame->selected)
+		frame = frame->caller;
+	if (!frame)
+		return task_root(g);
+	if (!*frame->data && (parent = place(g, frame->caller)))
+		*frame->data = add_call(g, parent, frame->function ?: "[unknown]", g->rec->ts);
+	return (u32)*frame->data;
+}
+
+static int on_close(void *state, struct kt_call_frame *frame)
+{
+	struct graph *g = state;
+	struct call *call;
+
+	if (frame->selected && !place(g, frame))
+		return -ENOSPC;
+	if (!*frame->data || !frame->function)
+		return 0;
+	call = &g->calls.items[*frame->data];
+	call->name = frame->function;
+	call->duration = frame->timed ? frame->duration : UNKNOWN;
+	return 0;
 }
 
 static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 {
+	KT_CLEANUP(kt_calls_fini) struct kt_calls calls = { on_close, state, sizeof(u64) };
 	struct graph *g = state;
-	const struct kt_record *rec;
+	struct kt_call_frame *entered;
 	struct kt_browse_pass reading;
 	int rc = kt_vec_add(&g->calls) ?
 			 kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err) :
@@ -89,13 +101,12 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 
 	if (rc)
 		return rc;
-	g->current = KT_MAP(u32);
-	while (kt_source_next(reading.source, &rec, NULL) > 0) {
-		const struct kt_cast *cast = rec->event ? kt_cast_of(&g->roles, rec->event) : NULL;
+	g->tasks = KT_MAP(u32);
+	while (kt_source_next(reading.source, &g->rec, NULL) > 0) {
+		bool selected = kt_filter_match(reading.filter, g->rec, NULL) > 0;
 
-		if (!cast ||
-		    (cast->role != KT_ROLE_FUNC_ENTER && cast->role != KT_ROLE_FUNC_EXIT) ||
-		    kt_filter_match(reading.filter, rec, NULL) <= 0 || take(g, cast, rec))
+		if (!kt_calls_feed(&calls, &g->roles, g->rec, selected, &entered) &&
+		    (!entered || !selected || place(g, entered)))
 			continue;
 		kt_browser_say(browser,
 			       "Only the first %s calls are shown; a filter (f) reaches the rest",
@@ -168,7 +179,7 @@ static void draw(void *state, struct kt_browser *browser, int height)
 
 		kt_screen_line(browser->screen, y,
 			       at == g->cursor ? A_REVERSE :
-			       call->depth < 0 ? A_BOLD :
+			       !call->parent   ? A_BOLD :
 						 A_NORMAL,
 			       "%9s %*s%c %s%s",
 			       call->duration == UNKNOWN ? "" : kt_time_text(call->duration).s,
@@ -176,14 +187,14 @@ static void draw(void *state, struct kt_browser *browser, int height)
 			       !call->first ? ' ' :
 			       call->open   ? '-' :
 					      '+',
-			       call->name, call->depth < 0 ? "" : "()");
+			       call->name, !call->parent ? "" : "()");
 	}
 }
 
 static void fold_all(struct graph *g, bool open)
 {
 	kt_vec_for_each(&g->calls, call)
-		call->open = open || call->depth < 0;
+		call->open = open || !call->parent;
 	while (!open && g->calls.items[g->cursor].level > 2)
 		g->cursor = g->calls.items[g->cursor].parent;
 }
@@ -221,7 +232,7 @@ static void fini(void *state)
 
 	kt_vec_fini(&g->calls);
 	kt_roles_fini(&g->roles);
-	kt_map_fini(&g->current);
+	kt_map_fini(&g->tasks);
 }
 
 const struct kt_pane kt_pane_graph = {

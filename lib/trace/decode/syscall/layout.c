@@ -58,12 +58,13 @@ static void lay_out_step(struct kt_syscall_layout *layout, const struct kt_event
 	layout->family = suffix ? KT_NAMED : KT_RAW;
 	layout->key = kt_event_field(event, suffix ? "__syscall_nr" : "id");
 	layout->value = kt_event_field(event, layout->role == KT_ROLE_RETURN ? "ret" : "args");
+	layout->name = suffix ? suffix + 1 : NULL;
 	layout->call = suffix ? kt_syscall_by_name(suffix + 1) : NULL;
 	if (suffix && layout->role == KT_ROLE_ENTRY)
 		lay_out_arguments(layout, event);
 	else if (!layout->value)
 		layout->role = KT_ROLE_NONE;
-	if (!layout->key && !layout->call)
+	if (!layout->key && !suffix)
 		layout->role = KT_ROLE_NONE;
 }
 

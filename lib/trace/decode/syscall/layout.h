@@ -28,6 +28,7 @@ struct kt_syscall_layout {
 	enum kt_syscall_role role;
 	enum kt_syscall_family family;
 	const struct kt_syscall *call;
+	const char *name; /* of a call's own event, even if the table lacks the call */
 	const struct kt_field *key, *value; /* nr and args or ret; address and text; what and pid */
 	const struct kt_field *args[KT_SYSCALL_ARGS], *texts[KT_SYSCALL_ARGS];
 };

@@ -133,6 +133,18 @@ static bool starts_with_exec(struct decoder *dec, const struct kt_record *rec)
 		       kt_syscall_by_name("execve");
 }
 
+/* Without the record of its fork, a new task is like the rest of its process, or its parent. */
+static bool starts_32_bit(struct decoder *dec, const struct kt_record *rec)
+{
+	const struct kt_task *task = kt_procs_find(rec->trace->procs, rec->tid);
+	const struct thread *kin =
+		task ? find_thread(dec, task->tgid == rec->tid ? task->ppid : task->tgid) : NULL;
+
+	if (kin && kin->is_32_bit && !dec->ahead.inner)
+		return true;
+	return !starts_with_exec(dec, rec) && was_32_bit(rec->trace, rec->tid);
+}
+
 static struct thread *get_thread(struct decoder *dec, const struct kt_record *rec)
 {
 	struct thread *thread = find_thread(dec, rec->tid);
@@ -140,8 +152,7 @@ static struct thread *get_thread(struct decoder *dec, const struct kt_record *re
 	if (unlikely(!thread)) {
 		thread = add_thread(dec, rec->tid);
 		if (thread)
-			thread->is_32_bit =
-				!starts_with_exec(dec, rec) && was_32_bit(rec->trace, rec->tid);
+			thread->is_32_bit = starts_32_bit(dec, rec);
 	}
 	dec->last = thread;
 	return thread;
@@ -181,8 +192,12 @@ static KT_ASIDE int on_task(struct decoder *dec, const struct kt_syscall_layout 
 static s64 number_of(const struct decoder *dec, const struct kt_syscall_layout *layout,
 		     const struct kt_record *rec)
 {
-	return layout->key ? (s64)kt_field_int(layout->key, rec) :
-			     kt_syscall_nr(layout->call, dec->abi);
+	if (layout->key)
+		return (s64)kt_field_int(layout->key, rec);
+	if (layout->call)
+		return kt_syscall_nr(layout->call, dec->abi);
+	/* Text names a call that the table lacks: any number will do that is nobody else's. */
+	return -2 - (s64)(u32)kt_hash(layout->name, strlen(layout->name));
 }
 
 static inline void identify(struct decoder *dec, struct thread *thread,
@@ -326,6 +341,8 @@ static int on_entry(struct decoder *dec, struct thread *thread,
 	/* The kernel keeps 32-bit calls from the calls' own events. */
 	identify(dec, thread, layout->call, number_of(dec, layout, rec),
 		 layout->family == KT_RAW && (thread->is_32_bit || thread->compat_hint));
+	if (unlikely(!step->call) && layout->name)
+		step->name = layout->name;
 	thread->compat_hint = false;
 	thread->in_call = !step->call || kt_syscall_returns(step->call);
 	thread->losses = dec->losses;
@@ -333,6 +350,7 @@ static int on_entry(struct decoder *dec, struct thread *thread,
 	step->is_return = false;
 	step->has_entry = true;
 	step->entry_ts = rec->ts;
+	step->entry_tid = rec->tid;
 	step->result = 0;
 	read_arguments(step, layout, rec);
 	start_strings(dec, thread, dec->has_argv);
@@ -374,7 +392,7 @@ static KT_ASIDE void adopt_exec(struct decoder *dec, struct thread *leader, stru
 		kt_call_strings_fini(&leader->strings);
 		*leader = *it;
 		leader->step.tid = tid;
-		if (!leader->step.call)
+		if (leader->step.name == it->name)
 			leader->step.name = leader->name;
 		it->strings = (struct kt_call_strings){ 0 };
 		drop_thread(dec, it);
@@ -589,6 +607,40 @@ int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, 
 	inner->show_hidden = true;
 	*source = &dec->source;
 	return 0;
+}
+
+static void free_decoder(void *dec)
+{
+	decoder_close(&((struct decoder *)dec)->source);
+}
+
+int kt_syscall_decode(const struct kt_record *rec, const struct kt_syscall_step **step)
+{
+	struct decoder *dec = kt_trace_attached(rec->trace, free_decoder);
+	int rc = 0;
+
+	*step = NULL;
+	if (unlikely(!dec)) {
+		dec = calloc(1, sizeof(*dec));
+		if (!dec || kt_trace_attach(rec->trace, free_decoder, dec))
+			return -ENOMEM;
+		dec->abi = kt_abi_of_trace(rec->trace);
+		dec->threads = KT_MAP(struct thread);
+	}
+	dec->step = NULL;
+	dec->losses += rec->kind == KT_RECORD_LOST;
+	if (rec->kind == KT_RECORD_EVENT)
+		rc = decode(dec, rec);
+	*step = dec->step;
+	return rc;
+}
+
+bool kt_syscall_is_inside(const struct kt_trace *trace, int tid)
+{
+	struct decoder *dec = kt_trace_attached(trace, free_decoder);
+	const struct thread *thread = dec ? find_thread(dec, tid) : NULL;
+
+	return thread && is_pending(dec, thread);
 }
 
 static const struct decoder *decoder_of(const struct kt_source *source)

@@ -49,6 +49,7 @@ struct kt_syscall_step {
 	bool compat;	/* made by a 32-bit program, whose numbers have other meanings */
 	enum kt_syscall_abi abi;
 	int tid;
+	int entry_tid; /* differs after an exec by a thread that was not the first */
 	s64 nr;
 	const struct kt_syscall *call; /* NULL if compat, or not in the table */
 	const char *name;	       /* the call's, else "syscall_999" or "syscall32_5" */
@@ -66,6 +67,14 @@ int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, 
 const struct kt_syscall_step *kt_syscall_step(const struct kt_source *source);
 /* The same, for code that has only the current record. NULL also if nothing is decoding. */
 const struct kt_syscall_step *kt_syscall_step_of(const struct kt_record *rec);
+
+/*
+ * For a consumer that is handed records, of any number of traces, and needs no strings: give it
+ * each one, losses too. Sets *@step as kt_syscall_step() does; 0 or -ENOMEM.
+ */
+int kt_syscall_decode(const struct kt_record *rec, const struct kt_syscall_step **step);
+/* After that: whether @tid is inside a call. */
+bool kt_syscall_is_inside(const struct kt_trace *trace, int tid);
 
 /* The entries of calls that have not returned: the first for NULL, NULL at the end. */
 const struct kt_syscall_step *kt_syscall_next_pending(const struct kt_source *source,
