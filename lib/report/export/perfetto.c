@@ -146,6 +146,21 @@ static void nest(struct kt_perfetto *p, struct track *track, const char *name, u
 	end(p, NULL);
 }
 
+/* @number is a counter's value, or else the cookie that pairs a start with its finish. */
+static void end_marker(struct kt_perfetto *p, bool is_counter, s64 number)
+{
+	if (is_counter) {
+		kt_json_open(p->out, "args", '{');
+		kt_json_s64(p->out, "value", number);
+	} else {
+		kt_json_string(p->out, "cat", "marker");
+		kt_json_open(p->out, "id2", '{');
+		kt_json_printf(p->out, "local", "\"%" PRId64 "\"", number);
+	}
+	kt_json_close(p->out, '}');
+	kt_json_close(p->out, '}');
+}
+
 /* Android's B|pid|name, E, C|pid|name|value, and S or F|pid|name|cookie; else plain text. */
 static void add_marker(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
 		       const struct kt_record *rec)
@@ -164,10 +179,7 @@ static void add_marker(struct kt_perfetto *p, struct track *track, const struct 
 	} else if (last && strchr("CSF", *text)) {
 		*last = '\0';
 		begin(p, track, *text == 'C' ? 'C' : *text == 'S' ? 'b' : 'e', name, rec->ts);
-		kt_buf_printf(p->out,
-			      *text == 'C' ? ",\"args\":{\"value\":%lld}}" :
-					     ",\"cat\":\"marker\",\"id2\":{\"local\":\"%lld\"}}",
-			      strtoll(last + 1, NULL, 10));
+		end_marker(p, *text == 'C', strtoll(last + 1, NULL, 10));
 	} else {
 		instant(p, track, text, rec->ts, rec);
 	}
