@@ -111,6 +111,10 @@ struct kt_hist_key {
 	u64 is_negative;  /* so wide that keys have no padding */
 };
 
+/* Appends the function or system call that a key's @number is, if its style says that it is one. */
+bool kt_hist_key_name(struct kt_trace *trace, const struct kt_hist_field *field, u64 number,
+		      struct kt_buf *out);
+
 struct kt_hist_row {
 	struct kt_hist_key keys[KT_HIST_KEYS];
 	u64 count;

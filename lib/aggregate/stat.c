@@ -121,11 +121,11 @@ static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *
 	rc = kt_plan_event(stat->plan, "raw_syscalls", raw, &spec.on.event, err);
 	rc = rc ?: kt_hist_field(spec.on.event, "id", &spec.keys[0], err);
 	spec.keys[0].style = KT_KEY_SYSCALL;
-	rc = rc ?: kt_hist_set_plan(&stat->hists, stat->plan, &spec, err);
+	rc = rc ?: kt_hist_set_plan(stat->hists, stat->plan, &spec, err);
 	kt_vec_for_each(&stat->lines, line) {
 		if (rc || syscall_number(line, prefix) < 0)
 			continue;
-		line->hist = *kt_vec_last(&stat->hists.hists);
+		line->hist = *kt_vec_last(&stat->hists->hists);
 		line->shared = true;
 		line->number = syscall_number(line, prefix);
 	}
@@ -151,8 +151,8 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 	}
 	/* The pid filter also passes a switch to the target, and another task's waking of it. */
 	event->own_task |= targeted && kt_streq(event->system, "sched");
-	rc = kt_hist_set_plan(&stat->hists, stat->plan, &spec, err);
-	line->hist = rc ? NULL : *kt_vec_last(&stat->hists.hists);
+	rc = kt_hist_set_plan(stat->hists, stat->plan, &spec, err);
+	line->hist = rc ? NULL : *kt_vec_last(&stat->hists->hists);
 	return rc;
 }
 
@@ -165,7 +165,7 @@ static bool starts_command(const struct kt_stat *stat)
 /* perf's counters start in the exec, just before it renames the task. */
 static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
 {
-	kt_vec_for_each(&stat->hists.hists, hist)
+	kt_vec_for_each(&stat->hists->hists, hist)
 		if (kt_hist_why_streamed(*hist) && starts_command(stat))
 			return kt_plan_event(stat->plan, "task", "task_rename", &stat->exec, err) ?:
 				       kt_plan_stream(stat->plan, stat->exec, NULL, err);
@@ -196,7 +196,7 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err *err)
 {
 	bool has_events = stat->lines.items[0].is_event;
-	int rc = kt_hist_set_open(&stat->hists, capture, err);
+	int rc = 0;
 
 	kt_vec_for_each(&stat->lines, line) {
 		/* The held command returns from stopping itself, and enters its exec, too early. */
@@ -218,7 +218,7 @@ int kt_stat_feed(struct kt_stat *stat, const struct kt_record *rec, struct kt_er
 {
 	if (stat->exec && (rec->event == stat->exec->event || rec->kind == KT_RECORD_LOST))
 		stat->exec = NULL;
-	return stat->exec ? 0 : kt_hist_set_feed(&stat->hists, rec, err);
+	return stat->exec ? 0 : kt_hist_set_feed(stat->hists, rec, err);
 }
 
 static int take_row(void *ctx, const struct kt_hist_row *row, struct kt_err *err)
@@ -252,7 +252,7 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 		line->count = total - line->before;
 		line->before = total;
 	}
-	kt_vec_for_each(&stat->hists.hists, hist) {
+	kt_vec_for_each(&stat->hists->hists, hist) {
 		if (!rc)
 			rc = kt_hist_read(*hist, last, take_row, &(struct reading){ stat, *hist },
 					  err);
@@ -265,5 +265,4 @@ void kt_stat_fini(struct kt_stat *stat)
 	kt_vec_for_each(&stat->lines, line)
 		kt_perf_counter_close(&line->counter);
 	kt_vec_fini(&stat->lines);
-	kt_hist_set_fini(&stat->hists);
 }

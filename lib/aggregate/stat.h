@@ -25,12 +25,12 @@ struct kt_stat_line {
 	u64 before;
 };
 
-/* Zero it, and set @plan and @no_offload. */
+/* Zero it, and set the first three. The caller opens and frees @hists. */
 struct kt_stat {
 	struct kt_plan *plan;
+	struct kt_hist_set *hists;
 	bool no_offload;
 	KT_VEC(struct kt_stat_line) lines;
-	struct kt_hist_set hists;
 	struct kt_plan_event *exec; /* while the command has yet to get that far */
 };
 

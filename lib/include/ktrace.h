@@ -19,7 +19,8 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 struct kt_session;
-struct kt_entry; /* one event; it and its strings last until the session's next */
+struct kt_entry;  /* one event; it and its strings last until the session's next */
+struct kt_result; /* one row of an aggregation; it and its strings last as long as the session */
 
 /* "0.1.0" or the like. */
 const char *kt_version(void);
@@ -46,6 +47,12 @@ int kt_session_event(struct kt_session *session, const char *event, const char *
  * "function", "graph", "stack" and the others in libktrace(3). A switch takes "0" or "1".
  */
 int kt_session_option(struct kt_session *session, const char *name, const char *value);
+/*
+ * Counts the events, in the kernel where it can, instead of giving them. There is a row for each
+ * value of @keys, as --by takes them, or one for NULL. The options "sum", "dist", "latency",
+ * "begin" and "end" say what else is measured.
+ */
+int kt_session_aggregate(struct kt_session *session, const char *keys);
 /* Has @fn told of lost events, skipped probes and the like. Without it they go unsaid. */
 void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, const char *message),
 			   void *ctx);
@@ -58,6 +65,8 @@ int kt_session_next(struct kt_session *session, const struct kt_entry **entry);
 int kt_session_try_next(struct kt_session *session, const struct kt_entry **entry);
 /* A descriptor that is readable when kt_session_try_next() is worth calling. Only poll it. */
 int kt_session_fd(struct kt_session *session);
+/* Waits for the end of an aggregation. Returns 1 with its next row, largest count first, or 0. */
+int kt_session_next_result(struct kt_session *session, const struct kt_result **row);
 /* After the end: the kernel's own text of "hist:" triggers and of a latency tracer, or "". */
 const char *kt_session_text(struct kt_session *session);
 
@@ -114,6 +123,19 @@ const char *kt_entry_symbol(const struct kt_entry *entry, const char *field);
  * last. @module, unless NULL, gets a path, "[kernel]" or a kernel module's name.
  */
 const char *kt_entry_frame(const struct kt_entry *entry, size_t index, const char **module);
+
+const char *kt_result_event(const struct kt_result *row); /* what was counted or timed */
+/* Key @index, from 0, as text that is not escaped; NULL past the last. */
+const char *kt_result_key(const struct kt_result *row, size_t index);
+uint64_t kt_result_count(const struct kt_result *row);
+/* The total of the nanoseconds or of "dist", and then of each "sum"; -ENOENT past the last. */
+int kt_result_sum(const struct kt_result *row, size_t index, int64_t *sum);
+/*
+ * The count of bucket @index, of those that are not empty, in rising order; 0 past the last. It
+ * holds the values from @low, which is 0 or plus or minus a power of two, to just short of twice
+ * that.
+ */
+uint64_t kt_result_bucket(const struct kt_result *row, size_t index, int64_t *low);
 
 #pragma GCC visibility pop
 

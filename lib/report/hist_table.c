@@ -1,8 +1,5 @@
 #include "report/hist_table.h"
 
-#include "trace/decode/syscall/stream.h"
-#include "trace/stack/symbolize.h"
-
 #define MAX_COLUMNS (KT_HIST_KEYS + KT_HIST_VALUES + 8)
 
 static const struct {
@@ -171,27 +168,16 @@ static struct kt_cell key_cell(struct kt_trace *trace, const struct kt_hist_fiel
 			       const struct kt_hist_key *key, struct kt_doc *doc)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
-	const struct kt_syscall *call;
-	struct kt_symbol symbol;
 	const char *copy;
 
 	if (key->text && !kt_hist_is_stack(field))
 		return kt_cell_text(key->text);
-	if (key->text) {
+	if (key->text)
 		kt_buf_add(&text, key->text, strcspn(key->text, "\n"));
-	} else if (field->style == KT_KEY_SYMBOL) {
-		symbol = kt_symbolize_kernel(trace, key->number, false);
-		kt_symbol_print(&text, &symbol, key->number);
-	} else if (field->style == KT_KEY_SYSCALL && key->number / KT_COMPAT_NR == 1) {
-		kt_buf_printf(&text, KT_COMPAT_NAME, (s64)(u32)key->number);
-	} else if (field->style == KT_KEY_SYSCALL &&
-		   (call = kt_syscall_by_nr(kt_abi_of_trace(trace), (s64)key->number))) {
-		return kt_cell_text(call->name);
-	} else {
+	else if (!kt_hist_key_name(trace, field, key->number, &text))
 		return number_cell(field->style != KT_KEY_HEX &&
 					   (field->is_signed || key->is_negative),
 				   key->number);
-	}
 	copy = kt_arena_strdup(&doc->arena, kt_buf_str(&text));
 	doc->failed |= text.failed || !copy;
 	return kt_cell_text(copy ?: "");

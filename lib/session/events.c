@@ -44,6 +44,8 @@ int kt_session_prepare(struct kt_session *session, const char *name, const char 
 				  "a script picks its own events; give the session none");
 	if (name || text)
 		return kt_session_compile(session, name, text);
+	if (kt_session_has_query(session))
+		return kt_session_plan_query(session);
 	if (session->inputs.len)
 		return select_from_input(session);
 	if (!kt_session_has_choices(session))
@@ -59,7 +61,8 @@ int kt_session_start(struct kt_session *session)
 	if (rc)
 		return rc;
 	rc = kt_session_prepare(session, NULL, NULL) ?: kt_session_begin(session);
-	if (!rc && (session->stack || session->ustack || session->plan->tracer.stack))
+	if (!rc && !session->hists.hists.len &&
+	    (session->stack || session->ustack || session->plan->tracer.stack))
 		rc = kt_source_with_stacks(session->source, &session->source, &session->err);
 	return rc ? kt_session_end(session, rc) : 0;
 }
@@ -69,7 +72,9 @@ static int end_events(struct kt_session *session, int rc)
 {
 	if (session->capture)
 		kt_capture_poll(session->capture, NULL);
-	if (!rc)
+	if (!rc && session->hists.hists.len)
+		rc = kt_session_read_results(session);
+	else if (!rc)
 		rc = session->filter ? kt_filter_finish(session->filter, &session->err) :
 				       kt_session_read_text(session, &session->text);
 	return kt_session_end(session, rc);
@@ -95,9 +100,11 @@ int kt_session_next(struct kt_session *session, const struct kt_entry **entry)
 	kt_arena_fini(&session->strings);
 	session->entry_stack.frames = NULL;
 	while ((rc = kt_source_next(session->source, &rec, &session->err)) > 0) {
-		if (session->filter && session->stop)
+		if (!session->capture && session->stop)
 			return end_events(session, 0);
-		if (session->filter)
+		if (session->hists.hists.len)
+			rc = kt_hist_set_feed(&session->hists, rec, &session->err);
+		else if (session->filter)
 			rc = kt_filter_match(session->filter, rec, &session->err);
 		if (rc < 0)
 			break;

@@ -1,4 +1,5 @@
 /* Telling a session what to do. The flags of the commands come here too, under their long names. */
+#include "aggregate/parse.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "base/words.h"
@@ -106,6 +107,11 @@ static int set_maxactive(void *field, const char *value, struct kt_err *err)
 	return set_up_to(field, value, MAX_MAXACTIVE, err);
 }
 
+static int set_table_size(void *field, const char *value, struct kt_err *err)
+{
+	return set_up_to(field, value, KT_TABLE_MAX_SIZE, err);
+}
+
 static int set_text(void *field, const char *value, struct kt_err *err __attribute__((unused)))
 {
 	*(const char **)field = value;
@@ -176,6 +182,26 @@ static int add_event(void *field, const char *value, struct kt_err *err)
 	return kt_vec_push(&session->choices, choice) ? kt_nomem(err) : 0;
 }
 
+static int add_pair_end(struct kt_session *session, size_t *place, const char *value)
+{
+	int rc = *place ? kt_mistake(&session->err, "give it once") :
+			  add_event(session, value, &session->err);
+
+	if (!rc)
+		*place = session->choices.len;
+	return rc;
+}
+
+static int set_begin(void *field, const char *value, struct kt_err *err __attribute__((unused)))
+{
+	return add_pair_end(container_of(field, struct kt_session, begin), field, value);
+}
+
+static int set_end(void *field, const char *value, struct kt_err *err __attribute__((unused)))
+{
+	return add_pair_end(container_of(field, struct kt_session, end), field, value);
+}
+
 static int add_filter(void *field, const char *value, struct kt_err *err)
 {
 	struct kt_session *session = field;
@@ -241,6 +267,14 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "max-graph-depth", set_count, &plan->tracer.max_depth },
 		{ "slower", set_time, &plan->tracer.threshold_ns },
 		{ "func-stack", set_switch, &plan->tracer.stack },
+		/* Aggregations. */
+		{ "by", add_text, &session->query.keys },
+		{ "sum", add_text, &session->query.sums },
+		{ "dist", set_text, &session->query.dist },
+		{ "latency", set_switch, &session->latency },
+		{ "begin", set_begin, &session->begin },
+		{ "end", set_end, &session->end },
+		{ "size", set_table_size, &session->query.size },
 		/* Scripts. */
 		{ "arg", add_text, &script->args },
 		{ "param", add_text, &script->params },

@@ -27,6 +27,12 @@ int kt_session_describe(struct kt_session *session, struct kt_buf *out)
 {
 	int rc = session->script ? kt_script_explain(session->script, out, &session->err) : 0;
 
+	kt_vec_for_each(&session->hists.hists, hist) {
+		const char *why = kt_hist_why_streamed(*hist);
+
+		kt_buf_printf(out, "# %s: counted in %s%s\n", kt_hist_spec(*hist)->label,
+			      why ? "user space, since " : "the kernel", why ?: "");
+	}
 	if (rc || session->inputs.len)
 		return rc;
 	if (session->script)

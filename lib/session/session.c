@@ -51,6 +51,7 @@ void kt_session_free(struct kt_session *session)
 		return;
 	/* What a script holds may point into the source. */
 	kt_script_free(session->script);
+	kt_hist_set_fini(&session->hists);
 	kt_filter_free(session->filter);
 	kt_source_close(session->source);
 	kt_capture_free(session->capture);
@@ -58,6 +59,9 @@ void kt_session_free(struct kt_session *session)
 	kt_vec_fini(&session->inputs);
 	kt_vec_fini(&session->choices);
 	kt_vec_fini(&session->options);
+	kt_vec_fini(&session->query.keys);
+	kt_vec_fini(&session->query.sums);
+	kt_vec_fini(&session->results);
 	kt_vec_fini(&session->script_options.args);
 	kt_vec_fini(&session->script_options.params);
 	kt_vec_fini(&session->script_options.globals);
@@ -114,10 +118,19 @@ static int open_capture(struct kt_session *session)
  */
 int kt_session_open(struct kt_session *session)
 {
+	struct kt_hist_set *hists = &session->hists;
+	int rc;
+
 	if (session->source)
 		return 0;
-	return kt_session_check(session) ?:
-		       (session->inputs.len ? open_inputs(session) : open_capture(session));
+	rc = kt_session_check(session);
+	rc = rc ?: session->inputs.len ? open_inputs(session) : open_capture(session);
+	if (rc || !hists->hists.len)
+		return rc;
+	rc = kt_hist_set_wrap(hists, &session->source, &session->err);
+	if (!rc && session->capture)
+		return kt_hist_set_open(hists, session->capture, &session->err);
+	return rc ?: kt_hist_set_select(hists, session->source, &session->err);
 }
 
 static void announce(const struct kt_session *session)
@@ -176,12 +189,29 @@ static const struct kt_source *counted_source(const struct kt_session *session)
 	return session->capture ? kt_capture_source(session->capture) : session->source;
 }
 
-/* All that makes the result less than exact is told here, once. */
-static void warn_of_doubts(struct kt_session *session)
+static u64 uncounted(const struct kt_session *session)
 {
+	u64 dropped = 0;
+
+	kt_vec_for_each(&session->hists.hists, hist)
+		dropped += kt_hist_losses(*hist).dropped;
+	return dropped;
+}
+
+/* All that makes the result less than exact is told here, once, and may fail a strict run. */
+static int judge_doubts(struct kt_session *session, int rc)
+{
+	const struct kt_log *log = &session->plan->log;
+
 	kt_script_report(session->script);
+	kt_vec_for_each(&session->hists.hists, hist)
+		kt_hist_warn(*hist, log);
 	if (counted_source(session))
-		kt_source_warn_losses(counted_source(session), &session->plan->log);
+		kt_source_warn_losses(counted_source(session), log);
+	if (!rc && session->plan->strict && uncounted(session))
+		return kt_fail(&session->err, -EOVERFLOW,
+			       "events went uncounted, and --strict was given");
+	return rc;
 }
 
 int kt_session_end(struct kt_session *session, int rc)
@@ -194,9 +224,10 @@ int kt_session_end(struct kt_session *session, int rc)
 	session->ended = true;
 	if (session->capture)
 		finished = kt_capture_finish(session->capture, failed ? NULL : &session->err);
+	session->result = failed ? rc : finished ?: rc;
 	if (rc != -EPIPE)
-		warn_of_doubts(session);
-	return session->result = failed ? rc : finished ?: rc;
+		session->result = judge_doubts(session, session->result);
+	return session->result;
 }
 
 void kt_session_stop(struct kt_session *session)
@@ -213,7 +244,7 @@ uint64_t kt_session_lost(const struct kt_session *session)
 {
 	const struct kt_source *source = counted_source(session);
 
-	return source ? source->lost + source->gaps : 0;
+	return source ? source->lost + source->gaps + uncounted(session) : 0;
 }
 
 int kt_session_status(const struct kt_session *session)

@@ -3,10 +3,10 @@
  *
  *	kt_session_option ...	the target, the inputs and the limits (options.c)
  *	kt_session_check	whether those go together
- *	session->plan		add what to trace: by hand, kt_session_choose or kt_session_compile
+ *	session->plan		add what to trace: by hand, or with _choose, _plan_query or _compile
  *	kt_session_open		optional: the source exists, and nothing is traced yet
  *	kt_session_begin	tracing starts
- *	session->source		read it, or have kt_session_feed or kt_session_run_script do so
+ *	session->source		read it, or have kt_session_feed, _step or _run_script do so
  *	kt_session_end		undo, and warn of what was missed
  *
  * Messages are left in session->err.
@@ -14,6 +14,7 @@
 #ifndef KT_SESSION_H
 #define KT_SESSION_H
 
+#include "aggregate/query.h"
 #include "capture/capture.h"
 #include "ktrace.h"
 #include "script/script.h"
@@ -39,6 +40,9 @@ struct kt_session {
 	kt_strings inputs;    /* none, to trace this machine */
 	KT_VEC(struct kt_session_choice) choices;
 	bool excluding, skip_missing, stack, ustack;
+	struct kt_hist_query query;
+	bool latency;
+	size_t begin, end; /* places among the choices, from 1 */
 	struct kt_script_options script_options;
 	bool scoped;	    /* a *.stp script is limited to the target too */
 	kt_strings options; /* names and values, as they were set */
@@ -53,6 +57,8 @@ struct kt_session {
 	struct kt_capture *capture;
 	struct kt_source *source; /* may be replaced by a wrapper; closed with the session */
 	struct kt_script *script;
+	struct kt_hist_set
+		hists; /* opened and warned of with the session; the consumer feeds them */
 	struct kt_err err;
 
 	/* For the public functions that read. */
@@ -62,6 +68,8 @@ struct kt_session {
 	struct kt_arena strings;
 	struct kt_buf text; /* see kt_session_text() */
 	int poll_fd;
+	KT_VEC(struct kt_result *) results;
+	size_t next_result;
 };
 
 /* A new session with the options, the log and the signals of @model, which must outlive it. */
@@ -78,11 +86,17 @@ int kt_session_check(struct kt_session *session);
 bool kt_session_has_choices(const struct kt_session *session);
 /* Adds those to the plan. */
 int kt_session_choose(struct kt_session *session);
+/* Whether the events are to be aggregated; and the planning of that, into session->hists. */
+bool kt_session_has_query(const struct kt_session *session);
+int kt_session_plan_query(struct kt_session *session);
+/* Fills session->results, once the stream has ended. */
+int kt_session_read_results(struct kt_session *session);
 /* The first step of a public function that uses the session up: plans its events or script. */
 int kt_session_prepare(struct kt_session *session, const char *name, const char *text);
 /* Adds a script to the plan, or opens the input for it. @name and @text as for kt_session_run(). */
 int kt_session_compile(struct kt_session *session, const char *name, const char *text);
-/* Appends where the script's handlers would run, and what the plan would write. */
+/* Appends where a script's handlers or the aggregations would run, and what the plan would write.
+ */
 int kt_session_describe(struct kt_session *session, struct kt_buf *out);
 
 /* From now on a signal only asks for the end, if the caller wants that. */
@@ -98,6 +112,24 @@ typedef int kt_consumer(void *ctx, const struct kt_record *rec, struct kt_err *e
 int kt_session_feed(struct kt_session *session, kt_consumer *consume, void *ctx);
 int kt_session_drain(struct kt_session *session, u64 *events);
 int kt_session_run_script(struct kt_session *session, struct kt_script_io io);
+
+/* Zero it, and set the first two. */
+struct kt_interval {
+	u64 length_ns; /* 0 for one that lasts the whole run */
+	u64 least_ns;  /* of a live one, after a stall or before the deadline */
+
+	u64 start, from, to; /* of the run, and of the interval that has just ended */
+	bool last;
+	int damage; /* what cut a recording short, with its message in session->err */
+
+	bool started;
+	u64 due, latest;
+	const struct kt_record *held; /* the first of the next interval */
+};
+
+/* Feeds until an interval ends, and returns 1; or live, returns 0 at a tick before that. */
+int kt_session_step(struct kt_session *session, struct kt_interval *interval, kt_consumer *consume,
+		    void *ctx);
 
 /* Appends what the kernel gives only as text: a latency tracer's result, and triggers' tables. */
 int kt_session_read_text(struct kt_session *session, struct kt_buf *out);

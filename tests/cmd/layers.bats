@@ -32,3 +32,7 @@ includes() {
 	run -1 grep -rnE '^[^*"]*[^_a-z.>"](exit|abort|printf|puts|perror)\(|fprintf\(std|STDERR_FILENO' \
 		--include='*.c' "$TOP/lib"
 }
+
+@test "commands leave opening, starting and ending a run to the session" {
+	run -1 grep -rnE 'kt_capture_(open|start|finish|free)\b|kt_source_open' "$TOP/cmd" "$TOP/lib/report/top"
+}

@@ -14,12 +14,6 @@ check_iotime() {
 	assert_has out '(^| )8 .*[ /]f$|(^|[ /])f .* 8( |$)'
 }
 
-# example NAME: writes NAME.c from the installed manual page.
-example() {
-	sed -n "/^\.SS $1\.c/,/^\.EE/{/^\.EX/,/^\.EE/{/^\./d;s/\\\\-/-/g;s/\\\\e/\\\\/g;p}}" \
-		usr/share/man/man3/libktrace.3 >"$1.c"
-}
-
 test_library_examples_and_uninstall() {
 	local name flags
 	submake -C "$TOP" install PREFIX="$PWD/usr" DESTDIR=/
@@ -33,8 +27,8 @@ test_library_examples_and_uninstall() {
 	g++ -fsyntax-only -Wall -Werror -x c++ usr/include/ktrace.h
 
 	read -ra flags < <(pkg-config --cflags --libs ktrace | xargs)
-	for name in read capture script; do
-		example $name
+	for name in read capture script latency; do
+		"$TOP/tests/support/example" $name usr/share/man/man3/libktrace.3 >$name.c
 		cc -std=c99 -Wall -Wextra -Werror -o $name $name.c "${flags[@]}"
 	done
 	read -ra flags < <(pkg-config --static --cflags --libs ktrace | xargs)

@@ -59,21 +59,18 @@ int kt_monitor_start(struct kt_monitor *monitor, struct kt_err *err)
 		end_run(monitor, NULL);
 		return rc;
 	}
-	monitor->reported =
-		(u64)kt_trace_note_int(monitor->session->source->trace, KT_NOTE_START, 0);
-	monitor->deadline = monitor->session->plan->duration_ns ?
-				    monitor->reported + monitor->session->plan->duration_ns :
-				    0;
-	monitor->due = monitor->reported + monitor->options.interval_ns;
+	monitor->interval = (struct kt_interval){ monitor->options.interval_ns,
+						  monitor->options.interval_ns / 4 };
+	monitor->deadline =
+		session->plan->duration_ns ? kt_now_ns() + session->plan->duration_ns : 0;
 	monitor->lost = 0;
-	kt_capture_wake_at(monitor->session->capture, monitor->due);
 	return 0;
 }
 
-static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
+static int report(struct kt_monitor *monitor, struct kt_err *err)
 {
 	const struct kt_source *source = kt_capture_source(monitor->session->capture);
-	u64 span = now - monitor->reported;
+	u64 span = monitor->interval.to - monitor->interval.from;
 	int rc;
 
 	kt_doc_fini(&monitor->doc);
@@ -85,10 +82,7 @@ static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
 		kt_doc_note(&monitor->doc, "%s events were lost, so these figures are low.",
 			    kt_count_text(source->lost - monitor->lost).s);
 	monitor->lost = source->lost;
-	monitor->reported = now;
-	monitor->due = now + monitor->options.interval_ns;
 	monitor->worn = rc > 0 && !monitor->session->plan->target.argv;
-	kt_capture_wake_at(monitor->session->capture, monitor->due);
 	if (rc >= 0 && monitor->doc.failed)
 		return kt_nomem(err);
 	return rc < 0 ? rc : 1;
@@ -96,33 +90,18 @@ static int report(struct kt_monitor *monitor, u64 now, struct kt_err *err)
 
 int kt_monitor_poll(struct kt_monitor *monitor, struct kt_err *err)
 {
-	const struct kt_record *rec;
 	int rc;
 
 	if (monitor->ended)
 		return 0;
 	if (monitor->worn)
 		return end_run(monitor, err) ?: kt_monitor_start(monitor, err);
-	while ((rc = kt_source_next(monitor->session->source, &rec, err)) > 0) {
-		rc = monitor->kind->feed(monitor->state, rec, err);
-		if (rc)
-			return rc;
-		if (rec->kind != KT_RECORD_TICK || kt_trace_note(rec->trace, KT_NOTE_END, NULL))
-			continue;
-		/* An interval that would end with the run is left for the last report. */
-		if (rec->ts < monitor->due ||
-		    (monitor->deadline &&
-		     rec->ts + monitor->options.interval_ns / 4 > monitor->deadline))
-			return 0;
-		return report(monitor, rec->ts, err);
-	}
-	monitor->ended = true;
-	if (rc)
-		return rc;
-	return report(monitor,
-		      (u64)kt_trace_note_int(monitor->session->source->trace, KT_NOTE_END,
-					     (s64)kt_now_ns()),
-		      err);
+	rc = kt_session_step(monitor->session, &monitor->interval, monitor->kind->feed,
+			     monitor->state);
+	monitor->ended = rc < 0 || monitor->interval.last;
+	if (rc < 0 && err)
+		*err = monitor->session->err;
+	return rc > 0 ? report(monitor, err) : rc;
 }
 
 int kt_monitor_stop(struct kt_monitor *monitor, struct kt_err *err)

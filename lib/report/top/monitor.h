@@ -53,7 +53,8 @@ struct kt_monitor {
 
 	struct kt_session *session;
 	void *state;
-	u64 reported, due, lost, deadline;
+	struct kt_interval interval;
+	u64 lost, deadline;
 	bool worn;
 };
 
