@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/escape.h"
 #include "base/file.h"
 #include "base/suggest.h"
 #include "cli.h"
@@ -23,7 +22,7 @@ struct selection {
 };
 
 struct args {
-	kt_strings inputs, cpus, pids, comms;
+	kt_strings cpus, pids, comms;
 	struct selection selection;
 	const char *from, *to, *output, *format, *view;
 	struct kt_print_options print;
@@ -37,8 +36,6 @@ struct report {
 	const struct kt_view *view;
 	bool draws_stacks;
 	struct kt_conversion job;
-	struct kt_trace *const *traces;
-	size_t nr_traces;
 };
 
 #define AT(member) offsetof(struct args, member)
@@ -51,9 +48,15 @@ static int add_filter(void *field, const char *value, struct kt_err *err)
 	return flag_strings(list, value, err);
 }
 
+static int add_input(void *field, const char *value, struct kt_err *err)
+{
+	(void)field;
+	return flag_strings(&cli_session->inputs, value, err);
+}
+
 static const struct flag flags[] = {
 	{ 'i', "input", "FILE", "read this, or - for standard input; several merge by time",
-	  flag_strings, AT(inputs) },
+	  add_input },
 	{ 'F', "filter", "FILTER", "keep what matches 'EVENT: EXPRESSION'; several are ORed",
 	  add_filter, AT(selection) },
 	{ 'v', "invert", NULL, "drop what the -F after this match", flag_bool,
@@ -203,7 +206,9 @@ static const char *default_input(void)
 
 static int open_inputs(struct report *report, const struct cli *cli, struct kt_err *err)
 {
-	kt_strings *inputs = &report->args->inputs;
+	kt_strings *inputs = &cli_session->inputs;
+	struct kt_trace *const *traces;
+	size_t nr_traces;
 	int rc = 0;
 
 	kt_vec_for_each(&cli->operands, path)
@@ -212,71 +217,43 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 		rc = rc ?: flag_strings(inputs, *path, err);
 	if (!rc && !inputs->len)
 		rc = flag_strings(inputs, default_input(), err);
-	kt_vec_for_each(inputs, path)
-		rc = rc ?: flag_strings(&cli_session->inputs, *path, err);
 	rc = rc ?: kt_session_open(cli_session);
 	if (rc)
 		return rc;
 	report->job.source = cli_session->source;
-	report->traces = kt_source_traces(report->job.source, &report->nr_traces);
+	traces = kt_source_traces(report->job.source, &nr_traces);
 	if (kt_streq(report->args->format, "dat") && !kt_source_is_dat(report->job.source))
 		return kt_mistake(err,
 				  "--format dat needs exactly one input, itself a trace.dat: %s",
 				  inputs->len > 1 ? "each file numbers its events in its own way" :
 						    "text lacks the events' binary form");
-	return kt_filter_prepare(report->job.filter, report->traces, report->nr_traces, err);
+	return kt_filter_prepare(report->job.filter, traces, nr_traces, err);
 }
 
-static int open_output(struct report *report, struct kt_err *err)
+/* Where the result goes, or NULL for standard output. */
+static const char *output_path(const struct args *args)
 {
-	const char *path = report->args->output;
-
-	if (!path || kt_streq(path, "-"))
-		return 0;
-	report->job.name = path;
-	report->job.fd = kt_create_output(path, err);
-	return kt_min(report->job.fd, 0);
+	return args->output && !kt_streq(args->output, "-") ? args->output : NULL;
 }
 
-static int write_result(struct report *report, struct kt_buf *text, struct kt_err *err)
+static int write_result(const struct args *args, struct kt_buf *text, struct kt_err *err)
 {
-	int rc = open_output(report, err);
-
-	if (rc)
-		return rc;
-	rc = kt_buf_flush(text, report->job.fd);
-	return rc ? kt_fail(err, rc, "cannot write to %s: %s", report->job.name, strerror(-rc)) : 0;
+	return output_path(args) ? cli_save(text, args->output, err) : cli_flush(text, err);
 }
 
-static void put_formats(const struct kt_trace *trace, struct kt_filter *filter, struct kt_buf *out)
+static int convert(const struct args *args, struct kt_conversion job, struct kt_err *err)
 {
-	kt_vec_for_each(&trace->schema.events, it) {
-		const struct kt_event *event = *it;
+	KT_AUTO_CLOSE int fd = output_path(args) ? kt_create_output(args->output, err) : -1;
 
-		if (!kt_filter_is_empty(filter) && !kt_filter_wants(event, filter))
-			continue;
-		kt_buf_puts(out, "system: ");
-		kt_escape_terminal(out, event->system, strlen(event->system));
-		kt_buf_putc(out, '\n');
-		kt_escape_lines(out, event->format, event->format_len);
-		kt_buf_putc(out, '\n');
-	}
-}
-
-static int describe(struct report *report, struct kt_err *err)
-{
-	KT_AUTO_BUF struct kt_buf text = { 0 };
-
-	if (!kt_source_can_seek(report->job.source))
-		return kt_fail(err, -EINVAL,
-			       "text has no event formats or buffer statistics; try --summary");
-	for (size_t i = 0; i < report->nr_traces; i++) {
-		if (report->args->stat)
-			kt_dat_describe(report->traces[i], &text);
-		if (report->args->events)
-			put_formats(report->traces[i], report->job.filter, &text);
-	}
-	return write_result(report, &text, err);
+	if (output_path(args) && fd < 0)
+		return fd;
+	job.fd = output_path(args) ? fd : STDOUT_FILENO;
+	job.name = output_path(args) ?: "standard output";
+	if (kt_streq(args->format, "text"))
+		return kt_convert_to_text(&job, &args->print, cli_session->inputs.items, err);
+	if (kt_streq(args->format, "dat"))
+		return kt_convert_to_dat(&job, !args->uncompressed, err);
+	return kt_convert_to_export(&job, args->format, err);
 }
 
 static int analyse(struct report *report, struct kt_err *err)
@@ -294,7 +271,7 @@ static int analyse(struct report *report, struct kt_err *err)
 	if (!doc.tables.len)
 		return rc;
 	written = kt_doc_render(&doc, format, &style, &text, err);
-	written = written ?: write_result(report, &text, err);
+	written = written ?: write_result(report->args, &text, err);
 	return written ?: rc;
 }
 
@@ -314,63 +291,27 @@ static int draw_stacks(struct report *report, struct kt_err *err)
 	return rc || !options.accept ? rc : kt_filter_finish(report->job.filter, err);
 }
 
-static int print(struct report *report, struct kt_err *err)
-{
-	struct kt_printer *printer = kt_printer_new(&report->args->print);
-	const char **paths = report->args->inputs.items;
-	bool several = report->nr_traces > 1;
-	int rc = printer ? 0 : -ENOMEM;
-	size_t width = 0;
-
-	for (size_t i = 0; i < report->nr_traces; i++) {
-		size_t instances = kt_dat_instance_width(report->traces[i]);
-
-		width = kt_max(width, kt_max(instances, several ? strlen(paths[i]) : 0));
-	}
-	for (size_t i = 0; !rc && i < report->nr_traces; i++)
-		rc = kt_printer_label(printer, report->traces[i], several ? paths[i] : NULL, width);
-	rc = rc ? kt_nomem(err) : kt_convert_to_text(&report->job, printer, err);
-	kt_printer_free(printer);
-	return rc;
-}
-
-static int convert(struct report *report, struct kt_err *err)
-{
-	const char *format = report->args->format;
-
-	if (kt_streq(format, "text"))
-		return print(report, err);
-	if (kt_streq(format, "dat"))
-		return kt_convert_to_dat(&report->job, !report->args->uncompressed, err);
-	return kt_convert_to_export(&report->job, format, err);
-}
-
 static int answer(struct report *report, struct kt_err *err)
 {
-	if (report->args->events || report->args->stat)
-		return describe(report, err);
+	const struct args *args = report->args;
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+
+	if (args->events || args->stat)
+		return kt_describe_inputs(&report->job, args->stat, args->events, &text, err) ?:
+			       write_result(args, &text, err);
 	if (report->draws_stacks)
 		return draw_stacks(report, err);
-	if (report->view)
-		return analyse(report, err);
-	return open_output(report, err) ?: convert(report, err);
+	return report->view ? analyse(report, err) : convert(args, report->job, err);
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	struct args *args = data;
-	struct report report = {
-		.args = args,
-		.job = { .filter = kt_filter_new(),
-			 .fd = STDOUT_FILENO,
-			 .name = "standard output" },
-	};
+	struct report report = { args, .job.filter = kt_filter_new() };
 	int rc = choose_answer(&report, err) ?: make_filter(args, report.job.filter, err);
 
 	rc = rc ?: open_inputs(&report, cli, err);
 	rc = rc ?: answer(&report, err);
-	if (report.job.fd != STDOUT_FILENO)
-		kt_closep(&report.job.fd);
 	kt_filter_free(report.job.filter);
 	kt_vec_fini(&args->selection.kept);
 	kt_vec_fini(&args->selection.dropped);

@@ -1,9 +1,11 @@
 #include "report/export/convert.h"
 
+#include "base/escape.h"
 #include "report/export/export.h"
+#include "trace/dat/read.h"
 #include "trace/dat/write.h"
+#include "trace/open.h"
 #include "trace/own.h"
-#include "trace/print/print.h"
 
 #define FLUSH_AT (256 << 10)
 
@@ -64,8 +66,8 @@ static int put_text(void *ctx, const struct kt_record *rec, struct kt_err *err)
 		flush ? kt_print_pool_flush(sink->pool) : kt_print_pool_add(sink->pool, rec), err);
 }
 
-int kt_convert_to_text(const struct kt_conversion *job, struct kt_printer *printer,
-		       struct kt_err *err)
+static int print_all(const struct kt_conversion *job, struct kt_printer *printer,
+		     struct kt_err *err)
 {
 	struct text_sink sink = { job };
 	int rc;
@@ -74,6 +76,26 @@ int kt_convert_to_text(const struct kt_conversion *job, struct kt_printer *print
 		return kt_nomem(err);
 	rc = pump(job, put_text, &sink, err);
 	kt_print_pool_free(sink.pool);
+	return rc;
+}
+
+int kt_convert_to_text(const struct kt_conversion *job, const struct kt_print_options *options,
+		       const char *const *paths, struct kt_err *err)
+{
+	struct kt_printer *printer = kt_printer_new(options);
+	size_t count, width = 0;
+	struct kt_trace *const *traces = kt_source_traces(job->source, &count);
+	int rc = printer ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < count; i++) {
+		size_t instances = kt_dat_instance_width(traces[i]);
+
+		width = kt_max(width, kt_max(instances, count > 1 ? strlen(paths[i]) : 0));
+	}
+	for (size_t i = 0; !rc && i < count; i++)
+		rc = kt_printer_label(printer, traces[i], count > 1 ? paths[i] : NULL, width);
+	rc = rc ? kt_nomem(err) : print_all(job, printer, err);
+	kt_printer_free(printer);
 	return rc;
 }
 
@@ -123,4 +145,37 @@ int kt_convert_to_export(const struct kt_conversion *job, const char *format, st
 	kt_export_free(sink.export);
 	kt_buf_fini(&sink.out);
 	return rc;
+}
+
+static void put_formats(const struct kt_trace *trace, struct kt_filter *filter, struct kt_buf *out)
+{
+	kt_vec_for_each(&trace->schema.events, it) {
+		const struct kt_event *event = *it;
+
+		if (!kt_filter_is_empty(filter) && !kt_filter_wants(event, filter))
+			continue;
+		kt_buf_puts(out, "system: ");
+		kt_escape_terminal(out, event->system, strlen(event->system));
+		kt_buf_putc(out, '\n');
+		kt_escape_lines(out, event->format, event->format_len);
+		kt_buf_putc(out, '\n');
+	}
+}
+
+int kt_describe_inputs(const struct kt_conversion *job, bool layout, bool formats,
+		       struct kt_buf *out, struct kt_err *err)
+{
+	size_t count;
+	struct kt_trace *const *traces = kt_source_traces(job->source, &count);
+
+	if (!kt_source_can_seek(job->source))
+		return kt_fail(err, -EINVAL,
+			       "text has no event formats or buffer statistics; try --summary");
+	for (size_t i = 0; i < count; i++) {
+		if (layout)
+			kt_dat_describe(traces[i], out);
+		if (formats)
+			put_formats(traces[i], job->filter, out);
+	}
+	return 0;
 }
