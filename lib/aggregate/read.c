@@ -112,7 +112,7 @@ static int get_field(struct kt_hist *hist, struct kt_hist_ref *ref, const struct
 	struct kt_value value;
 	kt_number number;
 
-	if (!ref->ref.field || !kt_field_value(ref->ref.field, rec, &value))
+	if (!kt_field_value(ref->ref.field, rec, &value))
 		return -ENOENT;
 	if (ref->item >= 0) {
 		if (!kt_ref_item(&ref->ref, &value, (size_t)ref->item, &number))

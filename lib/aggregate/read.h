@@ -30,6 +30,7 @@ enum {
 int kt_hist_bind(struct kt_hist *hist, const struct kt_hist_field *field,
 		 const struct kt_event *event, struct kt_arena *arena, struct kt_hist_ref *ref);
 
+/* The slow half of kt_hist_get(). */
 int kt_hist_get_any(struct kt_hist *hist, struct kt_hist_ref *ref, const struct kt_record *rec,
 		    u64 *out);
 
@@ -39,6 +40,8 @@ static inline int kt_hist_get(struct kt_hist *hist, struct kt_hist_ref *ref,
 {
 	const struct kt_field *field = ref->ref.field;
 
+	if (ref->what == KT_HIST_FIELD && !field)
+		return -ENOENT;
 	if (!ref->is_number || field->offset + field->size > rec->size)
 		return kt_hist_get_any(hist, ref, rec, out);
 	*out = kt_field_int(field, rec);
