@@ -26,7 +26,7 @@ view() {
 }
 
 slices() {
-	ktrace report --format perfetto trace.txt |
+	ktrace report --format perfetto "$@" trace.txt |
 		jq -c '[.traceEvents[]|select(.ph=="X")|[.name,.ts-1e6,.dur]]'
 }
 
@@ -39,6 +39,7 @@ folded() {
 	{ switch 0 0 0 R 7; switch 0 100 7 S 8; switch 0 900 0 R 7; switch 0 950 7 S 0; } >trace.txt
 	[ "$(view sched '[.tasks[]|[.tid,.run_ns]]')" = '[[7,150000]]' ]
 	[ "$(slices)" = '[["t7",0,100],["[unknown]",100,800],["t7",900,50]]' ]
+	[ "$(slices -F 'sched_switch: next_pid == 8')" = '[["t7",0,100],["[unknown]",100,800]]' ]
 	ktrace report --view sched trace.txt | grep -q 'lacks some'
 }
 
@@ -87,6 +88,8 @@ folded() {
 	[ "$(view syscalls '[.syscalls[]|[.syscall,.calls,.errors,.total_ns]]')" = \
 		'[["execve",1,0,50000],["writev",1,1,3000],["syscall32_20",1,0,2000],["exit_group",1,0,0]]' ]
 	[ "$(slices)" = '[["execve",0,50],["syscall32_20",60,2],["writev",70,3]]' ]
+	[ "$(slices -F 'sys_enter: id == 20' -F 'sys_exit: id == 20')" = \
+		'[["syscall32_20",60,2],["writev",70,3]]' ]
 }
 
 @test "a call that the table lacks keeps its name" {

@@ -18,7 +18,9 @@ static bool is_bookkeeping(const struct kt_record *rec)
 	return rec->event && rec->event->feeds_procs && kt_streq(rec->event->system, KT_OWN_SYSTEM);
 }
 
-static int pump(const struct kt_conversion *job, sink_fn *sink, void *ctx, struct kt_err *err)
+/* @skip is optional, and takes the records that the filter rejects. */
+static int pump(const struct kt_conversion *job, sink_fn *sink, sink_fn *skip, void *ctx,
+		struct kt_err *err)
 {
 	bool all = kt_filter_is_empty(job->filter);
 	const struct kt_record *rec;
@@ -32,9 +34,10 @@ static int pump(const struct kt_conversion *job, sink_fn *sink, void *ctx, struc
 			ended = rc;
 			break;
 		}
-		if (!rc && !(job->source->show_hidden && is_bookkeeping(rec)))
-			continue;
-		rc = sink(ctx, rec, err);
+		if (rc || (job->source->show_hidden && is_bookkeeping(rec)))
+			rc = sink(ctx, rec, err);
+		else if (skip)
+			rc = skip(ctx, rec, err);
 		if (rc)
 			return rc;
 	}
@@ -74,7 +77,7 @@ static int print_all(const struct kt_conversion *job, struct kt_printer *printer
 
 	if (kt_print_pool_new(printer, job->fd, &sink.pool))
 		return kt_nomem(err);
-	rc = pump(job, put_text, &sink, err);
+	rc = pump(job, put_text, NULL, &sink, err);
 	kt_print_pool_free(sink.pool);
 	return rc;
 }
@@ -112,7 +115,7 @@ int kt_convert_to_dat(const struct kt_conversion *job, bool compress, struct kt_
 	if (rc)
 		return rc;
 	job->source->show_hidden = true;
-	rc = pump(job, put_dat, writer, err);
+	rc = pump(job, put_dat, NULL, writer, err);
 	kt_dat_writer_free(writer);
 	return rc;
 }
@@ -134,6 +137,13 @@ static int put_export(void *ctx, const struct kt_record *rec, struct kt_err *err
 	return write_result(sink->job, rc, err);
 }
 
+static int skip_export(void *ctx, const struct kt_record *rec, struct kt_err *err)
+{
+	struct export_sink *sink = ctx;
+
+	return kt_export_skip(sink->export, rec, &sink->out) ? kt_nomem(err) : 0;
+}
+
 int kt_convert_to_export(const struct kt_conversion *job, const char *format, struct kt_err *err)
 {
 	struct export_sink sink = { job };
@@ -141,7 +151,7 @@ int kt_convert_to_export(const struct kt_conversion *job, const char *format, st
 
 	if (rc)
 		return rc;
-	rc = pump(job, put_export, &sink, err);
+	rc = pump(job, put_export, skip_export, &sink, err);
 	kt_export_free(sink.export);
 	kt_buf_fini(&sink.out);
 	return rc;

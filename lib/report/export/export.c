@@ -74,13 +74,18 @@ int kt_export_add(struct kt_export *export, const struct kt_record *rec, struct 
 {
 	if (rec->kind == KT_RECORD_TICK)
 		return 0;
-	if (export->perfetto && kt_perfetto_add(export->perfetto, rec, out))
+	if (export->perfetto && kt_perfetto_add(export->perfetto, rec, true, out))
 		return -ENOMEM;
 	if (export->is_csv)
 		put_csv(export, rec, out);
 	else if (!export->perfetto)
 		kt_record_json(rec, out);
 	return out->failed || export->cell.failed ? -ENOMEM : 0;
+}
+
+int kt_export_skip(struct kt_export *export, const struct kt_record *rec, struct kt_buf *out)
+{
+	return export->perfetto ? kt_perfetto_add(export->perfetto, rec, false, out) : 0;
 }
 
 int kt_export_finish(struct kt_export *export, struct kt_buf *out)

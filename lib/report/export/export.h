@@ -15,6 +15,8 @@ void kt_export_free(struct kt_export *export);
  * Losses are written too; ticks are ignored. The traces must last until the finish.
  */
 int kt_export_add(struct kt_export *export, const struct kt_record *rec, struct kt_buf *out);
+/* For an event that a filter rejects: it may still begin or end a slice of one that passes. */
+int kt_export_skip(struct kt_export *export, const struct kt_record *rec, struct kt_buf *out);
 int kt_export_finish(struct kt_export *export, struct kt_buf *out);
 
 #endif

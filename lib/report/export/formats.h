@@ -9,7 +9,8 @@ struct kt_perfetto;
 
 struct kt_perfetto *kt_perfetto_new(void);
 void kt_perfetto_free(struct kt_perfetto *perfetto);
-int kt_perfetto_add(struct kt_perfetto *perfetto, const struct kt_record *rec, struct kt_buf *out);
+int kt_perfetto_add(struct kt_perfetto *perfetto, const struct kt_record *rec, bool selected,
+		    struct kt_buf *out);
 void kt_perfetto_finish(struct kt_perfetto *perfetto, struct kt_buf *out);
 
 #endif

@@ -35,6 +35,7 @@ struct kt_perfetto {
 	struct kt_map tracks, processes;
 	struct kt_buf *out;
 	const struct kt_record *rec; /* NULL at the end */
+	bool selected, is_filtered;  /* by a filter: that record, and not all switches */
 	bool started, has_returns;
 	u64 last_ts;
 };
@@ -209,7 +210,7 @@ static int on_span(void *ctx, const struct kt_state_span *span)
 		return 0;
 	unknown_until(p, track, span->start);
 	track->since = span->end;
-	if (thread->tid)
+	if (thread->tid && (span->rec ? p->selected : !p->is_filtered))
 		slice(p, track, kt_record_comm(&rec), span->start, span->end, span->rec);
 	return 0;
 }
@@ -221,7 +222,7 @@ static int on_call(void *ctx, struct kt_call_frame *call)
 
 	if (track) {
 		nest(p, track, NULL, p->rec ? call->end : p->last_ts);
-	} else if (call->returned) {
+	} else if (call->returned && call->selected) {
 		track = track_of(p, p->rec, FUNCTIONS);
 		if (!track)
 			return -ENOMEM;
@@ -252,12 +253,12 @@ static int add_syscall(struct kt_perfetto *p, const struct kt_syscall_step *step
 	if (!entered)
 		return -ENOMEM;
 	p->has_returns |= step->is_return;
-	if (step->is_return && step->has_entry) {
+	if (step->is_return && step->has_entry && (p->selected || entered->open)) {
 		entered->open = NULL;
 		slice(p, entered, step->name, step->entry_ts, rec->ts, rec);
 	}
 	give_up_syscall(p, track, 0);
-	if (step->is_return)
+	if (step->is_return || !p->selected)
 		return 0;
 	track->open = step->call ? step->name : keep(p, step->name);
 	track->since = rec->ts;
@@ -298,7 +299,8 @@ static int add_event(struct kt_perfetto *p, const struct kt_cast *cast, const st
 	return 0;
 }
 
-int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, struct kt_buf *out)
+int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool selected,
+		    struct kt_buf *out)
 {
 	const struct kt_cast *cast = kt_cast_of(&p->roles, rec->event);
 	const struct kt_syscall_step *step;
@@ -307,15 +309,17 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, struct k
 
 	p->out = out;
 	p->rec = rec;
+	p->selected = selected;
 	if (!cast || kt_states_feed(&p->states, rec, cast) || kt_syscall_decode(rec, &step) ||
-	    kt_calls_feed(&p->calls, &p->roles, rec, true, &call))
+	    kt_calls_feed(&p->calls, &p->roles, rec, selected, &call))
 		return -ENOMEM;
 	p->last_ts = kt_max(p->last_ts, rec->ts);
+	p->is_filtered |= !selected && cast->role == KT_ROLE_SWITCH;
 	if (rec->kind == KT_RECORD_LOST)
 		close_at_loss(p, rec->cpu);
 	if (step)
 		return add_syscall(p, step, rec);
-	if (cast->role == KT_ROLE_SWITCH || cast->role == KT_ROLE_SYSCALL ||
+	if (!selected || cast->role == KT_ROLE_SWITCH || cast->role == KT_ROLE_SYSCALL ||
 	    cast->role == KT_ROLE_FUNC_EXIT)
 		return 0;
 	if (!call)
