@@ -55,12 +55,20 @@ static const struct path_site {
 /* Each probe takes time to set up, so of the other strings a request for all gets only these. */
 static const char common_string_calls[] = "getxattr lgetxattr fgetxattr memfd_create mount";
 
+const struct kt_field kt_syscall_result_field = { "ret", "long", KT_TYPE_INT, .size = sizeof(long),
+						  .is_signed = true };
+static const struct kt_field id_field = { "id", "long", KT_TYPE_INT, .size = sizeof(long),
+					  .is_signed = true };
+
+typedef const struct kt_expr_node *test_t;
+
 struct planner {
 	struct kt_plan *plan;
 	struct kt_tracefs *fs;
 	const struct kt_syscall_request *request;
 	enum kt_syscall_abi abi;
 	struct kt_err *err;
+	bool narrows[2]; /* the request's condition may apply to entries; to returns */
 };
 
 static bool lists(const char *names, const char *name)
@@ -104,11 +112,26 @@ int kt_plan_syscall_event(struct kt_plan *plan, const struct kt_syscall *call, b
 	return kt_plan_event(plan, "syscalls", name, event, err);
 }
 
-static int stream_steps(struct planner *p, struct kt_plan_event *event, const char *filter)
+static bool is_exec(const struct kt_syscall *call)
+{
+	return kt_starts_with(call->name, "execve");
+}
+
+/* The decoder needs both steps of an exec, and of a call whose strings it gathers. */
+static test_t condition(const struct planner *p, const struct kt_syscall *call, bool is_return)
+{
+	if (!p->narrows[is_return] ||
+	    (call && (is_exec(call) || wants(p, &p->request->strings, call))))
+		return NULL;
+	return p->request->condition(p->request->ctx, call, is_return);
+}
+
+static int stream_steps(struct planner *p, struct kt_plan_event *event, test_t test)
 {
 	event->stack |= p->request->stack;
 	event->ustack |= p->request->ustack;
-	return kt_plan_stream(p->plan, event, filter, p->err);
+	return kt_plan_stream(p->plan, event,
+			      kt_expr_to_kernel(&p->plan->arena, test, KT_EXPR_LOOSE), p->err);
 }
 
 static int add_own_event(struct planner *p, const struct kt_syscall *call, bool is_return)
@@ -118,7 +141,7 @@ static int add_own_event(struct planner *p, const struct kt_syscall *call, bool 
 	if (!has_event(p->fs, call))
 		return 0;
 	return kt_plan_syscall_event(p->plan, call, is_return, &event, p->err) ?:
-		       stream_steps(p, event, NULL);
+		       stream_steps(p, event, condition(p, call, is_return));
 }
 
 static int add_own_events(struct planner *p, const struct kt_syscall_set *set, bool is_return)
@@ -131,57 +154,72 @@ static int add_own_events(struct planner *p, const struct kt_syscall_set *set, b
 	return rc;
 }
 
-/* Appends a test for the numbers that are set in @wanted, with neighbours joined into ranges. */
-static void format_ranges(const bool *wanted, struct kt_buf *filter)
+static test_t join(const struct planner *p, enum kt_expr_op op, test_t left, test_t right)
 {
+	return kt_expr_join(&p->plan->arena, op, left, right);
+}
+
+static test_t id_test(const struct planner *p, enum kt_expr_op op, int nr)
+{
+	return join(p, op, kt_expr_of_field(&p->plan->arena, &id_field, 0, false),
+		    kt_expr_of_number(&p->plan->arena, nr));
+}
+
+/* @test, or one of the numbers that are set in @wanted. Neighbours are joined into ranges. */
+static test_t or_numbers(const struct planner *p, test_t test, const bool *wanted)
+{
+	bool started = test;
+
 	for (int first = 0, last; first < KT_SYSCALL_LIMIT; first = last + 1) {
+		test_t run;
+
 		last = first;
 		if (!wanted[first])
 			continue;
 		while (last + 1 < KT_SYSCALL_LIMIT && wanted[last + 1])
 			last++;
-		kt_buf_puts(filter, filter->len ? "||" : "");
+		run = id_test(p, last > first ? KT_EXPR_GE : KT_EXPR_EQ, first);
 		if (last > first)
-			kt_buf_printf(filter, "(id>=%d&&id<=%d)", first, last);
-		else
-			kt_buf_printf(filter, "id==%d", first);
+			run = join(p, KT_EXPR_AND, run, id_test(p, KT_EXPR_LE, last));
+		test = started ? join(p, KT_EXPR_OR, test, run) : run;
+		started = true;
 	}
+	return test;
 }
 
-static void format_filter(const struct planner *p, const struct kt_syscall_set *set, bool is_return,
-			  struct kt_buf *filter)
+static test_t raw_filter(const struct planner *p, const struct kt_syscall_set *set, bool is_return)
 {
 	const struct machine *machine = &machines[p->abi];
-	bool wanted[KT_SYSCALL_LIMIT] = { 0 };
+	bool wanted[KT_SYSCALL_LIMIT] = { 0 }, execs[KT_SYSCALL_LIMIT] = { 0 }, any = set->all;
+	test_t test;
 
-	for (size_t i = 0; i < kt_nr_syscalls; i++) {
-		const struct kt_syscall *call = &kt_syscalls[i];
-
-		/* The decoder must see execs, to know which programs are 32-bit. */
-		if (wants(p, set, call) || kt_starts_with(call->name, "execve"))
-			wanted[call->nr[p->abi]] = true;
+	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
+	     call++) {
+		any |= wants(p, set, call);
+		if (call->nr[p->abi] >= 0) {
+			wanted[call->nr[p->abi]] = wants(p, set, call);
+			execs[call->nr[p->abi]] = is_exec(call);
+		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(machine->compat_execs); i++)
-		if (machine->compat_execs[i])
-			wanted[machine->compat_execs[i]] = true;
-	format_ranges(wanted, filter);
-	if (is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")))
-		kt_buf_puts(filter, "||id<0");
+		execs[machine->compat_execs[i]] |= machine->compat_execs[i] != 0;
+	test = set->all ? NULL : or_numbers(p, NULL, wanted);
+	if (test && is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")))
+		test = join(p, KT_EXPR_OR, test, id_test(p, KT_EXPR_LT, 0));
+	test = join(p, KT_EXPR_AND, test, condition(p, NULL, is_return));
+	/* The decoder must see execs, to know which programs are 32-bit. */
+	return any && !test ? NULL : or_numbers(p, test, execs);
 }
 
 static int add_raw_event(struct planner *p, const struct kt_syscall_set *set, bool is_return)
 {
-	KT_AUTO_BUF struct kt_buf filter = { 0 };
 	struct kt_plan_event *event;
-	int rc;
+	int rc = kt_plan_event(p->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter",
+			       &event, p->err);
 
-	if (!set->all && p->abi != KT_ABI_OTHER)
-		format_filter(p, set, is_return, &filter);
-	if (filter.failed)
-		return kt_nomem(p->err);
-	rc = kt_plan_event(p->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter", &event,
-			   p->err);
-	return rc ?: stream_steps(p, event, filter.len ? kt_buf_str(&filter) : NULL);
+	return rc    ?:
+		       stream_steps(p, event,
+				    p->abi == KT_ABI_OTHER ? NULL : raw_filter(p, set, is_return));
 }
 
 /* Adds a kprobe that the run can do without, or with *@event set, one more place of it. */
@@ -440,6 +478,15 @@ static bool needs_raw(const struct planner *p, const struct kt_syscall_set *set,
 	       (is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")));
 }
 
+/* The decoder reads these events whoever asked for them, and takes a step of both kinds for one. */
+static bool streams_steps(const struct kt_plan *plan)
+{
+	kt_vec_for_each(&plan->events, event)
+		if ((*event)->stream && kt_ends_with((*event)->system, "syscalls"))
+			return true;
+	return false;
+}
+
 int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *request,
 		     struct kt_err *err)
 {
@@ -461,7 +508,12 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 	rc = kt_plan_tracefs(plan, &p.fs, err);
 	if (rc)
 		return rc;
+	p.narrows[0] = p.narrows[1] = request->condition && !streams_steps(plan);
 	if (needs_raw(&p, &entries, false) || needs_raw(&p, &returns, true)) {
+		/* With a step dropped, a return that has lost its number would end the wrong call.
+		 */
+		p.narrows[0] &= !count_calls(&p, &returns);
+		p.narrows[1] &= !count_calls(&p, &entries);
 		rc = add_raw_event(&p, &entries, false);
 		rc = rc ?: add_raw_event(&p, &returns, true);
 		rc = rc ?: add_compat_probe(&p);

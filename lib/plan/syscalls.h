@@ -1,17 +1,30 @@
-/* Putting system calls into a plan. trace/decode/syscall/stream.h decodes what the capture then
- * yields. */
+/* Puts system calls into a plan. trace/decode/syscall/stream.h decodes what comes of it. */
 #ifndef KT_PLAN_SYSCALLS_H
 #define KT_PLAN_SYSCALLS_H
 
 #include "plan/plan.h"
 #include "trace/decode/syscall/stream.h"
+#include "trace/filter/tree.h"
+
+/*
+ * What the wanted entries or returns of @call pass, on its own event; for a NULL @call, those of
+ * all calls, on raw_syscalls. It is given to the kernel only where the decoder can do without the
+ * rest.
+ */
+typedef const struct kt_expr_node *kt_syscall_condition(void *ctx, const struct kt_syscall *call,
+							bool is_return);
+
+/* As the events of all returns have it. */
+extern const struct kt_field kt_syscall_result_field;
 
 /* Gather all that a run wants in one of these, and plan it once. A zeroed one wants nothing. */
 struct kt_syscall_request {
 	struct kt_syscall_set entries;
-	struct kt_syscall_set returns; /* put a call in entries too for its arguments at return */
-	struct kt_syscall_set strings; /* paths, strings and argv; implies entry and return */
-	bool stack, ustack;	       /* on the records of entries and returns */
+	struct kt_syscall_set returns;	 /* put a call in entries too for its arguments at return */
+	struct kt_syscall_set strings;	 /* paths, strings and argv; implies entry and return */
+	bool stack, ustack;		 /* on the records of entries and returns */
+	kt_syscall_condition *condition; /* optional */
+	void *ctx;
 };
 
 /*

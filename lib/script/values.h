@@ -11,6 +11,7 @@
 #define KT_VALUES_H
 
 #include "script/provider.h"
+#include "trace/filter/tree.h"
 
 enum kt_site_class {
 	KT_CLASS_OTHER, /* a sampler, or one of the run loop's */
@@ -33,9 +34,10 @@ struct kt_site_info kt_site_info(const struct kt_site *site);
 
 /* Exactly one of @field and @fetch is set, or neither for a constant. */
 struct kt_kernel_value {
-	const char *field; /* of the site's own event */
-	const char *fetch; /* for a probe: "+8(%di):u32" */
-	const char *text;  /* a constant string; else the constant is @number */
+	const char *field;	       /* of the site's own event */
+	const struct kt_field *format; /* of @field, where the kernel has described it */
+	const char *fetch;	       /* for a probe: "+8(%di):u32" */
+	const char *text;	       /* a constant string; else the constant is @number */
 	s64 number;
 
 	bool is_string;
@@ -55,6 +57,12 @@ bool kt_node_is_value(const struct kt_node *node);
  */
 bool kt_site_kernel_value(struct kt_compiler *cc, const struct kt_site *site,
 			  const struct kt_node *node, struct kt_kernel_value *value);
+
+/* Fills @value, with a @field, if a filter can test @node. */
+typedef bool kt_operand_fn(void *ctx, const struct kt_node *node, struct kt_kernel_value *value);
+/* The condition @node as a filter. It knows tid(), cpu() and execname(), and asks for the rest. */
+const struct kt_expr_node *kt_condition_filter(struct kt_compiler *cc, const struct kt_node *node,
+					       kt_operand_fn *operand, void *ctx);
 
 /*
  * The site's event in cc->plan, not streamed; with @entry, that of a return site's entry. A probe

@@ -226,7 +226,7 @@ static bool split_conditions(struct kt_effect *effect, struct kt_job *job)
 	kt_vec_for_each(&effect->conditions, it) {
 		if (has_node(&job->filter, *it))
 			continue;
-		if (!job->end && kt_offload_filter(job->flat, *it, 0))
+		if (!job->end && kt_offload_filter(job->flat, it, 1, 0))
 			kt_list_push(cc, &job->filter, *it);
 		else
 			kt_list_push(cc, &effect->residue, *it);
@@ -327,7 +327,7 @@ static bool check_pair_end(struct kt_effect *effect)
 					 "it %s %s, which is more than a table of start times",
 					 verb, var->name);
 	kt_vec_for_each(&effect->conditions, it)
-		if (!kt_offload_filter(flat, *it, 0))
+		if (!kt_offload_filter(flat, it, 1, 0))
 			return kt_offload_refuse(flat, "the kernel cannot tell when it %s %s", verb,
 						 var->name);
 	kt_vec_for_each(&effect->target->kids, key) {

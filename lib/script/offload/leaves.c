@@ -200,116 +200,36 @@ struct kt_hist_field kt_leaf_field(const struct kt_leaf *leaf, size_t site)
 	return field;
 }
 
-/* False if a filter cannot test @node. */
-static bool filter_field(struct kt_flat *flat, const struct kt_node *node, size_t site,
-			 struct kt_hist_field *field)
+struct place {
+	struct kt_flat *flat;
+	size_t site;
+};
+
+static bool leaf_operand(void *ctx, const struct kt_node *node, struct kt_kernel_value *value)
 {
+	const struct place *at = ctx;
 	const struct kt_leaf *leaf =
-		kt_node_is_leaf(flat, node) ? kt_offload_leaf(flat, node) : NULL;
+		kt_node_is_leaf(at->flat, node) ? kt_offload_leaf(at->flat, node) : NULL;
 
-	if (!leaf || !leaf->direct || leaf->is_constant || leaf->at_entry)
+	if (!leaf || !leaf->values || !leaf->direct || leaf->is_constant || leaf->at_entry)
 		return false;
-	if (leaf->what == KT_HIST_COMM)
-		*field = (struct kt_hist_field){ .name = "COMM", .is_string = true };
-	else if (leaf->what == KT_HIST_TID)
-		*field = (struct kt_hist_field){ .name = "common_pid",
-						 .size = 4,
-						 .is_signed = true };
-	else
-		*field = kt_leaf_field(leaf, site);
-	return field->what == KT_HIST_FIELD;
+	*value = leaf->values[at->site];
+	value->field = kt_leaf_field(leaf, at->site).name;
+	value->is_signed = leaf->field.is_signed;
+	return true;
 }
 
-/* The kernel converts the constant to the field's type. */
-static bool fits(const struct kt_hist_field *field, s64 number)
-{
-	s64 limit =
-		field->size < sizeof(u64) ? INT64_C(1) << (field->size * 8 - field->is_signed) : 0;
-
-	if (!field->is_signed && number < 0)
-		return false;
-	return !limit || (number < limit && number >= -limit);
-}
-
-static const char *compare_number(struct kt_compiler *cc, const struct kt_hist_field *field, int op,
-				  s64 number)
-{
-	static const char *const symbols[] = {
-		[KT_OP_EQ] = "==", [KT_OP_NE] = "!=", [KT_OP_LT] = "<",	     [KT_OP_LE] = "<=",
-		[KT_OP_GT] = ">",  [KT_OP_GE] = ">=", [KT_OP_BIT_AND] = "&",
-	};
-	const char *test;
-
-	if (!fits(field, number))
-		return NULL;
-	test = kt_cc_printf(cc, "%s %s %" PRId64, field->name, symbols[op], number);
-	if (field->is_signed || field->size < sizeof(u64))
-		return test;
-	/* To a script, the upper half of an unsigned field's range is negative. */
-	if (op == KT_OP_LT || op == KT_OP_LE)
-		return kt_cc_printf(cc, "(%s || %s > %" PRId64 ")", test, field->name, INT64_MAX);
-	if (op == KT_OP_GT || op == KT_OP_GE)
-		return kt_cc_printf(cc, "(%s && %s <= %" PRId64 ")", test, field->name, INT64_MAX);
-	return test;
-}
-
-/* A script sees traced text escaped, so only a literal that escaping leaves alone is the same. */
-static const char *compare_text(struct kt_compiler *cc, const struct kt_hist_field *field, int op,
-				const char *text)
-{
-	if ((op != KT_OP_EQ && op != KT_OP_NE) || !*text || strlen(text) > 64)
-		return NULL;
-	for (const char *c = text; *c; c++)
-		if ((u8)*c < ' ' || (u8)*c > '~' || strchr("\\\"'#", *c))
-			return NULL;
-	return kt_cc_printf(cc, "%s %s \"%s\"", field->name, op == KT_OP_EQ ? "==" : "!=", text);
-}
-
-static int mirrored(int op)
-{
-	if (op == KT_OP_LT || op == KT_OP_GT)
-		return op == KT_OP_LT ? KT_OP_GT : KT_OP_LT;
-	if (op == KT_OP_LE || op == KT_OP_GE)
-		return op == KT_OP_LE ? KT_OP_GE : KT_OP_LE;
-	return op;
-}
-
-static const char *comparison(struct kt_flat *flat, const struct kt_node *node, size_t site)
-{
-	bool swap = kt_kid(node, 0)->kind == KT_N_NUMBER || kt_kid(node, 0)->kind == KT_N_STRING;
-	const struct kt_node *constant = kt_kid(node, !swap);
-	int op = swap ? mirrored(node->op) : node->op;
-	struct kt_hist_field field;
-
-	if (!filter_field(flat, kt_kid(node, swap), site, &field))
-		return NULL;
-	if (constant->kind == KT_N_STRING && field.is_string)
-		return compare_text(flat->offload->cc, &field, op, constant->text);
-	if (constant->kind == KT_N_NUMBER && !field.is_string)
-		return compare_number(flat->offload->cc, &field, op, constant->number);
-	return NULL;
-}
-
-const char *kt_offload_filter(struct kt_flat *flat, const struct kt_node *node, size_t site)
+const char *kt_offload_filter(struct kt_flat *flat, struct kt_node *const *conditions, size_t count,
+			      size_t site)
 {
 	struct kt_compiler *cc = flat->offload->cc;
-	struct kt_hist_field field;
-	const char *a, *b;
+	const struct kt_expr_node *all = NULL;
 
-	if (node->kind == KT_N_UNARY && node->op == KT_OP_NOT) {
-		a = kt_offload_filter(flat, kt_kid(node, 0), site);
-		return a ? kt_cc_printf(cc, "!(%s)", a) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		const struct kt_expr_node *test = kt_condition_filter(
+			cc, conditions[i], leaf_operand, &(struct place){ flat, site });
+
+		all = i ? kt_expr_join(&cc->arena, KT_EXPR_AND, all, test) : test;
 	}
-	if (node->kind != KT_N_BINARY)
-		return filter_field(flat, node, site, &field) && !field.is_string ?
-			       compare_number(cc, &field, KT_OP_NE, 0) :
-			       NULL;
-	if (node->op == KT_OP_BIT_AND || (node->op >= KT_OP_EQ && node->op <= KT_OP_GE))
-		return comparison(flat, node, site);
-	if (node->op != KT_OP_AND && node->op != KT_OP_OR)
-		return NULL;
-	a = kt_offload_filter(flat, kt_kid(node, 0), site);
-	b = kt_offload_filter(flat, kt_kid(node, 1), site);
-	return a && b ? kt_cc_printf(cc, "(%s %s %s)", a, node->op == KT_OP_AND ? "&&" : "||", b) :
-			NULL;
+	return kt_expr_to_kernel(&cc->arena, all, KT_EXPR_EXACT);
 }

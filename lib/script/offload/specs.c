@@ -88,13 +88,10 @@ static int make_source(struct kt_flat *flat, size_t site, const kt_nodes *condit
 		       struct kt_hist_source *source)
 {
 	source->anywhere = info_of(flat, site).anywhere;
-	kt_vec_for_each(conditions, it) {
-		const char *test = kt_offload_filter(flat, *it, site);
-
-		source->filter = source->filter ? kt_cc_printf(flat->offload->cc, "%s && %s",
-							       source->filter, test) :
-						  test;
-	}
+	source->filter = kt_offload_filter(flat, conditions->items, conditions->len, site);
+	if (conditions->len && !source->filter)
+		return kt_fail(flat->offload->cc->err, -E2BIG,
+			       "a condition is beyond the kernel's filters");
 	return find_event(flat, site, false, &source->event);
 }
 

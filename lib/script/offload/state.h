@@ -138,8 +138,8 @@ struct kt_hist_field kt_leaf_field(const struct kt_leaf *leaf, size_t site);
 /* The event of the group that holds @site, or that of its entry. Not for KT_GROUP_PROBE. */
 int kt_offload_event(struct kt_flat *flat, size_t site, bool entry, struct kt_plan_event **event);
 
-/* The condition @node in the kernel's syntax, as it is at @site; NULL if the kernel cannot test it.
- */
-const char *kt_offload_filter(struct kt_flat *flat, const struct kt_node *node, size_t site);
+/* The filter that is all of @conditions at @site; NULL if the kernel cannot test just that. */
+const char *kt_offload_filter(struct kt_flat *flat, struct kt_node *const *conditions, size_t count,
+			      size_t site);
 
 #endif

@@ -1,162 +1,114 @@
-/*
- * Turns a handler's leading condition into a kernel filter. The handler still tests it, so a filter
- * may let more through, and NULL stands for one that lets everything through.
- */
+/* Turns scripts' conditions into filter trees, in which NULL is a test that only the VM can do. */
+#include "script/front.h"
 #include "script/providers/hook.h"
 
-#define MAX_FILTER 1024
+/* These leave room in the kernel's filter for the other handlers of an event. */
+#define MAX_TEXT 200
+#define MAX_GUARDS 32
+
+typedef const struct kt_expr_node *test_t;
 
 struct builder {
 	struct kt_compiler *cc;
-	struct kt_hook *hook;
-};
-
-struct operand {
-	const char *field;
-	struct kt_kernel_value value;
+	kt_operand_fn *operand;
+	void *ctx;
 };
 
 static const struct {
-	enum kt_op op, negated, swapped;
-	const char *text;
-} comparisons[] = {
-	{ KT_OP_EQ, KT_OP_NE, KT_OP_EQ, "==" }, { KT_OP_NE, KT_OP_EQ, KT_OP_NE, "!=" },
-	{ KT_OP_LT, KT_OP_GE, KT_OP_GT, "<" },	{ KT_OP_LE, KT_OP_GT, KT_OP_GE, "<=" },
-	{ KT_OP_GT, KT_OP_LE, KT_OP_LT, ">" },	{ KT_OP_GE, KT_OP_LT, KT_OP_LE, ">=" },
+	const char *builtin;
+	struct kt_field field;
+} task_fields[] = {
+	{ "tid", { "common_pid", "", KT_TYPE_INT, .size = 4, .is_signed = true } },
+	{ "cpu", { "CPU", "", KT_TYPE_INT, KT_PLACE_READER, .size = 4, .is_signed = true } },
+	{ "execname", { "COMM", "", KT_TYPE_STRING, KT_PLACE_READER } },
 };
 
-static int comparison(int op)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(comparisons); i++)
-		if ((int)comparisons[i].op == op)
-			return (int)i;
-	return -1;
-}
+static const enum kt_expr_op operators[] = {
+	[KT_OP_BIT_AND] = KT_EXPR_BIT_AND, [KT_OP_EQ] = KT_EXPR_EQ,   [KT_OP_NE] = KT_EXPR_NE,
+	[KT_OP_LT] = KT_EXPR_LT,	   [KT_OP_LE] = KT_EXPR_LE,   [KT_OP_GT] = KT_EXPR_GT,
+	[KT_OP_GE] = KT_EXPR_GE,	   [KT_OP_AND] = KT_EXPR_AND, [KT_OP_OR] = KT_EXPR_OR,
+};
 
-static bool find_operand(const struct builder *b, const struct kt_node *node, struct operand *out)
+static test_t operand(const struct builder *b, const struct kt_node *node, bool *may_fault)
 {
-	const struct kt_reading *reading;
+	struct kt_kernel_value value;
+	struct kt_field *field;
 
-	*out = (struct operand){ .value = { .size = 4, .is_signed = true } };
-	if (node->kind != KT_N_CALL || !node->builtin)
-		return false;
-	if (kt_node_is_value(node)) {
-		reading = b->hook->readings.items[((const struct kt_path *)node->data)->id];
-		if (!reading->saved &&
-		    kt_site_kernel_value(b->cc, b->hook->site, node, &out->value))
-			out->field = reading->field.name;
-	} else if (kt_builtin_is(node->builtin, "tid")) {
-		out->field = "common_pid";
-	} else if (kt_builtin_is(node->builtin, "cpu")) {
-		out->field = "CPU";
-	} else if (kt_builtin_is(node->builtin, "execname")) {
-		out->field = "COMM";
-		out->value.is_string = true;
+	for (size_t i = 0; node->builtin && !node->kids.len && i < ARRAY_SIZE(task_fields); i++)
+		if (kt_builtin_is(node->builtin, task_fields[i].builtin))
+			return kt_expr_of_field(&b->cc->arena, &task_fields[i].field, 0, false);
+	if (!b->operand(b->ctx, node, &value))
+		return NULL;
+	if (!value.format) {
+		value.format = field = kt_cc_new(b->cc, struct kt_field);
+		*field = (struct kt_field){ value.field, "",
+					    value.is_string ? KT_TYPE_STRING : KT_TYPE_INT,
+					    .size = value.size, .is_signed = value.is_signed };
 	}
-	return out->field;
+	*may_fault = value.may_fault;
+	/* To a script, all 64 bits are signed. */
+	return kt_expr_of_field(&b->cc->arena, value.format, value.size,
+				value.is_signed || value.size == sizeof(s64));
 }
 
-/* Only text that needs no quoting, and that escaping for the VM leaves as it is. */
-static const char *compare_text(const struct builder *b, const struct operand *left, enum kt_op op,
-				const char *text)
+/* A script sees traced text escaped, so only a literal that escaping leaves alone is the same. */
+static bool is_plain(const char *text)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_./:+-";
-	size_t len = strlen(text);
+	for (const char *c = text; *c; c++)
+		if ((u8)*c < ' ' || (u8)*c > '~' || strchr("\\\"'#", *c))
+			return false;
+	return *text && strlen(text) <= MAX_TEXT && !kt_streq(text, "(fault)");
+}
 
-	if (!len || len > 200 || strspn(text, plain) != len ||
-	    (op != KT_OP_EQ && (op != KT_OP_NE || left->value.may_fault)))
+/* @node OP @constant, or with @swap the other way round. */
+static test_t compare(const struct builder *b, const struct kt_node *node, enum kt_op op,
+		      const struct kt_node *constant, bool swap)
+{
+	struct kt_arena *arena = &b->cc->arena;
+	bool is_text = constant->kind == KT_N_STRING, may_fault = false;
+	s64 number = constant->number, at_fault = op == KT_OP_NE;
+	test_t left, right, test;
+
+	if (is_text ? (op != KT_OP_EQ && op != KT_OP_NE) || !is_plain(constant->text) :
+		      constant->kind != KT_N_NUMBER)
 		return NULL;
-	return kt_cc_printf(b->cc, "%s %s \"%s\"", left->field, op == KT_OP_EQ ? "==" : "!=", text);
+	left = operand(b, node, &may_fault);
+	right = is_text ? kt_expr_of_string(arena, constant->text) :
+			  kt_expr_of_number(arena, number);
+	test = swap && !is_text ? kt_expr_join(arena, operators[op], right, left) :
+				  kt_expr_join(arena, operators[op], left, right);
+	if (!may_fault)
+		return test;
+	/* Whether it faulted is unknown. If so, the field is garbage and the script sees 0. */
+	if (!is_text)
+		kt_arithmetic(op, swap ? number : 0, swap ? 0 : number, &at_fault);
+	return kt_expr_join(arena, at_fault ? KT_EXPR_OR : KT_EXPR_AND, NULL, test);
 }
 
-static bool holds_for_zero(enum kt_op op, s64 n)
-{
-	return (n == 0 && (op == KT_OP_EQ || op == KT_OP_LE || op == KT_OP_GE)) ||
-	       (n > 0 && (op == KT_OP_NE || op == KT_OP_LT || op == KT_OP_LE)) ||
-	       (n < 0 && (op == KT_OP_NE || op == KT_OP_GT || op == KT_OP_GE));
-}
-
-static const char *compare_number(const struct builder *b, const struct operand *left,
-				  enum kt_op op, s64 n)
-{
-	const struct kt_kernel_value *value = &left->value;
-	struct kt_reading width = { .bits = value->size * 8, .is_signed = value->is_signed };
-	const char *text = comparisons[comparison(op)].text;
-
-	/* The kernel cuts the constant to the field's width; the VM compares as signed. */
-	if (kt_reading_cut(&width, (u64)n) != n || (value->may_fault && holds_for_zero(op, n)))
-		return NULL;
-	if (value->is_signed)
-		return kt_cc_printf(b->cc, "%s %s %" PRId64, left->field, text, n);
-	if (value->size < 8 || op == KT_OP_EQ || op == KT_OP_NE)
-		return kt_cc_printf(b->cc, "%s %s %" PRIu64, left->field, text, (u64)n);
-	if (n >= 0 && (op == KT_OP_GT || op == KT_OP_GE))
-		return kt_cc_printf(b->cc, "%s %s %" PRId64, left->field, text, n);
-	return NULL;
-}
-
-static const char *compare(const struct builder *b, const struct kt_node *node, bool negate)
+static test_t condition(const struct builder *b, const struct kt_node *node)
 {
 	const struct kt_node *left = kt_kid(node, 0), *right = kt_kid(node, 1);
-	enum kt_op op = node->op;
-	struct operand operand;
-
-	if (left->kind == KT_N_NUMBER || left->kind == KT_N_STRING) {
-		left = right;
-		right = kt_kid(node, 0);
-		op = comparisons[comparison(op)].swapped;
-	}
-	if (negate)
-		op = comparisons[comparison(op)].negated;
-	if (!find_operand(b, left, &operand))
-		return NULL;
-	if (right->kind == KT_N_STRING && operand.value.is_string)
-		return compare_text(b, &operand, op, right->text);
-	if (right->kind == KT_N_NUMBER && !operand.value.is_string)
-		return compare_number(b, &operand, op, right->number);
-	return NULL;
-}
-
-static const char *test_bits(const struct builder *b, const struct kt_node *node)
-{
-	const struct kt_node *mask = kt_kid(node, 1);
-	struct operand operand;
-
-	if (mask->kind != KT_N_NUMBER || mask->number <= 0 || mask->number > INT32_MAX ||
-	    !kt_node_is_value(kt_kid(node, 0)) || !find_operand(b, kt_kid(node, 0), &operand) ||
-	    operand.value.size < 4)
-		return NULL;
-	return kt_cc_printf(b->cc, "%s & %" PRId64, operand.field, mask->number);
-}
-
-static const char *both(const struct builder *b, const char *one, const char *other)
-{
-	return one && other ? kt_cc_printf(b->cc, "(%s) && (%s)", one, other) : one ?: other;
-}
-
-static const char *condition(const struct builder *b, const struct kt_node *node, bool negate)
-{
-	struct operand operand;
-	const char *one, *other;
+	test_t first;
 
 	if (node->kind == KT_N_UNARY && node->op == KT_OP_NOT)
-		return condition(b, kt_kid(node, 0), !negate);
-	if (find_operand(b, node, &operand))
-		return compare_number(b, &operand, negate ? KT_OP_EQ : KT_OP_NE, 0);
+		return kt_expr_join(&b->cc->arena, KT_EXPR_NOT, condition(b, left), NULL);
 	if (node->kind != KT_N_BINARY)
+		return compare(b, node, KT_OP_NE, &(struct kt_node){ KT_N_NUMBER }, false);
+	if (node->op == KT_OP_AND || node->op == KT_OP_OR) {
+		first = condition(b, left);
+		return kt_expr_join(&b->cc->arena, operators[node->op], first, condition(b, right));
+	}
+	if (node->op != KT_OP_BIT_AND && !kt_is_comparison(node->op))
 		return NULL;
-	if (comparison(node->op) >= 0)
-		return compare(b, node, negate);
-	if (node->op == KT_OP_BIT_AND)
-		return negate ? NULL : test_bits(b, node);
-	if (node->op != KT_OP_AND && node->op != KT_OP_OR)
-		return NULL;
-	one = condition(b, kt_kid(node, 0), negate);
-	other = condition(b, kt_kid(node, 1), negate);
-	if ((node->op == KT_OP_AND) != negate)
-		return both(b, one, other);
-	return one && other ? kt_cc_printf(b->cc, "(%s) || (%s)", one, other) : NULL;
+	if (left->kind == KT_N_NUMBER || left->kind == KT_N_STRING)
+		return compare(b, right, node->op, left, true);
+	return compare(b, left, node->op, right, false);
+}
+
+test_t kt_condition_filter(struct kt_compiler *cc, const struct kt_node *node, kt_operand_fn *fn,
+			   void *ctx)
+{
+	return condition(&(struct builder){ cc, fn, ctx }, node);
 }
 
 static void flatten(struct kt_compiler *cc, struct kt_node *node, kt_nodes *statements)
@@ -175,42 +127,73 @@ static bool only_sets_local(const struct kt_node *node)
 	       !kt_kid(node, 0)->var->global && !kt_node_has_effects(kt_kid(node, 1));
 }
 
-static const char *block_filter(const struct builder *b, struct kt_node *block)
+/* What a record has to pass for @block to do anything. */
+static test_t block_filter(const struct builder *b, struct kt_node *block)
 {
+	struct kt_arena *arena = &b->cc->arena;
 	kt_nodes statements = { 0 };
-	const char *filter = NULL;
+	test_t filter = NULL, test;
 
 	flatten(b->cc, block, &statements);
-	for (size_t i = 0; i < statements.len; i++) {
-		struct kt_node *node = statements.items[i], *test;
+	for (size_t i = 0, guards = 0; i < statements.len && guards < MAX_GUARDS; i++) {
+		struct kt_node *node = statements.items[i], *folded;
 		kt_nodes then = { 0 }, otherwise = { 0 };
 
 		if (only_sets_local(node))
 			continue;
 		if (node->kind != KT_N_IF || kt_node_has_effects(kt_kid(node, 0)))
 			break;
-		test = kt_node_clone(b->cc, kt_kid(node, 0));
-		kt_fold(b->cc, test, true);
 		flatten(b->cc, kt_kid(node, 1), &then);
 		flatten(b->cc, kt_kid(node, 2), &otherwise);
 		if (otherwise.len)
 			break;
+		folded = kt_node_clone(b->cc, kt_kid(node, 0));
+		kt_fold(b->cc, folded, true);
+		test = condition(b, folded);
 		if (then.len && then.items[0]->kind == KT_N_NEXT)
-			filter = both(b, filter, condition(b, test, true));
+			test = kt_expr_join(arena, KT_EXPR_NOT, test, NULL);
 		else if (i + 1 == statements.len)
-			filter = both(b, both(b, filter, condition(b, test, false)),
-				      block_filter(b, kt_kid(node, 1)));
+			test = kt_expr_join(arena, KT_EXPR_AND, test,
+					    block_filter(b, kt_kid(node, 1)));
 		else
 			break;
-		if (filter && strlen(filter) > MAX_FILTER)
-			return NULL;
+		filter = kt_expr_join(arena, KT_EXPR_AND, filter, test);
+		guards++;
 	}
 	return filter;
 }
 
-const char *kt_hook_filter(struct kt_compiler *cc, struct kt_hook *hook)
+struct captured {
+	struct kt_compiler *cc;
+	const struct kt_hook *hook;
+	bool raw;
+};
+
+static bool captured_operand(void *ctx, const struct kt_node *node, struct kt_kernel_value *value)
 {
-	return hook->location ?
-		       block_filter(&(struct builder){ cc, hook }, hook->site->handler->body) :
-		       NULL;
+	const struct captured *c = ctx;
+	const struct kt_reading *reading;
+
+	if (!kt_node_is_value(node))
+		return false;
+	reading = c->hook->readings.items[((const struct kt_path *)node->data)->id];
+	if (reading->saved || !kt_site_kernel_value(c->cc, c->hook->site, node, value))
+		return false;
+	/* Of raw_syscalls' fields, args is an array, and id is not a 32-bit call's syscall_nr. */
+	if (c->hook->ops->class == KT_CLASS_SYSCALL)
+		return value->format && !value->at_entry && (!c->raw || c->hook->is_return);
+	value->field = reading->field.name;
+	return value->field;
+}
+
+test_t kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook, bool raw)
+{
+	struct captured captured = { cc, hook, raw };
+
+	/* A recording is for other scripts too, and a return needs its entry whatever that holds.
+	 */
+	if (!cc->plan || cc->options.recording || hook->pairing)
+		return NULL;
+	return block_filter(&(struct builder){ cc, captured_operand, &captured },
+			    hook->site->handler->body);
 }

@@ -167,10 +167,9 @@ static int function_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt
 	return rc ?: fetch_stack_pointer(cc, entry);
 }
 
-static int function_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
+static int function_plan(struct kt_compiler *cc, struct kt_hook *hook)
 {
-	return kt_location_plan(cc, hook->location) ?:
-		       kt_location_stream(cc, hook->location, hook, filter);
+	return kt_location_plan(cc, hook->location) ?: kt_location_stream(cc, hook->location, hook);
 }
 
 static const struct kt_hook_ops kernel_ops = {

@@ -168,8 +168,11 @@ int kt_location_plan(struct kt_compiler *cc, struct kt_location *location)
 }
 
 int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
-		       const struct kt_hook *hook, const char *filter)
+		       const struct kt_hook *hook)
 {
+	const struct kt_expr_node *filter =
+		location == hook->location ? kt_hook_filter(cc, hook, false) : NULL;
+
 	if (hook->anywhere)
 		kt_memo_put(cc, "anywhere", location->key, "");
 	if (!cc->plan)
@@ -177,5 +180,6 @@ int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
 	location->event->anywhere |= hook->anywhere;
 	location->event->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
 	location->event->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
-	return kt_plan_stream(cc->plan, location->event, filter, cc->err);
+	return kt_plan_stream(cc->plan, location->event,
+			      kt_expr_to_kernel(&cc->arena, filter, KT_EXPR_LOOSE), cc->err);
 }

@@ -160,7 +160,7 @@ struct kt_hook_ops {
 	 */
 	int (*twin)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry);
 	/* Asks for the records, once all readings are captured. Also called in a replay. */
-	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook, const char *filter);
+	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook);
 };
 
 struct kt_event_route;
@@ -207,9 +207,9 @@ const char *kt_location_field(struct kt_compiler *cc, struct kt_location *locati
 			      const char *hint, const char *fetch);
 /* Adds the location's probe to the plan, once; in a replay, recalls the name of its event. */
 int kt_location_plan(struct kt_compiler *cc, struct kt_location *location);
-/* Streams the location's event with the stacks that @hook needs. */
+/* Streams the location's event with the stacks that @hook needs, and if it is its own, filtered. */
 int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
-		       const struct kt_hook *hook, const char *filter);
+		       const struct kt_hook *hook);
 /* The string of the part called @name; NULL if there is none. */
 const char *kt_point_string(const struct kt_point *point, const char *name);
 
@@ -331,9 +331,12 @@ struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct k
 void kt_pairing_clear(struct kt_pairing *pairing);
 int kt_record_save(struct kt_saved_record *saved, const struct kt_record *rec);
 
-/* filter.c: what every record that @hook's handler acts on passes; NULL if there is no such test.
+/*
+ * filter.c: what every record that @hook's handler acts on passes. With @raw, a system call's
+ * records are those of raw_syscalls.
  */
-const char *kt_hook_filter(struct kt_compiler *cc, struct kt_hook *hook);
+const struct kt_expr_node *kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook,
+					  bool raw);
 
 /* context.c and stack.c */
 extern const struct kt_builtin kt_clock_builtins[], kt_task_builtins[], kt_probe_builtins[];

@@ -178,8 +178,7 @@ static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 {
 	kt_vec_for_each(&set->hooks, it) {
 		struct kt_hook *hook = *it;
-		bool filters = cc->plan && !cc->options.recording && !hook->pairing;
-		int rc = hook->ops->plan(cc, hook, filters ? kt_hook_filter(cc, hook) : NULL);
+		int rc = hook->ops->plan(cc, hook);
 
 		if (rc)
 			return blame(cc, (hook->opens ?: hook)->site, (struct kt_span){ 0 }, rc);

@@ -52,12 +52,11 @@ static int sample_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_r
 }
 
 /* Probes that are written alike share a sampler. */
-static int sample_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
+static int sample_plan(struct kt_compiler *cc, struct kt_hook *hook)
 {
 	const char *index = kt_memo_get(cc, "sampler", hook->site->name);
 	struct kt_plan_sampler *sampler;
 
-	(void)filter;
 	if (!cc->plan && !index)
 		return kt_memo_missing(cc, "the samples of this probe");
 	if (!index) {

@@ -245,15 +245,45 @@ static void want(struct kt_syscall_set *set, const struct kt_syscall *call)
 		set->all = true;
 }
 
-static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
+/* A kt_syscall_condition: what any of the handlers of these steps acts on. */
+static const struct kt_expr_node *condition(void *ctx, const struct kt_syscall *call,
+					    bool is_return)
+{
+	struct kt_compiler *cc = ctx;
+	const struct kt_handler *last = NULL;
+	const struct kt_expr_node *any = NULL, *test;
+
+	kt_vec_for_each(&kt_provider_state(cc)->hooks, it) {
+		const struct kt_hook *hook = *it;
+
+		if (hook->ops->class != KT_CLASS_SYSCALL || (call && hook->call != call))
+			continue;
+		/* A return with no entry, as after seccomp, would get that of a dropped return. */
+		if (hook->is_return && (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
+			return NULL;
+		/* All the sites of a handler test the same, since no argument is in a raw filter.
+		 */
+		if (hook->is_return != is_return || (last && hook->site->handler == last))
+			continue;
+		last = hook->site->handler;
+		test = kt_hook_filter(cc, hook, !call);
+		any = any && test ? kt_expr_join(&cc->arena, KT_EXPR_OR, any, test) : test;
+		if (!any)
+			return NULL;
+	}
+	return any;
+}
+
+static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook)
 {
 	struct kt_syscall_request *request = &kt_provider_state(cc)->syscalls;
 
-	(void)filter;
 	if (hook->anywhere)
 		return kt_mistake(cc->err, "a system call is always its own task's, so "
 					   "ignore_target() does not apply; use -a to trace all");
 	kt_provider_state(cc)->has_syscalls = true;
+	request->condition = condition;
+	request->ctx = cc;
 	if (hook->is_return)
 		want(&request->returns, hook->call);
 	if (!hook->is_return || (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
@@ -269,7 +299,8 @@ static const struct kt_hook_ops syscall_ops = {
 	KT_CLASS_SYSCALL, syscall_find, NULL, syscall_variables, syscall_twin, syscall_plan,
 };
 
-static const char *argument_field(struct kt_compiler *cc, const struct kt_syscall *call, s64 index)
+static const struct kt_field *argument_field(struct kt_compiler *cc, const struct kt_syscall *call,
+					     s64 index)
 {
 	const char *name = kt_cc_printf(cc, "sys_enter_%s", kt_syscall_event_name(call));
 	const struct kt_event *event;
@@ -278,10 +309,13 @@ static const char *argument_field(struct kt_compiler *cc, const struct kt_syscal
 	if (kt_plan_tracefs(cc->plan, &fs, NULL) ||
 	    kt_tracefs_event(fs, "syscalls", name, &event, NULL))
 		return NULL;
+	/* The decoder gives arm64's clone its last two arguments in x86's order. */
+	if (kt_syscall_abi_native() == KT_ABI_ARM64 && kt_streq(call->name, "clone") && index >= 3)
+		index = 7 - index;
 	index += FIRST_ARG_FIELD;
 	kt_vec_for_each(&event->fields, field)
 		if (!(*field)->is_common && !index--)
-			return (*field)->type == KT_TYPE_INT ? (*field)->name : NULL;
+			return (*field)->type == KT_TYPE_INT ? *field : NULL;
 	return NULL;
 }
 
@@ -297,13 +331,15 @@ bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 	if (reading->read == read_name && hook->call) {
 		value->text = hook->call->name;
 	} else if (reading->read == read_result) {
-		value->field = "ret";
+		value->format = &kt_syscall_result_field;
 	} else if (reading->read == read_number) {
 		value->field = "id";
 	} else if (reading->read == read_argument && hook->call) {
-		value->field = argument_field(cc, hook->call, reading->number);
+		value->format = argument_field(cc, hook->call, reading->number);
 		value->at_entry = hook->is_return;
 	}
+	if (value->format)
+		value->field = value->format->name;
 	return value->text || value->field;
 }
 

@@ -300,7 +300,7 @@ static int plan_companion(struct kt_compiler *cc, struct kt_hook *hook)
 	/* Switches and wake-ups get past a pid filter when either of their tasks does. */
 	if (kt_streq(traced->name, "sched_switch") || kt_starts_with(traced->name, "sched_wak"))
 		bare.anywhere = location->event->with_own = true;
-	rc = kt_location_stream(cc, location, &bare, NULL);
+	rc = kt_location_stream(cc, location, &bare);
 	if (rc || !first)
 		return rc;
 	kt_vec_for_each(&kt_provider_state(cc)->hooks, other)
@@ -308,7 +308,7 @@ static int plan_companion(struct kt_compiler *cc, struct kt_hook *hook)
 	return by_perf ? hold_by_tracefs(cc, traced) : hold_by_perf(cc, traced);
 }
 
-static int tracepoint_plan(struct kt_compiler *cc, struct kt_hook *hook, const char *filter)
+static int tracepoint_plan(struct kt_compiler *cc, struct kt_hook *hook)
 {
 	struct kt_location *location = hook->location;
 	int rc = 0;
@@ -318,7 +318,7 @@ static int tracepoint_plan(struct kt_compiler *cc, struct kt_hook *hook, const c
 				   cc->err);
 	if (!rc && hook->companion)
 		rc = plan_companion(cc, hook);
-	return rc ?: kt_location_stream(cc, location, hook, filter);
+	return rc ?: kt_location_stream(cc, location, hook);
 }
 
 static const struct kt_hook_ops tracepoint_ops = {

@@ -57,6 +57,7 @@ static bool field_value(struct kt_compiler *cc, const struct kt_hook *hook,
 	if (!field || reading->item)
 		return false;
 	value->field = field->name;
+	value->format = field;
 	value->size = field->size;
 	value->is_signed = field->is_signed;
 	return true;

@@ -56,11 +56,25 @@ static bool field_number(const struct scope *scope, const node_t *node, kt_numbe
 	return known;
 }
 
+static bool value_number(const struct scope *scope, const node_t *node, kt_number *result)
+{
+	unsigned int spare = 64 - 8U * node->size;
+	struct kt_value value;
+
+	if (!kt_field_value(node->field, scope->rec, &value) || value.type != KT_TYPE_INT)
+		return false;
+	value.number <<= spare;
+	*result = node->is_signed ? (kt_number)((s64)value.number >> spare) : value.number >> spare;
+	return true;
+}
+
 static bool string_of(const struct scope *scope, const node_t *node, struct string *string)
 {
 	struct kt_value *value = &string->value;
 	const struct kt_ref *ref;
 
+	if (node->op == KT_EXPR_VALUE)
+		return kt_field_value(node->field, scope->rec, value) && !value->faulted;
 	if (node->op != KT_EXPR_FIELD) {
 		*value = (struct kt_value){ KT_TYPE_STRING, 0, node->text, node->text_len };
 		return node->op == KT_EXPR_STRING;
@@ -79,12 +93,24 @@ static bool string_of(const struct scope *scope, const node_t *node, struct stri
 	return value->bytes && (scope->binding->is_text || value->type != KT_TYPE_ARRAY);
 }
 
+/* The kernel, too, tells -1 from 0xffffffff in a signed field of 64 bits. */
+static bool keeps_its_sign(const struct scope *scope, const node_t *node)
+{
+	const struct kt_field *field =
+		node->op == KT_EXPR_FIELD ? scope->binding->refs[node->name].field : NULL;
+
+	return node->op == KT_EXPR_VALUE || (field && field->place == KT_PLACE_FIXED &&
+					     field->is_signed && field->size == sizeof(s64));
+}
+
 /* -1 equals an unsigned field that holds it in 32 or in 64 bits. */
-static bool same_number(kt_number a, kt_number b)
+static bool same_number(const struct scope *scope, const node_t *node, kt_number a, kt_number b)
 {
 	kt_number low = kt_min(a, b), high = kt_max(a, b);
 
-	return (u64)a == (u64)b || (low < 0 && low >= INT32_MIN && high == (u32)low);
+	return (u64)a == (u64)b ||
+	       (low < 0 && low >= INT32_MIN && high == (u32)low &&
+		!keeps_its_sign(scope, node->left) && !keeps_its_sign(scope, node->right));
 }
 
 static bool equal(const struct scope *scope, const node_t *node, bool *result)
@@ -97,7 +123,7 @@ static bool equal(const struct scope *scope, const node_t *node, bool *result)
 		if (number_of(scope, node->left, &a)) {
 			if (!number_of(scope, node->right, &b))
 				return false;
-			*result = same_number(a, b);
+			*result = same_number(scope, node, a, b);
 			return true;
 		}
 		if (node->right->op != KT_EXPR_FIELD)
@@ -192,14 +218,14 @@ static bool logical(const struct scope *scope, const node_t *node, kt_number *re
 	kt_number side;
 
 	*result = decisive;
-	left_known = number_of(scope, node->left, &side);
+	left_known = node->left && number_of(scope, node->left, &side);
 	/* Text goes on, so that the fields on the right are seen to exist. */
 	if (left_known && !!side == decisive) {
 		if (scope->binding->is_text && kt_expr_missing(scope->binding->expr))
 			number_of(scope, node->right, &side);
 		return true;
 	}
-	right_known = number_of(scope, node->right, &side);
+	right_known = node->right && number_of(scope, node->right, &side);
 	if (right_known && !!side == decisive)
 		return true;
 	*result = !decisive;
@@ -219,6 +245,8 @@ static bool number_of(const struct scope *scope, const node_t *node, kt_number *
 		return false;
 	case KT_EXPR_FIELD:
 		return field_number(scope, node, result);
+	case KT_EXPR_VALUE:
+		return value_number(scope, node, result);
 	case KT_EXPR_NOT:
 	case KT_EXPR_NEGATE:
 	case KT_EXPR_INVERT:

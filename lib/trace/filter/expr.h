@@ -2,58 +2,12 @@
 #ifndef KT_FILTER_EXPR_H
 #define KT_FILTER_EXPR_H
 
-#include <regex.h>
-
-#include "trace/fields.h"
+#include "trace/filter/tree.h"
 
 #define KT_EXPR_MAX_DEPTH 64
 #define KT_EXPR_MAX_NODES 4096
 #define KT_EXPR_MAX_NAMES 64
 #define KT_EXPR_MAX_REGEXES 256
-
-enum kt_expr_op {
-	KT_EXPR_NUMBER,
-	KT_EXPR_STRING,
-	KT_EXPR_FIELD,
-	KT_EXPR_NOT,
-	KT_EXPR_NEGATE,
-	KT_EXPR_INVERT,
-	KT_EXPR_OR,
-	KT_EXPR_AND,
-	KT_EXPR_EQ,
-	KT_EXPR_NE,
-	KT_EXPR_LT,
-	KT_EXPR_LE,
-	KT_EXPR_GT,
-	KT_EXPR_GE,
-	KT_EXPR_GLOB,
-	KT_EXPR_REGEX,
-	KT_EXPR_NOT_REGEX,
-	KT_EXPR_BIT_OR,
-	KT_EXPR_BIT_XOR,
-	KT_EXPR_BIT_AND,
-	KT_EXPR_SHL,
-	KT_EXPR_SHR,
-	KT_EXPR_ADD,
-	KT_EXPR_SUB,
-	KT_EXPR_MUL,
-	KT_EXPR_DIV,
-	KT_EXPR_MOD,
-};
-
-struct kt_expr_node {
-	enum kt_expr_op op;
-	const struct kt_expr_node *left, *right;
-	size_t at, len; /* in the source */
-	/* A string; or, for == and !=, the right side as typed, in case it is an unquoted word. */
-	const char *text;
-	size_t text_len;
-	u64 magnitude; /* of a number, which is -@magnitude if @negative */
-	bool negative;
-	u32 name; /* a field's index in kt_expr.names */
-	int item; /* the N of field[N], or -1 */
-	const regex_t *regex;
-};
 
 struct kt_expr_name {
 	const char *text;

@@ -34,7 +34,7 @@ struct rule {
 
 struct kt_filter {
 	KT_VEC(struct spec *) specs;
-	struct kt_limits limits;
+	struct kt_filter_limits limits;
 	KT_VEC(struct rule) rules;	      /* by event serial */
 	KT_VEC(const struct kt_event *) seen; /* the events that have a rule */
 	KT_VEC(bool) kept;		      /* by CPU: the fate of its last event */

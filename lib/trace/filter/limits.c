@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "trace/fields.h"
 
-void kt_limits_fini(struct kt_limits *limits)
+void kt_limits_fini(struct kt_filter_limits *limits)
 {
 	kt_vec_fini(&limits->cpus);
 	kt_vec_fini(&limits->pids);
@@ -59,7 +59,7 @@ bool kt_id_ranges_hold(const kt_id_ranges *ranges, int id)
 	return !ranges->len;
 }
 
-int kt_limits_add_comms(struct kt_limits *limits, const char *list, struct kt_err *err)
+int kt_limits_add_comms(struct kt_filter_limits *limits, const char *list, struct kt_err *err)
 {
 	do {
 		size_t len = strcspn(list, ",");
@@ -95,18 +95,18 @@ int kt_time_limit_parse(struct kt_time_limit *limit, const char *text, struct kt
 	return 0;
 }
 
-static u64 resolve(const struct kt_limits *limits, const struct kt_time_limit *limit)
+static u64 resolve(const struct kt_filter_limits *limits, const struct kt_time_limit *limit)
 {
 	return (limits->in_ticks ? limit->ticks : limit->ns) +
 	       (limit->relative ? limits->first_ts : 0);
 }
 
-static u64 last_time(const struct kt_limits *limits)
+static u64 last_time(const struct kt_filter_limits *limits)
 {
 	return resolve(limits, &limits->to) + limits->to.slack - !!limits->to.slack;
 }
 
-bool kt_limits_pass_time(struct kt_limits *limits, const struct kt_record *rec)
+bool kt_limits_pass_time(struct kt_filter_limits *limits, const struct kt_record *rec)
 {
 	if (!limits->started && rec->kind != KT_RECORD_EVENT)
 		return !limits->from.set;
@@ -127,7 +127,7 @@ static bool comm_matches(const char *pattern, const char *comm)
 	       (strlen(comm) == 15 && kt_starts_with(pattern, comm));
 }
 
-bool kt_limits_pass_task(const struct kt_limits *limits, const struct kt_record *rec)
+bool kt_limits_pass_task(const struct kt_filter_limits *limits, const struct kt_record *rec)
 {
 	if (!kt_id_ranges_hold(&limits->pids, rec->tid) &&
 	    !kt_id_ranges_hold(&limits->pids, kt_record_tgid(rec)))
@@ -138,7 +138,7 @@ bool kt_limits_pass_task(const struct kt_limits *limits, const struct kt_record 
 	return !limits->comms.len;
 }
 
-int kt_limits_check(const struct kt_limits *limits, struct kt_err *err)
+int kt_limits_check(const struct kt_filter_limits *limits, struct kt_err *err)
 {
 	if (!limits->started || !limits->to.set)
 		return 0;

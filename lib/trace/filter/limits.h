@@ -17,7 +17,7 @@ struct kt_time_limit {
 };
 
 /* Zeroed limits let everything pass. */
-struct kt_limits {
+struct kt_filter_limits {
 	kt_id_ranges cpus, pids;
 	kt_strings comms;
 	struct kt_time_limit from, to;
@@ -27,18 +27,18 @@ struct kt_limits {
 	struct kt_arena arena;
 };
 
-void kt_limits_fini(struct kt_limits *limits);
+void kt_limits_fini(struct kt_filter_limits *limits);
 /* @what is "CPU" or "process id". */
 int kt_id_ranges_parse(kt_id_ranges *ranges, const char *list, const char *what,
 		       struct kt_err *err);
 bool kt_id_ranges_hold(const kt_id_ranges *ranges, int id);
-int kt_limits_add_comms(struct kt_limits *limits, const char *list, struct kt_err *err);
+int kt_limits_add_comms(struct kt_filter_limits *limits, const char *list, struct kt_err *err);
 int kt_time_limit_parse(struct kt_time_limit *limit, const char *text, struct kt_err *err);
 
 /* Times are counted from the first record that this sees. */
-bool kt_limits_pass_time(struct kt_limits *limits, const struct kt_record *rec);
-bool kt_limits_pass_task(const struct kt_limits *limits, const struct kt_record *rec);
+bool kt_limits_pass_time(struct kt_filter_limits *limits, const struct kt_record *rec);
+bool kt_limits_pass_task(const struct kt_filter_limits *limits, const struct kt_record *rec);
 /* Fails if the time limits could not have selected anything. */
-int kt_limits_check(const struct kt_limits *limits, struct kt_err *err);
+int kt_limits_check(const struct kt_filter_limits *limits, struct kt_err *err);
 
 #endif
