@@ -510,8 +510,7 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 		return rc;
 	p.narrows[0] = p.narrows[1] = request->condition && !streams_steps(plan);
 	if (needs_raw(&p, &entries, false) || needs_raw(&p, &returns, true)) {
-		/* With a step dropped, a return that has lost its number would end the wrong call.
-		 */
+		/* After a dropped step, a return with no number would end the wrong call. */
 		p.narrows[0] &= !count_calls(&p, &returns);
 		p.narrows[1] &= !count_calls(&p, &entries);
 		rc = add_raw_event(&p, &entries, false);

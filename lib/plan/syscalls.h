@@ -8,8 +8,7 @@
 
 /*
  * What the wanted entries or returns of @call pass, on its own event; for a NULL @call, those of
- * all calls, on raw_syscalls. It is given to the kernel only where the decoder can do without the
- * rest.
+ * all calls, on raw_syscalls. It is asked only where the decoder can do without the other steps.
  */
 typedef const struct kt_expr_node *kt_syscall_condition(void *ctx, const struct kt_syscall *call,
 							bool is_return);

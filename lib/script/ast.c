@@ -214,3 +214,11 @@ const char *kt_point_text(struct kt_compiler *cc, const struct kt_point *point)
 	}
 	return text;
 }
+
+void kt_global_use(struct kt_compiler *cc, struct kt_var *var)
+{
+	if (var->index < cc->globals.len && cc->globals.items[var->index] == var)
+		return;
+	var->index = cc->globals.len;
+	kt_list_push(cc, &cc->globals, var);
+}

@@ -227,6 +227,8 @@ struct kt_node *kt_node_clone(struct kt_compiler *cc, const struct kt_node *node
 struct kt_function *kt_function_clone(struct kt_compiler *cc, const struct kt_function *function);
 struct kt_var *kt_local_new(struct kt_compiler *cc, kt_vars *locals, const char *name,
 			    struct kt_span span);
+/* Lists @var in cc->globals, once. */
+void kt_global_use(struct kt_compiler *cc, struct kt_var *var);
 
 /* Spans and types do not count, and locals compare by name. */
 bool kt_node_equal(const struct kt_node *a, const struct kt_node *b);

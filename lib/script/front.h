@@ -6,6 +6,7 @@
 #include "script/tool.h"
 
 #define KT_MAX_DEPTH 1000 /* of a syntax tree */
+#define KT_NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum kt_token_kind {
 	KT_T_END,
@@ -121,7 +122,7 @@ bool kt_condition(struct kt_compiler *cc, const struct kt_token *tokens);
 /* Defines a macro for each parameter in the script's header. */
 void kt_define_params(struct kt_compiler *cc);
 
-/* parse.c and script/parse/expr.c */
+/* parse.c and expr.c */
 void kt_parse_items(struct kt_compiler *cc, struct kt_span span);
 struct kt_node *kt_parse_statements(struct kt_compiler *cc, struct kt_span span);
 kt_points kt_parse_points(struct kt_compiler *cc, struct kt_span span);
@@ -136,6 +137,8 @@ void kt_item_parse(struct kt_compiler *cc, struct kt_item *item);
 void kt_library_use(struct kt_compiler *cc, struct kt_span span);
 /* The next declaration of an embedded library, from @item's end on; false after the last. */
 bool kt_next_item(struct kt_span *item);
+
+/* builtin.c */
 void kt_signature_parse(const struct kt_builtin *builtin, struct kt_script_signature *signature);
 
 /* expand.c and handlers.c */
@@ -165,14 +168,12 @@ void kt_find_functions(struct kt_compiler *cc);
 /* Whether events fire it, rather than the run loop. */
 bool kt_handler_traces(const struct kt_handler *handler);
 
-/* resolve.c, fold.c, prune.c, types.c and usage.c */
+/* resolve.c, fold.c, types.c and usage.c */
 /* Folds, resolves and prunes a handler's or a function's body. @title is for its shorthands. */
 void kt_prepare(struct kt_compiler *cc, struct kt_node *body, kt_vars *locals, u32 nr_params,
 		const struct kt_site *site, const char *title);
 bool kt_is_defined(struct kt_compiler *cc, const struct kt_site *site, const struct kt_node *expr);
 struct kt_var *kt_find_global(struct kt_compiler *cc, const char *name, const struct kt_file *from);
-/* Lists @var in cc->globals, once. */
-void kt_global_use(struct kt_compiler *cc, struct kt_var *var);
 void kt_prune(struct kt_compiler *cc, struct kt_node *body, kt_vars *locals, u32 nr_params);
 /* Whether kid @i of @node is run for its effects alone. */
 bool kt_is_statement(const struct kt_node *node, size_t i);

@@ -38,8 +38,7 @@ struct kt_script_io {
 	int (*write)(void *ctx, struct kt_buf *text, struct kt_err *err);
 	/* Optional, for switch_file(). */
 	int (*rotate)(void *ctx, struct kt_err *err);
-	/* Optional: takes what the script prints when the format is not text; else it is dropped.
-	 */
+	/* Optional: takes what the script prints when the format is not text. Else it is lost. */
 	int (*write_aside)(void *ctx, struct kt_buf *text, struct kt_err *err);
 	void *ctx;
 	int (*start)(void *starter); /* of a live run: starts tracing, after the begin probes */
@@ -58,8 +57,7 @@ void kt_script_free(struct kt_script *script);
 /* Appends where each handler runs, and why. kt_plan_explain() has the rest. */
 int kt_script_explain(struct kt_script *script, struct kt_buf *out, struct kt_err *err);
 
-/* Runs the script to its end, on a @capture that is open and not yet started. A script runs once.
- */
+/* Runs the script to its end, once, on a @capture that is open and not yet started. */
 int kt_script_run(struct kt_script *script, struct kt_capture *capture,
 		  const struct kt_script_io *io, struct kt_err *err);
 int kt_script_replay(struct kt_script *script, struct kt_source *source,

@@ -417,8 +417,7 @@ static u32 find_named(const struct unit *unit, const char *name, u32 kinds, stru
 
 static int unit_tracepoint(struct unit *unit, const char *name, struct kt_signature *signature)
 {
-	/* Each of these takes a context and then the arguments. Kernels differ in which they keep.
-	 */
+	/* Each takes a context and then the arguments. Kernels differ in which they keep. */
 	static const char *const prefixes[] = { "__traceiter_", "__probestub_", "__bpf_trace_" };
 	const struct btf_type *t;
 	char symbol[256];

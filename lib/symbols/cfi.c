@@ -207,8 +207,7 @@ bool kt_cfi_step(const struct kt_cfi_rule *rule, struct kt_cfi_state *state, uns
 			continue;
 		if (rule->saved[i].reg == rule->return_reg)
 			return false;
-		/* In an epilogue the slot is below the stack pointer: it has been popped already.
-		 */
+		/* In an epilogue the slot is below the stack pointer: it has been popped. */
 		values[i] = state->regs[rule->saved[i].reg];
 	}
 	state->regs[sp_reg] = cfa;

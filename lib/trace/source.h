@@ -9,8 +9,7 @@ struct kt_source;
 typedef bool kt_event_test(const struct kt_event *event, void *ctx);
 
 struct kt_source_ops {
-	/* 1 with a record, 0 at the end, or -errno. Damage is reported after all that is readable.
-	 */
+	/* 1 with a record, 0 at the end, or -errno. Damage comes after all that is readable. */
 	int (*next)(struct kt_source *source, const struct kt_record **rec, struct kt_err *err);
 	/* Optional, before the first record: the source may skip events that @wanted rejects. */
 	int (*select)(struct kt_source *source, kt_event_test *wanted, void *ctx);

@@ -35,8 +35,7 @@ struct kt_trace {
 	bool counts_ticks;   /* timestamps are counter or TSC ticks, not nanoseconds */
 	bool live;	     /* of this machine, now: its files and /proc may be consulted */
 	struct kt_map notes; /* name to struct kt_note */
-	/* Optional: fills a note when it is first asked for. Returns 0, or -ENOENT if there is
-	 * none. */
+	/* Optional: fills a note when it is first asked for; -ENOENT if there is none. */
 	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);
 	void *owner;		   /* for load_note */
 	struct kt_map attachments; /* see kt_trace_attach() */

@@ -40,11 +40,6 @@ struct kt_resolver *kt_resolver_of(struct kt_plan *plan);
 /* Warns, unless the plan has already said the same. */
 void kt_resolver_warn(struct kt_plan *plan, const char *fmt, ...) KT_PRINTF(2, 3);
 
-static inline bool kt_is_glob(const char *pattern)
-{
-	return strpbrk(pattern, "*?[");
-}
-
 /* Names for a message: "a, b, c and 9 more". */
 struct kt_name_list {
 	size_t count, shown;
@@ -79,9 +74,7 @@ int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **re
 		   struct kt_err *err);
 /* NULL if the file has none. */
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
-/* Why a return probe on the function at @addr could crash its process; NULL if it cannot. */
-const char *kt_binary_return_risk(struct kt_plan *plan, struct kt_binary *binary, u64 addr);
-/* Fails with that reason, unless there is none or plan->unsafe. */
+/* Fails if a return probe on the function at @addr could crash it, unless plan->unsafe. */
 int kt_binary_check_return(struct kt_plan *plan, struct kt_binary *binary, u64 addr,
 			   const char *name, struct kt_err *err);
 

@@ -96,8 +96,7 @@ static bool is_closed(struct walk *walk, const struct kt_elf_symbol *function)
 		    !kt_elf_addr_to_offset(walk->binary->elf, target, &offset))
 			continue;
 		callee = kt_elf_symbol_at(walk->binary->elf, target);
-		/* Near the function, and not the start of anything: those bytes were not a branch.
-		 */
+		/* Near the function, and the start of nothing: those bytes were no branch. */
 		if (llabs(distance) <= 130 && abi->code_alignment == 1 &&
 		    (code[at] == 0xeb || code[at] >> 4 == 7) && (!callee || callee->addr != target))
 			continue;
@@ -146,7 +145,8 @@ static const char *special_risk(struct kt_plan *plan, struct kt_binary *binary,
 	return NULL;
 }
 
-const char *kt_binary_return_risk(struct kt_plan *plan, struct kt_binary *binary, u64 addr)
+/* Why a return probe on the function at @addr could crash its process; NULL if it cannot. */
+static const char *return_risk(struct kt_plan *plan, struct kt_binary *binary, u64 addr)
 {
 	const struct kt_elf_symbol *function = kt_elf_symbol_at(binary->elf, addr);
 	const char *risk = function ? special_risk(plan, binary, function) : NULL;
@@ -172,7 +172,7 @@ const char *kt_binary_return_risk(struct kt_plan *plan, struct kt_binary *binary
 int kt_binary_check_return(struct kt_plan *plan, struct kt_binary *binary, u64 addr,
 			   const char *name, struct kt_err *err)
 {
-	const char *risk = plan->unsafe ? NULL : kt_binary_return_risk(plan, binary, addr);
+	const char *risk = plan->unsafe ? NULL : return_risk(plan, binary, addr);
 
 	if (!risk)
 		return 0;

@@ -113,4 +113,9 @@ int kt_plan_btf(struct kt_plan *plan, struct kt_btf **btf, struct kt_err *err);
 struct kt_resolver;
 void kt_resolver_free(struct kt_resolver *resolver);
 
+static inline bool kt_is_glob(const char *text)
+{
+	return strpbrk(text, "*?[");
+}
+
 #endif

@@ -370,15 +370,3 @@ kt_founds kt_expand(struct kt_compiler *cc, const struct kt_script_probe *probe)
 	*cc->err = (struct kt_err){ 0 };
 	return x.found;
 }
-
-struct kt_site *kt_site_add(struct kt_compiler *cc, kt_sites *sites,
-			    const struct kt_provider *provider, const char *name, void *data)
-{
-	struct kt_site *site = kt_cc_new(cc, struct kt_site);
-
-	site->provider = provider;
-	site->name = name;
-	site->data = data;
-	kt_list_push(cc, sites, site);
-	return site;
-}

@@ -6,23 +6,11 @@ struct builder {
 	const struct kt_script_probe *probe;
 	size_t first_handler; /* of this probe */
 
-	/* Most sites of a wildcard get the tree of the one before, which need not be built again.
-	 */
+	/* Most sites of a wildcard get the tree of the one before, with no need to build it. */
 	struct kt_found last;
 	kt_nodes tests; /* each @defined in it */
 	bool *answers;
 };
-
-struct kt_handler *kt_handler_add(struct kt_compiler *cc, const struct kt_handler *like)
-{
-	struct kt_handler *handler = kt_cc_new(cc, struct kt_handler);
-
-	handler->probe = like->probe;
-	handler->provider = like->provider;
-	handler->body = kt_node_new(cc, KT_N_BLOCK, like->probe->span);
-	kt_list_push(cc, &cc->handlers, handler);
-	return handler;
-}
 
 static void append(struct kt_compiler *cc, struct kt_node *block, const struct kt_node *body)
 {

@@ -45,14 +45,6 @@ struct kt_var *kt_find_global(struct kt_compiler *cc, const char *name, const st
 	return best;
 }
 
-void kt_global_use(struct kt_compiler *cc, struct kt_var *var)
-{
-	if (var->index < cc->globals.len && cc->globals.items[var->index] == var)
-		return;
-	var->index = cc->globals.len;
-	kt_list_push(cc, &cc->globals, var);
-}
-
 static struct kt_var *find_local(const struct scope *s, const char *name)
 {
 	kt_vec_for_each(s->locals, local)

@@ -1,4 +1,6 @@
 /* What a handler reads of its event, in the kernel's terms, and conditions as kernel filters. */
+#include <stdio.h>
+
 #include "plan/site/site.h"
 #include "script/offload/state.h"
 
@@ -13,6 +15,19 @@ static const struct {
 	{ "execname", KT_HIST_COMM }, { "tid", KT_HIST_TID }, { "pid", KT_HIST_PID },
 	{ "tgid", KT_HIST_PID },      { "cpu", KT_HIST_CPU },
 };
+
+bool kt_offload_refuse(struct kt_flat *flat, const char *fmt, ...)
+{
+	char text[256];
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(text, sizeof(text), fmt, ap);
+	va_end(ap);
+	if (!flat->refusal)
+		flat->refusal = kt_cc_dup(flat->offload->cc, text, strlen(text));
+	return false;
+}
 
 bool kt_offload_choose_grouping(struct kt_flat *flat)
 {

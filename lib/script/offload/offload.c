@@ -1,25 +1,9 @@
-/* Chooses the handlers that run in the kernel, and brings their counts into the script's globals.
- */
+/* Chooses the handlers that run in the kernel, and brings their counts into the globals. */
 #include "script/offload/offload.h"
-
-#include <stdio.h>
 
 #include "base/units.h"
 #include "script/offload/state.h"
 #include "trace/decode/syscall/syscall.h"
-
-bool kt_offload_refuse(struct kt_flat *flat, const char *fmt, ...)
-{
-	char text[256];
-	va_list ap;
-
-	va_start(ap, fmt);
-	vsnprintf(text, sizeof(text), fmt, ap);
-	va_end(ap);
-	if (!flat->refusal)
-		flat->refusal = kt_cc_dup(flat->offload->cc, text, strlen(text));
-	return false;
-}
 
 static void free_tables(void *state)
 {
@@ -114,7 +98,7 @@ int kt_offload_plan(struct kt_compiler *cc)
 	kt_vec_for_each(&cc->handlers, handler) {
 		struct kt_flat *flat;
 
-		if (!kt_handler_traces(*handler))
+		if (!kt_handler_has_events(*handler))
 			continue;
 		flat = kt_cc_new(cc, struct kt_flat);
 		*flat = (struct kt_flat){ .offload = offload, .handler = *handler };

@@ -108,7 +108,7 @@ struct kt_offload {
 	size_t site;
 };
 
-static inline bool kt_handler_traces(const struct kt_handler *handler)
+static inline bool kt_handler_has_events(const struct kt_handler *handler)
 {
 	return handler->provider->ops && handler->sites.len;
 }

@@ -19,7 +19,7 @@ static enum phase phase_of(const struct kt_handler *handler)
 {
 	const char *name = handler->provider->pattern;
 
-	if (kt_handler_traces(handler))
+	if (kt_handler_has_events(handler))
 		return TRACING;
 	if (kt_starts_with(name, "begin") || kt_starts_with(name, "oneshot"))
 		return BEGINNING;

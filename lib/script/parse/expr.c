@@ -182,7 +182,8 @@ static struct kt_node *bracketed(struct kt_parser *p)
 	return node;
 }
 
-void kt_parser_keys(struct kt_parser *p, struct kt_node *node)
+/* Appends keys up to and including "]"; a wildcard is NULL. */
+static void parse_keys(struct kt_parser *p, struct kt_node *node)
 {
 	do {
 		if (node->kids.len == KT_MAX_KEYS)
@@ -212,7 +213,7 @@ static struct kt_node *named(struct kt_parser *p)
 	node->text = name->text;
 	if (kt_parser_accept(p, "[")) {
 		node->kind = KT_N_INDEX;
-		kt_parser_keys(p, node);
+		parse_keys(p, node);
 	} else if (kt_parser_accept(p, "(")) {
 		bool to_string = name->text[0] == 's';
 
@@ -477,7 +478,7 @@ static struct kt_node *binary(struct kt_parser *p, enum level least)
 
 	if (kt_parser_accept(p, "[")) {
 		node = make(p, KT_N_IN, first, NULL, NULL);
-		kt_parser_keys(p, node);
+		parse_keys(p, node);
 		kt_parser_expect(p, "in");
 		membership(p, first, node);
 	} else {

@@ -8,8 +8,6 @@
 #include "base/embedded.h"
 #include "script/front.h"
 
-#define NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 struct kt_name *kt_name_add(struct kt_compiler *cc, const char *name)
 {
 	return kt_cc_put(cc, &cc->names->table, name, strlen(name));
@@ -75,7 +73,7 @@ static void index_name(struct kt_compiler *cc, const char *text, struct kt_item 
 	struct kt_name *name;
 
 	text += strspn(text, " \t");
-	name = kt_cc_put(cc, &cc->names->table, text, strspn(text, NAME_CHARS));
+	name = kt_cc_put(cc, &cc->names->table, text, strspn(text, KT_NAME_CHARS));
 	kt_list_push(cc, &name->items, item);
 }
 
@@ -209,38 +207,4 @@ void kt_load_libraries(struct kt_compiler *cc)
 		include(cc, *dir, true);
 	kt_vec_for_each(&cc->options.include_dirs, dir)
 		include(cc, *dir, false);
-}
-
-static enum kt_script_type take_type(const char **text)
-{
-	enum kt_script_type type = KT_UNTYPED;
-
-	*text += strspn(*text, NAME_CHARS " ");
-	if (**text == ':') {
-		type = (*text)[1] == 's' ? KT_STRING : KT_LONG;
-		*text += 1 + strspn(*text + 1, NAME_CHARS);
-	}
-	return type;
-}
-
-void kt_signature_parse(const struct kt_builtin *builtin, struct kt_script_signature *signature)
-{
-	const char *text = builtin->signature;
-
-	*signature = (struct kt_script_signature){ .type = take_type(&text) };
-	while (*text && *text != ')' && text[1] != ')' &&
-	       signature->count < ARRAY_SIZE(signature->params)) {
-		text++;
-		signature->params[signature->count++] = take_type(&text);
-		if (*text == '?')
-			text++;
-		else
-			signature->required = signature->count;
-	}
-}
-
-bool kt_builtin_is(const struct kt_builtin *builtin, const char *name)
-{
-	return builtin && kt_starts_with(builtin->signature, name) &&
-	       strchr(":(", builtin->signature[strlen(name)]);
 }

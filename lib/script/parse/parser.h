@@ -41,8 +41,6 @@ struct kt_node *kt_parser_expression(struct kt_parser *p);
 struct kt_node *kt_parser_literal(struct kt_parser *p);
 /* A name, perhaps with keys, or an extractor: what foreach and delete take. */
 struct kt_node *kt_parser_primary(struct kt_parser *p);
-/* Appends keys up to and including "]"; a wildcard is NULL. */
-void kt_parser_keys(struct kt_parser *p, struct kt_node *node);
 /* The extractor that the token names, or -1. */
 int kt_parser_extractor(const struct kt_token *token);
 

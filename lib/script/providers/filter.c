@@ -166,7 +166,7 @@ static test_t block_filter(const struct builder *b, struct kt_node *block)
 struct captured {
 	struct kt_compiler *cc;
 	const struct kt_hook *hook;
-	bool raw;
+	bool raw; /* the records are those of raw_syscalls */
 };
 
 static bool captured_operand(void *ctx, const struct kt_node *node, struct kt_kernel_value *value)
@@ -186,14 +186,45 @@ static bool captured_operand(void *ctx, const struct kt_node *node, struct kt_ke
 	return value->field;
 }
 
-test_t kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook, bool raw)
+static test_t hook_filter(struct kt_compiler *cc, const struct kt_hook *hook, bool raw)
 {
 	struct captured captured = { cc, hook, raw };
 
-	/* A recording is for other scripts too, and a return needs its entry whatever that holds.
-	 */
+	/* A recording is for other scripts too, and paired calls must all be seen. */
 	if (!cc->plan || cc->options.recording || hook->pairing)
 		return NULL;
 	return block_filter(&(struct builder){ cc, captured_operand, &captured },
 			    hook->site->handler->body);
+}
+
+const char *kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook)
+{
+	return kt_expr_to_kernel(&cc->arena, hook->location ? hook_filter(cc, hook, false) : NULL,
+				 KT_EXPR_LOOSE);
+}
+
+test_t kt_syscall_hooks_filter(void *ctx, const struct kt_syscall *call, bool is_return)
+{
+	struct kt_compiler *cc = ctx;
+	const struct kt_handler *last = NULL;
+	test_t any = NULL, test;
+
+	kt_vec_for_each(&kt_provider_state(cc)->hooks, it) {
+		const struct kt_hook *hook = *it;
+
+		if (hook->ops->class != KT_CLASS_SYSCALL || (call && hook->call != call))
+			continue;
+		/* A return with no entry, as after seccomp, would get that of a dropped return. */
+		if (hook->is_return && (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
+			return NULL;
+		/* A raw filter has no arguments, so all of a handler's sites give the same. */
+		if (hook->is_return != is_return || (last && hook->site->handler == last))
+			continue;
+		last = hook->site->handler;
+		test = hook_filter(cc, hook, !call);
+		any = any && test ? kt_expr_join(&cc->arena, KT_EXPR_OR, any, test) : test;
+		if (!any)
+			return NULL;
+	}
+	return any;
 }

@@ -1,65 +1,10 @@
-/* The providers' shared state, their tables, and the events that hooks share. */
+/* Hooks, and the locations that they share. */
 #include <ctype.h>
 
 #include "script/providers/hook.h"
 
 #define MAX_PROBE_ARGS 128
 #define MAX_FIELD_NAME 24
-
-const struct kt_provider *const kt_trace_providers[] = {
-	kt_function_providers,
-	kt_tracepoint_providers,
-	kt_syscall_providers,
-	kt_sample_providers,
-	NULL,
-};
-
-const struct kt_builtin_table kt_trace_builtins[] = {
-	{ "Clocks", kt_clock_builtins },
-	{ "The current task", kt_task_builtins },
-	{ "The current probe", kt_probe_builtins },
-	{ "Arguments and memory", kt_memory_builtins },
-	{ "Stacks and symbols", kt_stack_builtins },
-	{ 0 },
-};
-
-static void state_free(void *state)
-{
-	struct kt_provider_state *set = state;
-
-	kt_map_for_each(&set->locations, struct kt_location, location) {
-		kt_vec_for_each(&location->latest, saved)
-			kt_buf_fini(&saved->bytes);
-		kt_vec_fini(&location->latest);
-	}
-	kt_map_for_each(&set->kept, char *, text)
-		free(*text);
-	kt_buf_fini(&set->scratch);
-	kt_map_fini(&set->kept);
-	kt_map_fini(&set->paths);
-	kt_map_fini(&set->locations);
-	kt_map_fini(&set->memo);
-}
-
-struct kt_provider_state *kt_provider_state(struct kt_compiler *cc)
-{
-	struct kt_provider_state *set = cc->sites;
-
-	if (set)
-		return set;
-	set = kt_cc_new(cc, struct kt_provider_state);
-	set->paths = KT_MAP(struct kt_path);
-	set->locations = KT_MAP(struct kt_location);
-	set->memo = KT_MAP(const char *);
-	set->kept = KT_MAP(char *);
-	kt_cc_defer(cc, state_free, set);
-	cc->sites = set;
-	kt_memo_load(cc, set);
-	if (cc->plan && kt_plan_is_scoped(cc->plan))
-		kt_memo_put(cc, "scoped", "", "");
-	set->scoped = kt_memo_get(cc, "scoped", "");
-	return set;
-}
 
 struct kt_hook *kt_hook_add(struct kt_compiler *cc, kt_sites *sites,
 			    const struct kt_provider *provider, const char *name)
@@ -170,9 +115,6 @@ int kt_location_plan(struct kt_compiler *cc, struct kt_location *location)
 int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
 		       const struct kt_hook *hook)
 {
-	const struct kt_expr_node *filter =
-		location == hook->location ? kt_hook_filter(cc, hook, false) : NULL;
-
 	if (hook->anywhere)
 		kt_memo_put(cc, "anywhere", location->key, "");
 	if (!cc->plan)
@@ -180,6 +122,5 @@ int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
 	location->event->anywhere |= hook->anywhere;
 	location->event->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
 	location->event->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
-	return kt_plan_stream(cc->plan, location->event,
-			      kt_expr_to_kernel(&cc->arena, filter, KT_EXPR_LOOSE), cc->err);
+	return kt_plan_stream(cc->plan, location->event, hook->filter, cc->err);
 }

@@ -132,6 +132,7 @@ struct kt_hook {
 
 	KT_LIST(struct kt_reading *) readings; /* by the id of the path */
 	u32 needs;
+	const char *filter;	    /* for the event of @location */
 	struct kt_pairing *pairing; /* of a return hook that needs its entry, and of that entry */
 	struct kt_hook *opens;	    /* in such an entry: the return hook */
 	struct kt_field_ref stack_pointer;
@@ -156,8 +157,7 @@ struct kt_hook_ops {
 	/* Optional. With @all, also those that $$parms leaves out. */
 	void (*variables)(struct kt_compiler *cc, struct kt_hook *hook, bool all,
 			  kt_hook_variables *variables);
-	/* Where returns can be probed: makes @entry, so far a copy of @hook, the hook at its entry.
-	 */
+	/* Where returns can be probed: turns @entry, a copy of @hook, into that of its entry. */
 	int (*twin)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry);
 	/* Asks for the records, once all readings are captured. Also called in a replay. */
 	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook);
@@ -197,17 +197,15 @@ struct kt_hit {
 };
 
 /* hook.c */
-struct kt_provider_state *kt_provider_state(struct kt_compiler *cc);
 struct kt_hook *kt_hook_add(struct kt_compiler *cc, kt_sites *sites,
 			    const struct kt_provider *provider, const char *name);
 struct kt_location *kt_location_get(struct kt_compiler *cc, const char *key);
-/* The name of the field that holds @fetch, which is added if it is new; NULL if there is no room.
- */
+/* The name of the field that holds @fetch, which is added if new; NULL if there is no room. */
 const char *kt_location_field(struct kt_compiler *cc, struct kt_location *location,
 			      const char *hint, const char *fetch);
 /* Adds the location's probe to the plan, once; in a replay, recalls the name of its event. */
 int kt_location_plan(struct kt_compiler *cc, struct kt_location *location);
-/* Streams the location's event with the stacks that @hook needs, and if it is its own, filtered. */
+/* Streams the location's event with @hook's filter, and the stacks that it needs. */
 int kt_location_stream(struct kt_compiler *cc, struct kt_location *location,
 		       const struct kt_hook *hook);
 /* The string of the part called @name; NULL if there is none. */
@@ -216,11 +214,6 @@ const char *kt_point_string(const struct kt_point *point, const char *name);
 static inline struct kt_hook *kt_hook_of(const struct kt_site *site)
 {
 	return site && site->provider->ops ? site->data : NULL;
-}
-
-static inline bool kt_is_glob(const char *text)
-{
-	return strpbrk(text, "*?[");
 }
 
 /* path.c */
@@ -236,14 +229,15 @@ const char *kt_path_members(struct kt_compiler *cc, const struct kt_path *path, 
 int kt_path_apply(struct kt_compiler *cc, const struct kt_probe_site *probe,
 		  const struct kt_path *path, struct kt_fetch *fetch);
 
-/* memo.c. Answers last as long as the script; NULL if there is none. */
+/* memo.c */
+struct kt_provider_state *kt_provider_state(struct kt_compiler *cc);
+/* Answers last as long as the script; NULL if there is none. */
 #define KT_NOTE_SCRIPT "script"
 #define KT_MEMO_SEPARATOR "\x1f"
 void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, const char *answer);
 const char *kt_memo_get(struct kt_compiler *cc, const char *topic, const char *key);
 /* Cuts the next item off an answer; NULL at its end. */
 const char *kt_memo_item(struct kt_compiler *cc, const char **answer);
-void kt_memo_load(struct kt_compiler *cc, struct kt_provider_state *set);
 int kt_memo_save(struct kt_compiler *cc, struct kt_trace *trace);
 /* -ENOENT: the recording lacks @what. */
 int kt_memo_missing(struct kt_compiler *cc, const char *what);
@@ -251,8 +245,7 @@ int kt_memo_missing(struct kt_compiler *cc, const char *what);
 /* find.c. @hook is NULL in the run loop's probes. */
 int kt_hook_find(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_path *path,
 		 struct kt_reading **result);
-/* For a provider's find(): reads @root, with the path's steps applied, by the probe of @location.
- */
+/* For a provider's find(): reads @root, with the path's steps applied, by @location's probe. */
 int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading,
 		     struct kt_location *location, const struct kt_fetch *root);
 /* The same in a replay, from what kt_reading_capture() left in the memo. */
@@ -331,12 +324,10 @@ struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct k
 void kt_pairing_clear(struct kt_pairing *pairing);
 int kt_record_save(struct kt_saved_record *saved, const struct kt_record *rec);
 
-/*
- * filter.c: what every record that @hook's handler acts on passes. With @raw, a system call's
- * records are those of raw_syscalls.
- */
-const struct kt_expr_node *kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook,
-					  bool raw);
+/* filter.c: what every record that @hook's handler acts on passes; NULL for no test. */
+const char *kt_hook_filter(struct kt_compiler *cc, const struct kt_hook *hook);
+/* The same for all the hooks on a system call's steps. It takes the compiler. */
+kt_syscall_condition kt_syscall_hooks_filter;
 
 /* context.c and stack.c */
 extern const struct kt_builtin kt_clock_builtins[], kt_task_builtins[], kt_probe_builtins[];

@@ -1,17 +1,71 @@
 /*
  * What the running kernel told the compiler: which functions a pattern matched, which field holds
  * a value. A recording keeps it in a note, as strings with a NUL after each, question then answer.
+ * The rest of the providers' state begins and ends with it.
  */
+#include "script/front.h"
 #include "script/providers/hook.h"
 
 static void put(struct kt_compiler *cc, struct kt_provider_state *set, const char *question,
 		const char *answer)
 {
-	const char **slot = kt_map_put_str(&set->memo, question);
+	*(const char **)kt_cc_put(cc, &set->memo, question, strlen(question)) = answer;
+}
 
-	if (!slot)
-		kt_cc_throw(cc, kt_nomem(cc->err));
-	*slot = answer;
+static void load_memo(struct kt_compiler *cc, struct kt_provider_state *set)
+{
+	size_t len = 0;
+	const char *note = cc->trace ? kt_trace_note(cc->trace, KT_NOTE_SCRIPT, &len) : NULL;
+
+	if (!note)
+		return;
+	note = kt_cc_dup(cc, note, len);
+	for (size_t question = 0; question < len;) {
+		size_t answer = question + strlen(note + question) + 1;
+
+		if (answer >= len)
+			break;
+		put(cc, set, note + question, note + answer);
+		question = answer + strlen(note + answer) + 1;
+	}
+}
+
+static void state_free(void *state)
+{
+	struct kt_provider_state *set = state;
+
+	kt_map_for_each(&set->locations, struct kt_location, location) {
+		kt_vec_for_each(&location->latest, saved)
+			kt_buf_fini(&saved->bytes);
+		kt_vec_fini(&location->latest);
+	}
+	kt_map_for_each(&set->kept, char *, text)
+		free(*text);
+	kt_buf_fini(&set->scratch);
+	kt_map_fini(&set->kept);
+	kt_map_fini(&set->paths);
+	kt_map_fini(&set->locations);
+	kt_map_fini(&set->memo);
+}
+
+struct kt_provider_state *kt_provider_state(struct kt_compiler *cc)
+{
+	struct kt_provider_state *set = cc->sites;
+
+	if (set)
+		return set;
+	set = kt_cc_new(cc, struct kt_provider_state);
+	set->paths = KT_MAP(struct kt_path);
+	set->locations = KT_MAP(struct kt_location);
+	set->memo = KT_MAP(const char *);
+	set->kept = KT_MAP(char *);
+	kt_cc_defer(cc, state_free, set);
+	cc->sites = set;
+	load_memo(cc, set);
+	if (cc->plan && kt_plan_is_scoped(cc->plan))
+		kt_memo_put(cc, "scoped", "", "");
+	set->scoped = kt_memo_get(cc, "scoped", "");
+	return set;
 }
 
 void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, const char *answer)
@@ -37,24 +91,6 @@ const char *kt_memo_item(struct kt_compiler *cc, const char **answer)
 		return NULL;
 	*answer = start + len + (start[len] != '\0');
 	return kt_cc_dup(cc, start, len);
-}
-
-void kt_memo_load(struct kt_compiler *cc, struct kt_provider_state *set)
-{
-	size_t len = 0;
-	const char *note = cc->trace ? kt_trace_note(cc->trace, KT_NOTE_SCRIPT, &len) : NULL;
-
-	if (!note)
-		return;
-	note = kt_cc_dup(cc, note, len);
-	for (size_t question = 0; question < len;) {
-		size_t answer = question + strlen(note + question) + 1;
-
-		if (answer >= len)
-			break;
-		put(cc, set, note + question, note + answer);
-		question = answer + strlen(note + answer) + 1;
-	}
 }
 
 int kt_memo_save(struct kt_compiler *cc, struct kt_trace *trace)

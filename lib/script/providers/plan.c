@@ -178,8 +178,10 @@ static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 {
 	kt_vec_for_each(&set->hooks, it) {
 		struct kt_hook *hook = *it;
-		int rc = hook->ops->plan(cc, hook);
+		int rc;
 
+		hook->filter = kt_hook_filter(cc, hook);
+		rc = hook->ops->plan(cc, hook);
 		if (rc)
 			return blame(cc, (hook->opens ?: hook)->site, (struct kt_span){ 0 }, rc);
 	}
@@ -188,6 +190,8 @@ static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 	cc->plan->no_tasks = !needs_tasks(cc, set);
 	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
 	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
+	set->syscalls.condition = kt_syscall_hooks_filter;
+	set->syscalls.ctx = cc;
 	return set->has_syscalls ? kt_plan_syscalls(cc->plan, &set->syscalls, cc->err) : 0;
 }
 

@@ -245,35 +245,6 @@ static void want(struct kt_syscall_set *set, const struct kt_syscall *call)
 		set->all = true;
 }
 
-/* A kt_syscall_condition: what any of the handlers of these steps acts on. */
-static const struct kt_expr_node *condition(void *ctx, const struct kt_syscall *call,
-					    bool is_return)
-{
-	struct kt_compiler *cc = ctx;
-	const struct kt_handler *last = NULL;
-	const struct kt_expr_node *any = NULL, *test;
-
-	kt_vec_for_each(&kt_provider_state(cc)->hooks, it) {
-		const struct kt_hook *hook = *it;
-
-		if (hook->ops->class != KT_CLASS_SYSCALL || (call && hook->call != call))
-			continue;
-		/* A return with no entry, as after seccomp, would get that of a dropped return. */
-		if (hook->is_return && (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))
-			return NULL;
-		/* All the sites of a handler test the same, since no argument is in a raw filter.
-		 */
-		if (hook->is_return != is_return || (last && hook->site->handler == last))
-			continue;
-		last = hook->site->handler;
-		test = kt_hook_filter(cc, hook, !call);
-		any = any && test ? kt_expr_join(&cc->arena, KT_EXPR_OR, any, test) : test;
-		if (!any)
-			return NULL;
-	}
-	return any;
-}
-
 static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook)
 {
 	struct kt_syscall_request *request = &kt_provider_state(cc)->syscalls;
@@ -282,8 +253,6 @@ static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook)
 		return kt_mistake(cc->err, "a system call is always its own task's, so "
 					   "ignore_target() does not apply; use -a to trace all");
 	kt_provider_state(cc)->has_syscalls = true;
-	request->condition = condition;
-	request->ctx = cc;
 	if (hook->is_return)
 		want(&request->returns, hook->call);
 	if (!hook->is_return || (hook->needs & (KT_NEEDS_ARGS | KT_NEEDS_ENTRY)))

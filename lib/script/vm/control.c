@@ -1,5 +1,4 @@
-/* Built-ins that steer the run or reach outside it, and the list of the tables that do not trace.
- */
+/* Built-ins that steer the run or reach outside it, and the list of tables that do not trace. */
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -254,8 +254,7 @@ static int call_function(struct kt_vm *vm, const struct kt_function *function, s
 	u32 count = function->nr_params;
 	int rc;
 
-	/* One that may say `next` works on copies, so that the next one gets the arguments whole.
-	 */
+	/* One that may say `next` works on copies, to leave the arguments to the next one. */
 	for (; function->overload && 2 * count < vm->registers_end - args;
 	     function = function->overload) {
 		memcpy(args + count, args, count * sizeof(*args));

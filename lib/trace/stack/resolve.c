@@ -6,6 +6,13 @@
 
 #define MAX_INLINED 64
 
+const char *kt_symbols_string(struct kt_symbols *symbols, const char *text, size_t len)
+{
+	u32 *number = kt_map_put(&symbols->strings, text, len);
+
+	return number ? kt_map_key(&symbols->strings, number, NULL) : NULL;
+}
+
 static const char *keep(struct kt_symbols *symbols, const char *text)
 {
 	return text ? kt_symbols_string(symbols, text, strlen(text)) : NULL;
@@ -155,8 +162,8 @@ static void resolve_file(struct kt_symbols *symbols, struct kt_symbol *symbol, s
 		   lines, count);
 }
 
-struct kt_module_sources *kt_symbols_sources(struct kt_symbols *symbols,
-					     const struct kt_module *module)
+static struct kt_module_sources *sources_of(struct kt_symbols *symbols,
+					    const struct kt_module *module)
 {
 	struct kt_module_sources *sources;
 	const struct kt_task *task;
@@ -177,7 +184,7 @@ struct kt_module_sources *kt_symbols_sources(struct kt_symbols *symbols,
 void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer)
 {
 	struct kt_module *module = answer->module;
-	struct kt_module_sources *sources = kt_symbols_sources(symbols, module);
+	struct kt_module_sources *sources = sources_of(symbols, module);
 	u64 offset = kt_map_key_int(&module->cache, answer);
 
 	if (!sources)

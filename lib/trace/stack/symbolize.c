@@ -63,13 +63,6 @@ struct kt_symbols *kt_symbols_of(struct kt_trace *trace)
 	return symbols;
 }
 
-const char *kt_symbols_string(struct kt_symbols *symbols, const char *text, size_t len)
-{
-	u32 *number = kt_map_put(&symbols->strings, text, len);
-
-	return number ? kt_map_key(&symbols->strings, number, NULL) : NULL;
-}
-
 struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
 					  u64 offset)
 {

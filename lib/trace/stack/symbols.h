@@ -48,8 +48,6 @@ struct kt_symbols {
 /* Each of these gives NULL when memory runs out. */
 struct kt_symbols *kt_symbols_of(struct kt_trace *trace);
 const char *kt_symbols_string(struct kt_symbols *symbols, const char *text, size_t len);
-struct kt_module_sources *kt_symbols_sources(struct kt_symbols *symbols,
-					     const struct kt_module *module);
 /* The cache entry, perhaps not yet worked out. NULL too where nothing is mapped. */
 struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
 					  u64 offset);
