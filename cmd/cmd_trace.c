@@ -1,4 +1,5 @@
 /* ktrace -e EVENT: prints events as they happen. */
+#include "base/escape.h"
 #include "options.h"
 #include "report/export/export.h"
 #include "trace/print/print.h"
@@ -9,6 +10,7 @@ struct args {
 	bool only_command;
 	struct kt_print_options print;
 	const char *format;
+	bool explain;
 };
 
 #define AT(member) offsetof(struct args, member)
@@ -21,6 +23,8 @@ static const struct flag flags[] = {
 	  AT(print.latency) },
 	{ 0, "ts-diff", NULL, "print the time since the line before", flag_bool,
 	  AT(print.ts_diff) },
+	{ 0, "explain", NULL, "print the writes to tracefs; trace nothing", flag_bool,
+	  AT(explain) },
 	{ 0 },
 };
 
@@ -64,6 +68,15 @@ static int print_all(struct output *out, struct kt_err *err)
 	return cli_flush(&out->text, rc ? NULL : err) ?: rc;
 }
 
+static int explain(struct kt_err *err)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 }, out = { 0 };
+	int rc = kt_session_choose(cli_session) ?: kt_session_describe(cli_session, &text);
+
+	kt_escape_lines(&out, text.data, text.len);
+	return rc ?: cli_flush(&out, err);
+}
+
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
@@ -71,6 +84,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	int rc = 0;
 
 	(void)cli;
+	if (args->explain)
+		return explain(err);
 	if (args->format && !kt_streq(args->format, "text"))
 		rc = kt_export_new(args->format, &out.export, err);
 	else if (!(out.printer = kt_printer_new(&args->print)))

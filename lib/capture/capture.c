@@ -69,7 +69,7 @@ static bool is_switched_off(const struct kt_capture *capture)
 	KT_AUTO_BUF struct kt_buf on = { 0 };
 
 	return capture->plan->stops_itself &&
-	       !kt_writer_read(capture->plan->fs, capture->setup.main, "tracing_on", &on) &&
+	       !kt_tracefs_read_in(capture->plan->fs, capture->setup.main, "tracing_on", &on) &&
 	       *on.data == '0';
 }
 
@@ -180,8 +180,7 @@ static int adopt_instance(struct kt_capture *capture, struct kt_err *err)
 	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT)))
 		plan->mode = KT_PLAN_EXTRACT;
 	if (!rc && plan->mode == KT_PLAN_SNAPSHOT)
-		rc = kt_writer_write(&capture->setup.writer, capture->setup.main, "snapshot",
-				     KT_REPLACE, "1", err);
+		rc = kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "1", err);
 	return rc;
 }
 
@@ -205,7 +204,6 @@ static int start_tasks(struct kt_capture *capture, struct kt_err *err)
 			rc = rc ?: kt_pidns_translate(plan->fs, setup->main, &setup->own[i], err);
 		if (!rc && setup->child)
 			rc = kt_pidns_translate(plan->fs, setup->main, &setup->child, err);
-		kt_writer_put(plan->fs, setup->main, "trace", KT_REPLACE, "");
 	}
 	capture->target = setup->child ?: plan->target.pids.len ? plan->target.pids.items[0] : 0;
 	kt_tasks_init(&capture->tasks, plan, capture->trace.procs, &capture->merge.pending,
@@ -409,7 +407,7 @@ int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, stru
 {
 	struct kt_tracefs *fs = capture->plan->fs;
 	const char *dir = kt_setup_tracer_dir(&capture->setup);
-	int rc = kt_writer_read(fs, dir, "trace", out);
+	int rc = kt_tracefs_read_in(fs, dir, "trace", out);
 
 	if (rc)
 		return kt_fail(err, rc, "cannot read %s/%s/trace: %s", fs->path, dir,
@@ -487,7 +485,7 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	kt_merge_fini(&capture->merge);
 	kt_perf_fini(&capture->perf);
 	if (plan->mode == KT_PLAN_SNAPSHOT)
-		kt_writer_put(plan->fs, capture->setup.main, "snapshot", KT_REPLACE, "0");
+		kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "0", NULL);
 	/* Before the slow steps, and loudly: a leftover must not hide behind another error. */
 	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &undo_err)) {
 		if (!err)

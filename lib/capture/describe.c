@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "tracefs/writer.h"
 
 #define MAX_KALLSYMS ((size_t)256 << 20)
 
@@ -62,7 +61,7 @@ int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char
 	kt_vec_for_each(cpus, cpu) {
 		snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", *cpu);
 		kt_buf_printf(&text, "CPU: %d\n", *cpu);
-		kt_writer_read(plan->fs, dir, file, &text);
+		kt_tracefs_read_in(plan->fs, dir, file, &text);
 	}
 	return kt_trace_set_note(trace, KT_NOTE_CPUSTAT, text.data, text.len);
 }

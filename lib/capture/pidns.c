@@ -8,15 +8,21 @@
 
 #define MARKER "ktrace-tid %d."
 
+int kt_pidns_prepare(struct kt_tracefs *fs, const char *dir, struct kt_err *err)
+{
+	int rc = kt_tracefs_write(fs, dir, "options/markers", "1", err);
+
+	rc = rc ?: kt_tracefs_write(fs, dir, "options/context-info", "1", err);
+	return rc ?: kt_tracefs_write(fs, dir, "options/latency-format", "0", err);
+}
+
 void kt_pidns_announce(struct kt_tracefs *fs, const char *dir)
 {
 	char marker[32];
 
 	snprintf(marker, sizeof(marker), MARKER, gettid());
-	kt_writer_put(fs, dir, "options/markers", KT_REPLACE, "1");
-	kt_writer_put(fs, dir, "options/context-info", KT_REPLACE, "1");
-	kt_writer_put(fs, dir, "options/latency-format", KT_REPLACE, "0");
-	kt_writer_put(fs, dir, "trace_marker", KT_APPEND, marker);
+	kt_tracefs_write(fs, dir, "trace_marker", fs->dry_run ? "ktrace-tid LOCAL_PID." : marker,
+			 NULL);
 }
 
 int kt_pidns_translate(struct kt_tracefs *fs, const char *dir, int *tid, struct kt_err *err)
@@ -25,7 +31,7 @@ int kt_pidns_translate(struct kt_tracefs *fs, const char *dir, int *tid, struct 
 	char marker[32], *rest;
 
 	snprintf(marker, sizeof(marker), MARKER, *tid);
-	kt_writer_read(fs, dir, "trace", &text);
+	kt_tracefs_read_in(fs, dir, "trace", &text);
 	rest = text.data;
 	/* A line starts with the name in 16 columns, a dash and the pid. */
 	for (const char *line; (line = kt_next_line(&rest));) {

@@ -7,6 +7,8 @@
 
 #include "tracefs/fs.h"
 
+/* Makes the instance at @dir show markers, whatever it took over from the top level. */
+int kt_pidns_prepare(struct kt_tracefs *fs, const char *dir, struct kt_err *err);
 /* Called by the thread in question, while the instance at @dir is still tracing. */
 void kt_pidns_announce(struct kt_tracefs *fs, const char *dir);
 /* Replaces a thread's local id by the global one. */

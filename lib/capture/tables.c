@@ -37,7 +37,7 @@ void kt_tables_freeze(struct kt_tables *tables, bool timed)
 		path_of(tables->setup, *it, path);
 		copy = kt_map_put_str(&tables->copies, path);
 		/* With no copy, the reader tries for itself, and has the error. */
-		if (copy && !copy->len && kt_writer_read(plan->fs, ".", path, copy))
+		if (copy && !copy->len && kt_tracefs_read(plan->fs, path, copy))
 			copy->len = 0;
 	}
 	pthread_mutex_unlock(&tables->lock);
@@ -57,7 +57,7 @@ int kt_tables_read(struct kt_tables *tables, const struct kt_plan_trigger *trigg
 	if (copy && copy->len)
 		kt_buf_add(out, copy->data, copy->len);
 	else
-		rc = kt_writer_read(fs, ".", path, out);
+		rc = kt_tracefs_read(fs, path, out);
 	pthread_mutex_unlock(&tables->lock);
 	return rc ? kt_fail(err, rc, "cannot read %s/%s: %s", fs->path, path, strerror(-rc)) : 0;
 }

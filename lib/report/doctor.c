@@ -54,10 +54,8 @@ static void check_tracefs(struct doctor *doctor)
 
 	if (doctor->fs) {
 		report(doctor, "tracefs", "ok",
-		       faccessat(AT_FDCWD, "/sys/kernel/tracing/tracing_on", F_OK, AT_EACCESS) &&
-				       kt_streq(doctor->fs->path, "/sys/kernel/tracing") ?
-			       "not mounted; ktrace mounts it for itself alone" :
-			       doctor->fs->path,
+		       doctor->fs->detached ? "not mounted; ktrace mounts it for itself alone" :
+					      doctor->fs->path,
 		       NULL);
 		return;
 	}

@@ -1,159 +1,45 @@
 #include "tracefs/fs.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <stdio.h>
-#include <sys/mount.h>
-#include <sys/vfs.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/suggest.h"
+#include "tracefs/mount.h"
 
-#define USUAL_PATH "/sys/kernel/tracing"
 #define MAX_FILE ((size_t)256 << 20)
 #define LIST_PATIENCE_NS (30 * NSEC_PER_SEC)
 
-/* A descriptor, or -errno; -ENODEV if @path is something else. */
-static int open_if_tracefs(const char *path)
+static int open_file(const char *path, int flags)
 {
-	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct statfs st;
+	int fd = tracefs_instance_file_open(NULL, path, O_RDONLY | O_CLOEXEC | flags);
 
-	if (fd < 0)
-		return -errno;
-	if (!fstatfs(fd, &st) && st.f_type == TRACEFS_MAGIC)
-		return fd;
-	close(fd);
-	return -ENODEV;
-}
-
-static int open_mounted_elsewhere(char *path, size_t size)
-{
-	FILE *mounts = setmntent("/proc/self/mounts", "re");
-	char strings[2 * PATH_MAX];
-	struct mntent entry;
-	int fd = -ENODEV;
-
-	while (mounts && fd < 0 && getmntent_r(mounts, &entry, strings, sizeof(strings)))
-		if (kt_streq(entry.mnt_type, "tracefs") &&
-		    (fd = open_if_tracefs(entry.mnt_dir)) >= 0)
-			snprintf(path, size, "%s", entry.mnt_dir);
-	if (mounts)
-		endmntent(mounts);
-	return fd;
-}
-
-/* A mount that is attached nowhere, and goes away with its last descriptor. */
-static int mount_detached(void)
-{
-	KT_AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
-	KT_AUTO_CLOSE int mount = -1;
-	int fd;
-
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		return -errno;
-	mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	fd = mount < 0 ? -1 : openat(mount, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
 
-static int explain_failure(int rc, struct kt_err *err)
-{
-	const char *lockdown = kt_lockdown();
-
-	if (geteuid())
-		return kt_fail(
-			err, -EACCES,
-			"tracing needs root, since only root may use tracefs; run this with sudo");
-	if (lockdown && kt_streq(lockdown, "confidentiality"))
-		return kt_fail(
-			err, -EPERM,
-			"the kernel is in lockdown (confidentiality), which forbids tracing even to root; boot with lockdown=integrity, or without Secure Boot");
-	if (rc == -ENODEV)
-		return kt_fail(err, rc,
-			       "this kernel has no tracefs; use one built with CONFIG_FTRACE");
-	if (rc == -EROFS)
-		return kt_fail(err, rc,
-			       "tracefs is read-only here; run 'mount -o remount,rw " USUAL_PATH
-			       "', or use a privileged container");
-	return kt_fail(
-		err, rc,
-		"cannot use or mount tracefs: %s; in a container, ask for CAP_SYS_ADMIN, or else run 'mount -t tracefs tracefs " USUAL_PATH
-		"'",
-		strerror(-rc));
-}
-
-static int find(char *path, size_t size, struct kt_err *err)
-{
-	const char *chosen = secure_getenv("KTRACE_TRACEFS"), *lockdown = kt_lockdown();
-	int fd;
-
-	snprintf(path, size, "%s", chosen && *chosen ? chosen : USUAL_PATH);
-	fd = open_if_tracefs(path);
-	if (fd < 0 && fd != -EACCES && chosen && *chosen)
-		return kt_fail(
-			err, fd,
-			"KTRACE_TRACEFS is %s, but tracefs is not mounted there; unset it, or run 'mount -t tracefs tracefs %s'",
-			path, path);
-	if (fd < 0)
-		fd = open_mounted_elsewhere(path, size);
-	if (fd >= 0 && faccessat(fd, "tracing_on", W_OK, AT_EACCESS)) {
-		int rc = -errno;
-
-		close(fd);
-		fd = mount_detached();
-		fd = fd < 0 ? rc : fd;
-	} else if (fd < 0) {
-		fd = mount_detached();
-	}
-	if (fd >= 0 && lockdown && kt_streq(lockdown, "confidentiality")) {
-		close(fd);
-		fd = -EPERM;
-	}
-	return fd < 0 ? explain_failure(fd, err) : fd;
-}
-
-int kt_tracefs_open(struct kt_tracefs **result, struct kt_err *err)
-{
-	char path[PATH_MAX];
-	int fd = find(path, sizeof(path), err);
-	struct kt_tracefs *fs;
-
-	if (fd < 0)
-		return fd;
-	fs = calloc(1, sizeof(*fs));
-	if (!fs || !(fs->path = strdup(path))) {
-		free(fs);
-		close(fd);
-		return kt_nomem(err);
-	}
-	fs->fd = fd;
-	kt_schema_init(&fs->formats);
-	*result = fs;
-	return 0;
-}
-
-void kt_tracefs_close(struct kt_tracefs *fs)
-{
-	if (!fs)
-		return;
-	close(fs->fd);
-	kt_schema_fini(&fs->formats);
-	kt_vec_fini(&fs->events);
-	kt_buf_fini(&fs->readme);
-	kt_buf_fini(&fs->event_text);
-	free(fs->path);
-	free(fs);
-}
-
+/* tracefs_instance_file_read() gives the same for an empty file as for one that failed. */
 int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out)
 {
-	return kt_read_at(fs->fd, path, MAX_FILE, out);
+	struct kt_buf *pretended = fs->dry_run ? kt_map_get_str(&fs->dry_run->files, path) : NULL;
+	KT_AUTO_CLOSE int fd = pretended ? -1 : open_file(path, 0);
+
+	if (!pretended)
+		return fd < 0 ? fd : kt_read_fd(fd, MAX_FILE, out);
+	kt_buf_puts(out, kt_buf_str(pretended));
+	kt_buf_str(out);
+	return out->failed ? -ENOMEM : 0;
+}
+
+int kt_tracefs_read_in(struct kt_tracefs *fs, const char *dir, const char *file, struct kt_buf *out)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/%s", dir, file);
+	return kt_tracefs_read(fs, path, out);
 }
 
 int kt_tracefs_read_list(struct kt_tracefs *fs, const char *path, struct kt_buf *out)
@@ -180,7 +66,85 @@ int kt_tracefs_read_list(struct kt_tracefs *fs, const char *path, struct kt_buf 
 
 bool kt_tracefs_has(struct kt_tracefs *fs, const char *path)
 {
-	return faccessat(fs->fd, path, F_OK, 0) == 0;
+	KT_AUTO_INSTANCE struct tracefs_instance *top = kt_instance_get(".");
+
+	if (fs->dry_run && kt_map_get_str(&fs->dry_run->files, path))
+		return true;
+	return top && (tracefs_file_exists(top, path) || tracefs_dir_exists(top, path));
+}
+
+bool kt_tracefs_has_tracer(const char *dir, const char *name)
+{
+	KT_AUTO_INSTANCE struct tracefs_instance *instance = kt_instance_get(dir);
+	KT_AUTO_FREE char *path = instance ? tracefs_instance_get_dir(instance) : NULL;
+
+	return path && (kt_streq(name, "nop") || tracefs_tracer_available(path, name));
+}
+
+int kt_tracefs_lock(const char *dir, int how)
+{
+	int fd = open_file(dir, O_DIRECTORY), rc;
+
+	if (fd < 0)
+		return fd;
+	do
+		rc = flock(fd, how) ? -errno : 0;
+	while (rc == -EINTR);
+	if (rc)
+		close(fd);
+	return rc ? rc : fd;
+}
+
+/* tracefs_cpu_open() knows only trace_pipe_raw, and only the top level's size of page. */
+int kt_cpu_open(struct kt_cpu_reader *reader, const char *path, size_t page_size)
+{
+	*reader = (struct kt_cpu_reader){ .fd = open_file(path, O_NONBLOCK) };
+	if (reader->fd < 0)
+		return reader->fd;
+	reader->cpu = tracefs_cpu_alloc_fd(reader->fd, (int)page_size, true);
+	if (!reader->cpu)
+		close(reader->fd);
+	return reader->cpu ? 0 : -ENOMEM;
+}
+
+size_t kt_cpu_read(struct kt_cpu_reader *reader, void *page)
+{
+	int len = reader->cpu ? tracefs_cpu_read(reader->cpu, page, true) : 0;
+
+	return len > 0 ? (size_t)len : 0;
+}
+
+void kt_cpu_close(struct kt_cpu_reader *reader)
+{
+	tracefs_cpu_close(reader->cpu);
+}
+
+/*
+ * tracefs_dynevent_get_all() reads the list once for each kind, with no check that it stood still,
+ * loses its order, and leaves out t: probes.
+ */
+int kt_tracefs_dynevents(struct kt_tracefs *fs, const char *file, struct kt_buf *text,
+			 kt_dynevents *events)
+{
+	int rc = kt_tracefs_read_list(fs, file, text);
+	char *rest = text->data;
+
+	for (char *line; (line = kt_next_line(&rest));) {
+		char *kind = strsep(&line, ":"), *name = strsep(&line, " \t");
+		const char *group = strsep(&name, "/");
+
+		if (name &&
+		    kt_vec_push(events, ((struct kt_dynevent){ *kind, group, name, line ?: "" })))
+			return -ENOMEM;
+	}
+	return rc;
+}
+
+int kt_tracefs_list(const char *path, struct kt_arena *arena, kt_strings *names)
+{
+	KT_AUTO_FREE char *whole = tracefs_get_tracing_file(path);
+
+	return whole ? kt_list_dir(AT_FDCWD, whole, arena, names) : -ENOMEM;
 }
 
 int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names)

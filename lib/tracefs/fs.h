@@ -3,6 +3,7 @@
 #define KT_TRACEFS_FS_H
 
 #include "base/buf.h"
+#include "base/map.h"
 #include "trace/schema.h"
 
 /* Instances, probe groups and synthetic events of ktrace's all start with this. */
@@ -13,12 +14,21 @@
 /* Ends the name of a run's second instance, which ignores the target. */
 #define KT_ANYWHERE_SUFFIX "_any"
 
+/* While a kt_tracefs has one of these, nothing is written. */
+struct kt_dry_run {
+	struct kt_buf *commands; /* what would be, for a shell */
+	struct kt_map files;	 /* a kt_buf for each instance and list that it would have made */
+	struct kt_buf journal;	 /* see capture/undo/undo.h */
+};
+
 struct kt_tracefs {
-	int fd; /* its top directory */
-	char *path;
 	struct kt_schema formats; /* those read so far */
 	kt_strings events;	  /* see kt_tracefs_events() */
 	struct kt_buf readme, event_text;
+	struct kt_dry_run *dry_run;
+	unsigned long writes, fail_at;
+	bool detached; /* it is mounted for this process alone */
+	char path[];   /* for messages */
 };
 
 /*
@@ -27,9 +37,14 @@ struct kt_tracefs {
  */
 int kt_tracefs_open(struct kt_tracefs **fs, struct kt_err *err);
 void kt_tracefs_close(struct kt_tracefs *fs);
+/* After a fork: closes every descriptor but @keep and the one that leads to tracefs. */
+void kt_tracefs_close_others(int keep);
 
 /* Paths are relative to the top directory. Reading appends to @out; 0 or -errno. */
 int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out);
+/* A @dir, here and in writer.h, is "." or "instances/NAME". */
+int kt_tracefs_read_in(struct kt_tracefs *fs, const char *dir, const char *file,
+		       struct kt_buf *out);
 /*
  * For the lists of probes and events, which all runs share. The kernel gives one a page at a time
  * and by position, so lines are skipped or repeated if it changes meanwhile. This reads until two
@@ -38,8 +53,39 @@ int kt_tracefs_read(struct kt_tracefs *fs, const char *path, struct kt_buf *out)
 int kt_tracefs_read_list(struct kt_tracefs *fs, const char *path, struct kt_buf *out);
 bool kt_tracefs_has(struct kt_tracefs *fs, const char *path);
 
+/* Those without a kt_tracefs among their arguments still need one to be open. */
+bool kt_tracefs_has_tracer(const char *dir, const char *name);
+/* Takes an flock() on a folder, and returns the descriptor that holds it, or -errno. */
+int kt_tracefs_lock(const char *dir, int how);
+
+/* One CPU's buffer, read a page at a time and without waiting. */
+struct kt_cpu_reader {
+	int fd; /* to poll */
+	struct tracefs_cpu *cpu;
+};
+
+/* After a failure, the reader is one that has nothing. */
+int kt_cpu_open(struct kt_cpu_reader *reader, const char *path, size_t page_size);
+size_t kt_cpu_read(struct kt_cpu_reader *reader, void *page);
+void kt_cpu_close(struct kt_cpu_reader *reader);
+
+/* A line of dynamic_events: a probe or a synthetic event. */
+struct kt_dynevent {
+	char kind; /* p, r, e, t or s */
+	const char *group, *name;
+	const char *place; /* and what follows it */
+	u32 maxactive;
+};
+
+typedef KT_VEC(struct kt_dynevent) kt_dynevents;
+
+/* Appends those in @file, oldest first, with their strings in @text. Fails as a list does. */
+int kt_tracefs_dynevents(struct kt_tracefs *fs, const char *file, struct kt_buf *text,
+			 kt_dynevents *events);
+
 /* Appends the names in a folder, which are kept in @arena. Returns 0 or -errno. */
 int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names);
+int kt_tracefs_list(const char *path, struct kt_arena *arena, kt_strings *names);
 
 /* Every "system:name" that can be enabled, without other ktrace runs' probes. */
 int kt_tracefs_events(struct kt_tracefs *fs, const kt_strings **events, struct kt_err *err);

@@ -36,3 +36,21 @@ includes() {
 @test "commands leave opening, starting and ending a run to the session" {
 	run -1 grep -rnE 'kt_capture_(open|start|finish|free)\b|kt_source_open' "$TOP/cmd" "$TOP/lib/report/top"
 }
+
+# Prints the source files, outside lib/tracefs, that match the expression $1.
+outside_tracefs() {
+	(cd "$TOP" && grep -rlP --include='*.[ch]' --exclude-dir=tracefs "$1" lib cmd)
+}
+
+# With no descriptor of tracefs to be had, a way in would have to be the library, or a path.
+@test "only lib/tracefs uses libtracefs or touches a tracefs file" {
+	run -1 outside_tracefs '[</]tracefs\.h>|"tracefs/mount\.h"|\btracefs_\w+\('
+	run -1 outside_tracefs '"/sys/kernel/(debug/)?tracing'
+	run -1 outside_tracefs '\b(f?open(at|dir)?|f?access(at)?|f?stat(at)?|snprintf|kt_read_\w+)\([^;]*fs->path'
+}
+
+@test "only the writer has libtracefs change anything" {
+	local verbs='write|append|clear|create|destroy|enable|disable|set|apply|printf|on|off|raw|start|command'
+	cd "$TOP/lib/tracefs"
+	[[ $(grep -lP "\btracefs_(?!set_tracing_dir)(\w+_)?($verbs)(_\w+)?\(|O_WRONLY|O_RDWR" ./*.c) == ./writer.c ]]
+}

@@ -7,12 +7,12 @@
 
 #include "base/file.h"
 #include "trace/page.h"
-#include "tracefs/writer.h"
 
 #define MAX_CPUS 65536
 
 struct ftrace_ring {
 	struct kt_ring ring;
+	struct kt_cpu_reader reader;
 	struct kt_tracefs *fs;
 	const char *dir;
 	size_t page_size;
@@ -52,7 +52,7 @@ static u64 unreported(const struct ftrace_ring *self, bool all_kinds)
 	u64 total = 0;
 
 	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", self->ring.cpu);
-	kt_writer_read(self->fs, self->dir, file, &stats);
+	kt_tracefs_read_in(self->fs, self->dir, file, &stats);
 	for (size_t i = 0; i < (all_kinds ? ARRAY_SIZE(keys) : 1); i++) {
 		const char *at = strstr(kt_buf_str(&stats), keys[i]);
 
@@ -84,14 +84,14 @@ static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *o
 	self->round = now;
 	for (; self->pages_left; self->pages_left--) {
 		char *to = kt_buf_room(out, sizeof(entry) + self->page_size);
-		ssize_t len;
+		size_t len;
 
 		if (!to || out->len >= KT_CHUNK_BYTES)
 			return to;
-		len = read(ring->fd, to + sizeof(entry), self->page_size);
-		if (len <= 0)
+		len = kt_cpu_read(&self->reader, to + sizeof(entry));
+		if (!len)
 			break;
-		kt_page_open(&page, to + sizeof(entry), (size_t)len, sizeof(long), false);
+		kt_page_open(&page, to + sizeof(entry), len, sizeof(long), false);
 		entry.lost = page.missed ? count_losses(self, false) : 0;
 		entry.len = (u64)((const char *)page.end - (to + sizeof(entry)));
 		memcpy(to, &entry, sizeof(entry));
@@ -107,8 +107,10 @@ static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *o
 
 static void close_ring(struct kt_ring *ring)
 {
-	kt_closep(&ring->fd);
-	free(container_of(ring, struct ftrace_ring, ring));
+	struct ftrace_ring *self = container_of(ring, struct ftrace_ring, ring);
+
+	kt_cpu_close(&self->reader);
+	free(self);
 }
 
 const char *kt_ring_dir(const struct kt_ring *ring)
@@ -120,7 +122,7 @@ static size_t read_kilobytes(struct kt_tracefs *fs, const char *dir, const char 
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 
-	kt_writer_read(fs, dir, file, &text);
+	kt_tracefs_read_in(fs, dir, file, &text);
 	return strtoull(kt_buf_str(&text), NULL, 10) * 1024;
 }
 
@@ -134,6 +136,7 @@ int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char 
 
 	kt_vec_for_each(cpus, cpu) {
 		struct ftrace_ring *self = malloc(sizeof(*self));
+		int rc;
 
 		if (!self || kt_vec_push(&drain->rings, &self->ring)) {
 			free(self);
@@ -150,10 +153,12 @@ int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char 
 			.mono = mono,
 			.overwrites = plan->mode != KT_PLAN_STREAM,
 		};
-		self->ring.fd = openat(plan->fs->fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		if (self->ring.fd < 0 && errno != ENODEV && errno != ENOENT)
-			return kt_fail(err, -errno, "cannot open %s/%s: %m%s", plan->fs->path, path,
-				       errno == EMFILE ? "; raise the limit with 'ulimit -n'" : "");
+		rc = kt_cpu_open(&self->reader, path, page_size);
+		self->ring.fd = self->reader.fd;
+		if (rc && rc != -ENODEV && rc != -ENOENT)
+			return kt_fail(err, rc, "cannot open %s/%s: %s%s", plan->fs->path, path,
+				       strerror(-rc),
+				       rc == -EMFILE ? "; raise the limit with 'ulimit -n'" : "");
 	}
 	return 0;
 }

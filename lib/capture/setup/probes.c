@@ -5,7 +5,6 @@
 
 #include "base/file.h"
 #include "capture/setup/setup.h"
-#include "capture/undo/undo.h"
 
 /* Each pending return is allocated up front, so many probes get fewer each. */
 #define MANY_PROBES 64
@@ -46,24 +45,22 @@ static int define(struct kt_setup *setup, const struct kt_plan_event *event, con
 		[KT_PROBE_TRACEPOINT] = 't', [KT_PROBE_SYNTHETIC] = 's',
 	};
 	const struct kt_plan *plan = setup->plan;
+	struct kt_dynevent probe = { event->is_return ? 'r' : letters[event->kind],
+				     event->kernel_system, event->kernel_name };
 	KT_AUTO_BUF struct kt_buf line = { 0 };
 	KT_AUTO_CLOSE int file = -1;
 	u32 maxactive = plan->maxactive;
 
 	if (maxactive == KT_DEFAULT_MAXACTIVE && plan->events.len > MANY_PROBES)
 		maxactive = MAXACTIVE_FOR_MANY;
-	kt_buf_putc(&line, event->is_return ? 'r' : letters[event->kind]);
 	if (event->is_return && event->kind == KT_PROBE_KERNEL)
-		kt_buf_u64(&line, event->maxactive ?: maxactive);
-	kt_buf_printf(&line, ":%s/%s ", event->kernel_system, event->kernel_name);
+		probe.maxactive = event->maxactive ?: maxactive;
 	if (event->kind == KT_PROBE_USER)
 		file = add_user_place(&line, place);
 	else
 		kt_buf_puts(&line, place);
-	if (line.failed)
-		return kt_nomem(err);
-	return kt_writer_write(&setup->writer, ".", "dynamic_events", KT_APPEND, kt_buf_str(&line),
-			       err);
+	probe.place = kt_buf_str(&line);
+	return line.failed ? kt_nomem(err) : kt_dynevent_create(plan->fs, &probe, err);
 }
 
 /* Reads a probe's format under the names that records show, which have no trace of the run's. */
@@ -111,7 +108,7 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 	if (defined < event->places.len)
 		kt_warn(&plan->log, "%s is probed at only %zu of its %zu addresses: %s",
 			event->label, defined, event->places.len, why.msg);
-	if (setup->writer.explain)
+	if (plan->fs->dry_run)
 		return 0;
 	return read_format(plan->fs, event->kernel_system, event->kernel_name, event->system,
 			   event->name, &event->event, err);
@@ -159,7 +156,7 @@ int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
 	char *rest;
 	int rc = 0;
 
-	kt_writer_read(plan->fs, setup->main, "set_event", &enabled);
+	kt_tracefs_read_in(plan->fs, setup->main, "set_event", &enabled);
 	rest = enabled.data;
 	for (char *name; !rc && (name = kt_next_line(&rest));) {
 		const char *system = strsep(&name, ":");
@@ -169,7 +166,7 @@ int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
 		else if (name)
 			rc = kt_setup_learn(setup, system, name, err);
 	}
-	kt_list_dir(plan->fs->fd, "events/ftrace", &arena, &internal);
+	kt_tracefs_list("events/ftrace", &arena, &internal);
 	kt_vec_for_each(&internal, name)
 		rc = rc ?: kt_setup_learn(setup, "ftrace", *name, err);
 	kt_vec_fini(&internal);
@@ -180,22 +177,21 @@ int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
  * kprobe_profile names no groups, but has one line for each line of kprobe_events. Returns false
  * if the two disagree, because somebody changed the probes in between.
  */
-static bool match_profile(struct kt_plan *plan, char *definitions, char *profile)
+static bool match_profile(struct kt_plan *plan, const kt_dynevents *probes, char *profile)
 {
 	kt_vec_for_each(&plan->events, event)
 		(*event)->missed = 0;
-	for (char *line; (line = kt_next_line(&definitions));) {
+	kt_vec_for_each(probes, probe) {
 		const char *counts = kt_next_line(&profile);
-		char group[128], name[128], counted[128];
+		char name[128];
 		u64 missed;
 
-		if (!counts || sscanf(line, "%*[^:]:%127[^/]/%127s", group, name) != 2 ||
-		    sscanf(counts, "%127s %*s %" SCNu64, counted, &missed) != 2 ||
-		    !kt_streq(name, counted))
+		if (!counts || sscanf(counts, "%127s %*s %" SCNu64, name, &missed) != 2 ||
+		    !kt_streq(name, probe->name))
 			return false;
 		kt_vec_for_each(&plan->events, event)
 			if (missed && kt_streq((*event)->kernel_name, name) &&
-			    kt_streq((*event)->kernel_system, group))
+			    kt_streq((*event)->kernel_system, probe->group))
 				(*event)->missed += missed;
 	}
 	return !kt_next_line(&profile);
@@ -204,21 +200,22 @@ static bool match_profile(struct kt_plan *plan, char *definitions, char *profile
 void kt_setup_count_misses(struct kt_setup *setup)
 {
 	struct kt_plan *plan = setup->plan;
-	bool any = false;
+	kt_dynevents probes = { 0 };
+	bool unknown = false;
 
 	kt_vec_for_each(&plan->events, event)
-		any |= (*event)->kind == KT_PROBE_KERNEL && !(*event)->batched;
-	for (int attempt = 0; any && attempt < 20; attempt++) {
-		KT_AUTO_BUF struct kt_buf definitions = { 0 }, profile = { 0 };
+		unknown |= (*event)->kind == KT_PROBE_KERNEL && !(*event)->batched;
+	for (int attempt = 0; unknown && attempt < 20; attempt++) {
+		KT_AUTO_BUF struct kt_buf text = { 0 }, profile = { 0 };
 
-		/* That has been patient already. */
-		if (kt_tracefs_read_list(plan->fs, "kprobe_events", &definitions))
-			break;
-		if (!kt_tracefs_read(plan->fs, "kprobe_profile", &profile) &&
-		    match_profile(plan, definitions.data, profile.data))
-			return;
+		probes.len = 0;
+		if (kt_tracefs_dynevents(plan->fs, "kprobe_events", &text, &probes))
+			break; /* that has been patient already */
+		unknown = kt_tracefs_read(plan->fs, "kprobe_profile", &profile) ||
+			  !match_profile(plan, &probes, profile.data);
 	}
-	if (any)
+	kt_vec_fini(&probes);
+	if (unknown)
 		kt_warn(&plan->log,
 			"cannot tell whether any probe missed hits: kprobe_profile kept changing");
 }

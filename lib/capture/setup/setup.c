@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "capture/perf/perf.h"
+#include "capture/pidns.h"
 #include "capture/tasks.h"
 #include "capture/undo/undo.h"
 
@@ -41,7 +41,6 @@ void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schem
 {
 	*setup = (struct kt_setup){
 		.plan = plan,
-		.writer = kt_setup_writer(plan->fs),
 		.schema = schema,
 		.nr_cpus = (int)kt_max(sysconf(_SC_NPROCESSORS_ONLN), 1),
 		.lock = -1,
@@ -86,7 +85,7 @@ const char *kt_setup_tracer_dir(const struct kt_setup *setup)
 static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
 	       struct kt_err *err)
 {
-	return kt_writer_write(&setup->writer, dir, file, KT_REPLACE, text, err);
+	return kt_tracefs_write(setup->plan->fs, dir, file, text, err);
 }
 
 static int put_event(struct kt_setup *setup, const char *dir, const struct kt_plan_event *event,
@@ -97,8 +96,7 @@ static int put_event(struct kt_setup *setup, const char *dir, const struct kt_pl
 
 	snprintf(file, sizeof(file), "events/%s/%s/%s", event->kernel_system, event->kernel_name,
 		 leaf);
-	rc = kt_writer_write(&setup->writer, dir, file,
-			     kt_streq(leaf, "trigger") ? KT_APPEND : KT_REPLACE, text, err);
+	rc = kt_tracefs_write(setup->plan->fs, dir, file, text, err);
 	if (rc)
 		kt_err_prefix(err, "%s%s%s: ", kt_streq(leaf, "enable") ? "" : leaf,
 			      kt_streq(leaf, "enable") ? "" : " of ", event->label);
@@ -108,18 +106,18 @@ static int put_event(struct kt_setup *setup, const char *dir, const struct kt_pl
 int kt_setup_create(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
-	KT_AUTO_CLOSE __attribute__((unused)) int no_sweep =
-		setup->writer.explain ? -1 : kt_lock_dir(fs, "instances", LOCK_SH);
-	int rc = kt_writer_mkdir(&setup->writer, setup->main, err);
+	KT_AUTO_CLOSE int no_sweep = fs->dry_run ? -1 : kt_tracefs_lock("instances", LOCK_SH);
+	int rc = kt_instance_create(fs, setup->main, err);
 
-	if (!rc && !setup->writer.explain) {
-		setup->lock = kt_lock_dir(fs, setup->main, LOCK_EX);
+	if (!rc && !fs->dry_run) {
+		setup->lock = kt_tracefs_lock(setup->main, LOCK_EX);
 		if (setup->lock < 0)
 			return kt_fail(err, setup->lock, "cannot lock %s/%s: %s", fs->path,
 				       setup->main, strerror(-setup->lock));
 	}
-	return rc || !has_second(setup) ? rc :
-					  kt_writer_mkdir(&setup->writer, setup->anywhere, err);
+	if (!rc && has_second(setup))
+		rc = kt_instance_create(fs, setup->anywhere, err);
+	return !rc && kt_in_pid_namespace() ? kt_pidns_prepare(fs, setup->main, err) : rc;
 }
 
 int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err)
@@ -131,7 +129,7 @@ int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err)
 			err, -ENOENT,
 			"no flight recorder is called '%s'; 'ktrace start' makes one, and 'ktrace doctor' lists them",
 			name + strlen(KT_RECORDER_PREFIX));
-	setup->tracer_at_top = kt_journal_has(name, "current_tracer");
+	setup->tracer_at_top = kt_journal_has(setup->plan->fs, name, "current_tracer");
 	return setup->schema ? kt_setup_learn_enabled(setup, err) : 0;
 }
 
@@ -141,7 +139,7 @@ static int set_clock(struct kt_setup *setup, const char *dir, struct kt_err *err
 	KT_AUTO_BUF struct kt_buf clocks = { 0 };
 	int rc = put(setup, dir, "trace_clock", clock, err);
 
-	if (rc != -EINVAL || kt_writer_read(setup->plan->fs, dir, "trace_clock", &clocks))
+	if (rc != -EINVAL || kt_tracefs_read_in(setup->plan->fs, dir, "trace_clock", &clocks))
 		return rc;
 	return kt_mistake(err, "no clock '%s'; this kernel has: %.*s", clock,
 			  (int)strcspn(clocks.data, "\n"), clocks.data);
@@ -172,11 +170,12 @@ static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_e
 	rc = rc ?: set_clock(setup, dir, err);
 	rc = rc ?: set_buffer(setup, dir, err);
 	/* An instance starts with the top level's options, which somebody may have changed. */
-	static const char *const options[] = { "overwrite", "nostacktrace", "nouserstacktrace",
-					       "noevent-fork" };
-
-	for (size_t i = 0; !rc && !setup->writer.explain && i < ARRAY_SIZE(options); i++)
-		kt_writer_put(plan->fs, dir, "trace_options", KT_APPEND, options[i]);
+	rc = rc ?: put(setup, dir, "options/overwrite", "1", err);
+	rc = rc ?: put(setup, dir, "options/stacktrace", "0", err);
+	rc = rc ?: put(setup, dir, "options/userstacktrace", "0", err);
+	rc = rc	   ?:
+		     put(setup, dir, "options/event-fork",
+			 dir == setup->main && kt_plan_is_scoped(plan) ? "1" : "0", err);
 	if (!rc && plan->cpumask && dir == setup->main)
 		rc = put(setup, dir, "tracing_cpumask", plan->cpumask, err);
 	kt_vec_for_each(&plan->settings, setting) {
@@ -194,7 +193,7 @@ static void list_target(const struct kt_setup *setup, struct kt_buf *out)
 	const struct kt_target *target = &setup->plan->target;
 	kt_tids tids = { 0 };
 
-	if (target->argv && setup->writer.explain)
+	if (target->argv && setup->plan->fs->dry_run)
 		kt_buf_puts(out, "COMMAND_PID ");
 	else if (target->argv)
 		kt_buf_printf(out, "%d ", setup->child);
@@ -222,7 +221,7 @@ int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *f
 			return kt_nomem(err);
 		if (kt_streq(kt_buf_str(&now), kt_buf_str(&written)))
 			break;
-		rc = kt_writer_write(&setup->writer, dir, file, KT_APPEND, now.data, err);
+		rc = kt_tracefs_write(setup->plan->fs, dir, file, now.data, err);
 		written.len = 0;
 		kt_buf_puts(&written, now.data);
 	}
@@ -297,12 +296,20 @@ static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, str
 	return rc ?: put_event(setup, dir, event, "enable", "1", err);
 }
 
+void kt_setup_add_own(const struct kt_setup *setup, int thread, struct kt_buf *out)
+{
+	if (setup->plan->fs->dry_run)
+		kt_buf_puts(out, thread ? "READER_PID" : "KTRACE_PID");
+	else
+		kt_buf_s64(out, setup->own[thread]);
+}
+
 static void add_not_own(const struct kt_setup *setup, const char *field, struct kt_buf *out)
 {
-	if (setup->writer.explain)
-		kt_buf_printf(out, "%s != KTRACE_PID", field);
-	for (int i = 0; !setup->writer.explain && i < KT_OWN_THREADS; i++)
-		kt_buf_printf(out, "%s%s != %d", i ? " && " : "", field, setup->own[i]);
+	for (int i = 0; i < KT_OWN_THREADS; i++) {
+		kt_buf_printf(out, "%s%s != ", i ? " && " : "", field);
+		kt_setup_add_own(setup, i, out);
+	}
 }
 
 /* The kernel's form of is_own() in merge.c. */
@@ -367,14 +374,14 @@ static int follow_tasks(struct kt_setup *setup, struct kt_err *err)
 int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
-	int rc = prepare_instance(setup, setup->main, err);
+	int rc =
+		kt_in_pid_namespace() ? put(setup, setup->main, "trace", "", err) : 0; /* markers */
 
+	rc = rc ?: prepare_instance(setup, setup->main, err);
 	if (!rc && has_second(setup))
 		rc = prepare_instance(setup, setup->anywhere, err);
-	if (!rc && kt_plan_is_scoped(plan)) {
-		rc = put(setup, setup->main, "options/event-fork", "1", err);
-		rc = rc ?: kt_setup_write_target(setup, setup->main, "set_event_pid", err);
-	}
+	if (!rc && kt_plan_is_scoped(plan))
+		rc = kt_setup_write_target(setup, setup->main, "set_event_pid", err);
 	rc = rc ?: kt_batch_plan(&setup->batch, plan, err);
 	rc = rc ?: kt_setup_probes(setup, err);
 	kt_vec_for_each(&plan->events, event)
@@ -425,32 +432,11 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 	return rc;
 }
 
-void kt_setup_switch_off(const struct kt_setup *setup)
+void kt_setup_switch_off(struct kt_setup *setup)
 {
-	kt_writer_put(setup->plan->fs, setup->main, "tracing_on", KT_REPLACE, "0");
+	put(setup, setup->main, "tracing_on", "0", NULL);
 	if (setup->tracer_at_top)
-		kt_writer_put(setup->plan->fs, ".", "tracing_on", KT_REPLACE, "0");
+		put(setup, ".", "tracing_on", "0", NULL);
 	if (has_second(setup))
-		kt_writer_put(setup->plan->fs, setup->anywhere, "tracing_on", KT_REPLACE, "0");
-}
-
-int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err)
-{
-	struct kt_setup setup;
-	int rc;
-
-	if (!kt_plan_traces(plan))
-		return 0;
-	rc = kt_plan_tracefs(plan, NULL, err);
-	if (rc)
-		return rc;
-	kt_setup_init(&setup, plan, NULL);
-	setup.writer.explain = out;
-	kt_buf_printf(out, "cd %s\n", plan->fs->path);
-	rc = kt_setup_create(&setup, err) ?: kt_setup_configure(&setup, err);
-	if (!rc)
-		kt_perf_explain(plan, out);
-	rc = rc ?: kt_setup_switch_on(&setup, err);
-	kt_setup_fini(&setup);
-	return rc;
+		put(setup, setup->anywhere, "tracing_on", "0", NULL);
 }

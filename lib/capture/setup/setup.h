@@ -12,7 +12,6 @@
 
 struct kt_setup {
 	struct kt_plan *plan;
-	struct kt_writer writer;
 	struct kt_schema *schema; /* gets the formats of what is streamed; NULL when explaining */
 	int nr_cpus;
 
@@ -43,7 +42,7 @@ int kt_setup_create(struct kt_setup *setup, struct kt_err *err);
 int kt_setup_configure(struct kt_setup *setup, struct kt_err *err);
 int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err);
 /* For any thread. */
-void kt_setup_switch_off(const struct kt_setup *setup);
+void kt_setup_switch_off(struct kt_setup *setup);
 
 /* Instead of all that: finds a flight recorder's instance. */
 int kt_setup_adopt(struct kt_setup *setup, struct kt_err *err);
@@ -53,6 +52,8 @@ const char *kt_setup_dir(const struct kt_setup *setup, const struct kt_plan_even
 const char *kt_setup_trigger_dir(const struct kt_setup *setup,
 				 const struct kt_plan_trigger *trigger);
 const char *kt_setup_tracer_dir(const struct kt_setup *setup);
+/* Appends the id of one of ktrace's threads; a name for it, when explaining. */
+void kt_setup_add_own(const struct kt_setup *setup, int thread, struct kt_buf *out);
 /* Has a pid list file, such as set_event_pid, name the target's threads. */
 int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
 			  struct kt_err *err);

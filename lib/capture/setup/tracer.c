@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "base/file.h"
 #include "base/suggest.h"
 #include "capture/setup/setup.h"
 #include "capture/undo/undo.h"
@@ -42,17 +43,20 @@ bool kt_tracer_is_latency(const char *name)
 	return find_tracer(name) && find_tracer(name)->latency;
 }
 
-static bool offers(struct kt_tracefs *fs, const char *dir, const char *name)
+/*
+ * A dry run has no instance to ask. The graph came to instances with this function, and the
+ * tracers that are not in our table never did.
+ */
+static bool works_in_instance(const struct kt_setup *setup, const char *name)
 {
-	KT_AUTO_BUF struct kt_buf list = { 0 };
-	char *rest;
+	KT_AUTO_BUF struct kt_buf symbols = { 0 };
 
-	kt_writer_read(fs, dir, "available_tracers", &list);
-	rest = list.data;
-	for (const char *word; (word = strsep(&rest, " \n"));)
-		if (kt_streq(word, name))
-			return true;
-	return false;
+	if (!setup->plan->fs->dry_run)
+		return kt_tracefs_has_tracer(setup->main, name);
+	if (!kt_streq(name, "function_graph"))
+		return find_tracer(name);
+	kt_read_at(AT_FDCWD, "/proc/kallsyms", SIZE_MAX, &symbols);
+	return strstr(kt_buf_str(&symbols), " allocate_fgraph_ops\n");
 }
 
 int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err)
@@ -78,7 +82,7 @@ int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err)
 				  name, kt_buf_str(&clock));
 	plan->clock = kt_arena_strdup(&plan->arena, kt_buf_str(&clock));
 	plan->no_tasks = true; /* the kernel's text has the names */
-	if (kt_plan_is_scoped(plan) && offers(plan->fs, ".", name))
+	if (kt_plan_is_scoped(plan) && kt_tracefs_has_tracer(".", name))
 		kt_warn(&plan->log, "-p %s times every task, not only the target's", name);
 	return plan->clock ? 0 : kt_nomem(err);
 }
@@ -123,7 +127,8 @@ static bool other_run_has_top(const struct kt_plan *plan)
 
 	kt_runs_list(plan->fs, &runs, NULL);
 	kt_vec_for_each(&runs, run)
-		found |= !kt_streq(run->name, plan->name) && kt_journal_has(run->name, NULL);
+		found |= !kt_streq(run->name, plan->name) &&
+			 kt_journal_has(plan->fs, run->name, NULL);
 	kt_vec_fini(&runs);
 	return found;
 }
@@ -142,9 +147,9 @@ static int take_top(struct kt_setup *setup, const char *why, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
 
-	if (setup->top_lock >= 0 || setup->writer.explain)
+	if (setup->top_lock >= 0 || fs->dry_run)
 		return 0;
-	setup->top_lock = kt_lock_dir(fs, ".", LOCK_EX | LOCK_NB);
+	setup->top_lock = kt_tracefs_lock(".", LOCK_EX | LOCK_NB);
 	if (setup->top_lock < 0 || other_run_has_top(setup->plan))
 		return kt_fail(
 			err, -EBUSY,
@@ -177,15 +182,15 @@ static int require_top_buffer(struct kt_setup *setup, const char *why, struct kt
 }
 
 /* A write to the top level goes into the journal first. */
-static int put(struct kt_setup *setup, const char *dir, const char *file, enum kt_write_mode mode,
-	       const char *text, struct kt_err *err)
+static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
+	       struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
 	int rc = 0;
 
-	if (kt_streq(dir, ".") && !setup->writer.explain)
+	if (kt_streq(dir, "."))
 		rc = kt_journal_save(plan->fs, plan->name, file, err);
-	return rc ?: kt_writer_write(&setup->writer, dir, file, mode, text, err);
+	return rc ?: kt_tracefs_write(setup->plan->fs, dir, file, text, err);
 }
 
 static int put_number(struct kt_setup *setup, const char *dir, const char *file, u64 value,
@@ -194,7 +199,7 @@ static int put_number(struct kt_setup *setup, const char *dir, const char *file,
 	char text[24];
 
 	snprintf(text, sizeof(text), "%" PRIu64, value);
-	return put(setup, dir, file, KT_APPEND, text, err);
+	return put(setup, dir, file, text, err);
 }
 
 static int put_functions(struct kt_setup *setup, const char *dir, const char *file,
@@ -212,7 +217,7 @@ static int put_functions(struct kt_setup *setup, const char *dir, const char *fi
 				err,
 				"'%s' is not a function pattern; give one name or glob, or GLOB:mod:MODULE",
 				pattern);
-		rc = put(setup, dir, file, KT_APPEND, pattern, err);
+		rc = put(setup, dir, file, pattern, err);
 		if (rc == -EINVAL)
 			return kt_mistake(
 				err,
@@ -229,15 +234,16 @@ static int prepare_top_buffer(struct kt_setup *setup, struct kt_err *err)
 	const struct kt_plan *plan = setup->plan;
 	int rc = take_top(setup, plan->tracer.name, err);
 
-	rc = rc ?: require_top_buffer(setup, plan->tracer.name, err);
-	rc = rc ?: put(setup, ".", "tracing_on", KT_REPLACE, "0", err);
-	rc = rc ?: put(setup, ".", "trace_clock", KT_REPLACE, plan->clock ?: "mono", err);
-	rc = rc ?: put(setup, ".", "options/overwrite", KT_REPLACE, "1", err);
+	if (!rc && !plan->fs->dry_run)
+		rc = require_top_buffer(setup, plan->tracer.name, err);
+	rc = rc ?: put(setup, ".", "tracing_on", "0", err);
+	rc = rc ?: put(setup, ".", "trace_clock", plan->clock ?: "mono", err);
+	rc = rc ?: put(setup, ".", "options/overwrite", "1", err);
 	if (!rc && plan->buffer_bytes)
 		rc = put_number(setup, ".", "buffer_size_kb", (plan->buffer_bytes + 1023) / 1024,
 				err);
 	if (!rc && plan->cpumask)
-		rc = put(setup, ".", "tracing_cpumask", KT_REPLACE, plan->cpumask, err);
+		rc = put(setup, ".", "tracing_cpumask", plan->cpumask, err);
 	setup->tracer_at_top = !rc;
 	return rc;
 }
@@ -246,19 +252,22 @@ static int prepare_top_buffer(struct kt_setup *setup, struct kt_err *err)
 static int choose_tasks(struct kt_setup *setup, const char *dir, struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
-	char own[32];
+	KT_AUTO_BUF struct kt_buf own = { 0 };
 	int rc;
 
 	if (kt_plan_is_scoped(plan)) {
-		rc = put(setup, dir, "options/function-fork", KT_REPLACE, "1", err);
+		rc = put(setup, dir, "options/function-fork", "1", err);
 		if (!rc && setup->tracer_at_top)
 			rc = kt_journal_save(plan->fs, plan->name, "set_ftrace_pid", err);
 		return rc ?: kt_setup_write_target(setup, dir, "set_ftrace_pid", err);
 	}
-	snprintf(own, sizeof(own), "%d %d", setup->own[0], setup->own[1]);
 	if (plan->mode == KT_PLAN_LEAVE || setup->batch.ip)
 		return 0;
-	return put(setup, dir, "set_ftrace_notrace_pid", KT_APPEND, own, err);
+	kt_setup_add_own(setup, 0, &own);
+	kt_buf_putc(&own, ' ');
+	kt_setup_add_own(setup, 1, &own);
+	return own.failed ? kt_nomem(err) :
+			    put(setup, dir, "set_ftrace_notrace_pid", kt_buf_str(&own), err);
 }
 
 static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
@@ -268,10 +277,10 @@ static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
 	int rc;
 
 	if (!tracer->graph.len && !tracer->max_depth && !tracer->threshold_ns) {
-		if (!graph || setup->top_lock >= 0 || setup->writer.explain)
+		if (!graph || setup->top_lock >= 0 || setup->plan->fs->dry_run)
 			return 0;
 		/* Shared, so that no other run narrows the graph under this one. */
-		setup->top_lock = kt_lock_dir(setup->plan->fs, ".", LOCK_SH | LOCK_NB);
+		setup->top_lock = kt_tracefs_lock(".", LOCK_SH | LOCK_NB);
 		return setup->top_lock < 0 ?
 			       take_top(setup, tracer->name, err) :
 			       require_no_graph_settings(setup->plan->fs, tracer->name, err);
@@ -300,7 +309,7 @@ static int no_such_option(struct kt_setup *setup, const char *name, struct kt_er
 	struct kt_suggest near = { .wanted = name };
 	kt_strings names = { 0 };
 
-	kt_list_dir(setup->plan->fs->fd, "options", &arena, &names);
+	kt_tracefs_list("options", &arena, &names);
 	kt_vec_for_each(&names, known)
 		kt_suggest_offer(&near, *known);
 	kt_vec_fini(&names);
@@ -322,11 +331,11 @@ static int put_option(struct kt_setup *setup, const char *option, struct kt_err 
 	snprintf(file, sizeof(file), "options/%s", name);
 	if (strpbrk(name, "/.") || !*name || !kt_tracefs_has(plan->fs, file))
 		return no_such_option(setup, name, err);
-	if (is_shared_option(name) && !setup->writer.explain)
+	if (is_shared_option(name))
 		rc = take_top(setup, name, err) ?: kt_journal_save(plan->fs, plan->name, file, err);
-	rc = rc ?: put(setup, dir, file, KT_REPLACE, off ? "0" : "1", err);
+	rc = rc ?: put(setup, dir, file, off ? "0" : "1", err);
 	if (!rc && setup->tracer_at_top && !is_shared_option(name))
-		rc = put(setup, setup->main, file, KT_REPLACE, off ? "0" : "1", err);
+		rc = put(setup, setup->main, file, off ? "0" : "1", err);
 	if (!rc && strstr(name, "stacktrace"))
 		rc = kt_setup_learn(setup, "ftrace", *name == 'u' ? "user_stack" : "kernel_stack",
 				    err);
@@ -346,13 +355,12 @@ int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err)
 {
 	const struct kt_plan_tracer *tracer = &setup->plan->tracer;
 	const struct tracer *known = find_tracer(tracer->name);
-	struct kt_tracefs *fs = setup->plan->fs;
 	const char *dir = setup->main;
 	int rc = 0;
 
-	if (!offers(fs, ".", tracer->name))
+	if (!kt_tracefs_has_tracer(".", tracer->name))
 		return no_such_tracer(tracer->name, err);
-	if (!setup->writer.explain && !offers(fs, dir, tracer->name)) {
+	if (!works_in_instance(setup, tracer->name)) {
 		dir = ".";
 		rc = prepare_top_buffer(setup, err);
 	}
@@ -365,6 +373,6 @@ int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err)
 	rc = rc ?: put_functions(setup, dir, "set_ftrace_filter", &tracer->filter, err);
 	rc = rc ?: put_functions(setup, dir, "set_ftrace_notrace", &tracer->notrace, err);
 	rc = rc ?: put_graph_settings(setup, err);
-	rc = rc ?: put(setup, dir, "current_tracer", KT_REPLACE, tracer->name, err);
+	rc = rc ?: put(setup, dir, "current_tracer", tracer->name, err);
 	return !rc && tracer->stack ? put_option(setup, "func_stack_trace", err) : rc;
 }

@@ -10,16 +10,6 @@
 #include "base/file.h"
 #include "capture/undo/undo.h"
 
-static void close_all_but(int a, int b)
-{
-	int low = kt_min(a, b), high = kt_max(a, b);
-
-	for (int fd = 0; fd < high; fd++)
-		if (fd != low)
-			close(fd);
-	closefrom(high + 1);
-}
-
 static void spare_from_oom_killer(void)
 {
 	KT_AUTO_CLOSE int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -35,13 +25,13 @@ __attribute__((noreturn)) static void guard(const struct kt_plan *plan, int fd)
 	/* Out of reach of the terminal, of a kill of the process group, and of `killall ktrace`. */
 	setsid();
 	prctl(PR_SET_NAME, "ktrace-guard");
-	close_all_but(fd, plan->fs->fd);
+	kt_tracefs_close_others(fd);
 	spare_from_oom_killer();
 	send(fd, "", 1, MSG_NOSIGNAL);
 	if (read(fd, &byte, 1) == 1)
 		_exit(0);
 	snprintf(dir, sizeof(dir), "instances/%s", plan->name);
-	kt_lock_dir(plan->fs, dir, LOCK_EX);
+	kt_tracefs_lock(dir, LOCK_EX);
 	_exit(kt_undo(plan->fs, plan->name, plan, NULL) ? 1 : 0);
 }
 

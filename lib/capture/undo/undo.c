@@ -17,20 +17,6 @@
 #define PATIENCE_NS (5 * NSEC_PER_SEC)
 #define RETRY_US 20000
 
-int kt_lock_dir(struct kt_tracefs *fs, const char *dir, int how)
-{
-	int fd = openat(fs->fd, dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC), rc;
-
-	if (fd < 0)
-		return -errno;
-	do
-		rc = flock(fd, how) ? -errno : 0;
-	while (rc == -EINTR);
-	if (rc)
-		close(fd);
-	return rc ? rc : fd;
-}
-
 /* The length of the run's name with which @text starts; 0 if it starts with none. */
 static size_t run_name_len(const char *text)
 {
@@ -50,19 +36,13 @@ static size_t run_name_len(const char *text)
 	return strchr("_/ \t", *end) && end - text < 64 ? (size_t)(end - text) : 0;
 }
 
-/* Cuts a line of dynamic_events down to its "GROUP/EVENT", and returns where a run's name may be.
- */
-static const char *event_of_line(char *line, const char **event)
+/* Where a run's name may be. A synthetic event cannot be in a group of ours. */
+static const char *owner_of(const struct kt_dynevent *event)
 {
-	char *start = strchr(line, ':');
-
-	*event = start ? start + 1 : "";
-	if (start)
-		start[strcspn(start, " \t")] = '\0';
-	return kt_starts_with(*event, "synthetic/") ? *event + strlen("synthetic/") : *event;
+	return event->kind == 's' ? event->name : event->group;
 }
 
-static int note_run(struct kt_tracefs *fs, kt_runs *runs, const char *text)
+static int note_run(kt_runs *runs, const char *text)
 {
 	struct kt_run run = { .state = KT_RUN_RECORDER };
 	size_t len = run_name_len(text);
@@ -76,7 +56,7 @@ static int note_run(struct kt_tracefs *fs, kt_runs *runs, const char *text)
 			return 0;
 	if (!kt_starts_with(text, KT_RECORDER_PREFIX)) {
 		snprintf(dir, sizeof(dir), "instances/%s", run.name);
-		KT_AUTO_CLOSE int lock = kt_lock_dir(fs, dir, LOCK_SH | LOCK_NB);
+		KT_AUTO_CLOSE int lock = kt_tracefs_lock(dir, LOCK_SH | LOCK_NB);
 
 		run.state = lock >= 0 || lock == -ENOENT ? KT_RUN_DEAD : KT_RUN_LIVE;
 	}
@@ -86,23 +66,22 @@ static int note_run(struct kt_tracefs *fs, kt_runs *runs, const char *text)
 int kt_runs_list(struct kt_tracefs *fs, kt_runs *runs, struct kt_err *err)
 {
 	/* A run holds this, shared, between making its instance and locking that. */
-	KT_AUTO_CLOSE int lock = kt_lock_dir(fs, "instances", LOCK_EX | LOCK_NB);
+	KT_AUTO_CLOSE int lock = kt_tracefs_lock("instances", LOCK_EX | LOCK_NB);
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
-	KT_AUTO_BUF struct kt_buf probes = { 0 };
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	kt_dynevents probes = { 0 };
 	kt_strings names = { 0 };
-	const char *event;
-	char *rest;
 	int rc;
 
-	rc = kt_list_dir(fs->fd, "instances", &arena, &names);
+	rc = kt_tracefs_list("instances", &arena, &names);
 	kt_list_dir(AT_FDCWD, KT_JOURNAL_DIR, &arena, &names);
 	kt_vec_for_each(&names, name)
-		rc = rc ?: note_run(fs, runs, *name);
+		rc = rc ?: note_run(runs, *name);
 	kt_vec_fini(&names);
-	kt_tracefs_read_list(fs, "dynamic_events", &probes);
-	rest = probes.data;
-	for (char *line; !rc && (line = kt_next_line(&rest));)
-		rc = note_run(fs, runs, event_of_line(line, &event));
+	kt_tracefs_dynevents(fs, "dynamic_events", &text, &probes);
+	kt_vec_for_each(&probes, probe)
+		rc = rc ?: note_run(runs, owner_of(probe));
+	kt_vec_fini(&probes);
 	kt_vec_for_each(runs, run)
 		if (lock < 0 && run->state == KT_RUN_DEAD)
 			run->state = KT_RUN_LIVE; /* or just starting: there is no telling now */
@@ -117,12 +96,12 @@ static void clear_triggers(struct kt_tracefs *fs, const char *dir, const char *s
 	char file[PATH_MAX], *rest;
 
 	snprintf(file, sizeof(file), "events/%s/%s/trigger", system, event);
-	if (kt_writer_read(fs, dir, file, &text) || !strstr(kt_buf_str(&text), "hist:keys"))
+	if (kt_tracefs_read_in(fs, dir, file, &text) || !strstr(kt_buf_str(&text), "hist:"))
 		return;
 	/* Truncating removes them all, unless something else still uses their variables. */
-	kt_writer_put(fs, dir, file, KT_REPLACE, "");
+	kt_tracefs_write(fs, dir, file, "", NULL);
 	text.len = 0;
-	kt_writer_read(fs, dir, file, &text);
+	kt_tracefs_read_in(fs, dir, file, &text);
 	rest = text.data;
 	for (char *line; (line = kt_next_line(&rest));) {
 		char *state = strrchr(line, '[');
@@ -131,7 +110,7 @@ static void clear_triggers(struct kt_tracefs *fs, const char *dir, const char *s
 			continue;
 		command.len = 0;
 		kt_buf_printf(&command, "!%.*s", (int)(state - 1 - line), line);
-		kt_writer_put(fs, dir, file, KT_APPEND, kt_buf_str(&command));
+		kt_tracefs_write(fs, dir, file, kt_buf_str(&command), NULL);
 	}
 }
 
@@ -158,19 +137,23 @@ static int remove_instance(struct kt_tracefs *fs, const char *name, const char *
 	char dir[PATH_MAX];
 
 	snprintf(dir, sizeof(dir), "instances/%s%s", name, suffix);
-	if (kt_writer_put(fs, dir, "tracing_on", KT_REPLACE, "0") == -ENOENT)
+	if (!kt_tracefs_has(fs, dir))
 		return 0;
-	kt_writer_put(fs, dir, "set_event", KT_REPLACE, "");
+	kt_tracefs_write(fs, dir, "tracing_on", "0", NULL);
+	kt_tracefs_write(fs, dir, "set_event", "", NULL);
 	for (int pass = 0;; pass++) {
+		int rc;
+
 		for (size_t i = plan ? plan->triggers.len : 0; i--;) {
 			const struct kt_plan_event *on = plan->triggers.items[i]->on;
 
 			clear_triggers(fs, dir, on->kernel_system, on->kernel_name);
 		}
-		if (!unlinkat(fs->fd, dir, AT_REMOVEDIR) || errno == ENOENT || errno == ENODEV)
+		rc = kt_instance_destroy(fs, dir);
+		if (!rc || rc == -ENOENT || rc == -ENODEV)
 			return 0;
-		if (errno != EBUSY || (pass > 8 && kt_now_ns() > deadline))
-			return -errno;
+		if (rc != -EBUSY || (pass > 8 && kt_now_ns() > deadline))
+			return rc;
 		if (pass < 8 && (!plan || pass > 2))
 			clear_all_triggers(fs, dir);
 		usleep(RETRY_US);
@@ -181,26 +164,21 @@ static int remove_instance(struct kt_tracefs *fs, const char *name, const char *
 static int remove_probes(struct kt_tracefs *fs, const char *name)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
-	char command[PATH_MAX], *rest;
-	kt_strings ours = { 0 };
-	int listed = kt_tracefs_read_list(fs, "dynamic_events", &text), rc = 0;
+	kt_dynevents probes = { 0 };
+	int listed = kt_tracefs_dynevents(fs, "dynamic_events", &text, &probes), rc = 0;
 
-	rest = text.data;
-	for (char *line; !rc && (line = kt_next_line(&rest));) {
-		const char *event, *owner = event_of_line(line, &event);
-
-		if (run_name_len(owner) == strlen(name) && kt_starts_with(owner, name))
-			rc = kt_vec_push(&ours, event);
-	}
-	while (ours.len) {
+	while (probes.len) {
+		const struct kt_dynevent *probe = &probes.items[--probes.len];
+		const char *owner = owner_of(probe);
 		int result;
 
-		snprintf(command, sizeof(command), "-:%s", ours.items[--ours.len]);
-		result = kt_writer_put(fs, ".", "dynamic_events", KT_APPEND, command);
+		if (run_name_len(owner) != strlen(name) || !kt_starts_with(owner, name))
+			continue;
+		result = kt_dynevent_destroy(fs, probe);
 		if (result && result != -ENOENT)
 			rc = result;
 	}
-	kt_vec_fini(&ours);
+	kt_vec_fini(&probes);
 	return rc ?: listed == -ENOENT ? 0 : listed;
 }
 
@@ -222,8 +200,8 @@ int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan,
 
 	/* A tracer stops before the top-level settings that narrow it are put back. */
 	snprintf(dir, sizeof(dir), "instances/%s", name);
-	if (kt_journal_has(name, NULL))
-		kt_writer_put(fs, dir, "current_tracer", KT_REPLACE, "nop");
+	if (kt_journal_has(fs, name, NULL))
+		kt_tracefs_write(fs, dir, "current_tracer", "nop", NULL);
 	results[0] = patiently(kt_journal_restore, fs, name);
 	results[1] = remove_instance(fs, name, KT_ANYWHERE_SUFFIX, plan);
 	results[2] = remove_instance(fs, name, "", plan);
@@ -249,7 +227,7 @@ int kt_sweep(struct kt_tracefs *fs, const struct kt_log *log)
 		if (run->state != KT_RUN_DEAD)
 			continue;
 		snprintf(dir, sizeof(dir), "instances/%s", run->name);
-		KT_AUTO_CLOSE int lock = kt_lock_dir(fs, dir, LOCK_EX | LOCK_NB);
+		KT_AUTO_CLOSE int lock = kt_tracefs_lock(dir, LOCK_EX | LOCK_NB);
 
 		if (lock == -EWOULDBLOCK) /* its guardian, or another sweep, is at it */
 			continue;

@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 
+/* A run is alive while it holds a lock on its instance's folder. */
 enum kt_run_state {
 	KT_RUN_LIVE,
 	KT_RUN_DEAD, /* a leftover, which the next capture or `ktrace reset` removes */
@@ -29,12 +30,6 @@ int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan,
 /* Undoes every dead run, and returns how many there were. */
 int kt_sweep(struct kt_tracefs *fs, const struct kt_log *log);
 
-/*
- * A run is alive while it holds a lock on its instance's folder. This takes an flock() on @dir
- * and returns the descriptor that holds it, or -errno.
- */
-int kt_lock_dir(struct kt_tracefs *fs, const char *dir, int how);
-
 /* A process that undoes the run if its owner dies. */
 struct kt_guardian {
 	int pid, fd;
@@ -50,7 +45,7 @@ void kt_guardian_dismiss(struct kt_guardian *guardian);
  */
 int kt_journal_save(struct kt_tracefs *fs, const char *name, const char *file, struct kt_err *err);
 /* Whether the run has saved @file; any file, for NULL. */
-bool kt_journal_has(const char *name, const char *file);
+bool kt_journal_has(struct kt_tracefs *fs, const char *name, const char *file);
 int kt_journal_restore(struct kt_tracefs *fs, const char *name);
 /* A top-level file's value, in the form in which it would be written. */
 int kt_setting_read(struct kt_tracefs *fs, const char *file, struct kt_buf *value);

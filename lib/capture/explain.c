@@ -1,0 +1,48 @@
+/* The steps of a capture, on a tracefs that prints its writes and makes none. */
+#include "capture/perf/perf.h"
+#include "capture/pidns.h"
+#include "capture/setup/setup.h"
+#include "capture/undo/undo.h"
+
+static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *err)
+{
+	struct kt_plan *plan = setup->plan;
+	int tasks = KT_OWN_THREADS + (plan->target.argv ? 1 : 0);
+	int rc = kt_setup_create(setup, err);
+
+	for (int i = 0; !rc && i < tasks && kt_in_pid_namespace(); i++)
+		kt_pidns_announce(plan->fs, setup->main);
+	rc = rc ?: kt_setup_configure(setup, err);
+	if (!rc)
+		kt_perf_explain(plan, out);
+	rc = rc ?: kt_setup_switch_on(setup, err);
+	if (rc || plan->mode == KT_PLAN_LEAVE)
+		return rc;
+	kt_buf_puts(out, "# when the run ends\n");
+	kt_setup_switch_off(setup);
+	return kt_undo(plan->fs, plan->name, plan, err);
+}
+
+int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err)
+{
+	struct kt_dry_run dry_run = { out, KT_MAP(struct kt_buf) };
+	struct kt_setup setup;
+	int rc;
+
+	if (!kt_plan_traces(plan))
+		return 0;
+	rc = kt_plan_tracefs(plan, NULL, err);
+	if (rc)
+		return rc;
+	kt_buf_printf(out, "cd %s\n", plan->fs->path);
+	kt_setup_init(&setup, plan, NULL);
+	plan->fs->dry_run = &dry_run;
+	rc = rehearse(&setup, out, err);
+	plan->fs->dry_run = NULL;
+	kt_setup_fini(&setup);
+	kt_map_for_each(&dry_run.files, struct kt_buf, file)
+		kt_buf_fini(file);
+	kt_map_fini(&dry_run.files);
+	kt_buf_fini(&dry_run.journal);
+	return rc;
+}
