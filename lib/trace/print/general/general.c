@@ -159,8 +159,7 @@ static bool has_traced_break(const struct kt_record *rec, const char *text, size
 	return false;
 }
 
-static void put_answer(const struct kt_question *q, const char *text, size_t len,
-		       struct kt_buf *out)
+static void put_answer(const struct kt_inquiry *q, const char *text, size_t len, struct kt_buf *out)
 {
 	struct kt_record rec = {
 		.trace = q->trace, .event = q->event, .data = q->data, .size = q->size
@@ -183,13 +182,13 @@ static void put_answer(const struct kt_question *q, const char *text, size_t len
 /* Writes the answer to the question at *@at, with the output that follows it, and moves on. */
 static void settle(struct kt_general *g, size_t *at, const char *text, size_t len)
 {
-	const struct kt_question *first = (const void *)g->questions.data;
-	const struct kt_question *q = (const void *)(g->questions.data + *at), *next;
+	const struct kt_inquiry *first = (const void *)g->questions.data;
+	const struct kt_inquiry *q = (const void *)(g->questions.data + *at), *next;
 	size_t from = q->at - first->at, to = g->rest.len;
 
 	put_answer(q, text, len, g->out);
 	g->out->failed |= !text && !kt_map_put_int(&g->refused, (uintptr_t)q->event);
-	*at += kt_question_size(q->size);
+	*at += kt_inquiry_size(q->size);
 	next = (const void *)(g->questions.data + *at);
 	if (*at < g->questions.len)
 		to = next->at - first->at;
@@ -211,7 +210,7 @@ static void take_answers(struct kt_general *g, size_t *at)
 
 void kt_general_fill(struct kt_general *g)
 {
-	const struct kt_question *first = (const void *)g->questions.data;
+	const struct kt_inquiry *first = (const void *)g->questions.data;
 
 	if (!g->questions.len)
 		return;
@@ -220,13 +219,13 @@ void kt_general_fill(struct kt_general *g)
 	g->out->failed |= g->rest.failed;
 	g->out->len = first->at;
 	for (size_t at = 0; at < g->questions.len && !g->out->failed;) {
-		const struct kt_question *q = (const void *)(g->questions.data + at);
+		const struct kt_inquiry *q = (const void *)(g->questions.data + at);
 		size_t len = 0;
 		bool alive;
 
 		/* Up to the next that it must not see again. */
 		while (at + len < g->questions.len && !is_refused(g, q->event)) {
-			len += kt_question_size(q->size);
+			len += kt_inquiry_size(q->size);
 			q = (const void *)(g->questions.data + at + len);
 		}
 		if (!len) {
@@ -253,8 +252,8 @@ bool kt_general_is_waiting(const struct kt_general *g)
 /* With no event, @rec holds an address. */
 static void ask(struct kt_general *g, const struct kt_record *rec, struct kt_buf *out)
 {
-	size_t size = kt_question_size(rec->size);
-	struct kt_question *q;
+	size_t size = kt_inquiry_size(rec->size);
+	struct kt_inquiry *q;
 
 	if (g->out != out || g->questions.len + size > KT_MAX_QUESTIONS)
 		kt_general_fill(g);
@@ -263,7 +262,7 @@ static void ask(struct kt_general *g, const struct kt_record *rec, struct kt_buf
 	out->failed |= !q;
 	if (!q)
 		return;
-	*q = (struct kt_question){ rec->trace, rec->event, out->len, rec->size, rec->cpu };
+	*q = (struct kt_inquiry){ rec->trace, rec->event, out->len, rec->size, rec->cpu };
 	memcpy(q->data, rec->data, rec->size);
 	g->questions.len += size;
 }

@@ -102,7 +102,7 @@ static bool can_print(struct helper *h, struct tep_handle *tep, const struct kt_
 	return *can;
 }
 
-static void print(struct helper *h, const struct kt_question *q)
+static void print(struct helper *h, const struct kt_inquiry *q)
 {
 	struct handle *handle = handle_of(h, q->trace);
 	char *data = h->guard - kt_align(q->size + SLACK, SLACK);
@@ -133,7 +133,7 @@ static void answer(struct helper *h, struct kt_exchange *exchange)
 	char *to = exchange->answers, *end = to + sizeof(exchange->answers);
 
 	for (size_t at = 0; at < exchange->len; exchange->nr_answers++) {
-		const struct kt_question *q = (const void *)(exchange->questions + at);
+		const struct kt_inquiry *q = (const void *)(exchange->questions + at);
 
 		if ((size_t)(end - to) < KT_ANSWER_ROOM(q->size))
 			return;
@@ -141,7 +141,7 @@ static void answer(struct helper *h, struct kt_exchange *exchange)
 		print(h, q);
 		trace_seq_terminate(&h->text);
 		to = stpcpy(to, h->text.len < KT_ANSWER_ROOM(q->size) ? h->text.buffer : "") + 1;
-		at += kt_question_size(q->size);
+		at += kt_inquiry_size(q->size);
 	}
 }
 

@@ -12,7 +12,7 @@
 #define KT_MAX_QUESTIONS (256 << 10)
 #define KT_ANSWER_ROOM(size) (8192 + 16 * (size_t)(size))
 
-struct kt_question {
+struct kt_inquiry {
 	struct kt_trace *trace;
 	const struct kt_event *event; /* NULL asks for the function at the address in @data */
 	size_t at;		      /* where in the output the answer belongs */
@@ -24,14 +24,14 @@ struct kt_question {
 struct kt_exchange {
 	size_t len;
 	volatile u32 nr_answers; /* after a crash, this says which question caused it */
-	_Alignas(struct kt_question) char questions[KT_MAX_QUESTIONS];
+	_Alignas(struct kt_inquiry) char questions[KT_MAX_QUESTIONS];
 	/* Strings, each a + and the text, or empty if the library cannot print the event. */
 	char answers[2 * KT_ANSWER_ROOM(KT_MAX_QUESTION)];
 };
 
-static inline size_t kt_question_size(u32 size)
+static inline size_t kt_inquiry_size(u32 size)
 {
-	return kt_align(sizeof(struct kt_question) + size, _Alignof(struct kt_question));
+	return kt_align(sizeof(struct kt_inquiry) + size, _Alignof(struct kt_inquiry));
 }
 
 /* Call it in the child, with signals blocked. @all: print even formats that fail to parse. */
