@@ -55,7 +55,7 @@ test_tracers() {
 }
 
 test_stacks_have_names_live_and_in_a_recording() {
-	run_ok library events event=kprobe:vfs_write stack=1 ustack=1 output=t.dat -- probed
+	run_ok library events event=kprobe:ksys_write stack=1 ustack=1 output=t.dat -- probed
 	assert_count out '<ksys_write \[kernel\]>.*libc.*<main /.*/probed>' 4
 	assert_count out . 4
 	mv out live
@@ -74,7 +74,7 @@ test_polling_gives_every_event_and_neither_waits_nor_spins() {
 
 test_explain_and_list() {
 	run_ok library explain event=kprobe:vfs_read function=vfs_write -- touch ran
-	assert_has out 'kprobe_events'
+	assert_has out "^echo 'p:.* vfs_read'"
 	assert_has out 'vfs_write'
 	[[ ! -e ran ]]
 	run_ok library list events sched_switch
