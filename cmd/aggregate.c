@@ -56,7 +56,7 @@ int aggregate_run(const struct aggregate_args *args, const struct aggregator *ag
 	while (!rc && !interval.last) {
 		rc = kt_session_step(cli_session, &interval, aggregator->feed, aggregator->ctx);
 		if (rc > 0)
-			rc = print(aggregator, &interval, format, interval.damage ? NULL : err);
+			rc = print(aggregator, &interval, format, err);
 	}
-	return interval.damage ?: rc;
+	return rc;
 }

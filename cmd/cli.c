@@ -224,7 +224,7 @@ static int parse_and_run(struct parser *p)
 	if (!rc && p->cli.help && !command->own_help)
 		return cli_help(command, p->err);
 	rc = rc ?: set_target(&p->cli, p->err);
-	rc = kt_session_end(cli_session, rc ?: command->run(p->args, &p->cli, p->err));
+	rc = kt_session_verdict(cli_session, rc ?: command->run(p->args, &p->cli, p->err));
 	return rc ?: kt_session_status(cli_session);
 }
 

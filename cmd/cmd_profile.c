@@ -148,6 +148,8 @@ static int read_before(struct job *job, struct kt_err *err)
 	if (!rc) {
 		kt_session_on_warning(session, cli_log.fn, NULL);
 		rc = read_tree(job, session, &job->before, err);
+		kt_vec_for_each(&session->doubts.list, doubt)
+			kt_doubt_quietly(&cli_session->plan->log, doubt->kind, doubt->message);
 	}
 	kt_session_free(session);
 	return rc;
@@ -198,9 +200,7 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	struct args *args = arguments;
 	struct job job = {
 		.args = args,
-		.options = { .mode = kt_profile_mode_of(&args->request),
-			     .threads = args->threads,
-			     .log = cli_log },
+		.options = { .mode = kt_profile_mode_of(&args->request), .threads = args->threads },
 	};
 	int rc = kt_profile_check(&args->request, cli_session);
 

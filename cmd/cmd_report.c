@@ -90,6 +90,7 @@ static const struct flag flags[] = {
 	{ 'o', "output", "FILE", "write here; .svg, .html, .folded and .pb.gz take the stacks",
 	  flag_string, AT(output) },
 	{ 0, "uncompressed", NULL, "write a trace.dat without zstd", flag_bool, AT(uncompressed) },
+	{ 0, "strict", NULL, "fail unless the result is exact" },
 	{ 0 },
 };
 
@@ -270,6 +271,7 @@ static int analyse(struct report *report, struct kt_err *err)
 				report->job.filter, &doc, err);
 	if (!doc.tables.len)
 		return rc;
+	doc.doubts = kt_session_doubts(cli_session);
 	written = kt_doc_render(&doc, format, &style, &text, err);
 	written = written ?: write_result(report->args, &text, err);
 	return written ?: rc;
@@ -282,7 +284,7 @@ static bool is_selected(void *filter, const struct kt_record *rec)
 
 static int draw_stacks(struct report *report, struct kt_err *err)
 {
-	struct kt_profile_options options = { .ctx = report->job.filter, .log = cli_log };
+	struct kt_profile_options options = { .ctx = report->job.filter };
 	int rc = kt_source_with_stacks(cli_session->source, &cli_session->source, err);
 
 	if (!kt_filter_is_empty(report->job.filter))

@@ -65,33 +65,31 @@ static void warn_of_successors(const struct kt_syscall_set *calls)
 	}
 }
 
-/* What was read before any damage is still reported. */
 static int print_calls(struct kt_syscall_report *report, struct kt_source *source,
 		       struct kt_err *err)
 {
 	const struct kt_style style = { .colour = cli_colour() };
 	KT_AUTO_BUF struct kt_buf out = { 0 };
 	const struct kt_record *rec;
-	int rc, end;
+	int rc;
 
-	while ((end = kt_source_next(source, &rec, err)) > 0) {
+	while ((rc = kt_source_next(source, &rec, err)) > 0) {
 		rc = kt_syscall_report_add(report, source, rec, &out, err);
 		if (!rc && (out.len >= FLUSH_BYTES || rec->kind == KT_RECORD_TICK))
 			rc = cli_flush(&out, err);
 		if (rc)
 			return rc;
 	}
-	if (!report->nr_steps && !source->trace->live) {
-		rc = end;
-		if (rc)
-			return rc;
+	if (rc)
+		return rc;
+	if (!report->nr_steps && !source->trace->live)
 		return kt_fail(
 			err, -ENODATA,
 			"the recording has no system calls; make one with 'ktrace syscalls -o FILE -- COMMAND'");
-	}
 	rc = kt_syscall_report_finish(report, source, &style, &out, err) ?: cli_flush(&out, err);
-	kt_syscall_source_warn(source, report->summary ? NULL : &report->calls, &cli_log);
-	return rc ?: end;
+	kt_syscall_source_warn(source, report->summary ? NULL : &report->calls,
+			       &source->trace->log);
+	return rc;
 }
 
 static int make_plan(const struct kt_syscall_report *report, struct kt_plan *plan,

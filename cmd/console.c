@@ -77,8 +77,10 @@ int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *er
 {
 	KT_AUTO_BUF struct kt_buf out = { 0 };
 	struct kt_style style = { .colour = cli_colour() };
+	struct kt_doc judged = *doc;
 
-	return kt_doc_render(doc, format, &style, &out, err) ?: cli_flush(&out, err);
+	judged.doubts = kt_session_doubts(cli_session);
+	return kt_doc_render(&judged, format, &style, &out, err) ?: cli_flush(&out, err);
 }
 
 bool cli_colour(void)

@@ -28,7 +28,7 @@ const struct flag run_flags[] = {
 	{ 'b', "buffer", "SIZE", "the kernel's buffer for each CPU; a bare number is KiB",
 	  check_buffer, .option = "buffer" },
 	{ 0, "maxactive", "N", "how many calls a kernel return probe can follow at once" },
-	{ 0, "strict", NULL, "fail at the first lost event" },
+	{ 0, "strict", NULL, "fail unless the result is exact" },
 	{ 0, "unsafe", NULL, "allow probes that could crash or stall what is traced" },
 	{ 0 },
 };

@@ -122,7 +122,8 @@ void kt_hist_warn_compat(const struct kt_hist *hist, const struct kt_log *log)
 {
 	/* An x86 kernel has this file if it runs 32-bit programs. */
 	if (hist->compat && hist->compat->refused && !access("/proc/sys/abi/vsyscall32", F_OK))
-		kt_warn(log,
+		kt_doubt(
+			log, "call-names",
 			"%s: this kernel's tables cannot tell a 32-bit system call from the one with its number; if such a program ran, use --no-offload",
 			hist->spec.label);
 }

@@ -296,15 +296,18 @@ void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log)
 		if (kt_hist_table_is_full(table))
 			size = table->size;
 	if (hist->stream)
-		kt_warn(log,
+		kt_doubt(
+			log, "uncounted",
 			"%s: the table is full, and %s events were not counted; use fewer keys or a filter",
 			hist->spec.label, kt_count_text(hist->losses.dropped).s);
 	else if (!hist->losses.full)
-		kt_warn(log,
+		kt_doubt(
+			log, "uncounted",
 			"%s: %s events were not counted, as two CPUs added one key to the kernel's table at once; --no-offload avoids that",
 			hist->spec.label, kt_count_text(hist->losses.dropped).s);
 	else
-		kt_warn(log,
+		kt_doubt(
+			log, "uncounted",
 			"%s: the kernel's table of %s entries is full, and %s events were not counted; run again with --no-offload",
 			hist->spec.label, kt_count_text(size).s,
 			kt_count_text(hist->losses.dropped).s);

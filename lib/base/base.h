@@ -70,6 +70,7 @@ void kt_err_caret(struct kt_err *err, const char *source, size_t offset, size_t 
 struct kt_log {
 	void (*fn)(void *ctx, const char *msg);
 	void *ctx;
+	struct kt_doubts *doubts; /* see base/doubts.h; NULL if none are kept */
 };
 
 void kt_warn(const struct kt_log *log, const char *fmt, ...) KT_PRINTF(2, 3);

@@ -39,6 +39,16 @@ void kt_doubt_quietly(const struct kt_log *log, const char *kind, const char *me
 		add(log->doubts, kind, message);
 }
 
+bool kt_doubt_damage(const struct kt_log *log, const char *error)
+{
+	if (!log->doubts)
+		return false;
+	add(log->doubts, "damaged",
+	    "the original trace was damaged or cut short, so events are missing");
+	log->doubts->damage = kt_arena_strdup(&log->doubts->arena, error);
+	return log->doubts->damage;
+}
+
 void kt_doubts_json(const struct kt_doubts *doubts, struct kt_buf *out)
 {
 	kt_json_bool(out, "exact", kt_is_exact(doubts));
@@ -77,4 +87,5 @@ void kt_doubts_fini(struct kt_doubts *doubts)
 {
 	kt_vec_fini(&doubts->list);
 	kt_arena_fini(&doubts->arena);
+	*doubts = (struct kt_doubts){ 0 };
 }

@@ -21,13 +21,17 @@ struct kt_doubt {
 struct kt_doubts {
 	KT_VEC(struct kt_doubt) list;
 	struct kt_arena arena;
-	bool incomplete; /* some did not fit */
+	const char *damage; /* why an input could not be read whole; the run fails with it */
+	bool incomplete;    /* some did not fit */
 };
 
 /* Not for threads. Where the log keeps no doubts, this is just a warning. */
 void kt_doubt(const struct kt_log *log, const char *kind, const char *fmt, ...) KT_PRINTF(3, 4);
 /* Notes one that the user is told of in another way, such as by an error. */
 void kt_doubt_quietly(const struct kt_log *log, const char *kind, const char *message);
+
+/* Notes that an input ended in @error. False if the log cannot keep that: the caller must fail. */
+bool kt_doubt_damage(const struct kt_log *log, const char *error);
 
 static inline bool kt_is_exact(const struct kt_doubts *doubts)
 {

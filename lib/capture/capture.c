@@ -25,7 +25,7 @@ struct kt_capture {
 	struct rlimit files; /* as it was */
 	bool traces;	     /* tracefs is used */
 	bool owns;	     /* and what the plan's name stands for there is ours to undo */
-	bool in_pidns, started, finished, triggered;
+	bool in_pidns, started, reviewed, finished, triggered;
 	int target;
 
 	struct kt_guardian guardian;
@@ -104,6 +104,36 @@ static u64 halt(void *ctx)
 	return end;
 }
 
+/* What is known only once tracing has stopped. */
+static void review(struct kt_capture *capture)
+{
+	const struct kt_plan *plan = capture->plan;
+	size_t count = 0;
+
+	if (!capture->owns || !capture->started || capture->reviewed)
+		return;
+	capture->reviewed = true;
+	kt_perf_review(&capture->perf);
+	kt_setup_count_misses(&capture->setup);
+	kt_vec_for_each(&plan->events, it) {
+		const struct kt_plan_event *event = *it;
+
+		if (event->missed && count++ < MAX_LISTED)
+			kt_doubt(
+				&plan->log, "missed-probes", "%s missed %s %s", event->label,
+				kt_count_text(event->missed).s,
+				event->is_return ?
+					"returns on this machine, with too many calls pending at once; raise --maxactive" :
+					"hits on this machine, which came while another probe was running");
+	}
+	if (count > MAX_LISTED)
+		kt_doubt(&plan->log, "missed-probes", "%zu more probes missed hits",
+			 count - MAX_LISTED);
+	if (capture->merge.undecoded)
+		kt_doubt(&plan->log, "unparsed", "left out %s records of unknown events",
+			 kt_count_text(capture->merge.undecoded).s);
+}
+
 static int next_record(struct kt_source *source, const struct kt_record **result,
 		       struct kt_err *err)
 {
@@ -111,6 +141,8 @@ static int next_record(struct kt_source *source, const struct kt_record **result
 	struct kt_recording *recording = &capture->recording;
 	int rc = capture->started ? kt_merge_next(&capture->merge, result, err) : 0;
 
+	if (unlikely(!rc))
+		review(capture);
 	if (unlikely(rc <= 0))
 		return rc;
 	if (unlikely(capture->merge.ended) &&
@@ -262,8 +294,9 @@ static void warn_of_refusals(const struct kt_plan *plan)
 		why = why ?: (*event)->refused;
 	}
 	if (count)
-		kt_warn(&plan->log, "skipped %zu that cannot be probed: %s%s (%s)", count,
-			kt_buf_str(&names), count > MAX_LISTED ? ", ..." : "", why);
+		kt_doubt(&plan->log, "skipped-probes",
+			 "skipped %zu that cannot be probed: %s%s (%s)", count, kt_buf_str(&names),
+			 count > MAX_LISTED ? ", ..." : "", why);
 }
 
 static int set_up(struct kt_capture *capture, struct kt_err *err)
@@ -271,6 +304,7 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	struct kt_plan *plan = capture->plan;
 	int rc = check_target(capture, err);
 
+	capture->trace.log = plan->log;
 	rc = rc ?: kt_list_cpus("present", &capture->cpus, err);
 	rc = rc ?: kt_own_register(&capture->trace.schema, err);
 	if (!rc && kt_describe_machine(&capture->trace, plan, &capture->cpus))
@@ -418,29 +452,6 @@ int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, stru
 	return 0;
 }
 
-static void warn_of_misses(struct kt_capture *capture)
-{
-	const struct kt_plan *plan = capture->plan;
-	size_t count = 0;
-
-	kt_setup_count_misses(&capture->setup);
-	kt_vec_for_each(&plan->events, it) {
-		const struct kt_plan_event *event = *it;
-
-		if (event->missed && count++ < MAX_LISTED)
-			kt_warn(&plan->log, "%s missed %s %s", event->label,
-				kt_count_text(event->missed).s,
-				event->is_return ?
-					"returns on this machine, with too many calls pending at once; raise --maxactive" :
-					"hits on this machine, which came while another probe was running");
-	}
-	if (count > MAX_LISTED)
-		kt_warn(&plan->log, "%zu more probes missed hits", count - MAX_LISTED);
-	if (capture->merge.undecoded)
-		kt_warn(&plan->log, "left out %s records of unknown events",
-			kt_count_text(capture->merge.undecoded).s);
-}
-
 /* A consumer that gave up early still gets a whole recording. */
 static int complete_recording(struct kt_capture *capture, struct kt_err *err)
 {
@@ -480,8 +491,7 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	capture->finished = true;
 	STEP(rc, complete_recording(capture, err));
 	kt_drain_fini(&capture->drain);
-	if (capture->owns && capture->started)
-		warn_of_misses(capture);
+	review(capture);
 	kt_merge_fini(&capture->merge);
 	kt_perf_fini(&capture->perf);
 	if (plan->mode == KT_PLAN_SNAPSHOT)

@@ -98,6 +98,11 @@ int kt_session_list(struct kt_session *session, const char *kind, const char *wh
 void kt_session_stop(struct kt_session *session);
 /* How many events are known to be lost so far; a loss of unknown size counts as one. */
 uint64_t kt_session_lost(const struct kt_session *session);
+/*
+ * After the end: the message of doubt @index, from 0, or NULL past the last. A result is exact if
+ * it has none. @kind, unless NULL, gets one of the words that ktrace(1) lists.
+ */
+const char *kt_session_doubt(const struct kt_session *session, size_t index, const char **kind);
 /* After the end: the command's exit status as a shell gives it, or 0 if there was none. */
 int kt_session_status(const struct kt_session *session);
 

@@ -172,7 +172,8 @@ static int add_kernel_events(struct kt_plan *plan, struct kt_err *err)
 	rc = rc ?: add_event(plan, "sched", "sched_process_exit", NULL, err);
 	if (rc || !kt_feature(plan->fs, KT_FEATURE_SYSCALLS)) {
 		if (!rc)
-			kt_warn(&plan->log,
+			kt_doubt(
+				&plan->log, "kernel-lacks",
 				"anonymous mappings are left out: this kernel lacks CONFIG_FTRACE_SYSCALLS");
 		return rc;
 	}
@@ -190,7 +191,7 @@ int kt_plan_heap(struct kt_plan *plan, const kt_strings *files, struct kt_err *e
 	int rc = kt_plan_tracefs(plan, NULL, err);
 
 	rc = rc ?: kt_feature_require(plan->fs, KT_FEATURE_UPROBES, "a heap profile", err);
-	plan->log = (struct kt_log){ 0 }; /* remarks on aliases and versions would be noise here */
+	plan->log.fn = NULL; /* remarks on aliases and versions would be noise here */
 	if (!rc && add_file(&b, NULL, NULL))
 		add_shared_allocators(&b);
 	kt_vec_for_each(files, file)

@@ -43,7 +43,8 @@ static void warn_if_not_the_targets(const struct kt_plan *plan, const kt_plan_ev
 		for (size_t i = 0; kt_plan_is_scoped(plan) && i < ARRAY_SIZE(names); i++) {
 			if (fnmatch(names[i], (*event)->label, 0))
 				continue;
-			kt_warn(&plan->log,
+			kt_doubt(
+				&plan->log, "interrupts",
 				"%s happens in interrupts, so with a target it shows only those that land on the target; add -a to see them all",
 				(*event)->label);
 			return;

@@ -8,6 +8,7 @@
 
 #include <signal.h>
 
+#include "base/doubts.h"
 #include "tracefs/fs.h"
 
 struct kt_target {

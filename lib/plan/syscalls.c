@@ -455,7 +455,8 @@ static int add_strings(struct planner *p, const struct kt_syscall_set *calls)
 	else if (kprobes)
 		rc = add_kprobes(p);
 	else
-		kt_warn(&p->plan->log,
+		kt_doubt(
+			&p->plan->log, "kernel-lacks",
 			"paths will show as addresses: reading them needs kprobes (CONFIG_KPROBE_EVENTS)");
 	return rc ?: kprobes ? add_argv_probes(p) : 0;
 }

@@ -300,7 +300,8 @@ static void summarize(const struct kt_syscall_report *report, const struct kt_so
 	kt_doc_value(doc, "calls", "Calls", KT_COL_COUNT, kt_cell_u64(sum.calls));
 	kt_doc_value(doc, "errors", "Errors", KT_COL_COUNT, kt_cell_u64(sum.errors));
 	kt_doc_value(doc, "total_ns", "Time in calls", KT_COL_TIME, kt_cell_u64(sum.ns));
-	kt_doc_value(doc, "exact", NULL, KT_COL_TEXT, kt_cell_bool(!source->lost && !source->gaps));
+	kt_source_warn_losses(source, &source->trace->log);
+	doc->doubts = source->trace->log.doubts;
 }
 
 int kt_syscall_report_finish(struct kt_syscall_report *report, const struct kt_source *source,

@@ -378,9 +378,7 @@ static int report(struct kt_compiler *cc, void *arg)
 	struct kt_err silent = { 0 };
 
 	(void)arg;
-	kt_sites_report(cc);
-	if (!cc->options.no_offload)
-		kt_offload_report(cc);
+	kt_script_doubts(cc);
 	kt_vec_for_each(&cc->probes, probe)
 		if (!(*probe)->span.file->library && never_fired(cc, *probe))
 			kt_err_append(&silent, "%s%s", silent.msg[0] ? "; " : "", (*probe)->label);

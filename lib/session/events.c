@@ -64,7 +64,7 @@ int kt_session_start(struct kt_session *session)
 	if (!rc && !session->hists.hists.len &&
 	    (session->stack || session->ustack || session->plan->tracer.stack))
 		rc = kt_source_with_stacks(session->source, &session->source, &session->err);
-	return rc ? kt_session_end(session, rc) : 0;
+	return rc ? kt_session_verdict(session, rc) : 0;
 }
 
 /* At once, since the caller may keep the session for long. */
@@ -77,7 +77,7 @@ static int end_events(struct kt_session *session, int rc)
 	else if (!rc)
 		rc = session->filter ? kt_filter_finish(session->filter, &session->err) :
 				       kt_session_read_text(session, &session->text);
-	return kt_session_end(session, rc);
+	return kt_session_verdict(session, rc);
 }
 
 /* Mappings are kept for the sake of user stacks, and were not asked for. */

@@ -73,13 +73,11 @@ int kt_session_step(struct kt_session *session, struct kt_interval *interval, kt
 				       close_due(session, interval, rec->ts) :
 				       0;
 	}
-	/* What could be read of a damaged recording is still worth its interval. */
-	if (rc && (session->capture || !interval->started))
+	if (rc)
 		return rc;
 	if (!interval->started)
 		set_start(session, interval, interval->latest);
 	interval->last = true;
-	interval->damage = rc;
 	return close_at(interval, (u64)kt_trace_note_int(session->source->trace, KT_NOTE_END,
 							 (s64)interval->latest));
 }

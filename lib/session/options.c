@@ -67,7 +67,7 @@ int kt_session_event(struct kt_session *session, const char *event, const char *
 void kt_session_on_warning(struct kt_session *session, void (*fn)(void *ctx, const char *message),
 			   void *ctx)
 {
-	session->plan->log = (struct kt_log){ fn, ctx };
+	session->plan->log = (struct kt_log){ fn, ctx, &session->doubts };
 }
 
 static int set_time(void *field, const char *value, struct kt_err *err)

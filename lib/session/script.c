@@ -88,5 +88,5 @@ int kt_session_run(struct kt_session *session, const char *name, const char *tex
 	session->started = true;
 	rc = name || text ? kt_session_prepare(session, name, text) :
 			    kt_mistake(&session->err, "a script needs a name or a text");
-	return kt_session_end(session, rc ?: kt_session_run_script(session, io));
+	return kt_session_verdict(session, rc ?: kt_session_run_script(session, io));
 }

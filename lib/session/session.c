@@ -21,6 +21,7 @@ struct kt_session *kt_session_new(void)
 		return NULL;
 	}
 	session->plan->stop = &session->stop;
+	session->plan->log.doubts = &session->doubts;
 	session->entry = (struct kt_entry){ NULL, &session->strings, &session->entry_stack };
 	session->poll_fd = -1;
 	return session;
@@ -34,7 +35,7 @@ struct kt_session *kt_session_copy(const struct kt_session *model)
 	if (!session)
 		return NULL;
 	session->plan->target.argv = model->plan->target.argv;
-	session->plan->log = model->plan->log;
+	kt_session_on_warning(session, model->plan->log.fn, model->plan->log.ctx);
 	session->catch_signals = model->catch_signals;
 	for (size_t i = 0; i < model->options.len; i += 2) {
 		if (kt_session_option(session, options[i], options[i + 1])) {
@@ -67,6 +68,8 @@ void kt_session_free(struct kt_session *session)
 	kt_vec_fini(&session->script_options.globals);
 	kt_vec_fini(&session->script_options.limits);
 	kt_vec_fini(&session->script_options.include_dirs);
+	kt_doubts_fini(&session->doubts);
+	kt_doubts_fini(&session->so_far);
 	kt_arena_fini(&session->strings);
 	kt_buf_fini(&session->text);
 	kt_closep(&session->poll_fd);
@@ -198,20 +201,36 @@ static u64 uncounted(const struct kt_session *session)
 	return dropped;
 }
 
-/* All that makes the result less than exact is told here, once, and may fail a strict run. */
-static int judge_doubts(struct kt_session *session, int rc)
+/* These doubts have counts in them, which grow until the end. */
+static void count_losses(const struct kt_session *session, const struct kt_log *log)
 {
-	const struct kt_log *log = &session->plan->log;
-
-	kt_script_report(session->script);
 	kt_vec_for_each(&session->hists.hists, hist)
 		kt_hist_warn(*hist, log);
 	if (counted_source(session))
 		kt_source_warn_losses(counted_source(session), log);
-	if (!rc && session->plan->strict && uncounted(session))
-		return kt_fail(&session->err, -EOVERFLOW,
-			       "events went uncounted, and --strict was given");
-	return rc;
+}
+
+const struct kt_doubts *kt_session_doubts(struct kt_session *session)
+{
+	const struct kt_log quiet = { .doubts = &session->so_far };
+
+	if (!session->source || session->ended)
+		return session->source ? &session->doubts : NULL;
+	kt_doubts_fini(&session->so_far);
+	kt_vec_for_each(&session->doubts.list, doubt)
+		kt_doubt_quietly(&quiet, doubt->kind, doubt->message);
+	session->so_far.incomplete |= session->doubts.incomplete;
+	count_losses(session, &quiet);
+	return &session->so_far;
+}
+
+const char *kt_session_doubt(const struct kt_session *session, size_t index, const char **kind)
+{
+	if (index >= session->doubts.list.len)
+		return NULL;
+	if (kind)
+		*kind = session->doubts.list.items[index].kind;
+	return session->doubts.list.items[index].message;
 }
 
 int kt_session_end(struct kt_session *session, int rc)
@@ -224,10 +243,30 @@ int kt_session_end(struct kt_session *session, int rc)
 	session->ended = true;
 	if (session->capture)
 		finished = kt_capture_finish(session->capture, failed ? NULL : &session->err);
-	session->result = failed ? rc : finished ?: rc;
-	if (rc != -EPIPE)
-		session->result = judge_doubts(session, session->result);
-	return session->result;
+	if (rc != -EPIPE) {
+		kt_script_report(session->script);
+		count_losses(session, &session->plan->log);
+	}
+	return session->result = failed ? rc : finished ?: rc;
+}
+
+int kt_session_verdict(struct kt_session *session, int rc)
+{
+	const struct kt_doubts *doubts = &session->doubts;
+
+	rc = kt_session_end(session, rc);
+	/* The damage may be why the answer could not be had. */
+	if (doubts->damage && rc != -EPIPE && rc != -EBADMSG) {
+		if (rc)
+			kt_err_append(&session->err, "\n%s", doubts->damage);
+		else
+			rc = kt_fail(&session->err, -EBADMSG, "%s", doubts->damage);
+	}
+	if (!rc && session->plan->strict && session->source && !kt_is_exact(doubts))
+		rc = kt_fail(&session->err, -EOVERFLOW,
+			     "the result is not exact (%s), and --strict was given",
+			     doubts->list.len ? doubts->list.items[0].kind : "out of memory");
+	return session->result = rc;
 }
 
 void kt_session_stop(struct kt_session *session)

@@ -60,6 +60,7 @@ struct kt_session {
 	struct kt_hist_set
 		hists; /* opened and warned of with the session; the consumer feeds them */
 	struct kt_err err;
+	struct kt_doubts doubts, so_far; /* see kt_session_doubts() */
 
 	/* For the public functions that read. */
 	struct kt_filter *filter;
@@ -120,7 +121,6 @@ struct kt_interval {
 
 	u64 start, from, to; /* of the run, and of the interval that has just ended */
 	bool last;
-	int damage; /* what cut a recording short, with its message in session->err */
 
 	bool started;
 	u64 due, latest;
@@ -134,7 +134,15 @@ int kt_session_step(struct kt_session *session, struct kt_interval *interval, kt
 /* Appends what the kernel gives only as text: a latency tracer's result, and triggers' tables. */
 int kt_session_read_text(struct kt_session *session, struct kt_buf *out);
 
-/* @rc is how the run went so far. Returns its first failure or 0, and the same if repeated. */
+/* The doubts of the run, with its losses up to now. NULL if it has no source. */
+const struct kt_doubts *kt_session_doubts(struct kt_session *session);
+
+/*
+ * @rc is how the run went so far. Returns its first failure or 0, and the same if repeated. After
+ * 0 the result is worth showing, even if kt_session_verdict() then fails the run for a damaged
+ * input, or for a doubt when it is strict.
+ */
 int kt_session_end(struct kt_session *session, int rc);
+int kt_session_verdict(struct kt_session *session, int rc);
 
 #endif

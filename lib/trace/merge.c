@@ -90,7 +90,8 @@ static void check_clocks(const struct merge *merge, const char *const *paths,
 		const char *clock = merge->traces[i]->clock;
 
 		if (*first && *clock && !kt_streq(first, clock))
-			kt_warn(log,
+			kt_doubt(
+				log, "clocks",
 				"%s uses the %s clock and %s uses %s, so their times may not line up",
 				paths[0], first, paths[i], clock);
 	}

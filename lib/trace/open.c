@@ -72,12 +72,17 @@ static int open_owned(int fd, const char *name, const struct kt_open_options *op
 		struct kt_text_input text = { kt_input_name(input), kt_input_read, kt_input_close,
 					      input, options->log };
 
-		return kt_text_open(&text, source, err);
+		rc = kt_text_open(&text, source, err);
+	} else {
+		if (rc > 0)
+			rc = open_dat(input, &options->log, source, err);
+		kt_input_close(input);
 	}
-	if (rc > 0)
-		rc = open_dat(input, &options->log, source, err);
-	kt_input_close(input);
-	return rc;
+	if (rc)
+		return rc;
+	(*source)->trace->log = options->log;
+	kt_trace_recall_doubts((*source)->trace);
+	return 0;
 }
 
 int kt_source_open_fd(int fd, const char *name, const struct kt_open_options *options,

@@ -2,6 +2,15 @@
 
 #include "base/units.h"
 
+/* What was read before any damage still gets its answer, and the session fails after that. */
+static KT_ASIDE int end_of(const struct kt_trace *trace, int rc, const struct kt_err *err)
+{
+	/* Text without any event has none in its schema. */
+	bool readable = rc == -EBADMSG && err && trace->schema.events.len;
+
+	return readable && kt_doubt_damage(&trace->log, err->msg) ? 0 : rc;
+}
+
 int kt_source_next(struct kt_source *source, const struct kt_record **result, struct kt_err *err)
 {
 	for (;;) {
@@ -9,7 +18,7 @@ int kt_source_next(struct kt_source *source, const struct kt_record **result, st
 		const struct kt_record *rec;
 
 		if (unlikely(rc <= 0))
-			return rc;
+			return end_of(source->trace, rc, err);
 		rec = *result;
 		if (unlikely(rec->kind != KT_RECORD_EVENT))
 			return 1;
@@ -38,9 +47,10 @@ void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *
 		"so the results are incomplete; trace fewer events, or use a larger buffer (-b)";
 
 	if (source->gaps)
-		kt_warn(log, "%s%s events were lost, %s", source->lost ? "more than " : "",
-			source->lost ? kt_count_text(source->lost).s : "some", advice);
+		kt_doubt(log, "lost-events", "%s%s events were lost, %s",
+			 source->lost ? "more than " : "",
+			 source->lost ? kt_count_text(source->lost).s : "some", advice);
 	else if (source->lost)
-		kt_warn(log, "%s %s lost, %s", kt_count_text(source->lost).s,
-			source->lost == 1 ? "event was" : "events were", advice);
+		kt_doubt(log, "lost-events", "%s %s lost, %s", kt_count_text(source->lost).s,
+			 source->lost == 1 ? "event was" : "events were", advice);
 }

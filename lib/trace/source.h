@@ -44,7 +44,7 @@ int kt_source_next(struct kt_source *source, const struct kt_record **rec, struc
 /* A hint: unwanted events may still come, and those that feed the process table do. */
 int kt_source_select(struct kt_source *source, kt_event_test *wanted, void *ctx);
 void kt_source_close(struct kt_source *source);
-/* Warns if anything was lost. */
+/* Notes a doubt if anything was lost. */
 void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *log);
 
 #endif

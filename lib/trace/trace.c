@@ -84,6 +84,36 @@ int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value)
 	return kt_trace_set_note(trace, name, text, strlen(text));
 }
 
+int kt_trace_save_doubts(struct kt_trace *trace)
+{
+	KT_AUTO_BUF struct kt_buf packed = { 0 };
+	size_t saved;
+
+	if (!trace->log.doubts)
+		return 0;
+	kt_doubts_pack(trace->log.doubts, &packed);
+	kt_trace_note(trace, KT_NOTE_DOUBTS, &saved);
+	if (packed.failed)
+		return -ENOMEM;
+	/* The list only grows. */
+	return packed.len == saved ?
+		       0 :
+		       kt_trace_set_note(trace, KT_NOTE_DOUBTS, packed.data, packed.len);
+}
+
+void kt_trace_recall_doubts(struct kt_trace *trace)
+{
+	size_t len;
+	const char *packed = kt_trace_note(trace, KT_NOTE_DOUBTS, &len);
+
+	kt_doubts_unpack(&trace->log, packed, len);
+	/* The one doubt that 0.1.0 saved. */
+	if (kt_trace_note(trace, "loose-uprobes", NULL))
+		kt_doubt(
+			&trace->log, "missed-probes",
+			"the recording's kernel may have dropped uprobes in the tasks of the target's children");
+}
+
 int kt_trace_attach(struct kt_trace *trace, void (*destroy)(void *state), void *state)
 {
 	struct attachment *slot = kt_map_put_int(&trace->attachments, (uintptr_t)destroy);

@@ -2,7 +2,7 @@
 #ifndef KT_TRACE_H
 #define KT_TRACE_H
 
-#include "base/buf.h"
+#include "base/doubts.h"
 #include "trace/process/procs.h"
 
 /*
@@ -19,7 +19,8 @@
 #define KT_NOTE_END "end"	  /* and ended; set once it has */
 #define KT_NOTE_EPOCH "epoch"	  /* add to a trace time to get nanoseconds since 1970 */
 #define KT_NOTE_CPUMASK "cpumask" /* set if only some CPUs were traced */
-#define KT_NOTE_LOOSE_UPROBES "loose-uprobes" /* set if the kernel may have dropped some unseen */
+/* Kept up to date by the writer, from the trace's log. */
+#define KT_NOTE_DOUBTS "doubts"
 
 struct kt_note {
 	struct kt_buf data;
@@ -34,6 +35,7 @@ struct kt_trace {
 	char clock[32];	     /* "" if unknown */
 	bool counts_ticks;   /* timestamps are counter or TSC ticks, not nanoseconds */
 	bool live;	     /* of this machine, now: its files and /proc may be consulted */
+	struct kt_log log;   /* for doubts about it, and about what is made of it */
 	struct kt_map notes; /* name to struct kt_note */
 	/* Optional: fills a note when it is first asked for; -ENOENT if there is none. */
 	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);
@@ -49,6 +51,10 @@ const char *kt_trace_note(struct kt_trace *trace, const char *name, size_t *len)
 s64 kt_trace_note_int(struct kt_trace *trace, const char *name, s64 missing);
 int kt_trace_set_note(struct kt_trace *trace, const char *name, const void *data, size_t len);
 int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value);
+
+/* From the log to the note, which gives 0 or -ENOMEM; and back. */
+int kt_trace_save_doubts(struct kt_trace *trace);
+void kt_trace_recall_doubts(struct kt_trace *trace);
 
 /*
  * State that a module derives from a trace, such as its symbols, and that should go when the

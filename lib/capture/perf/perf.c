@@ -392,29 +392,28 @@ void kt_perf_switch(const struct kt_perf *perf, bool on)
 			ioctl(file->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static void warn_of_gaps(const struct kt_perf *perf)
+void kt_perf_review(const struct kt_perf *perf)
 {
 	kt_cpus now = { 0 };
 
-	if (perf->at_risk)
-		kt_warn(&perf->plan->log,
-			"a child of the target made threads or processes, in which this kernel can drop uprobes unseen; make that child the target, or use Linux 6.12");
+	if (!perf->files.len)
+		return;
 	if (perf->throttled)
-		kt_warn(&perf->plan->log,
+		kt_doubt(
+			&perf->plan->log, "throttled",
 			"the kernel throttled sampling %s times, so some samples are missing; use a lower rate",
 			kt_count_text(perf->throttled).s);
 	if (!kt_list_cpus("online", &now, NULL) &&
 	    (now.len != perf->cpus.len ||
 	     memcmp(now.items, perf->cpus.items, now.len * sizeof(int))))
-		kt_warn(&perf->plan->log,
+		kt_doubt(
+			&perf->plan->log, "cpus",
 			"CPUs went offline or online during the run, and their samples and user stacks may be missing");
 	kt_vec_fini(&now);
 }
 
 void kt_perf_fini(struct kt_perf *perf)
 {
-	if (perf->files.len)
-		warn_of_gaps(perf);
 	kt_vec_for_each(&perf->files, file)
 		close(file->fd);
 	kt_vec_fini(&perf->files);

@@ -33,7 +33,6 @@ struct kt_perf {
 	bool mappings;
 	KT_VEC(int) anchors;	/* descriptors: see anchor_events() */
 	bool loose_descendants; /* the kernel can anchor only the target and its children */
-	bool at_risk;		/* and one of those has made a task */
 
 	/* For decoding. */
 	struct kt_unwinder *unwinder;
@@ -47,7 +46,8 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct k
 		 struct kt_err *err);
 /* For any thread. A command's events are enabled by its exec. */
 void kt_perf_switch(const struct kt_perf *perf, bool on);
-/* Closes the events, and warns if samples were missed. Takes a zeroed one too. */
+/* Notes the doubts about a run that has ended. */
+void kt_perf_review(const struct kt_perf *perf);
 void kt_perf_fini(struct kt_perf *perf);
 void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out);
 

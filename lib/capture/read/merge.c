@@ -248,10 +248,13 @@ static void note_fork(struct kt_merge *merge, const struct kt_record *rec, int c
 	if (perf->translates)
 		kt_perf_note_fork(perf, rec->tid, child);
 	if (perf->loose_descendants && parent && parent->in_target &&
-	    parent->tgid != merge->setup->child)
-		perf->at_risk |= !kt_plan_attaches_to(merge->setup->plan, parent->tgid);
-	if (perf->at_risk)
-		kt_trace_set_note_int(rec->trace, KT_NOTE_LOOSE_UPROBES, 1);
+	    parent->tgid != merge->setup->child &&
+	    !kt_plan_attaches_to(merge->setup->plan, parent->tgid)) {
+		kt_doubt(
+			&rec->trace->log, "missed-probes",
+			"a child of the target made threads or processes, in which this kernel can drop uprobes unseen; make that child the target, or use Linux 6.12");
+		perf->loose_descendants = false; /* it has been said */
+	}
 }
 
 /* These three return 1 if merge->rec is the next record, 0 to look further, or -errno. */

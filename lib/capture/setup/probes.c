@@ -106,8 +106,9 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 		return 0;
 	}
 	if (defined < event->places.len)
-		kt_warn(&plan->log, "%s is probed at only %zu of its %zu addresses: %s",
-			event->label, defined, event->places.len, why.msg);
+		kt_doubt(&plan->log, "skipped-probes",
+			 "%s is probed at only %zu of its %zu addresses: %s", event->label, defined,
+			 event->places.len, why.msg);
 	if (plan->fs->dry_run)
 		return 0;
 	return read_format(plan->fs, event->kernel_system, event->kernel_name, event->system,
@@ -216,6 +217,6 @@ void kt_setup_count_misses(struct kt_setup *setup)
 	}
 	kt_vec_fini(&probes);
 	if (unknown)
-		kt_warn(&plan->log,
-			"cannot tell whether any probe missed hits: kprobe_profile kept changing");
+		kt_doubt(&plan->log, "missed-probes",
+			 "cannot tell whether any probe missed hits: kprobe_profile kept changing");
 }

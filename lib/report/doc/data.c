@@ -104,6 +104,8 @@ void kt_render_json(const struct kt_doc *doc, const struct kt_style *style, stru
 		if ((*table)->omitted)
 			kt_json_u64(out, kt_buf_str(&key), (*table)->omitted);
 	}
+	if (doc->doubts)
+		kt_doubts_json(doc->doubts, out);
 	if (doc->notes.len) {
 		kt_json_open(out, "notes", '[');
 		kt_vec_for_each(&doc->notes, note)

@@ -22,8 +22,7 @@
 #ifndef KT_DOC_TABLE_H
 #define KT_DOC_TABLE_H
 
-#include "base/arena.h"
-#include "base/vec.h"
+#include "base/doubts.h"
 #include "report/doc/histogram.h"
 
 enum kt_format {
@@ -120,6 +119,8 @@ struct kt_doc {
 	KT_VEC(struct kt_doc_value) values;
 	KT_VEC(struct kt_table *) tables;
 	kt_strings notes;
+	const struct kt_doubts
+		*doubts; /* "exact" and "doubts" in JSON; NULL if no trace was read */
 	struct kt_arena arena;
 	bool failed;
 };

@@ -12,7 +12,7 @@ struct kt_conversion {
 	const char *name; /* of the output, for messages */
 };
 
-/* If the input is damaged, these finish their output with what was readable, and then fail. */
+/* If the input fails, these still finish their output with what was read. */
 /* With several inputs, each line starts with its one of @paths. */
 int kt_convert_to_text(const struct kt_conversion *job, const struct kt_print_options *options,
 		       const char *const *paths, struct kt_err *err);

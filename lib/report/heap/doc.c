@@ -252,8 +252,6 @@ static void add_totals(const struct kt_heap *heap, struct kt_doc *doc)
 	kt_doc_value(doc, "mmap_peak_bytes", "Mapped, at most", KT_COL_BYTES,
 		     kt_cell_u64(mapped->peak));
 	kt_doc_value(doc, "unknown_frees", NULL, KT_COL_COUNT, kt_cell_u64(heap->unknown_frees));
-	kt_doc_value(doc, "exact", NULL, KT_COL_TEXT,
-		     kt_cell_bool(!heap->lost && !heap->loose && !heap->guessed_frees));
 }
 
 static void add_notes(const struct kt_heap *heap, struct kt_doc *doc)
@@ -263,15 +261,6 @@ static void add_notes(const struct kt_heap *heap, struct kt_doc *doc)
 			doc,
 			"Inexact: %s events were lost. A larger buffer (-b) or a smaller --stack-size helps.",
 			kt_count_text(heap->lost).s);
-	if (heap->loose)
-		kt_doc_note(
-			doc,
-			"Maybe inexact: that kernel can drop probes in the tasks of the target's children.");
-	if (heap->guessed_frees)
-		kt_doc_note(
-			doc,
-			"Inexact: %s frees were matched to posix_memalign blocks by alignment alone, so the peak and the leaks may be off.",
-			kt_count_text(heap->guessed_frees).s);
 	if (heap->unknown_frees)
 		kt_doc_note(
 			doc,

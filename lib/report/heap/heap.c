@@ -1,6 +1,8 @@
 /* Replays allocations and frees. doc.c presents the result. */
 #include "report/heap/heap.h"
 
+#include "base/units.h"
+
 #define FIRST_SLOT_NS (10 * NSEC_PER_USEC)
 #define MAX_FIELDS 5
 #define MAX_ERRNO 4095
@@ -452,7 +454,11 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 		settle(&heap->heap, site);
 	kt_map_for_each(&heap->mapped.sites, struct kt_heap_use, site)
 		settle(&heap->mapped, site);
-	heap->loose = kt_trace_note(source->trace, KT_NOTE_LOOSE_UPROBES, NULL);
+	if (heap->guessed_frees)
+		kt_doubt(
+			&source->trace->log, "unpaired",
+			"%s frees were matched to posix_memalign blocks by alignment alone, so the peak and the leaks may be off",
+			kt_count_text(heap->guessed_frees).s);
 	kt_map_fini(&r.processes);
 	kt_map_fini(&r.threads);
 	kt_vec_fini(&r.bindings);

@@ -34,7 +34,6 @@ struct kt_heap {
 	u64 slot_ns, highest[KT_HEAP_SLOTS]; /* the most that was live in each stretch of time */
 	size_t nr_slots;
 
-	bool loose;	   /* see KT_NOTE_LOOSE_UPROBES */
 	u64 lost;	   /* events; at least 1 if any were */
 	u64 unknown_frees; /* of blocks from before the trace, or from before a fork */
 	u64 guessed_frees; /* matched to one of several posix_memalign blocks by alignment alone */

@@ -242,6 +242,10 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 	if (!rc && (source->lost || source->gaps))
 		rc = remark(profile->tree, "%s events were lost, so the figures are inexact.",
 			    source->gaps ? "Some" : kt_count_text(source->lost).s);
+	if (profile->nr_truncated)
+		kt_doubt_quietly(
+			&source->trace->log, "truncated-stacks",
+			"some stacks go past what could be copied, so totals lack their outer frames");
 	if (!rc && profile->nr_truncated)
 		rc = remark(
 			profile->tree,
@@ -264,7 +268,7 @@ int kt_profile_read(struct kt_source *source, const struct kt_profile_options *o
 		rc = rec->kind != KT_RECORD_TICK && feed(&profile, rec) ? kt_nomem(err) : 0;
 	if (!rc && finish(&profile, source))
 		rc = kt_nomem(err);
-	kt_symbols_warn(source->trace, &options->log);
+	kt_symbols_warn(source->trace, &source->trace->log);
 	kt_states_fini(&profile.states);
 	kt_profile_graph_fini(&profile.graph);
 	kt_roles_fini(&profile.roles);

@@ -39,7 +39,6 @@ struct kt_profile_options {
 	/* Optional: only the records that pass add weight. */
 	bool (*accept)(void *ctx, const struct kt_record *rec);
 	void *ctx;
-	struct kt_log log;
 };
 
 /* Reads to its end a source that kt_source_with_stacks() gave. The tree comes finished. */

@@ -94,21 +94,18 @@ static int read_source(struct run *run, struct kt_err *err)
 static int answer(struct run *run, size_t top, struct kt_doc *doc, struct kt_err *err)
 {
 	const struct kt_source *source = run->source;
-	int damage = read_source(run, err), rc;
+	int rc = read_source(run, err);
 
-	/* Text without any event has no events in its schema. */
-	if (damage && (damage == -ENOMEM || damage == -EINVAL || !source->trace->schema.events.len))
-		return damage;
-	rc = !damage && run->filter ? kt_filter_finish(run->filter, err) : 0;
-	if (!rc)
-		rc = run->view->finish(run->state, source, doc, damage ? NULL : err);
+	if (!rc && run->filter)
+		rc = kt_filter_finish(run->filter, err);
+	rc = rc ?: run->view->finish(run->state, source, doc, err);
 	kt_vec_for_each(&doc->tables, table)
 		kt_table_limit(*table, top);
 	if (source->lost || source->gaps)
 		kt_doc_note(doc, "The trace lost %s%s events, so these figures are incomplete.",
 			    source->gaps && source->lost ? "more than " : "",
 			    source->lost ? kt_count_text(source->lost).s : "some");
-	return damage ? damage : rc;
+	return rc;
 }
 
 int kt_analyse(const struct kt_view *view, const struct kt_analysis_options *options,

@@ -116,6 +116,9 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 	kt_map_for_each(&s->states.threads, struct kt_thread, thread)
 		add_row(table, thread);
 	kt_table_sort(table, "run_ns", true);
+	if (s->gaps[KT_GAP_SWITCHES] || s->gaps[KT_GAP_CPUS])
+		kt_doubt_quietly(&source->trace->log, "unknown-time",
+				 "the trace does not show all that some tasks did");
 	if (s->gaps[KT_GAP_SWITCHES])
 		kt_doc_note(doc, "The trace lacks some tasks' switches, so their time is unknown; "
 				 "record with -a and no filter to have all.");

@@ -316,12 +316,12 @@ static void report_faults(struct kt_compiler *cc, const struct kt_hook *hook)
 
 		if (!reading || !reading->faults)
 			continue;
-		kt_warn(&cc->log, "at %s, %s was unreadable %s %s and gave %s", hook->site->name,
-			reading->path->key, kt_count_text(reading->faults).s,
-			reading->faults == 1 ? "time" : "times",
-			reading->path->is_string ?
-				"\"(fault)\": the pointer was bad, or its page not yet mapped in" :
-				"0: a pointer on the way was NULL");
+		kt_doubt(&cc->log, "unreadable", "at %s, %s was unreadable %s %s and gave %s",
+			 hook->site->name, reading->path->key, kt_count_text(reading->faults).s,
+			 reading->faults == 1 ? "time" : "times",
+			 reading->path->is_string ?
+				 "\"(fault)\": the pointer was bad, or its page not yet mapped in" :
+				 "0: a pointer on the way was NULL");
 	}
 }
 
@@ -336,10 +336,10 @@ void kt_sites_report(struct kt_compiler *cc)
 
 		report_faults(cc, hook);
 		if (hook->unpaired)
-			kt_warn(&cc->log, "%s skipped %s %s whose %s not traced", hook->site->name,
-				kt_count_text(hook->unpaired).s,
-				hook->unpaired == 1 ? "hit" : "hits",
-				hook->companion ? "arguments were" : "entry was");
+			kt_doubt(&cc->log, "unpaired", "%s skipped %s %s whose %s not traced",
+				 hook->site->name, kt_count_text(hook->unpaired).s,
+				 hook->unpaired == 1 ? "hit" : "hits",
+				 hook->companion ? "arguments were" : "entry was");
 	}
 	if (set->decoder)
 		kt_syscall_source_warn(

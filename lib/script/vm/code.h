@@ -123,6 +123,8 @@ int kt_vm_full(struct kt_vm *vm, const struct kt_var *var);
 /* Runs the script over @source, which is @capture's unless that is NULL. */
 int kt_loop(struct kt_compiler *cc, struct kt_capture *capture, struct kt_source *source,
 	    const struct kt_script_io *io);
+/* Notes what the handlers missed. May be repeated. */
+void kt_script_doubts(struct kt_compiler *cc);
 
 extern const struct kt_builtin kt_string_builtins[], kt_control_builtins[];
 

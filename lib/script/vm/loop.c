@@ -42,7 +42,7 @@ struct loop {
 	KT_LIST(struct trigger *) triggers;
 	u64 now, due, deadline;
 	u64 random;
-	bool started, concluded, reads_input;
+	bool started, reads_input;
 };
 
 static struct trigger *add_trigger(struct kt_compiler *cc, const struct kt_provider *provider,
@@ -265,7 +265,8 @@ static void keep_pace(struct loop *l, struct trigger *timer, u64 began)
 	if (timer->arrears < MAX_ARREARS_NS)
 		return;
 	if (!timer->has_skipped)
-		kt_warn(&l->cc->log,
+		kt_doubt(
+			&l->cc->log, "skipped-ticks",
 			"the handler of %s takes longer than its period, so ticks are skipped; give it a longer one",
 			timer->site->name);
 	timer->has_skipped = true;
@@ -393,18 +394,29 @@ static int trace(struct loop *l)
 	return rc;
 }
 
+void kt_script_doubts(struct kt_compiler *cc)
+{
+	kt_sites_report(cc);
+	if (!cc->options.no_offload)
+		kt_offload_report(cc);
+}
+
 static int conclude(struct loop *l)
 {
 	struct kt_vm *vm = l->vm;
 	bool own_report = false;
 	int rc = fire_all(l, END);
 
-	l->concluded = true;
 	if (!rc)
 		rc = kt_vm_flush(vm);
 	if (rc)
 		return rc;
 	vm->answering = true;
+	/* The summary says whether it is exact. */
+	if (l->cc->options.format == KT_SCRIPT_JSON && l->cc->names->traced) {
+		kt_script_doubts(l->cc);
+		kt_source_warn_losses(l->source, &l->cc->log);
+	}
 	kt_vec_for_each(&l->triggers, it)
 		own_report |= (*it)->moment == PROMETHEUS &&
 			      l->cc->options.format == KT_SCRIPT_PROMETHEUS;
@@ -419,9 +431,6 @@ static void after_error(struct loop *l, bool raised)
 
 	l->cc->err = &later;
 	if (raised && fire_all(l, ERROR))
-		kt_warn(&l->cc->log, "%s", later.msg);
-	/* Damage at the end of a recording does not spoil what came before it. */
-	if (!raised && l->started && !l->capture && !l->concluded && conclude(l))
 		kt_warn(&l->cc->log, "%s", later.msg);
 	kt_vm_flush(l->vm);
 	l->cc->err = first;

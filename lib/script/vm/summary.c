@@ -19,6 +19,7 @@ struct listing {
 	const kt_picks *picks;
 	struct kt_buf *out;
 	struct metric *metric;
+	const struct kt_doubts *doubts;
 };
 
 static const char *const extractor_names[] = { "count", "sum", "min", "max", "avg", "variance" };
@@ -223,6 +224,8 @@ static void json_global(const struct listing *l)
 	kt_vec_for_each(l->picks, pick)
 		json_row(l, pick->element);
 	kt_json_close(l->out, ']');
+	if (l->doubts)
+		kt_doubts_json(l->doubts, l->out);
 	kt_json_end(l->out);
 }
 
@@ -411,8 +414,8 @@ int kt_summarize(struct kt_vm *vm, struct kt_buf *out)
 		vm->picks.len = 0;
 		if (kt_array_select(array, &largest_first, &vm->picks))
 			return kt_nomem(vm->cc->err);
-		writers[vm->cc->options.format](
-			&(struct listing){ array, var, &vm->picks, out, &metric });
+		writers[vm->cc->options.format](&(struct listing){ array, var, &vm->picks, out,
+								   &metric, vm->cc->log.doubts });
 	}
 	return 0;
 }

@@ -17,5 +17,5 @@ int kt_session_explain(struct kt_session *session, const char *name, const char 
 	rc = kt_session_prepare(session, name, text) ?: kt_session_describe(session, &out);
 	if (!rc && out.len && output && (rc = output(ctx, out.data, out.len)) < 0)
 		kt_err_set(&session->err, false, "cannot write the explanation: %s", strerror(-rc));
-	return kt_session_end(session, kt_min(rc, 0));
+	return kt_session_verdict(session, kt_min(rc, 0));
 }

@@ -59,7 +59,7 @@ static int save_formats(struct kt_dat_writer *w)
 static int save_notes(struct kt_dat_writer *w)
 {
 	struct kt_map *notes = &w->trace->notes;
-	int rc = 0;
+	int rc = kt_trace_save_doubts(w->trace);
 
 	kt_map_for_each(notes, struct kt_note, note) {
 		const char *name = kt_map_key(notes, note, NULL);

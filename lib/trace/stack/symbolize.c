@@ -296,13 +296,15 @@ void kt_symbols_warn(struct kt_trace *trace, const struct kt_log *log)
 
 		if (!module->error || *module->path != '/' || ++count > MAX_WARNINGS)
 			continue;
-		kt_warn(log, "%s could not be read (%s), so stacks end there, without names",
-			module->path,
-			module->error == -ESTALE ? "another file has taken its place" :
-						   strerror(-module->error));
+		kt_doubt(log, "symbols",
+			 "%s could not be read (%s), so stacks end there, without names",
+			 module->path,
+			 module->error == -ESTALE ? "another file has taken its place" :
+						    strerror(-module->error));
 	}
 	if (symbols && symbols->damaged)
-		kt_warn(log, "the symbols in the recording are damaged, so some names are missing");
+		kt_doubt(log, "symbols",
+			 "the symbols in the recording are damaged, so some names are missing");
 	if (count > MAX_WARNINGS)
-		kt_warn(log, "nor could %zu more files", count - MAX_WARNINGS);
+		kt_doubt(log, "symbols", "nor could %zu more files", count - MAX_WARNINGS);
 }

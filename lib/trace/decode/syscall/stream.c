@@ -687,10 +687,11 @@ void kt_syscall_source_warn(const struct kt_source *source, const struct kt_sysc
 		kt_warn(log, "32-bit system calls go by number, not by name; there were %s",
 			kt_count_text(dec->nr_compat).s);
 	if (cut)
-		kt_warn(log, "%s of the system calls' strings could be read only in part",
-			kt_count_text(cut).s);
+		kt_doubt(log, "unreadable",
+			 "%s of the system calls' strings could be read only in part",
+			 kt_count_text(cut).s);
 	if (missing)
-		kt_warn(log,
-			"%s of the system calls' strings could not be read, and show as addresses",
-			kt_count_text(missing).s);
+		kt_doubt(log, "unreadable",
+			 "%s of the system calls' strings could not be read, and show as addresses",
+			 kt_count_text(missing).s);
 }
