@@ -2,6 +2,10 @@
 
 #include "base/json.h"
 
+/* A copy of such a recording is a whole one of a shorter run, so only JSON and --strict recall it.
+ */
+#define UNFINISHED "unfinished"
+
 /* Returns whether the doubt is news. */
 static bool add(struct kt_doubts *doubts, const char *kind, const char *message)
 {
@@ -39,12 +43,16 @@ void kt_doubt_quietly(const struct kt_log *log, const char *kind, const char *me
 		add(log->doubts, kind, message);
 }
 
-bool kt_doubt_damage(const struct kt_log *log, const char *error)
+bool kt_doubt_damage(const struct kt_log *log, bool unfinished, const char *error)
 {
 	if (!log->doubts)
 		return false;
-	add(log->doubts, "damaged",
-	    "the original trace was damaged or cut short, so events are missing");
+	if (unfinished)
+		add(log->doubts, UNFINISHED,
+		    "the recorder did not finish, so the run's end is missing");
+	else
+		add(log->doubts, "damaged",
+		    "the original trace was damaged or cut short, so events are missing");
 	log->doubts->damage = kt_arena_strdup(&log->doubts->arena, error);
 	return log->doubts->damage;
 }
@@ -78,7 +86,10 @@ void kt_doubts_unpack(const struct kt_log *log, const char *bytes, size_t len)
 		at += strlen(kind) + 1;
 		if (at >= len)
 			break;
-		kt_doubt(log, kind, "%s", bytes + at);
+		if (kt_streq(kind, UNFINISHED))
+			kt_doubt_quietly(log, kind, bytes + at);
+		else
+			kt_doubt(log, kind, "%s", bytes + at);
 		at += strlen(bytes + at) + 1;
 	}
 }

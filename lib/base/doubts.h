@@ -31,7 +31,7 @@ void kt_doubt(const struct kt_log *log, const char *kind, const char *fmt, ...) 
 void kt_doubt_quietly(const struct kt_log *log, const char *kind, const char *message);
 
 /* Notes that an input ended in @error. False if the log cannot keep that: the caller must fail. */
-bool kt_doubt_damage(const struct kt_log *log, const char *error);
+bool kt_doubt_damage(const struct kt_log *log, bool unfinished, const char *error);
 
 static inline bool kt_is_exact(const struct kt_doubts *doubts)
 {

@@ -49,6 +49,10 @@ int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_c
 				  wall.tv_sec * (s64)NSEC_PER_SEC + wall.tv_nsec -
 					  (s64)kt_now_ns()))
 		return -ENOMEM;
+	kt_vec_for_each(cpus, cpu)
+		if (!kt_plan_traces_cpu(plan, *cpu) &&
+		    kt_trace_set_note_int(trace, KT_NOTE_CPUMASK, 1))
+			return -ENOMEM;
 	return kt_trace_set_note(trace, KT_NOTE_UNAME, text.data, text.len);
 }
 

@@ -83,6 +83,17 @@ bool kt_plan_attaches_to(const struct kt_plan *plan, int pid)
 	return false;
 }
 
+bool kt_plan_traces_cpu(const struct kt_plan *plan, int cpu)
+{
+	const char *mask = plan->cpumask;
+	int digit = cpu / 4;
+
+	for (size_t i = mask ? strlen(mask) : 0; i--;)
+		if (mask[i] != ',' && !digit--)
+			return strtol((char[]){ mask[i], '\0' }, NULL, 16) >> cpu % 4 & 1;
+	return !mask;
+}
+
 /* Through tracefs, a uprobe would trap in every process that maps the file. */
 static bool is_targeted_uprobe(const struct kt_plan *plan, const struct kt_plan_event *event)
 {

@@ -160,6 +160,7 @@ int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err);
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);
 bool kt_plan_attaches_to(const struct kt_plan *plan, int pid);
+bool kt_plan_traces_cpu(const struct kt_plan *plan, int cpu);
 
 /* Whether @event is read through perf, and not through the instance's buffers. */
 bool kt_plan_uses_perf(const struct kt_plan *plan, const struct kt_plan_event *event);

@@ -8,7 +8,7 @@ static KT_ASIDE int end_of(const struct kt_trace *trace, int rc, const struct kt
 	/* Text without any event has none in its schema. */
 	bool readable = rc == -EBADMSG && err && trace->schema.events.len;
 
-	return readable && kt_doubt_damage(&trace->log, err->msg) ? 0 : rc;
+	return readable && kt_doubt_damage(&trace->log, trace->unfinished, err->msg) ? 0 : rc;
 }
 
 int kt_source_next(struct kt_source *source, const struct kt_record **result, struct kt_err *err)

@@ -32,10 +32,11 @@ struct kt_trace {
 	struct kt_procs *procs;
 	int nr_cpus; /* 0 if unknown */
 	u32 page_size;
-	char clock[32];	     /* "" if unknown */
-	bool counts_ticks;   /* timestamps are counter or TSC ticks, not nanoseconds */
-	bool live;	     /* of this machine, now: its files and /proc may be consulted */
-	struct kt_log log;   /* for doubts about it, and about what is made of it */
+	char clock[32];	   /* "" if unknown */
+	bool counts_ticks; /* timestamps are counter or TSC ticks, not nanoseconds */
+	bool live;	   /* of this machine, now: its files and /proc may be consulted */
+	bool unfinished;   /* its one fault is that its recorder stopped short; known at the end */
+	struct kt_log log; /* for doubts about it, and about what is made of it */
 	struct kt_map notes; /* name to struct kt_note */
 	/* Optional: fills a note when it is first asked for; -ENOENT if there is none. */
 	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);

@@ -52,3 +52,11 @@ test_a_function_graph_adds_up_as_a_flame_graph() {
 			jq '[.traceEvents[]|select(.name=="do_nanosleep")]|length')" 3
 	done
 }
+
+test_time_off_the_traced_cpus_is_unknown() {
+	(($(nproc) > 1)) || skip 'needs two CPUs'
+	run_ok ktrace record -M 1 -e sched:sched_switch -e sched:sched_waking -- \
+		taskset 1 sh -c 'sleep 0.1; taskset -p 2 $$; sleep 0.5; taskset -p 1 $$; sleep 0.1'
+	assert_between "$(view sched '[.tasks[]|select(.comm=="sh").unknown_ns]|max')" \
+		500000000 60000000000
+}

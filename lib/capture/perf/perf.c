@@ -259,16 +259,6 @@ static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int ti
 	return 0;
 }
 
-static bool is_in_mask(const char *mask, int cpu)
-{
-	int digit = cpu / 4;
-
-	for (size_t i = mask ? strlen(mask) : 0; i--;)
-		if (mask[i] != ',' && !digit--)
-			return strtol((char[]){ mask[i], '\0' }, NULL, 16) >> cpu % 4 & 1;
-	return !mask;
-}
-
 static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct kt_drain *drain,
 		    struct kt_err *err)
 {
@@ -278,7 +268,7 @@ static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct k
 		bool side = stream->attr.type == PERF_TYPE_SOFTWARE &&
 			    stream->attr.config == PERF_COUNT_SW_DUMMY;
 
-		if (!side && !is_in_mask(perf->plan->cpumask, cpu))
+		if (!side && !kt_plan_traces_cpu(perf->plan, cpu))
 			continue;
 		if (!stream->attr.inherit)
 			rc = rc ?: open_file(perf, stream, -1, cpu, ring_fd, err);

@@ -224,7 +224,7 @@ static void json_global(const struct listing *l)
 	kt_vec_for_each(l->picks, pick)
 		json_row(l, pick->element);
 	kt_json_close(l->out, ']');
-	if (l->doubts)
+	if (l->doubts && !kt_is_exact(l->doubts))
 		kt_doubts_json(l->doubts, l->out);
 	kt_json_end(l->out);
 }

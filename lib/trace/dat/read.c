@@ -175,10 +175,11 @@ static int explain_damage(const struct kt_dat_reader *r, struct kt_err *err)
 	return -EBADMSG;
 }
 
-static int finish(const struct kt_dat_reader *r, struct kt_err *err)
+static int finish(struct kt_dat_reader *r, struct kt_err *err)
 {
 	if (r->no_memory)
 		return kt_nomem(err);
+	r->trace.unfinished = r->damage.unfinished && !r->damage.count && !r->damage.truncated;
 	if (r->damage.count || r->damage.truncated || r->damage.unfinished)
 		return explain_damage(r, err);
 	return 0;
