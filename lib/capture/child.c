@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/units.h"
 
 #define GRACE_NS (2 * NSEC_PER_SEC)
 #define ARGV_PADDING 64
@@ -71,9 +72,10 @@ static int prepare_user(struct launch *launch, const char *name, struct kt_arena
 			struct kt_err *err)
 {
 	const struct passwd *user = getpwnam(name);
+	s64 uid;
 
-	if (!user && *name && !name[strspn(name, "0123456789")])
-		user = getpwuid((uid_t)strtoul(name, NULL, 10));
+	if (!user && !kt_parse_int(name, 0, UINT32_MAX, &uid, NULL))
+		user = getpwuid((uid_t)uid);
 	if (!user)
 		return kt_mistake(err, "no user '%s'; 'getent passwd' lists the users", name);
 	launch->change_user = true;

@@ -1,4 +1,5 @@
 /* The bytecode interpreter. */
+#include "base/match.h"
 #include "script/front.h"
 #include "script/vm/code.h"
 #include "script/vm/format.h"
@@ -180,17 +181,21 @@ static void load_key(struct kt_vm *vm, const struct kt_instruction *in, struct k
 		  in->node->type == KT_STRING);
 }
 
-static bool match(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val subject)
+static int match(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val subject,
+		 struct kt_val *result)
 {
 	const regex_t *regex = in->data;
-	bool found = !regexec(regex, subject.s, in->c ? KT_MAX_GROUPS : 0, vm->groups, 0);
+	int found = kt_match_regex(regex, subject.s, in->c ? KT_MAX_GROUPS : 0, vm->groups);
 
+	if (found < 0)
+		return kt_vm_error(vm, "out of memory while matching a regular expression");
 	if (in->c) {
 		vm->nr_groups = found ? kt_min(regex->re_nsub + 1, KT_MAX_GROUPS) : 0;
 		vm->matched.len = 0;
 		kt_buf_add(&vm->matched, subject.s, subject.n);
 	}
-	return found == (in->node->op == KT_OP_EQ);
+	result->n = found == (in->node->op == KT_OP_EQ);
+	return vm->matched.failed ? kt_vm_error(vm, "out of memory") : 0;
 }
 
 static int print(struct kt_vm *vm, const struct kt_instruction *in, struct kt_val *r)
@@ -285,8 +290,7 @@ static KT_ASIDE int step(struct kt_vm *vm, const struct kt_instruction *in, stru
 		append(vm, a, r[in->b]);
 		return 0;
 	case KT_I_MATCH:
-		a->n = match(vm, in, r[in->b]);
-		return 0;
+		return match(vm, in, r[in->b], a);
 	case KT_I_EXTRACT:
 		return extract(vm, in, r);
 	case KT_I_BUCKET:

@@ -1,8 +1,8 @@
 /* Built-ins that work on strings and numbers alone. */
 #include <ctype.h>
-#include <fnmatch.h>
 #include <time.h>
 
+#include "base/match.h"
 #include "base/units.h"
 #include "script/vm/code.h"
 #include "trace/decode/syscall/syscall.h"
@@ -60,7 +60,10 @@ static int fn_isdigit(struct kt_call *call)
 
 static int fn_glob(struct kt_call *call)
 {
-	return kt_return_long(call, !fnmatch(call->args[1].s, call->args[0].s, 0));
+	int found = kt_match_glob(call->args[1].s, call->args[0].s, 0);
+
+	return found < 0 ? kt_vm_error(call->vm, "out of memory while matching a glob") :
+			   kt_return_long(call, found);
 }
 
 static int fn_replace(struct kt_call *call)
@@ -88,7 +91,10 @@ static int fn_strtol(struct kt_call *call)
 	if (base < 0 || base == 1 || base > 36)
 		return kt_vm_error(call->vm,
 				   "strtol() takes a base from 2 to 36, or 0, not %" PRId64, base);
+	errno = 0;
 	value = isalnum((u8)text[negative]) ? strtoull(text + negative, NULL, (int)base) : 0;
+	if (errno == ERANGE)
+		return kt_vm_error(call->vm, "strtol(): '%.40s' does not fit in 64 bits", text);
 	return kt_return_long(call, (s64)(negative ? 0 - value : value));
 }
 
@@ -235,7 +241,7 @@ const struct kt_builtin kt_string_builtins[] = {
 	{ "str_replace:string(text:string, old:string, new:string)", fn_replace,
 	  "With every old replaced." },
 	{ "strtol:long(text:string, base:long)", fn_strtol,
-	  "The number that it starts with, or 0." },
+	  "The number that it starts with, or 0. One of over 64 bits is an error." },
 	{ "tokenize:string(text:string, delimiters:string)", fn_tokenize,
 	  "The first token that is not empty. With \"\" as the text, the next one of the last text; \"\" at its end.",
 	  .effects = true },

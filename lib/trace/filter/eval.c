@@ -1,7 +1,7 @@
 /* Evaluates a bound expression on a record. Each function gives false for a missing value. */
-#include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/match.h"
 #include "trace/filter/expr.h"
 
 typedef struct kt_expr_node node_t;
@@ -9,6 +9,7 @@ typedef struct kt_expr_node node_t;
 struct scope {
 	const struct kt_filter_binding *binding;
 	const struct kt_record *rec;
+	bool *out_of_memory;
 };
 
 struct string {
@@ -143,18 +144,20 @@ static bool matches(const struct scope *scope, const node_t *node, bool *result)
 {
 	char small[256], *large KT_AUTO_FREE = NULL, *text = small;
 	struct string subject;
+	int found = -ENOMEM;
 
 	if (!string_of(scope, node->left, &subject))
 		return false;
 	if (subject.value.len >= sizeof(small))
 		text = large = malloc(subject.value.len + 1);
-	if (!text)
-		return false;
-	memcpy(text, subject.value.bytes, subject.value.len);
-	text[subject.value.len] = '\0';
-	*result = node->regex ? regexec(node->regex, text, 0, NULL, 0) == 0 :
-				fnmatch(node->right->text, text, 0) == 0;
-	return true;
+	if (text) {
+		*(char *)mempcpy(text, subject.value.bytes, subject.value.len) = '\0';
+		found = node->regex ? kt_match_regex(node->regex, text, 0, NULL) :
+				      kt_match_glob(node->right->text, text, 0);
+	}
+	*scope->out_of_memory |= found < 0;
+	*result = found > 0;
+	return found >= 0;
 }
 
 /* Results that neither an s64 nor a u64 holds wrap round. */
@@ -275,10 +278,12 @@ static bool number_of(const struct scope *scope, const node_t *node, kt_number *
 	}
 }
 
-bool kt_expr_holds(const struct kt_filter_binding *binding, const struct kt_record *rec)
+int kt_expr_holds(const struct kt_filter_binding *binding, const struct kt_record *rec)
 {
-	struct scope scope = { binding, rec };
+	bool out_of_memory = false, holds;
+	struct scope scope = { binding, rec, &out_of_memory };
 	kt_number result;
 
-	return number_of(&scope, binding->expr->root, &result) && result;
+	holds = number_of(&scope, binding->expr->root, &result) && result;
+	return out_of_memory ? -ENOMEM : holds;
 }

@@ -56,7 +56,8 @@ bool kt_field_is_string_pointer(const struct kt_field *field);
 /* The first name that is needed and was not found, or NULL. */
 const struct kt_expr_name *kt_expr_missing(const struct kt_filter_expr *expr);
 /* Whether the expression is true; one that depends on a missing value is neither true nor false. */
-bool kt_expr_holds(const struct kt_filter_binding *binding, const struct kt_record *rec);
+int kt_expr_holds(const struct kt_filter_binding *binding,
+		  const struct kt_record *rec); /* or -ENOMEM */
 
 /* Compiles with regcomp(), unless that would take too long. The caller calls regfree(). */
 int kt_regex_compile(regex_t *regex, const char *pattern, int flags, struct kt_err *err);
@@ -65,6 +66,7 @@ struct kt_name_pattern {
 	const char *text; /* NULL if left out */
 	regex_t *regex;	  /* NULL for a plain name or a glob that is no regular expression */
 	bool is_plain;
+	bool out_of_memory; /* so some name was not tried */
 };
 
 /* NAME, which is an event or a system; or SYSTEM/NAME or SYSTEM:NAME. */
@@ -78,6 +80,6 @@ struct kt_event_pattern {
 int kt_event_pattern_parse(struct kt_event_pattern *pattern, const char *source, size_t at,
 			   size_t len, struct kt_arena *arena, struct kt_err *err);
 void kt_event_pattern_fini(struct kt_event_pattern *pattern);
-bool kt_event_pattern_matches(const struct kt_event_pattern *pattern, const struct kt_event *event);
+bool kt_event_pattern_matches(struct kt_event_pattern *pattern, const struct kt_event *event);
 
 #endif

@@ -334,6 +334,8 @@ static int check_specs(const struct kt_filter *filter, struct kt_err *err)
 		struct kt_err warning;
 
 		kt_vec_for_each(&spec->patterns, pattern) {
+			if (pattern->system.out_of_memory || pattern->name.out_of_memory)
+				return kt_nomem(err);
 			if (pattern->matched)
 				continue;
 			if (!may_lack_events(filter))
@@ -412,6 +414,7 @@ bool kt_filter_wants(const struct kt_event *event, void *ctx)
 enum verdict {
 	DROP,
 	KEEP,
+	NO_MEMORY,
 	FOLLOW, /* a stack: it goes where the last event of its CPU went */
 };
 
@@ -419,9 +422,12 @@ static enum verdict judge(const struct kt_filter *filter, const struct rule *rul
 			  const struct kt_record *rec)
 {
 	const struct test *test = rule->tests;
+	int holds = 0;
 
-	while (test && test->binding && !kt_expr_holds(test->binding, rec))
+	while (test && test->binding && !(holds = kt_expr_holds(test->binding, rec)))
 		test = test->next;
+	if (unlikely(holds < 0))
+		return NO_MEMORY;
 	if (!test && rule->is_stack)
 		return FOLLOW;
 	if (test ? test->negate : filter->nr_positive)
@@ -451,6 +457,8 @@ int kt_filter_match(struct kt_filter *filter, const struct kt_record *rec, struc
 	if (!rule || (cpu >= filter->kept.len && kt_vec_extend(&filter->kept, cpu + 1)))
 		return kt_nomem(err);
 	verdict = judge(filter, rule, rec);
+	if (verdict == NO_MEMORY)
+		return kt_nomem(err);
 	if (verdict == FOLLOW)
 		return filter->kept.items[cpu] || kt_filter_is_empty(filter);
 	if (!rule->is_stack)

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/match.h"
 #include "trace/filter/expr.h"
 #include "trace/filter/filter.h"
 
@@ -55,6 +56,8 @@ int kt_regex_compile(regex_t *regex, const char *pattern, int flags, struct kt_e
 	rc = regcomp(regex, pattern, flags | REG_ICASE);
 	if (!rc)
 		return 0;
+	if (rc == REG_ESPACE)
+		return kt_nomem(err);
 	regerror(rc, regex, reason, sizeof(reason));
 	return kt_mistake(err, "bad regular expression: %s", reason);
 }
@@ -159,19 +162,21 @@ void kt_event_pattern_fini(struct kt_event_pattern *pattern)
 }
 
 /* `sched_*` is meant as a glob and `sched_.*` as a regular expression, so either will do. */
-static bool name_matches(const struct kt_name_pattern *pattern, const char *name)
+static bool name_matches(struct kt_name_pattern *pattern, const char *name)
 {
 	regmatch_t span;
+	int found;
 
 	if (pattern->is_plain)
 		return strcasecmp(pattern->text, name) == 0;
 	if (fnmatch(pattern->text, name, FNM_CASEFOLD) == 0)
 		return true;
-	return pattern->regex && regexec(pattern->regex, name, 1, &span, 0) == 0 && !span.rm_so &&
-	       !name[span.rm_eo];
+	found = pattern->regex ? kt_match_regex(pattern->regex, name, 1, &span) : 0;
+	pattern->out_of_memory |= found < 0;
+	return found > 0 && !span.rm_so && !name[span.rm_eo];
 }
 
-static bool system_matches(const struct kt_name_pattern *pattern, const struct kt_event *event)
+static bool system_matches(struct kt_name_pattern *pattern, const struct kt_event *event)
 {
 	const char *system = kt_event_system(event);
 	char prefix[64];
@@ -186,7 +191,7 @@ static bool system_matches(const struct kt_name_pattern *pattern, const struct k
 	return name_matches(pattern, "");
 }
 
-bool kt_event_pattern_matches(const struct kt_event_pattern *pattern, const struct kt_event *event)
+bool kt_event_pattern_matches(struct kt_event_pattern *pattern, const struct kt_event *event)
 {
 	bool named = name_matches(&pattern->name, event->name);
 
