@@ -165,6 +165,18 @@ static int parse_operand(struct parser *p, const char *word)
 	return 0;
 }
 
+/* What follows -- is a command to trace if one can be given, and operands if not. */
+static int parse_rest(struct parser *p)
+{
+	int rc = 0;
+
+	if (p->cli.command->operands_start_command || cli_find_flag(p->cli.command, "command"))
+		p->cli.rest = (const char *const *)p->next;
+	while (!rc && *p->next && !p->cli.rest)
+		rc = parse_operand(p, *p->next++);
+	return rc;
+}
+
 static int parse(struct parser *p)
 {
 	int rc = 0;
@@ -174,7 +186,7 @@ static int parse(struct parser *p)
 		bool negative = word[0] == '-' && word[1] >= '0' && word[1] <= '9';
 
 		if (kt_streq(word, "--"))
-			p->cli.rest = (const char *const *)p->next;
+			rc = parse_rest(p);
 		else if (kt_streq(word, "--help") || kt_streq(word, "-h"))
 			p->cli.help = true;
 		else if (kt_starts_with(word, "--"))

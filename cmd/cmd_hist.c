@@ -93,7 +93,10 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	struct aggregator aggregator = { args, feed_hist, report_hist };
 	int rc = 0;
 
-	if (cli->operands.len && !cli_session->inputs.len)
+	if (cli->operands.len && cli_session->inputs.len)
+		return kt_mistake(err, "name one recording: with -i, or as '%s'",
+				  cli->operands.items[0]);
+	if (cli->operands.len)
 		rc = kt_session_input(cli_session, cli->operands.items[0]);
 	if (rc || !cli_session->choices.len)
 		return rc ?: show_chains(args, err);

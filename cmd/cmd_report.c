@@ -214,8 +214,6 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 
 	kt_vec_for_each(&cli->operands, path)
 		rc = rc ?: flag_strings(inputs, *path, err);
-	for (const char *const *path = cli->rest; path && *path; path++)
-		rc = rc ?: flag_strings(inputs, *path, err);
 	if (!rc && !inputs->len)
 		rc = flag_strings(inputs, default_input(), err);
 	rc = rc ?: kt_session_open(cli_session);
