@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "trace/dat/blktrace.h"
 #include "trace/dat/reader.h"
 #include "trace/stack/stacks.h"
 #include "trace/text/text.h"
@@ -185,6 +186,14 @@ static int finish(struct kt_dat_reader *r, struct kt_err *err)
 	return 0;
 }
 
+static bool learn_format(struct kt_dat_reader *r, const struct kt_page *page)
+{
+	int rc = kt_blktrace_learn(&r->trace.schema, page->data, page->size);
+
+	r->no_memory |= rc < 0;
+	return rc > 0;
+}
+
 static inline bool take_record(struct kt_dat_reader *r, struct kt_dat_stream *stream)
 {
 	struct kt_record *rec = &r->record;
@@ -207,6 +216,8 @@ static inline bool take_record(struct kt_dat_reader *r, struct kt_dat_stream *st
 	rec->lost = 0;
 	if (likely(kt_record_decode(rec, &r->trace.schema)))
 		return true;
+	if (learn_format(r, &stream->page))
+		return kt_record_decode(rec, &r->trace.schema);
 	note_page_damage(r, stream, rec->data, "an event has no format");
 	return false;
 }
@@ -381,6 +392,26 @@ static int load(struct kt_dat_reader *r, const char *name, struct kt_err *err)
 	return r->streams.len ? 0 : finish(r, err);
 }
 
+/* Filters and columns are bound before the first record, and so need its format by then. */
+static void learn_formats_ahead(struct kt_dat_reader *r)
+{
+	const typeof(r->damage) damage = r->damage;
+	int id = kt_blktrace_id(&r->trace.schema);
+
+	if (id < 0)
+		return;
+	kt_vec_for_each(&r->streams, it) {
+		struct kt_dat_stream *stream = *it;
+		bool more = next_page(r, stream);
+
+		while (more && kt_page_next(&stream->page))
+			more = !learn_format(r, &stream->page);
+		kt_dat_rewind(r, stream, 0);
+		stream->page = (struct kt_page){ 0 };
+	}
+	r->damage = damage; /* it will be met again */
+}
+
 int kt_dat_open(int fd, u64 start_at, const char *name, const struct kt_log *log,
 		struct kt_source **source, struct kt_err *err)
 {
@@ -403,6 +434,7 @@ int kt_dat_open(int fd, u64 start_at, const char *name, const struct kt_log *log
 		return rc;
 	}
 	if (!r->text) {
+		learn_formats_ahead(r);
 		*source = &r->source;
 		return 0;
 	}
