@@ -1,6 +1,7 @@
 /* Events in the Trace Event format, the JSON that Perfetto and chrome://tracing open. */
 #include "base/json.h"
 #include "report/export/formats.h"
+#include "report/export/marker.h"
 #include "trace/decode/calls.h"
 #include "trace/decode/states.h"
 #include "trace/decode/syscall/stream.h"
@@ -147,42 +148,68 @@ static void nest(struct kt_perfetto *p, struct track *track, const char *name, u
 	end(p, NULL);
 }
 
-/* @number is a counter's value, or else the cookie that pairs a start with its finish. */
-static void end_marker(struct kt_perfetto *p, bool is_counter, s64 number)
+static void end_marker(struct kt_perfetto *p, const struct kt_marker *marker)
 {
-	if (is_counter) {
+	if (marker->kind == KT_MARKER_COUNTER || marker->more) {
 		kt_json_open(p->out, "args", '{');
-		kt_json_s64(p->out, "value", number);
-	} else {
-		kt_json_string(p->out, "cat", "marker");
-		kt_json_open(p->out, "id2", '{');
-		kt_json_printf(p->out, "local", "\"%" PRId64 "\"", number);
+		if (marker->kind == KT_MARKER_COUNTER)
+			kt_json_printf(p->out, "value", "%s", marker->value);
+		else
+			kt_json_string(p->out, "more", marker->more);
+		kt_json_close(p->out, '}');
 	}
-	kt_json_close(p->out, '}');
-	kt_json_close(p->out, '}');
+	end(p, NULL);
 }
 
-/* Android's B|pid|name, E, C|pid|name|value, and S or F|pid|name|cookie; else plain text. */
-static void add_marker(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
-		       const struct kt_record *rec)
+/* Counters and asynchronous slices are a process's, and a thread of any other may write them. */
+static int add_to_process(struct kt_perfetto *p, const struct track *writer,
+			  const struct kt_marker *marker, const struct kt_record *rec)
 {
-	char text[1024], *name = NULL, *last;
-	size_t len = strcspn(kt_field_copy(cast->refs[0].field, rec, text, sizeof(text)), "\n");
+	struct kt_record leader = { .trace = rec->trace, .tid = marker->pid };
+	struct track owner = *writer;
 
-	text[len] = '\0';
-	if (len > 2 && text[1] == '|')
-		name = strchr(text + 2, '|');
-	last = name ? strrchr(++name, '|') : NULL;
-	if (*text == 'E' && (!text[1] || text[1] == '|')) {
-		nest(p, track, NULL, rec->ts);
-	} else if (*text == 'B' && name) {
-		nest(p, track, name, rec->ts);
-	} else if (last && strchr("CSF", *text)) {
-		*last = '\0';
-		begin(p, track, *text == 'C' ? 'C' : *text == 'S' ? 'b' : 'e', name, rec->ts);
-		end_marker(p, *text == 'C', strtoll(last + 1, NULL, 10));
+	if (marker->pid && marker->pid != writer->pid) {
+		owner.pid = owner.tid = marker->pid;
+		if (name_process(p, &leader, owner.pid))
+			return -ENOMEM;
+	}
+	if (marker->kind == KT_MARKER_COUNTER) {
+		begin(p, &owner, 'C', marker->name, rec->ts);
 	} else {
+		begin(p, &owner, marker->kind == KT_MARKER_START ? 'b' : 'e', marker->name,
+		      rec->ts);
+		kt_json_string(p->out, "cat", "marker");
+		kt_json_open(p->out, "id2", '{');
+		kt_json_string(p->out, "local", marker->value);
+		kt_json_close(p->out, '}');
+	}
+	end_marker(p, marker);
+	return 0;
+}
+
+static int add_marker(struct kt_perfetto *p, struct track *track, const struct kt_cast *cast,
+		      const struct kt_record *rec)
+{
+	struct kt_marker marker;
+	char text[4096];
+
+	text[strcspn(kt_field_copy(cast->refs[0].field, rec, text, sizeof(text)), "\n")] = '\0';
+	marker = kt_marker_parse(text);
+	switch (marker.kind) {
+	case KT_MARKER_BEGIN:
+		track->depth++;
+		track->since = rec->ts;
+		begin(p, track, 'B', marker.name, rec->ts);
+		end_marker(p, &marker);
+		return 0;
+	case KT_MARKER_END:
+		nest(p, track, NULL, rec->ts);
+		return 0;
+	case KT_MARKER_TEXT:
 		instant(p, track, text, rec->ts, rec);
+		return 0;
+	default:
+		return add_to_process(p, track, &marker, rec);
 	}
 }
 
@@ -293,7 +320,7 @@ static int add_event(struct kt_perfetto *p, const struct kt_cast *cast, const st
 	if (interrupt)
 		nest(p, track, (cast->role - KT_ROLE_IRQ_ENTER) % 2 ? NULL : name, rec->ts);
 	else if (cast->role == KT_ROLE_MARKER)
-		add_marker(p, track, cast, rec);
+		return add_marker(p, track, cast, rec);
 	else
 		instant(p, track, name, rec->ts, rec);
 	return 0;
