@@ -2,6 +2,7 @@
 
 #include "trace/decode/syscall/stream.h"
 #include "trace/stack/symbolize.h"
+#include "trace/text/text.h"
 
 int kt_hist_bind(struct kt_hist *hist, const struct kt_hist_field *field,
 		 const struct kt_event *event, struct kt_arena *arena, struct kt_hist_ref *ref)
@@ -144,6 +145,7 @@ int kt_hist_get_any(struct kt_hist *hist, struct kt_hist_ref *ref, const struct 
 	case KT_HIST_FIELD:
 		return get_field(hist, ref, rec, out);
 	case KT_HIST_COMM:
+		kt_text_rely_on_name(rec);
 		comm = kt_record_comm(rec);
 		return get_text(hist, ref, comm, strlen(comm), out);
 	case KT_HIST_TID:

@@ -47,10 +47,12 @@ const char *kt_record_shown_comm(const struct kt_record *rec)
 
 	if (rec->tid <= 0 || rec->trace->live)
 		return kt_record_comm(rec);
-	if (kt_event_is_text(rec->event))
+	if (kt_event_is_text(rec->event)) {
+		kt_text_rely_on_name(rec);
 		name = kt_text_line(rec)->comm;
-	else if ((names = saved_names(rec->trace)))
+	} else if ((names = saved_names(rec->trace))) {
 		name = kt_map_get_int(names, (u32)rec->tid);
+	}
 	return name && *name ? name : kt_record_comm(rec);
 }
 

@@ -38,7 +38,8 @@ static const struct {
 	{ "\x1f\x8b", "packed twice; unpack it once first" },
 	{ "\x28\xb5\x2f\xfd", "packed twice; unpack it once first" },
 	{ "PK\x03\x04", "a zip archive; take the trace out of it first" },
-	{ "PERFILE2", "a perf.data, not a trace.dat or ftrace text; `perf report` reads it" },
+	{ "PERFILE2",
+	  "a perf.data, not a trace.dat or ftrace text; pipe `perf script` into ktrace" },
 	{ "\177ELF",
 	  "a program, not a trace; to trace it, use `ktrace record -e EVENT -- PROGRAM`" },
 };

@@ -40,6 +40,9 @@ static const struct word tcp_states[] = {
 	{ "TCP_NEW_SYN_RECV", 12 },
 	{ NULL },
 };
+static const struct word timer_contexts[] = {
+	{ "irq", 0 }, { "thread", 1 }, { "user-ret", 2 }, { NULL }
+};
 static const struct word families[] = { { "AF_INET", 2 }, { "AF_INET6", 10 }, { NULL } };
 static const struct word protocols[] = {
 	{ "IPPROTO_TCP", 6 },
@@ -53,6 +56,7 @@ static const struct word protocols[] = {
 static const struct kt_words known_words[] = {
 	{ "sched_switch", "prev_state", task_states, true },
 	{ "irq_handler_exit", "ret", irq_results },
+	{ "timerlat", "context", timer_contexts },
 	{ "softirq_*", "vec", softirqs },
 	{ "inet_s*", "oldstate", tcp_states },
 	{ "inet_s*", "newstate", tcp_states },
@@ -167,6 +171,14 @@ const char *kt_event_system(const struct kt_event *event)
 		{ "contention_*", "lock" },
 		{ "function", "ftrace" },
 		{ "funcgraph_*", "ftrace" },
+		{ "func_repeats", "ftrace" },
+		{ "timerlat", "ftrace" },
+		{ "osnoise", "ftrace" },
+		{ "hwlat", "ftrace" },
+		{ "blktrace", "ftrace" },
+		{ "wakeup", "ftrace" },
+		{ "context_switch", "ftrace" },
+		{ "*_noise", "osnoise" },
 		{ "print", "ftrace" },
 		{ "bprint", "ftrace" },
 		{ "bputs", "ftrace" },

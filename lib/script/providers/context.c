@@ -1,5 +1,6 @@
 /* Built-ins for the time, the task and the probe. All answer as of the event. */
 #include "script/providers/hook.h"
+#include "trace/text/text.h"
 
 static int wall_clock(struct kt_call *call);
 
@@ -80,6 +81,7 @@ int kt_return_execname(struct kt_call *call)
 		return kt_return_printf(call, "ktrace");
 	if (!rec->tid)
 		return kt_return_printf(call, "swapper/%d", rec->cpu);
+	kt_text_rely_on_name(rec);
 	name = kt_record_comm(rec);
 	return kt_return_traced(call, name, strlen(name));
 }

@@ -1,7 +1,12 @@
 #include "trace/stack/record.h"
 
+#include <stdio.h>
+
+#include "symbols/unwind.h"
 #include "trace/own.h"
 #include "trace/stack/symbolize.h"
+#include "trace/text/frame.h"
+#include "trace/text/text.h"
 
 /* What the kernel writes for a frame in one of ftrace's trampolines. */
 #define TRAMPOLINE_MARKER INT32_MAX
@@ -80,10 +85,82 @@ static size_t name_length(const char *text, size_t len)
 	return len;
 }
 
+/* As for any other address without a name, its file stands for it. */
+static u64 intern_frame(struct kt_trace *trace, const struct kt_text_frame *frame, bool kernel)
+{
+	struct kt_text_span name = frame->function;
+	char text[256];
+
+	if (name.p == name.end || kt_span_is(name, "[unknown]")) {
+		const char *slash = kt_span_len(frame->file) ?
+					    memrchr(frame->file.p, '/', kt_span_len(frame->file)) :
+					    NULL;
+
+		name = kt_span_of("[unknown]");
+		if (slash) {
+			snprintf(text, sizeof(text), "[%.*s]", (int)(frame->file.end - slash - 1),
+				 slash + 1);
+			name = kt_span_of(text);
+		} else if (kt_span_starts(frame->file, "[")) {
+			name = frame->file;
+		}
+	}
+	return kt_symbols_intern(trace, name.p, kt_span_len(name), kernel);
+}
+
+/* A call chain of perf's. Its other lines give places in the source. */
+static int read_chain(const struct kt_record *rec, bool kernel, kt_addresses *list)
+{
+	struct kt_text_span rest = { rec->data, (const char *)rec->data + rec->size };
+
+	for (; rest.p < rest.end; kt_span_accept(&rest, "\n")) {
+		struct kt_text_span line = { rest.p, kt_span_find(rest, "\n") ?: rest.end };
+		struct kt_text_frame frame;
+		u64 addr;
+
+		rest.p = line.end;
+		if (!kt_text_parse_frame(line, &frame))
+			continue;
+		addr = list->len < KT_MAX_FRAMES - 1 || rest.p == rest.end || kernel ?
+			       intern_frame(rec->trace, &frame, kernel) :
+			       KT_IP_TRUNCATED;
+		if (!addr || push(list, addr))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+int kt_stack_of_text_sample(const struct kt_record *rec, u64 *addr, struct kt_stack *stack)
+{
+	static const char *const names[] = { "ip", "sym", "dso" };
+	struct kt_text_span spans[ARRAY_SIZE(names)];
+	struct kt_text_frame frame;
+	bool kernel = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		struct kt_field field;
+		struct kt_value value;
+
+		kt_text_field_init(&field, names[i]);
+		spans[i] = kt_field_value(&field, rec, &value) ?
+				   (struct kt_text_span){ value.bytes, value.bytes + value.len } :
+				   kt_span_of("");
+		kernel |= value.number >> 63;
+	}
+	frame = (struct kt_text_frame){ .function = spans[1], .file = spans[2] };
+	*addr = intern_frame(rec->trace, &frame, kernel);
+	*stack = (struct kt_stack){ kernel, !kernel, addr, addr };
+	return *addr ? 0 : -ENOMEM;
+}
+
 static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *list)
 {
 	const char *line = rec->data, *end = line + rec->size;
+	struct kt_text_frame first;
 
+	if (kt_text_parse_frame((struct kt_text_span){ line, memchr(line, '\n', rec->size) ?: end },
+				&first))
+		return read_chain(rec, kernel, list);
 	while (line < end && (line = memmem(line, (size_t)(end - line), "=>", 2))) {
 		const char *stop = memchr(line, '\n', (size_t)(end - line)) ?: end;
 		size_t len;
@@ -170,7 +247,8 @@ struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts, const st
 	struct kt_stack stack = { (u32)parts->kernel.len, (u32)parts->user.len, parts->kernel.items,
 				  parts->user.items };
 	/* Time spent in the tracer is real, so a sample keeps every frame. */
-	u32 skip = kt_event_is(rec->event, KT_OWN_SYSTEM, "sample") ?
+	u32 skip = kt_event_is(rec->event, KT_OWN_SYSTEM, "sample") ||
+				   kt_event_is_perf_sample(rec->event) ?
 			   0 :
 			   count_tracer_frames(rec->trace, &stack);
 

@@ -26,6 +26,8 @@ void kt_stack_format_of(const struct kt_event *event, struct kt_stack_format *fo
 /* Appends to @parts. Returns 0 or -ENOMEM. */
 int kt_stack_record_read(const struct kt_stack_format *format, const struct kt_record *rec,
 			 struct kt_stack_parts *parts);
+/* For a sample of perf's that has no call chain: a stack of the one frame that it hit, in @addr. */
+int kt_stack_of_text_sample(const struct kt_record *rec, u64 *addr, struct kt_stack *stack);
 /* The stack of the event @rec, without the frames of the tracer itself. */
 struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts,
 				    const struct kt_record *rec);

@@ -1,25 +1,9 @@
 /* Reads the values of a text record's fields. */
 #include "trace/text/splits.h"
+#include "trace/text/syscall.h"
 #include "trace/words.h"
 
 #define MINOR_BITS 20
-
-static bool parse_digits(struct kt_text_span *s, unsigned int base, u64 *value)
-{
-	const char *start = s->p;
-
-	for (*value = 0; s->p < s->end; s->p++) {
-		unsigned int digit =
-			kt_is_digit(*s->p) ? (u8)(*s->p - '0') : (u8)((*s->p | 0x20) - 'a') + 10U;
-
-		if (digit >= base)
-			break;
-		if (__builtin_mul_overflow(*value, base, value) ||
-		    __builtin_add_overflow(*value, digit, value))
-			return false;
-	}
-	return s->p > start;
-}
 
 static bool parse_number(struct kt_text_span s, unsigned int base, u64 *value)
 {
@@ -27,7 +11,7 @@ static bool parse_number(struct kt_text_span s, unsigned int base, u64 *value)
 
 	if (kt_span_accept(&s, "0x"))
 		base = 16;
-	if (!parse_digits(&s, base, value))
+	if (!kt_span_number(&s, base, value))
 		return false;
 	*value = negative ? -*value : *value;
 	return s.p == s.end || (base == 10 && (kt_span_is(s, "B") || kt_span_is(s, "ns")));
@@ -54,8 +38,8 @@ static bool holds_string(struct kt_text_span name)
 static unsigned int base_of(struct kt_text_span name, struct kt_text_span word)
 {
 	static const char *const hexadecimal[] = {
-		"ptr",	   "page",	 "hrtimer",  "timer",
-		"skbaddr", "sa_handler", "sa_flags", "clone_flags",
+		"ptr",	      "page",	  "hrtimer",	 "timer", "skbaddr",
+		"sa_handler", "sa_flags", "clone_flags", "work",
 	};
 	size_t len = kt_span_len(word);
 
@@ -66,6 +50,20 @@ static unsigned int base_of(struct kt_text_span name, struct kt_text_span word)
 		if (word.p[i] >= 'a' || *word.p == '0')
 			return 16;
 	return kt_span_is(name, "mode") && kt_span_starts(word, "0") ? 8 : 10;
+}
+
+/* The kernel's fields option writes "0xfffffffe (-2)". A pointer is no negative number. */
+static void read_decimal_twin(struct kt_text_span rest, struct kt_value *value)
+{
+	u64 number;
+
+	if (!kt_span_accept(&rest, " (") || !kt_span_cut_end(&rest, ")") ||
+	    !parse_number(rest, 10, &number) || (u32)number != (u32)value->number)
+		return;
+	if (*rest.p == '-' && (s64)number >= INT32_MIN)
+		*value = (struct kt_value){ .number = number,
+					    .bytes = rest.p,
+					    .len = kt_span_len(rest) };
 }
 
 /* A number may have a unit or a remark after it, as in "54322 [ns]". */
@@ -79,6 +77,8 @@ static bool guess_number(const char *event, const struct kt_text_field *field,
 	if (parse_number(word, base_of(field->name, word), &value->number) ||
 	    (kt_span_ends(field->name, "dev") && parse_device(word, &value->number))) {
 		value->len = kt_span_len(word);
+		if (blank && kt_span_starts(word, "0x"))
+			read_decimal_twin((struct kt_text_span){ blank, field->text.end }, value);
 		return true;
 	}
 	value->number = kt_span_is(word, "true");
@@ -86,6 +86,17 @@ static bool guess_number(const char *event, const struct kt_text_field *field,
 		return true;
 	words = kt_words_of(event, field->name.p, kt_span_len(field->name));
 	return words && kt_words_parse(words, word.p, kt_span_len(word), &value->number);
+}
+
+/* A record has one such field at most. The bytes last until the thread reads another's. */
+static void read_bytes(struct kt_text_span dump, struct kt_value *value)
+{
+	static _Thread_local char bytes[KT_TEXT_MAX_BYTES];
+	u64 byte;
+
+	*value = (struct kt_value){ .type = KT_TYPE_STRING, .bytes = bytes };
+	for (; kt_span_number(&dump, 16, &byte); kt_span_accept(&dump, ":"))
+		bytes[value->len++] = (char)byte;
 }
 
 static void value_of(const char *event, const struct kt_text_field *field, struct kt_value *value)
@@ -97,11 +108,17 @@ static void value_of(const char *event, const struct kt_text_field *field, struc
 		value->type = KT_TYPE_ARRAY;
 		return;
 	}
+	if (unlikely(field->kind == KT_TEXT_BYTES)) {
+		read_bytes(field->text, value);
+		return;
+	}
 	if (field->kind == KT_TEXT_DECIMAL || field->kind == KT_TEXT_HEX)
 		is_number = parse_number(field->text, field->kind == KT_TEXT_HEX ? 16 : 10,
 					 &value->number);
 	else if (field->kind == KT_TEXT_DEVICE)
 		is_number = parse_device(field->text, &value->number);
+	else if (field->kind == KT_TEXT_OPEN_FLAGS)
+		is_number = kt_text_parse_open_flags(field->text, &value->number);
 	else if (field->kind != KT_TEXT_STRING && !holds_string(field->name))
 		is_number = guess_number(event, field, value);
 	value->type = is_number ? KT_TYPE_INT : KT_TYPE_STRING;
@@ -130,6 +147,23 @@ static const struct kt_text_fields *fields_of(const struct kt_record *rec,
 	return fields;
 }
 
+static struct kt_value body_of(const struct kt_record *rec)
+{
+	return (struct kt_value){ KT_TYPE_STRING, 0, rec->size ? rec->data : "", rec->size };
+}
+
+/*
+ * The kernel prints a trace_printk() as "function: message", just as it does an event. So any line
+ * that may be one has its message in buf, as in a recording.
+ */
+static bool names_body(const char *name, const struct kt_record *rec,
+		       const struct kt_text_fields *fields)
+{
+	return kt_streq(name, "text") ||
+	       (kt_streq(name, "buf") && !fields->shapes && !*rec->event->system &&
+		!kt_starts_with(rec->event->name, "sys_enter_"));
+}
+
 static bool read_field(const struct kt_field *field, const struct kt_record *rec,
 		       struct kt_value *value)
 {
@@ -145,7 +179,10 @@ static bool read_field(const struct kt_field *field, const struct kt_record *rec
 			return true;
 		}
 	}
-	return false;
+	if (!names_body(field->name, rec, fields))
+		return false;
+	*value = body_of(rec);
+	return true;
 }
 
 void kt_text_field_init(struct kt_field *field, const char *name)
@@ -155,26 +192,83 @@ void kt_text_field_init(struct kt_field *field, const char *name)
 	};
 }
 
-int kt_text_for_each_field(const struct kt_record *rec, kt_text_field_fn *fn, void *ctx)
+static bool has_word(struct kt_text_span s)
+{
+	while (s.p < s.end && !kt_is_name_char(*s.p) && (u8)*s.p < 0x80)
+		s.p++;
+	return s.p < s.end;
+}
+
+/* The first of the items before @end that has @name; else @end. */
+static const struct kt_text_field *first_named(const struct kt_text_fields *fields,
+					       const struct kt_text_field *end,
+					       struct kt_text_span name)
+{
+	const struct kt_text_field *item = fields->items;
+
+	while (item < end && (kt_span_len(item->name) != kt_span_len(name) ||
+			      memcmp(item->name.p, name.p, kt_span_len(name)) != 0))
+		item++;
+	return item;
+}
+
+/* Whether a number was read from the start of the item, and a remark after it left out. */
+static bool leaves_remark(const struct kt_text_field *item, const struct kt_value *value)
+{
+	const char *blank;
+
+	if (value->type != KT_TYPE_INT || item->kind != KT_TEXT_ANY)
+		return false;
+	blank = memchr(item->text.p, ' ', kt_span_len(item->text));
+	return blank && has_word((struct kt_text_span){ blank, item->text.end });
+}
+
+static int visit(const struct kt_record *rec, bool with_text, kt_text_field_fn *fn, void *ctx)
 {
 	struct kt_text_fields spare;
 	const struct kt_text_fields *fields = fields_of(rec, &spare);
+	const struct kt_text_field *item, *end = fields->items + fields->count;
+	bool partial = fields->count == KT_TEXT_MAX_FIELDS;
+	struct kt_value value;
+	const char *name;
 	int rc = 0;
 
-	for (size_t i = 0; !rc && i < fields->count; i++) {
-		const struct kt_text_field *item = &fields->items[i];
-		struct kt_value value;
-		size_t same = 0, len = kt_span_len(item->name);
-
-		while (kt_span_len(fields->items[same].name) != len ||
-		       memcmp(fields->items[same].name.p, item->name.p, len) != 0)
-			same++;
-		if (same < i)
+	for (item = fields->items; !rc && item < end; item++) {
+		if (!kt_span_len(item->name) || first_named(fields, item, item->name) < item) {
+			partial = partial || kt_span_len(item->name) || has_word(item->text);
 			continue;
+		}
 		value_of(rec->event->name, item, &value);
-		rc = fn(ctx, item->name.p, len, &value);
+		partial |= leaves_remark(item, &value);
+		rc = fn(ctx, item->name.p, kt_span_len(item->name), &value);
 	}
-	return rc;
+	if (rc || !with_text || !partial)
+		return rc;
+	name = first_named(fields, end, kt_span_of("text")) < end ? "__text" : "text";
+	value = body_of(rec);
+	return fn(ctx, name, strlen(name), &value);
+}
+
+int kt_text_for_each_field(const struct kt_record *rec, kt_text_field_fn *fn, void *ctx)
+{
+	return visit(rec, true, fn, ctx);
+}
+
+static int count_field(void *count, const char *name, size_t len, const struct kt_value *value)
+{
+	(void)name;
+	(void)len;
+	(void)value;
+	++*(size_t *)count;
+	return 0;
+}
+
+size_t kt_text_count_fields(const struct kt_record *rec)
+{
+	size_t count = 0;
+
+	visit(rec, false, count_field, &count);
+	return count;
 }
 
 struct learner {
@@ -200,8 +294,7 @@ static int learn_field(void *ctx, const char *name, size_t len, const struct kt_
 
 int kt_text_learn_fields(struct kt_event *event, const struct kt_record *rec)
 {
-	return kt_text_for_each_field(rec, learn_field,
-				      &(struct learner){ &rec->trace->schema, event });
+	return visit(rec, false, learn_field, &(struct learner){ &rec->trace->schema, event });
 }
 
 bool kt_text_item(const struct kt_value *array, size_t index, u64 *item)
@@ -212,7 +305,7 @@ bool kt_text_item(const struct kt_value *array, size_t index, u64 *item)
 		kt_span_accept(&s, ",");
 		kt_span_blanks(&s);
 		kt_span_accept(&s, "0x");
-		if (!parse_digits(&s, 16, item))
+		if (!kt_span_number(&s, 16, item))
 			return false;
 	} while (index--);
 	return true;

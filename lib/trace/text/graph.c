@@ -1,6 +1,7 @@
 /* Turns the lines of a function graph, with any set of columns, into entries and exits. */
-#include "trace/text/parse.h"
+#include "trace/text/log.h"
 
+#define COMM_LIMIT 7
 #define MAX_DEPTH 1024
 #define MAX_LOOK_AHEAD (128 << 10)
 
@@ -46,43 +47,76 @@ static bool parse_duration(struct kt_text_span s, struct kt_graph_line *graph)
 	return graph->has_duration;
 }
 
-// "name = 0x0", "name ret=0x0" or "= 0x0", between the marks of a comment
+/* Takes " [module]" from the end of the function's name. */
+static void cut_module(struct kt_graph_line *graph)
+{
+	struct kt_text_span module = { kt_span_find(graph->text, " ["), graph->text.end };
+
+	if (!module.p || !kt_span_cut_end(&module, "]"))
+		return;
+	graph->text.end = module.p;
+	graph->module = (struct kt_text_span){ module.p + 2, module.end };
+}
+
+// "name <-caller ret=0x0", "name = 0x0" or a part of either, between the marks of a comment
 static void parse_tail(struct kt_text_span s, struct kt_graph_line *graph)
 {
-	const char *equals;
+	const char *mark;
 
 	s = kt_span_trim(s);
 	if (!kt_span_accept(&s, "/*") || !kt_span_cut_end(&s, "*/"))
 		return;
-	equals = memrchr(s.p, '=', kt_span_len(s));
-	if (equals) {
-		graph->retval = kt_span_trim((struct kt_text_span){ equals + 1, s.end });
-		s.end = equals;
+	mark = memrchr(s.p, '=', kt_span_len(s));
+	if (mark) {
+		graph->retval = kt_span_trim((struct kt_text_span){ mark + 1, s.end });
+		s.end = mark;
 		kt_span_cut_end(&s, " ret");
 	}
-	if (graph->kind == KT_GRAPH_EXIT)
+	mark = kt_span_find(s, "<-");
+	if (mark) {
+		graph->caller = kt_span_trim((struct kt_text_span){ mark + 2, s.end });
+		s.end = mark;
+	}
+	if (graph->kind == KT_GRAPH_EXIT) {
 		graph->text = kt_span_trim(s);
+		cut_module(graph);
+	}
+}
+
+/* Takes "(...)", in which there may be more parentheses. */
+static bool take_arguments(struct kt_text_span *s, struct kt_text_span *args)
+{
+	size_t depth = 1;
+
+	if (!kt_span_accept(s, "("))
+		return false;
+	for (args->p = s->p; depth && s->p < s->end; s->p++)
+		depth += (*s->p == '(') - (*s->p == ')');
+	args->end = s->p - !depth;
+	return !depth;
 }
 
 static bool parse_function(struct kt_text_span s, struct kt_graph_line *graph)
 {
-	const char *p = s.p, *close;
+	const char *close;
 
-	while (p < s.end && (kt_is_name_char(*p) || *p == '.' || *p == '$'))
-		p++;
-	graph->text = (struct kt_text_span){ s.p, p };
-	s.p = p;
-	if (kt_span_accept(&s, " [") && (close = kt_span_find(s, "]")))
+	graph->text.p = s.p;
+	while (s.p < s.end && (kt_is_name_char(*s.p) || *s.p == '.' || *s.p == '$'))
+		s.p++;
+	graph->text.end = s.p;
+	if (kt_span_accept(&s, " [") && (close = kt_span_find(s, "]"))) {
+		graph->module = (struct kt_text_span){ s.p, close };
 		s.p = close + 1;
-	close = kt_span_accept(&s, "(") ? kt_span_find(s, ")") : NULL;
-	if (!close || !kt_span_len(graph->text))
+	}
+	if (!kt_span_len(graph->text) || !take_arguments(&s, &graph->args))
 		return false;
-	s.p = close + 1;
 	kt_span_blanks(&s);
 	graph->kind = kt_span_accept(&s, ";") ? KT_GRAPH_LEAF : KT_GRAPH_ENTRY;
-	if (graph->kind == KT_GRAPH_LEAF)
+	if (graph->kind == KT_GRAPH_ENTRY && !kt_span_accept(&s, "{"))
+		return false;
+	if (s.p < s.end)
 		parse_tail(s, graph);
-	return graph->kind == KT_GRAPH_LEAF || kt_span_accept(&s, "{");
+	return true;
 }
 
 /* @margin blanks come before a call of depth 0. */
@@ -203,7 +237,9 @@ bool kt_text_parse_graph(struct kt_text_span line, struct kt_text_head *head,
 	struct kt_text_span s, column;
 	size_t margin = 0;
 
-	*head = (struct kt_text_head){ .tid = KT_UNKNOWN, .tgid = KT_UNKNOWN };
+	*head = (struct kt_text_head){ .tid = KT_UNKNOWN,
+				       .tgid = KT_UNKNOWN,
+				       .comm_limit = COMM_LIMIT };
 	*graph = (struct kt_graph_line){ 0 };
 	while (take_time(&line, head))
 		margin = 2;
@@ -248,6 +284,7 @@ static void find_first_task(struct kt_graph_cpu *cpu, int number, struct kt_text
 
 		while (line.p > ahead.p && line.p[-1] != '\n' && line.p[-1] != '\r')
 			line.p--;
+		kt_log_strip_prefix(&line);
 		if (take_cpu(&line, &on) && on == number && kt_text_parse_task(line, &comm, &tid)) {
 			set_task(cpu, comm, tid);
 			return;
@@ -289,13 +326,22 @@ static struct frame *frame_at(struct kt_graph_state *state, const struct kt_text
 								    &stack->frames.items[depth];
 }
 
-static void describe(struct kt_buf *body, struct kt_text_span name, u32 depth)
+static inline void put_pair(struct kt_buf *body, const char *key, struct kt_text_span value)
+{
+	if (value.p == value.end)
+		return;
+	kt_buf_puts(body, key);
+	kt_buf_add(body, value.p, kt_span_len(value));
+}
+
+static void describe(struct kt_buf *body, struct kt_text_span name,
+		     const struct kt_graph_line *graph)
 {
 	body->len = 0;
-	kt_buf_puts(body, "func=");
-	kt_buf_add(body, name.p, kt_span_len(name));
+	put_pair(body, "func=", name);
 	kt_buf_puts(body, " depth=");
-	kt_buf_u64(body, depth);
+	kt_buf_u64(body, graph->depth);
+	put_pair(body, " module=", graph->module);
 }
 
 int kt_graph_enter(struct kt_graph_state *state, const struct kt_graph_line *graph,
@@ -309,7 +355,11 @@ int kt_graph_enter(struct kt_graph_state *state, const struct kt_graph_line *gra
 	if (!frame || !name)
 		return -ENOMEM;
 	*frame = (struct frame){ kt_map_key(&state->names, name, NULL), head->ts };
-	describe(body, graph->text, graph->depth);
+	describe(body, graph->text, graph);
+	put_pair(body, " retaddr=", graph->caller);
+	/* Without BTF, the kernel has no names for the arguments. */
+	if (kt_span_len(graph->args))
+		put_pair(body, kt_span_find(graph->args, "=") ? " " : " args=", graph->args);
 	return body->failed ? -ENOMEM : 0;
 }
 
@@ -318,20 +368,17 @@ int kt_graph_leave(struct kt_graph_state *state, const struct kt_graph_line *gra
 {
 	struct frame *frame = frame_at(state, head, graph->depth);
 	struct kt_text_span name = graph->text;
-	const char *module;
 
 	if (!frame)
 		return -ENOMEM;
 	if (!kt_span_len(name))
 		name = kt_span_of(frame->name ? frame->name : "[unknown]");
-	else if ((module = kt_span_find(name, " [")))
-		name.end = module;
 	if (graph->kind == KT_GRAPH_LEAF || (!head->has_time && frame->name))
 		head->ts = kt_max(head->ts, frame->ts + graph->duration);
 	if (!head->has_time)
 		state->cpus.items[head->cpu].clock = head->ts;
 	frame->name = NULL;
-	describe(body, name, graph->depth);
+	describe(body, name, graph);
 	if (graph->has_duration) {
 		u64 end = kt_max(head->ts, graph->duration);
 
@@ -340,10 +387,7 @@ int kt_graph_leave(struct kt_graph_state *state, const struct kt_graph_line *gra
 		kt_buf_puts(body, " rettime=");
 		kt_buf_u64(body, end);
 	}
-	if (kt_span_len(graph->retval)) {
-		kt_buf_puts(body, " retval=");
-		kt_buf_add(body, graph->retval.p, kt_span_len(graph->retval));
-	}
+	put_pair(body, " retval=", graph->retval);
 	return body->failed ? -ENOMEM : 0;
 }
 

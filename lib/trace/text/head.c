@@ -4,6 +4,7 @@
 #include "trace/text/parse.h"
 
 #define MAX_TASK_COLUMN 256
+#define LATENCY_COMM_LIMIT 8
 
 /* Scales @value, which is a whole number, and adds the digits after its point. */
 static inline bool add_fraction(struct kt_text_span *s, unsigned int scale, u64 *value,
@@ -93,7 +94,7 @@ static bool parse_columns(struct kt_text_span *line, const char *dash, struct kt
 	if ((!bracket && kt_span_len(head->flags) < 3) || !parse_time(&s, head))
 		return false;
 	head->comm = (struct kt_text_span){ line->p, dash };
-	head->comm_is_cut = !bracket;
+	head->comm_limit = bracket ? 0 : LATENCY_COMM_LIMIT;
 	line->p = s.p;
 	return true;
 }
@@ -155,6 +156,73 @@ bool kt_text_parse_head(struct kt_text_span *line, struct kt_text_head *head)
 	return true;
 }
 
+static bool take_id(struct kt_text_span *s, int limit, int *id)
+{
+	kt_span_blanks(s);
+	return parse_id(s, limit, id);
+}
+
+/* PID CPU FLAGS PREEMPT INDEX "[" TIME "]" SINCE "(+" TO_NEXT "):", with TIME in hexadecimal */
+static bool parse_verbose_columns(struct kt_text_span *line, struct kt_text_head *head)
+{
+	struct kt_text_span s = *line, since;
+	u64 ignored;
+	int flags;
+
+	if (!take_id(&s, INT_MAX, &head->tid) || !take_id(&s, KT_TEXT_MAX_CPUS - 1, &head->cpu))
+		return false;
+	kt_span_blanks(&s);
+	head->flags.p = s.p;
+	if (!parse_id(&s, UINT8_MAX, &flags) || !kt_span_accept(&s, " ") ||
+	    !kt_span_number(&s, 16, &ignored))
+		return false;
+	head->flags.end = s.p;
+	kt_span_word(&s);
+	if (!kt_span_accept(&s, " [") || !kt_span_number(&s, 16, &head->ts) ||
+	    !kt_span_accept(&s, "]"))
+		return false;
+	since = kt_span_word(&s);
+	if (!kt_span_ends(kt_span_word(&s), "):"))
+		return false;
+	head->in_ticks = !kt_span_ends(since, "ms");
+	head->decimals = head->in_ticks ? 0 : 6;
+	head->ts *= head->in_ticks ? 1 : NSEC_PER_USEC;
+	*line = kt_span_trim(s);
+	return true;
+}
+
+bool kt_text_parse_verbose_head(struct kt_text_span *line, struct kt_text_head *head)
+{
+	struct kt_text_span s = *line;
+
+	*head = (struct kt_text_head){ .tgid = KT_UNKNOWN, .has_time = true };
+	kt_span_blanks(&s);
+	for (head->comm.p = s.p; s.p < s.end && s.p - head->comm.p <= KT_TEXT_COMM_WIDTH;) {
+		head->comm.end = kt_span_word(&s).end;
+		if (parse_verbose_columns(&s, head)) {
+			*line = s;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool kt_text_parse_blk_head(struct kt_text_span line, struct kt_text_head *head)
+{
+	struct kt_text_span s = kt_span_trim(line);
+
+	*head = (struct kt_text_head){ .tgid = KT_UNKNOWN, .has_time = true };
+	head->comm = kt_span_of("");
+	if (s.p == s.end || !kt_is_digit(*s.p) || !kt_text_fits("blktrace", s))
+		return false;
+	kt_span_word(&s);
+	if (!take_id(&s, KT_TEXT_MAX_CPUS - 1, &head->cpu))
+		return false;
+	kt_span_blanks(&s);
+	return kt_span_decimal(&s, 9, &head->ts, &head->decimals) && head->decimals == 9 &&
+	       take_id(&s, INT_MAX, &head->tid);
+}
+
 bool kt_text_parse_task(struct kt_text_span text, struct kt_text_span *comm, int *tid)
 {
 	const char *dash;
@@ -167,6 +235,18 @@ bool kt_text_parse_task(struct kt_text_span text, struct kt_text_span *comm, int
 	*comm = (struct kt_text_span){ text.p, dash };
 	id = (struct kt_text_span){ dash + 1, text.end };
 	return parse_id(&id, INT_MAX, tid) && id.p == id.end;
+}
+
+/* "9 00000002": the verbose form has the bits themselves. */
+static void parse_flag_numbers(struct kt_text_span flags, struct kt_record *rec)
+{
+	u64 bits, preempt;
+
+	kt_span_digits(&flags, &bits);
+	kt_span_blanks(&flags);
+	kt_span_number(&flags, 16, &preempt);
+	rec->flags = (u8)bits;
+	rec->preempt = (u8)preempt;
 }
 
 /* Kernels differ in the number of columns, but not in the letters. */
@@ -185,6 +265,10 @@ void kt_text_parse_flags(struct kt_text_span flags, struct kt_record *rec)
 	};
 	size_t len = kt_span_len(flags), depth = len > 5 ? 4 : 3;
 
+	if (unlikely(len && kt_is_digit(*flags.p))) {
+		parse_flag_numbers(flags, rec);
+		return;
+	}
 	rec->flags = len ? first[(u8)*flags.p] : 0;
 	rec->preempt = 0;
 	for (size_t i = 1; i < kt_min(len, depth); i++)
@@ -193,17 +277,39 @@ void kt_text_parse_flags(struct kt_text_span flags, struct kt_record *rec)
 		rec->preempt = (flags.p[depth] & 0xf) + (kt_is_digit(flags.p[depth]) ? 0 : 9);
 }
 
-/* "name", "name+0x0/0x20" or "name [module]", and then perhaps "<-caller". */
-static bool is_function(struct kt_text_span s)
+/* Moves past "name", "name+0x0/0x20", "name [module]" or "name <ffffffff81000000>". */
+static bool skip_symbol(struct kt_text_span *s)
 {
-	const char *start = s.p;
+	if (s->p == s->end || !kt_is_name_char(*s->p))
+		return false;
+	while (s->p < s->end && !kt_is_blank(*s->p) && *s->p != '(' && *s->p != ':')
+		s->p++;
+	while (kt_span_starts(*s, " [") || (kt_span_starts(*s, " <") && !kt_span_starts(*s, " <-")))
+		for (s->p += 2; s->p < s->end && *s->p++ != ']' && s->p[-1] != '>';)
+			continue;
+	return true;
+}
 
-	while (s.p < s.end && !kt_is_blank(*s.p))
-		s.p++;
+/* The tracers' own lines do not name their events. */
+static const char *name_by_layout(struct kt_text_span text)
+{
+	static const char *const events[] = { "timerlat", "osnoise", "hwlat",
+					      "blktrace", "wakeup",  "context_switch" };
+	struct kt_text_span s = text;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (s.p < s.end && (*s.p == '#' || kt_is_digit(*s.p)) && kt_text_fits(events[i], s))
+			return events[i];
+	if (!skip_symbol(&s))
+		return "raw";
+	if (kt_span_starts(s, ": "))
+		return kt_span_starts(text, "tracing_mark_write") ? "print" : "bprint";
+	if (kt_span_ends(s, ")") && kt_span_find(s, " (repeats: "))
+		return "func_repeats";
+	if (kt_span_starts(s, "("))
+		return kt_span_ends(s, ")") || kt_span_find(s, ") <-") ? "function" : "raw";
 	kt_span_blanks(&s);
-	if (kt_span_accept(&s, "[") || kt_span_starts(s, "<f") || kt_span_starts(s, "<0"))
-		return kt_span_find(s, "<-");
-	return s.p > start && kt_is_name_char(*start) && (s.p == s.end || kt_span_starts(s, "<-"));
+	return s.p == s.end || kt_span_starts(s, "<-") ? "function" : "raw";
 }
 
 static bool parse_syscall(struct kt_text_span name, struct kt_text_span rest,
@@ -241,6 +347,6 @@ void kt_text_parse_body(struct kt_text_span rest, struct kt_text_body *body)
 	} else if (kt_span_starts(rest, "<user stack trace")) {
 		body->name = kt_span_of("user_stack");
 	} else {
-		body->name = kt_span_of(is_function(rest) ? "function" : "raw");
+		body->name = kt_span_of(name_by_layout(rest));
 	}
 }

@@ -1,5 +1,6 @@
 #include "trace/text/lines.h"
 
+#include "trace/text/log.h"
 #include "trace/text/skip.h"
 
 int kt_lines_init(struct kt_text_lines *lines, const struct kt_text_input *input)
@@ -52,7 +53,7 @@ static int fill(struct kt_text_lines *lines, bool wait)
 	return 0;
 }
 
-static void tidy(struct kt_text_span *line)
+static void tidy(struct kt_text_lines *lines, struct kt_text_span *line)
 {
 	const char *end = line->end;
 
@@ -62,7 +63,11 @@ static void tidy(struct kt_text_span *line)
 	/* Old systrace pages hold the trace in a JavaScript string. */
 	if (!kt_span_cut_end(line, "\\n\\"))
 		kt_span_cut_end(line, "\\n\";");
+	if (line->p == line->end || *line->p == ' ')
+		return;
 	kt_span_accept(line, "\xef\xbb\xbf");
+	if (!lines->is_no_log)
+		lines->has_prefixes |= kt_log_strip_prefix(line);
 }
 
 int kt_lines_next(struct kt_text_lines *lines, bool wait, struct kt_text_span *line,
@@ -84,7 +89,7 @@ int kt_lines_next(struct kt_text_lines *lines, bool wait, struct kt_text_span *l
 				continue;
 			lines->number++;
 			lines->unterminated = !end && !full;
-			tidy(line);
+			tidy(lines, line);
 			return 1;
 		}
 		if (lines->at_end) {

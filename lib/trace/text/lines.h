@@ -17,6 +17,8 @@ struct kt_text_lines {
 	bool unterminated; /* the last line was, and ended the input */
 	char newline;
 	bool started, at_end, too_long, discarding;
+	bool has_prefixes; /* of a log's, which are taken off */
+	bool is_no_log; /* set it to stop the search for them */
 	int failure; /* given after the lines that came before it */
 	struct kt_err failure_err;
 };

@@ -2,139 +2,13 @@
 #ifndef KT_TEXT_PARSE_H
 #define KT_TEXT_PARSE_H
 
-#include <endian.h>
-
+#include "trace/text/span.h"
 #include "trace/text/text.h"
 
 #define KT_TEXT_COMM_WIDTH 16
 #define KT_TEXT_MAX_CPUS 8192
 #define KT_TEXT_MAX_FIELDS 128
-
-/* Bytes from @p up to @end. The parsers move @p. */
-struct kt_text_span {
-	const char *p, *end;
-};
-
-static inline size_t kt_span_len(struct kt_text_span s)
-{
-	return (size_t)(s.end - s.p);
-}
-
-static inline struct kt_text_span kt_span_of(const char *text)
-{
-	return (struct kt_text_span){ text, text + strlen(text) };
-}
-
-static inline bool kt_is_digit(char c)
-{
-	return (u8)(c - '0') < 10;
-}
-
-static inline bool kt_is_blank(char c)
-{
-	return c == ' ' || c == '\t';
-}
-
-static inline bool kt_is_name_char(char c)
-{
-	return (u8)((c | 0x20) - 'a') < 26 || c == '_' || kt_is_digit(c);
-}
-
-#define KT_EACH_BYTE(byte) ((byte)*UINT64_C(0x0101010101010101))
-
-/* Eight bytes, the first in the low byte. */
-static inline u64 kt_eight_bytes(const char *p)
-{
-	u64 word;
-
-	memcpy(&word, p, sizeof(word));
-	return le64toh(word);
-}
-
-static inline size_t kt_span_blanks(struct kt_text_span *s)
-{
-	const char *start = s->p, *p = start;
-
-	while (s->end - p >= 8 && *p == ' ') {
-		u64 others = kt_eight_bytes(p) ^ KT_EACH_BYTE(' ');
-
-		p += others ? __builtin_ctzll(others) / 8 : 8;
-	}
-	while (p < s->end && kt_is_blank(*p))
-		p++;
-	s->p = p;
-	return (size_t)(p - start);
-}
-
-static inline struct kt_text_span kt_span_trim(struct kt_text_span s)
-{
-	kt_span_blanks(&s);
-	while (s.end > s.p && kt_is_blank(s.end[-1]))
-		s.end--;
-	return s;
-}
-
-static inline bool kt_span_starts(struct kt_text_span s, const char *text)
-{
-	return kt_span_len(s) >= strlen(text) && memcmp(s.p, text, strlen(text)) == 0;
-}
-
-static inline bool kt_span_ends(struct kt_text_span s, const char *text)
-{
-	return kt_span_len(s) >= strlen(text) &&
-	       memcmp(s.end - strlen(text), text, strlen(text)) == 0;
-}
-
-static inline bool kt_span_is(struct kt_text_span s, const char *text)
-{
-	return kt_span_len(s) == strlen(text) && kt_span_starts(s, text);
-}
-
-static inline const char *kt_span_find(struct kt_text_span s, const char *text)
-{
-	return memmem(s.p, kt_span_len(s), text, strlen(text));
-}
-
-static inline bool kt_span_accept(struct kt_text_span *s, const char *text)
-{
-	if (!kt_span_starts(*s, text))
-		return false;
-	s->p += strlen(text);
-	return true;
-}
-
-static inline bool kt_span_cut_end(struct kt_text_span *s, const char *text)
-{
-	if (!kt_span_ends(*s, text))
-		return false;
-	s->end -= strlen(text);
-	return true;
-}
-
-/* Takes up to 19 digits, which cannot overflow; returns how many. */
-static inline size_t kt_span_digits(struct kt_text_span *s, u64 *value)
-{
-	const char *start = s->p, *p = start, *end = p + kt_min(kt_span_len(*s), 19);
-	u64 n = 0;
-
-	if (likely(end - p >= 8)) {
-		u64 digits = kt_eight_bytes(p) ^ KT_EACH_BYTE('0');
-		u64 others = (digits | (digits + KT_EACH_BYTE(6))) & KT_EACH_BYTE(0xf0);
-		int count = others ? __builtin_ctzll(others) / 8 : 8;
-
-		/* Joins the digits in twos, in fours, and all. */
-		n = count ? digits << (64 - 8 * count) : 0;
-		n = (n * 10 + (n >> 8)) & UINT64_C(0x00ff00ff00ff00ff);
-		n = (n * 100 + (n >> 16)) & UINT64_C(0x0000ffff0000ffff);
-		n = (u32)(n * 10000 + (n >> 32));
-		p += count;
-	}
-	while (p < end && kt_is_digit(*p))
-		n = n * 10 + (u8)(*p++ - '0');
-	*value = n;
-	s->p = p;
-	return (size_t)(p - start);
-}
+#define KT_TEXT_MAX_BYTES 256
 
 /* "12.5" in units of 10^-@scale. */
 bool kt_span_decimal(struct kt_text_span *s, unsigned int scale, u64 *value, u8 *decimals);
@@ -146,16 +20,20 @@ struct kt_text_head {
 	u64 ts;
 	u8 decimals;
 	bool in_ticks, has_time;
-	bool comm_is_cut; /* to 8 bytes, by the latency format */
+	u8 comm_limit; /* the length to which the form of the line cuts names, or 0 */
 };
 
 /* On success, leaves in @line what follows the timestamp. */
 bool kt_text_parse_head(struct kt_text_span *line, struct kt_text_head *head);
+/* The same for the columns of the latency format with the verbose option, */
+bool kt_text_parse_verbose_head(struct kt_text_span *line, struct kt_text_head *head);
+/* and for those of the blk tracer's classic form, which all stay in the event's text. */
+bool kt_text_parse_blk_head(struct kt_text_span line, struct kt_text_head *head);
 /* "comm-123" */
 bool kt_text_parse_task(struct kt_text_span text, struct kt_text_span *comm, int *tid);
 void kt_text_parse_flags(struct kt_text_span flags, struct kt_record *rec);
 
-/* The event's name is @prefix and then @name. */
+/* The event's name is @prefix and then @name. A prefix that ends in a colon is its system. */
 struct kt_text_body {
 	const char *prefix;
 	struct kt_text_span name, text;
@@ -175,7 +53,7 @@ enum kt_graph_kind {
 struct kt_graph_line {
 	enum kt_graph_kind kind;
 	struct kt_text_span text; /* the function's name, which an exit may lack */
-	struct kt_text_span retval;
+	struct kt_text_span module, args, caller, retval;
 	struct kt_text_span from; /* of a switch: "comm-123" */
 	u32 depth;
 	u64 duration;
@@ -213,8 +91,12 @@ enum kt_text_kind {
 	KT_TEXT_HEX = 'x',
 	KT_TEXT_DEVICE = 'D',
 	KT_TEXT_ARRAY = 'a',
+	KT_TEXT_CALL = 'f',  /* KT_TEXT_ANY, and then perhaps "(name=value, ...)" */
+	KT_TEXT_BYTES = 'b', /* "61:0a", up to KT_TEXT_MAX_BYTES of them */
+	KT_TEXT_OPEN_FLAGS = 'o',
 };
 
+/* One without a name holds stray text, which is in no field. */
 struct kt_text_field {
 	struct kt_text_span name, text;
 	enum kt_text_kind kind;
@@ -231,11 +113,29 @@ struct kt_text_fields {
 	const void *of; /* the body that was split; NULL if none yet */
 	size_t count;
 	struct kt_text_field items[KT_TEXT_MAX_FIELDS];
+	char made_up[128]; /* the names that the line does not spell */
+	size_t made_up_len;
 };
+
+static inline void kt_text_add(struct kt_text_fields *fields, struct kt_text_span name,
+			       struct kt_text_span text, enum kt_text_kind kind)
+{
+	if (fields->count < KT_TEXT_MAX_FIELDS)
+		fields->items[fields->count++] = (struct kt_text_field){ name, text, kind };
+}
+
+static inline void kt_text_add_stray(struct kt_text_fields *fields, struct kt_text_span text)
+{
+	if (text.p < text.end)
+		kt_text_add(fields, (struct kt_text_span){ text.p, text.p }, text, KT_TEXT_STRING);
+}
 
 /* The layouts known for an event; NULL if there are none. */
 const struct kt_text_shape *kt_text_shapes_of(const char *event);
+/* Whether @body has one of the layouts of @event. */
+bool kt_text_fits(const char *event, struct kt_text_span body);
 void kt_text_split(const char *event, struct kt_text_span body, struct kt_text_fields *fields);
+size_t kt_text_count_fields(const struct kt_record *rec);
 /* Lists the fields of @rec in its event, which is new. Returns 0 or -ENOMEM. */
 int kt_text_learn_fields(struct kt_event *event, const struct kt_record *rec);
 

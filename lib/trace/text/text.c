@@ -4,7 +4,10 @@
 
 #include "base/escape.h"
 #include "base/units.h"
+#include "trace/text/frame.h"
 #include "trace/text/lines.h"
+#include "trace/text/log.h"
+#include "trace/text/perf.h"
 #include "trace/text/skip.h"
 #include "trace/text/splits.h"
 #include "trace/words.h"
@@ -45,11 +48,30 @@ struct reader {
 	struct kt_graph_line graph;
 	bool in_graph, exit_owed;
 
+	bool is_perf, has_stacks;
+	bool in_chain;	/* a sample's frames have yet to end */
+	bool in_sample; /* frames now belong to the last line of perf's, which is in @head */
+	enum kt_log_place log_place;
+
+	/* By tid, the tasks whose names may not be whole: whether anyone has gone by that name. */
+	struct kt_map unsure_names;
+	u64 nr_relied_on;
+	char relied_on[KT_COMM_MAX]; /* the first such name */
+
 	bool is_html, in_data, data_has_events;
 	bool has_header, ticked, is_stream, ended, is_cut;
 	u64 nr_parsed, nr_unparsed, first_unparsed;
 	struct kt_buf shown;
 };
+
+/* @key is "name" or "system:name". */
+static struct kt_event *add_event(struct kt_schema *schema, const char *key)
+{
+	const char *colon = strchr(key, ':');
+	char *system KT_AUTO_FREE = strndup(key, colon ? (size_t)(colon - key) : 0);
+
+	return system ? kt_schema_add(schema, system, colon ? colon + 1 : key) : NULL;
+}
 
 static int new_kind(struct reader *r, struct kt_text_span name, struct kind **result,
 		    struct kt_err *err)
@@ -62,15 +84,16 @@ static int new_kind(struct reader *r, struct kt_text_span name, struct kind **re
 			       r->lines.input.name, r->lines.number, MAX_EVENTS);
 	kind = kt_map_put(&r->kinds, name.p, kt_span_len(name));
 	if (kind)
-		kind->event =
-			kt_schema_add(&r->trace.schema, "", kt_map_key(&r->kinds, kind, NULL));
+		kind->event = add_event(&r->trace.schema, kt_map_key(&r->kinds, kind, NULL));
 	if (!kind || !kind->event) {
 		kt_map_del(&r->kinds, kind);
 		return kt_nomem(err);
 	}
-	kind->name_len = kt_span_len(name);
+	r->lines.is_no_log = !r->lines.has_prefixes;
+	kind->name_len = strlen(kind->event->name);
 	kind->shapes = kt_text_shapes_of(kind->event->name);
 	kind->is_stack = kt_span_is(name, "kernel_stack") || kt_span_is(name, "user_stack");
+	r->has_stacks |= kind->is_stack;
 	kind->is_message = kt_span_is(name, "bprint") || kt_span_is(name, "bputs") ||
 			   kt_span_ends(name, "_dump");
 	*result = kind;
@@ -92,7 +115,7 @@ static int find_kind(struct reader *r, const struct kt_text_body *body, struct k
 {
 	struct kt_text_span name = { body->name.p,
 				     body->name.p + kt_min(kt_span_len(body->name), MAX_NAME) };
-	char joined[MAX_NAME + 16];
+	char joined[2 * MAX_NAME];
 	int rc;
 
 	if (body->prefix) {
@@ -113,10 +136,17 @@ static int find_kind(struct reader *r, const struct kt_text_body *body, struct k
 	return 0;
 }
 
+static int note_unsure_name(struct reader *r)
+{
+	return kt_map_put_int(&r->unsure_names, (u64)r->head.tid) ? 0 : -ENOMEM;
+}
+
 /* "<...>" and systrace's "<1234>" stand for a name that the kernel had forgotten. */
 static int learn_task(struct reader *r)
 {
 	struct kt_text_span comm = kt_span_trim(r->head.comm);
+	size_t len = kt_span_len(comm);
+	bool may_be_cut = len == r->head.comm_limit;
 	struct kt_task *task;
 
 	if (r->head.tid <= 0)
@@ -126,11 +156,30 @@ static int learn_task(struct reader *r)
 		return -ENOMEM;
 	if (r->head.tgid != KT_UNKNOWN)
 		task->tgid = r->head.tgid;
-	if (comm.p < comm.end && !(*comm.p == '<' && comm.end[-1] == '>') &&
-	    !(r->head.comm_is_cut && strncmp(task->comm, comm.p, kt_span_len(comm)) == 0))
-		kt_task_set_comm(task, comm.p, kt_span_len(comm));
+	if (len && !(*comm.p == '<' && comm.end[-1] == '>') &&
+	    !(may_be_cut && strncmp(task->comm, comm.p, len) == 0)) {
+		kt_task_set_comm(task, comm.p, len);
+		if (may_be_cut && note_unsure_name(r))
+			return -ENOMEM;
+	}
 	memcpy(r->fields.line.comm, task->comm, sizeof(task->comm));
-	return 0;
+	return unlikely(!*task->comm) ? note_unsure_name(r) : 0;
+}
+
+void kt_text_rely_on_name(const struct kt_record *rec)
+{
+	struct reader *r = kt_trace_is_text(rec->trace) ?
+				   container_of(rec->trace, struct reader, trace) :
+				   NULL;
+	bool *relied = r ? kt_map_get_int(&r->unsure_names, (u64)rec->tid) : NULL;
+	const char *name = relied && !*relied ? kt_record_comm(rec) : NULL;
+
+	/* Another event may have told the whole name by now. */
+	if (!name || (*name != '<' && strlen(name) != r->head.comm_limit))
+		return;
+	*relied = true;
+	if (!r->nr_relied_on++)
+		memccpy(r->relied_on, name, '\0', sizeof(r->relied_on));
 }
 
 static int set_head(struct reader *r, struct kt_text_span line)
@@ -166,15 +215,32 @@ static bool is_hex_dump(struct kt_text_span s)
 	return s.p == s.end;
 }
 
-static bool continues(struct kt_text_span line, bool is_stack)
+/* A frame, or the indented source line of one. The kernel's frames end at the first user frame. */
+static bool continues_chain(struct kt_text_span line, bool in_kernel)
 {
+	struct kt_text_frame frame;
 	struct kt_text_head head;
-	struct kt_text_span text = kt_span_trim(line);
+	struct kt_perf_line perf;
 
+	if (line.p == line.end || !kt_is_blank(*line.p) ||
+	    (*line.p != '\t' && kt_perf_parse_line(line, true, &head, &perf)))
+		return false;
+	return !in_kernel || !kt_text_parse_frame(line, &frame) || frame.in_kernel;
+}
+
+static bool continues(const struct reader *r, const struct kind *kind, struct kt_text_span line)
+{
+	struct kt_text_span text = kt_span_trim(line);
+	bool is_stack = kind->is_stack;
+	struct kt_text_head head;
+
+	if (r->is_perf)
+		return is_stack &&
+		       continues_chain(line, kt_streq(kind->event->name, "kernel_stack"));
 	if (text.p == text.end ||
 	    (is_stack ? !kt_span_starts(text, "=>") : text.p == line.p && !is_hex_dump(text)))
 		return false;
-	return !kt_text_parse_head(&line, &head);
+	return !kt_text_parse_head(&line, &head) && !kt_text_parse_verbose_head(&line, &head);
 }
 
 /* Joins to the record's line those that continue it. It waits only for what must follow. */
@@ -191,10 +257,10 @@ static int gather(struct reader *r, const struct kind *kind)
 	kt_buf_add(&r->block, first->text, first->len);
 	while ((rc = kt_lines_next(&r->lines, wait, &line, NULL)) > 0 ||
 	       (rc == -EAGAIN && !wait && kt_span_len(kt_lines_ahead(&r->lines)))) {
-		wait = rc < 0;
-		if (wait)
+		wait = rc < 0 || r->in_chain;
+		if (rc < 0)
 			continue;
-		if (r->block.len > MAX_BLOCK || !continues(line, kind->is_stack)) {
+		if (r->block.len > MAX_BLOCK || !continues(r, kind, line)) {
 			kt_lines_unget(&r->lines);
 			break;
 		}
@@ -343,26 +409,100 @@ static int take_body(struct reader *r, struct kt_text_span line, struct kt_text_
 	return find_kind(r, &body, &kind, err) ?: take_event(r, kind, line, body.text, err);
 }
 
-/* "CPU:1 [LOST 5 EVENTS]" or trace-cmd's "CPU:1 [5 EVENTS DROPPED]", with or without a number */
-static bool parse_loss(struct reader *r, struct kt_text_span s)
+static int take_loss(struct reader *r, int cpu, u64 lost)
 {
-	u64 cpu;
+	r->rec = (struct kt_record){ KT_RECORD_LOST, cpu,	   r->rec.ts,
+				     &r->trace,	     .lost = lost, .reader = &r->fields };
+	return 1;
+}
 
+/* A tracepoint has its own text. The fields of a counter's sample are in perf's columns. */
+static int take_sample(struct reader *r, struct kt_text_span line, struct kt_perf_line *perf,
+		       struct kt_err *err)
+{
+	struct kt_text_body body = { NULL, perf->name, perf->rest };
+	struct kind *kind;
+	u64 lost;
+
+	r->is_perf = r->in_sample = true;
+	r->in_chain = !kt_span_starts(line, " "); /* perf pads the name only where there is none */
+	r->nr_parsed++;
+	if (kt_span_is(perf->name, "PERF_RECORD_LOST") && kt_span_accept(&perf->rest, "lost ") &&
+	    kt_span_digits(&perf->rest, &lost)) {
+		r->rec.ts = r->head.ts;
+		return take_loss(r, r->head.cpu, lost);
+	}
+	if (perf->system.p) {
+		body.name.p = perf->system.p;
+	} else if (!kt_span_starts(perf->name, "PERF_RECORD_")) {
+		if (kt_perf_describe(perf, &r->body))
+			return kt_nomem(err);
+		body = (struct kt_text_body){ KT_PERF_SYSTEM ":",
+					      perf->name.p ? perf->name : kt_span_of("sample"),
+					      span_of_buf(&r->body) };
+	}
+	return find_kind(r, &body, &kind, err) ?: take_event(r, kind, line, body.text, err);
+}
+
+/* A call chain becomes ftrace's two stacks. With -F ip,sym, no line comes before it. */
+static int take_chain(struct reader *r, struct kt_text_span line, bool in_kernel,
+		      struct kt_err *err)
+{
+	struct kt_perf_line perf;
+
+	if (r->in_sample) {
+		r->head.comm = kt_span_of(""); /* it was in a line that is gone */
+		return take_made_up(r, in_kernel ? "kernel_stack" : "user_stack", line, line, err);
+	}
+	kt_lines_unget(&r->lines);
+	kt_perf_parse_line(kt_span_of(""), false, &r->head, &perf);
+	return take_sample(r, kt_span_of(""), &perf, err);
+}
+
+static bool chain_follows(const struct reader *r)
+{
+	struct kt_text_frame frame;
+	struct kt_text_span next;
+
+	return kt_lines_peek(&r->lines, &next) && kt_span_starts(next, "\t") &&
+	       kt_text_parse_frame(next, &frame);
+}
+
+/* Returns -ENOMSG if the line is not perf's. */
+static int take_perf(struct reader *r, struct kt_text_span line, struct kt_err *err)
+{
+	bool tabbed = *line.p == '\t';
+	struct kt_text_frame frame;
+	struct kt_text_head head;
+	struct kt_perf_line perf;
+
+	if (*line.p == '#')
+		return -ENOMSG;
+	if (!tabbed &&
+	    (kt_perf_parse_line(line, true, &head, &perf) ||
+	     (!kt_is_blank(*line.p) && (r->is_perf ? !r->head.has_time : chain_follows(r)) &&
+	      kt_perf_parse_line(line, false, &head, &perf)))) {
+		r->head = head;
+		return take_sample(r, line, &perf, err);
+	}
+	if ((tabbed || (r->in_sample && *line.p == ' ')) && kt_text_parse_frame(line, &frame))
+		return take_chain(r, line, frame.in_kernel, err);
+	return -ENOMSG;
+}
+
+/* "CPU:1 [LOST 5 EVENTS]" or trace-cmd's "CPU:1 [5 EVENTS DROPPED]", with or without a number */
+static bool parse_loss(struct kt_text_span s, u64 *cpu, u64 *lost)
+{
 	s.p = kt_span_find(s, "CPU:") ?: s.end;
-	if (!kt_span_accept(&s, "CPU:") || !kt_span_digits(&s, &cpu) || cpu >= KT_TEXT_MAX_CPUS)
+	if (!kt_span_accept(&s, "CPU:") || !kt_span_digits(&s, cpu) || *cpu >= KT_TEXT_MAX_CPUS)
 		return false;
 	kt_span_blanks(&s);
 	if (!kt_span_accept(&s, "["))
 		return false;
 	kt_span_accept(&s, "LOST ");
-	kt_span_digits(&s, &r->rec.lost);
+	kt_span_digits(&s, lost);
 	kt_span_blanks(&s);
-	if (!kt_span_starts(s, "EVENTS"))
-		return false;
-	r->rec = (struct kt_record){ KT_RECORD_LOST,	  (int)cpu,
-				     r->rec.ts,		  &r->trace,
-				     .lost = r->rec.lost, .reader = &r->fields };
-	return true;
+	return kt_span_starts(s, "EVENTS");
 }
 
 static bool numbers_after(struct kt_text_span s, const char *label, u64 *first, u64 *second)
@@ -423,13 +563,26 @@ static void note_unparsed(struct reader *r, struct kt_text_span line)
 	kt_buf_puts(&r->shown, kt_span_len(line) > MAX_SHOWN ? "..." : "");
 }
 
+/* A long dump pushes its own title out of the log. What came before a title was no trace. */
+static bool is_other_message(struct reader *r, struct kt_text_span text)
+{
+	if (r->log_place == KT_LOG_NO_DUMP && r->nr_parsed && r->lines.has_prefixes)
+		r->log_place = KT_LOG_IN_DUMP;
+	if (!kt_log_follow(&r->log_place, text))
+		return false;
+	if (r->log_place == KT_LOG_AFTER_TITLE && !r->nr_parsed)
+		r->nr_unparsed = r->shown.len = 0;
+	return true;
+}
+
 static int take_other(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	struct kt_text_span text = kt_span_trim(line);
+	u64 cpu, lost;
 
-	if (text.p == text.end)
+	if (text.p == text.end || is_other_message(r, text))
 		return 0;
-	if (kt_text_parse_graph(line, &r->head, &r->graph) &&
+	if (!r->is_perf && kt_text_parse_graph(line, &r->head, &r->graph) &&
 	    (r->graph.has_columns ?
 		     r->graph.kind || r->in_graph :
 		     r->in_graph || (r->graph.kind == KT_GRAPH_ENTRY && !r->is_html))) {
@@ -439,9 +592,9 @@ static int take_other(struct reader *r, struct kt_text_span line, struct kt_err 
 	}
 	if (take_preamble(r, text))
 		return 0;
-	if (parse_loss(r, text)) {
+	if (parse_loss(text, &cpu, &lost)) {
 		r->nr_parsed++;
-		return 1;
+		return take_loss(r, (int)cpu, lost);
 	}
 	if (!r->nr_parsed && starts_html(text))
 		r->is_html = true;
@@ -458,6 +611,33 @@ static void settle_time(struct reader *r)
 	r->time_owed = false;
 }
 
+/* The forms that do not start with "comm-123". */
+static int take_unusual(struct reader *r, struct kt_text_span line, struct kt_err *err)
+{
+	struct kt_text_span rest = line;
+	int rc = -ENOMSG;
+
+	if (line.p == line.end) {
+		r->in_sample = r->in_chain = false;
+		return 0;
+	}
+	if (r->is_perf || (!r->nr_parsed && !r->is_html && !r->has_header))
+		rc = take_perf(r, line, err);
+	if (rc != -ENOMSG)
+		return rc;
+	if (r->in_graph || r->is_perf)
+		return take_other(r, line, err);
+	if (kt_text_parse_verbose_head(&rest, &r->head)) {
+		r->nr_parsed++;
+		return take_body(r, line, rest, err);
+	}
+	if (kt_text_parse_blk_head(line, &r->head)) {
+		r->nr_parsed++;
+		return take_made_up(r, "blktrace", line, kt_span_trim(line), err);
+	}
+	return take_other(r, line, err);
+}
+
 static int take_line(struct reader *r, struct kt_text_span line, struct kt_err *err)
 {
 	struct kt_text_span rest = line;
@@ -468,9 +648,9 @@ static int take_line(struct reader *r, struct kt_text_span line, struct kt_err *
 		note_unparsed(r, line);
 		return 0;
 	}
-	if (unlikely(!kt_text_parse_head(&rest, &r->head))) {
+	if (unlikely(r->is_perf || !kt_text_parse_head(&rest, &r->head))) {
 		settle_time(r);
-		return take_other(r, line, err);
+		return take_unusual(r, line, err);
 	}
 	r->nr_parsed++;
 	r->data_has_events = true;
@@ -521,15 +701,13 @@ static int finish(struct reader *r, struct kt_err *err)
 			kt_count_text(r->nr_unparsed).s,
 			r->nr_unparsed == 1 ? "line was" : "lines were", r->first_unparsed,
 			kt_buf_str(&r->shown));
-	return 0;
-}
-
-static int count_field(void *count, const char *name, size_t len, const struct kt_value *value)
-{
-	(void)name;
-	(void)len;
-	(void)value;
-	++*(size_t *)count;
+	if (r->nr_relied_on)
+		kt_warn(&r->lines.input.log,
+			"%s: the kernel cut or forgot the %s of %s %s, such as '%s', so names may "
+			"miss a task or merge several; go by common_pid",
+			name, r->nr_relied_on == 1 ? "name" : "names",
+			kt_count_text(r->nr_relied_on).s, r->nr_relied_on == 1 ? "task" : "tasks",
+			r->relied_on);
 	return 0;
 }
 
@@ -539,14 +717,20 @@ static int take_last_line(struct reader *r, struct kt_text_span line, struct kt_
 	u64 unparsed = r->nr_unparsed;
 	bool padded = line.p < line.end && kt_is_blank(*line.p);
 	int rc = take_line(r, line, err);
-	size_t count = 0;
 
 	r->is_cut = padded && r->nr_unparsed > unparsed;
 	if (rc <= 0 || !r->rec.event || kt_streq(kt_event_system(r->rec.event), "ftrace"))
 		return rc;
-	kt_text_for_each_field(&r->rec, count_field, &count);
-	r->is_cut = count < r->rec.event->fields.len;
+	/* A line that closes its brackets is whole, though others of its event may say more. */
+	r->is_cut = !kt_span_ends(line, ")") && !kt_span_ends(line, "]") &&
+		    kt_text_count_fields(&r->rec) < r->rec.event->fields.len;
 	return rc;
+}
+
+/* A tick would part an event from its stack. */
+static bool stack_may_follow(const struct reader *r)
+{
+	return r->in_chain || (r->has_stacks && kt_span_len(kt_lines_ahead(&r->lines)));
 }
 
 static int text_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
@@ -563,6 +747,8 @@ static int text_next(struct kt_source *source, const struct kt_record **rec, str
 		}
 		skip_lines(r);
 		rc = kt_lines_next(&r->lines, r->ticked, &line, err);
+		if (unlikely(rc == -EAGAIN) && stack_may_follow(r))
+			rc = kt_lines_next(&r->lines, true, &line, err);
 		r->ticked = rc == -EAGAIN;
 		if (unlikely(r->ticked)) {
 			settle_time(r);
@@ -599,6 +785,7 @@ static void text_close(struct kt_source *source)
 	kt_graph_fini(&r->graph_state);
 	kt_map_fini(&r->kinds);
 	kt_map_fini(&r->instances);
+	kt_map_fini(&r->unsure_names);
 	kt_buf_fini(&r->block);
 	kt_buf_fini(&r->body);
 	kt_buf_fini(&r->shown);
@@ -633,6 +820,7 @@ int kt_text_open(const struct kt_text_input *input, struct kt_source **source, s
 	r->source = (struct kt_source){ .ops = &text_ops, .trace = &r->trace };
 	r->kinds = KT_MAP(struct kind);
 	r->instances = KT_MAP(char);
+	r->unsure_names = KT_MAP(bool);
 	r->rec = (struct kt_record){ .trace = &r->trace, .reader = &r->fields };
 	r->fields.splits = &r->splits;
 	if (kt_lines_init(&r->lines, input) || kt_trace_init(&r->trace) ||

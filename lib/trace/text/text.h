@@ -1,5 +1,6 @@
 /*
- * Reads ftrace's text: trace and trace_pipe, `trace-cmd report`, ktrace's own lines, systrace.
+ * Reads ftrace's text: trace and trace_pipe, `trace-cmd report`, ktrace's own lines, systrace, a
+ * dump in the kernel's log; and that of `perf script`.
  *
  * A record's event has id -1 and no format. Its data is the text after "EVENT: ", which is not
  * terminated or escaped, and its fields are found in that text on demand. System call lines become
@@ -39,6 +40,20 @@ static inline bool kt_event_is_text(const struct kt_event *event)
 	return event->id < 0 && !event->format;
 }
 
+/* The system of the counters that `perf script` shows samples of, such as cycles. */
+#define KT_PERF_SYSTEM "perf"
+
+static inline bool kt_event_is_perf_sample(const struct kt_event *event)
+{
+	return kt_event_is_text(event) && kt_streq(event->system, KT_PERF_SYSTEM);
+}
+
+/*
+ * For whoever selects or groups records by their task's name: if that of @rec is from text, and the
+ * kernel cut or forgot it, the source says so at its end.
+ */
+void kt_text_rely_on_name(const struct kt_record *rec);
+
 /* What a text record's line held besides the record's own members. */
 struct kt_text_line {
 	const char *text; /* all of it, without its end */
@@ -51,7 +66,10 @@ struct kt_text_line {
 
 const struct kt_text_line *kt_text_line(const struct kt_record *rec);
 
-/* Calls @fn for each field in a text record, in order, until it returns other than 0. */
+/*
+ * Calls @fn for each field in a text record, in order, until it returns other than 0. If the fields
+ * leave out any word of the body, all of it comes last, as the field "text".
+ */
 typedef int kt_text_field_fn(void *ctx, const char *name, size_t name_len,
 			     const struct kt_value *value);
 int kt_text_for_each_field(const struct kt_record *rec, kt_text_field_fn *fn, void *ctx);
