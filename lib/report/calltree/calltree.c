@@ -167,6 +167,7 @@ int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct k
 void kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight)
 {
 	tree->paths.items[path].self += weight;
+	tree->paths.items[path].count++;
 	tree->nodes.items[tree->paths.items[path].node].self += weight;
 	tree->nr_stacks++;
 }
@@ -177,6 +178,18 @@ int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, u64 ts, u
 
 	kt_calltree_add(tree, path, weight);
 	return tree->timed && weight ? kt_vec_push(&tree->moments, moment) : 0;
+}
+
+void kt_calltree_date(struct kt_calltree *tree, struct kt_trace *trace, u64 first_ts, u64 last_ts)
+{
+	u64 start = (u64)kt_trace_note_int(trace, KT_NOTE_START, (s64)first_ts);
+	u64 end = (u64)kt_trace_note_int(trace, KT_NOTE_END, (s64)last_ts);
+	u64 epoch = (u64)kt_trace_note_int(trace, KT_NOTE_EPOCH, 0);
+
+	if (trace->counts_ticks)
+		return;
+	tree->began = epoch ? epoch + start : 0;
+	tree->duration = end > start ? end - start : 0;
 }
 
 static struct kt_frame frame_of(const struct kt_calltree *tree, const struct kt_call_node *node)

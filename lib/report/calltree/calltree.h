@@ -34,6 +34,7 @@ struct kt_call_path {
 	u32 line;
 	const char *file;
 	u64 self;
+	u64 count; /* of the weights that add up to @self */
 };
 
 /* Weight on a node for @span nanoseconds from @ts. */
@@ -55,8 +56,10 @@ struct kt_calltree {
 	const char *what;  /* is weighed: "CPU time", "leaked", "events" */
 	enum kt_weight unit;
 	bool compared;
-	bool timed; /* set it to keep moments, for the heat map of a page */
+	bool timed;   /* set it to keep moments, for the heat map of a page */
+	bool sampled; /* each weight is one sample's period */
 	u64 nr_stacks;
+	u64 began, duration; /* nanoseconds, the first since 1970; 0 if unknown */
 	KT_VEC(struct kt_call_function) functions;
 	KT_VEC(struct kt_call_node) nodes;
 	KT_VEC(struct kt_call_path) paths;
@@ -85,6 +88,9 @@ int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct k
 
 void kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight);
 int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, u64 ts, u64 span);
+
+/* Sets began and duration by the trace's notes, or else by the times of the records read. */
+void kt_calltree_date(struct kt_calltree *tree, struct kt_trace *trace, u64 first_ts, u64 last_ts);
 
 /* Adds the stacks of @before as the nodes' earlier weights, which outputs then compare with. */
 int kt_calltree_compare(struct kt_calltree *tree, const struct kt_calltree *before);

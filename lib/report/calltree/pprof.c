@@ -12,7 +12,12 @@ enum {
 	PROFILE_LOCATION = 4,
 	PROFILE_FUNCTION = 5,
 	PROFILE_STRING = 6,
+	PROFILE_TIME = 9,
+	PROFILE_DURATION = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
 	PROFILE_COMMENT = 13,
+	PROFILE_DEFAULT_TYPE = 14,
 	TYPE_NAME = 1,
 	TYPE_UNIT = 2,
 	SAMPLE_LOCATIONS = 1,
@@ -133,11 +138,19 @@ static u64 location_id(struct pprof *pprof, u32 node, const char *file, u32 line
 	return id;
 }
 
-static void put_sample(struct pprof *pprof, const struct kt_buf *locations, u64 before, u64 weight)
+static bool counts_samples(const struct kt_calltree *tree)
+{
+	return tree->sampled && !tree->compared;
+}
+
+static void put_sample(struct pprof *pprof, const struct kt_buf *locations, u64 count, u64 before,
+		       u64 weight)
 {
 	KT_AUTO_BUF struct kt_buf sample = { 0 };
 
 	put_bytes(&sample, SAMPLE_LOCATIONS, locations);
+	if (counts_samples(pprof->tree))
+		put_number(&sample, SAMPLE_VALUES, count);
 	if (pprof->tree->compared)
 		put_number(&sample, SAMPLE_VALUES, before);
 	put_number(&sample, SAMPLE_VALUES, weight);
@@ -157,7 +170,7 @@ static void put_samples(struct pprof *pprof)
 			put_varint(&ids, location_id(pprof, paths[at].node, paths[at].file,
 						     paths[at].line));
 		if (ids.len)
-			put_sample(pprof, &ids, 0, paths[leaf].self);
+			put_sample(pprof, &ids, paths[leaf].count, 0, paths[leaf].self);
 	}
 	for (u32 leaf = 1; leaf < tree->nodes.len; leaf++) {
 		ids.len = 0;
@@ -166,17 +179,55 @@ static void put_samples(struct pprof *pprof)
 				   location_id(pprof, at,
 					       tree->functions.items[nodes[at].function].file, 0));
 		if (ids.len)
-			put_sample(pprof, &ids, nodes[leaf].self_before, 0);
+			put_sample(pprof, &ids, 0, nodes[leaf].self_before, 0);
 	}
 }
 
-static void put_sample_type(struct pprof *pprof, const char *name)
+static void put_type(struct pprof *pprof, u64 field, const char *name, enum kt_weight unit)
 {
 	KT_AUTO_BUF struct kt_buf type = { 0 };
 
 	put_number(&type, TYPE_NAME, string_id(pprof, name));
-	put_number(&type, TYPE_UNIT, string_id(pprof, kt_weight_name(pprof->tree->unit)));
-	put_bytes(&pprof->profile, PROFILE_SAMPLE_TYPE, &type);
+	put_number(&type, TYPE_UNIT, string_id(pprof, kt_weight_name(unit)));
+	put_bytes(&pprof->profile, field, &type);
+}
+
+/* Viewers and compilers know a profile by the names that Go gives its types. */
+static const char *type_name(const struct kt_calltree *tree)
+{
+	static const char *const names[][2] = {
+		{ "CPU time", "cpu" },
+		{ "Wall time", "wall" },
+		{ "Blocked time", "delay" },
+		{ "allocated", "alloc_space" },
+		{ "allocations", "alloc_objects" },
+		{ "leaked", "inuse_space" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (kt_streq(tree->what, names[i][0]))
+			return names[i][1];
+	return tree->what;
+}
+
+static void put_header(struct pprof *pprof)
+{
+	const struct kt_calltree *tree = pprof->tree;
+	const char *type = type_name(tree);
+	bool has_period = tree->sampled && tree->nr_stacks;
+
+	if (counts_samples(tree))
+		put_type(pprof, PROFILE_SAMPLE_TYPE, "samples", KT_WEIGHT_COUNT);
+	if (tree->compared)
+		put_type(pprof, PROFILE_SAMPLE_TYPE, "before", tree->unit);
+	put_type(pprof, PROFILE_SAMPLE_TYPE, type, tree->unit);
+	put_number(&pprof->profile, PROFILE_DEFAULT_TYPE, string_id(pprof, type));
+	put_type(pprof, PROFILE_PERIOD_TYPE, type, tree->unit);
+	/* The kernel varies a counter's period to keep to a frequency, so this is the mean. */
+	put_number(&pprof->profile, PROFILE_PERIOD,
+		   has_period ? tree->nodes.items->total / tree->nr_stacks : 1);
+	put_number(&pprof->profile, PROFILE_TIME, tree->began);
+	put_number(&pprof->profile, PROFILE_DURATION, tree->duration);
 }
 
 /* Readers take the first mapping for the main program: the outermost code that is no library. */
@@ -214,9 +265,7 @@ void kt_calltree_pprof(const struct kt_calltree *tree, struct kt_buf *out)
 	struct pprof pprof = { tree, { 0 }, KT_MAP(u64), KT_MAP(u64), KT_MAP(u64), KT_MAP(u64) };
 
 	put_bytes(&pprof.profile, PROFILE_STRING, &(struct kt_buf){ 0 });
-	if (tree->compared)
-		put_sample_type(&pprof, "before");
-	put_sample_type(&pprof, tree->what);
+	put_header(&pprof);
 	put_main_mapping(&pprof);
 	put_samples(&pprof);
 	put_number(&pprof.profile, PROFILE_COMMENT, string_id(&pprof, tree->title));

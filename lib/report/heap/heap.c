@@ -459,6 +459,8 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 			&source->trace->log, "unpaired",
 			"%s frees were matched to posix_memalign blocks by alignment alone, so the peak and the leaks may be off",
 			kt_count_text(heap->guessed_frees).s);
+	if (heap->tree)
+		kt_calltree_date(heap->tree, source->trace, heap->start, heap->end);
 	kt_map_fini(&r.processes);
 	kt_map_fini(&r.threads);
 	kt_vec_fini(&r.bindings);

@@ -2,6 +2,7 @@
 
 #include "report/profile/state.h"
 #include "symbols/unwind.h"
+#include "trace/text/text.h"
 
 #define NOTE_MODE "profile.mode"
 #define NOTE_COUNTS "profile.counts"
@@ -81,6 +82,7 @@ int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree
 	int rc = kt_profile_enter_task(profile, tree, path, kt_record_comm(rec), rec->tid);
 
 	profile->nr_samples++;
+	profile->first_ts = profile->first_ts ?: rec->ts;
 	if (rc || !stack)
 		return rc;
 	profile->nr_truncated +=
@@ -108,6 +110,7 @@ static int weigh_sample(struct kt_profile *profile, const struct kt_record *rec,
 
 	if (!rec->stack)
 		copy.stack = &stack;
+	profile->tree->sampled = true;
 	return weigh(profile, profile->tree, &copy, period);
 }
 
@@ -131,6 +134,8 @@ static int feed(struct kt_profile *profile, const struct kt_record *rec)
 	if (!cast)
 		return -ENOMEM;
 	profile->last_ts = kt_max(profile->last_ts, rec->ts);
+	if (rec->event && kt_event_is_perf_sample(rec->event) && profile->mode != KT_PROFILE_EVENTS)
+		return kt_profile_perf_feed(profile, rec);
 	if (follows_switches(profile->mode))
 		return rec->trace == profile->trace ? kt_profile_threads_feed(profile, rec, cast) :
 						      0;
@@ -148,8 +153,8 @@ static int feed(struct kt_profile *profile, const struct kt_record *rec)
 	return 0;
 }
 
-static struct kt_calltree *new_tree(const struct kt_profile *profile, const char *what,
-				    enum kt_weight unit)
+struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const char *what,
+					enum kt_weight unit)
 {
 	const char *subject = profile->setup.subject;
 	KT_AUTO_BUF struct kt_buf title = { 0 };
@@ -182,11 +187,11 @@ static int start(struct kt_profile *profile, struct kt_err *err)
 			       "the recording has no CPU samples; make it with --wall");
 	profile->mode = mode;
 	profile->begun = !profile->setup.from_exec;
-	profile->tree = new_tree(profile, counts ?: modes[mode].what,
-				 counts ? KT_WEIGHT_COUNT : KT_WEIGHT_NS);
+	profile->tree = kt_profile_new_tree(profile, counts ?: modes[mode].what,
+					    counts ? KT_WEIGHT_COUNT : KT_WEIGHT_NS);
 	if (mode == KT_PROFILE_AUTO || mode == KT_PROFILE_EVENTS) {
-		profile->events_tree =
-			new_tree(profile, modes[KT_PROFILE_EVENTS].what, KT_WEIGHT_COUNT);
+		profile->events_tree = kt_profile_new_tree(profile, modes[KT_PROFILE_EVENTS].what,
+							   KT_WEIGHT_COUNT);
 		if (!profile->events_tree)
 			return kt_nomem(err);
 	}
@@ -229,7 +234,7 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 	if (profile->graph.nodes.len && !profile->tree->nr_stacks &&
 	    !profile->events_tree->nr_stacks) {
 		kt_calltree_free(profile->tree);
-		profile->tree = new_tree(profile, "Time in functions", KT_WEIGHT_NS);
+		profile->tree = kt_profile_new_tree(profile, "Time in functions", KT_WEIGHT_NS);
 		rc = profile->tree ? kt_profile_graph_finish(profile, profile->tree) : -ENOMEM;
 	} else if (profile->events_tree && !profile->tree->nr_stacks) {
 		kt_calltree_free(profile->tree);
@@ -252,6 +257,13 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 			"%s of %s stacks go past what could be copied, and start at [truncated]; if they are deep, raise --stack-size.",
 			kt_count_text(profile->nr_truncated).s,
 			kt_count_text(profile->nr_samples).s);
+	if (!rc && profile->nr_other_samples)
+		rc = remark(profile->tree, "Only %s is weighed: %s %s of other counters left out.",
+			    profile->counter->name, kt_count_text(profile->nr_other_samples).s,
+			    profile->nr_other_samples == 1 ? "sample" : "samples");
+	if (!rc)
+		kt_calltree_date(profile->tree, profile->trace, profile->first_ts,
+				 profile->last_ts);
 	return rc ?: kt_calltree_finish(profile->tree);
 }
 

@@ -39,6 +39,9 @@ struct kt_profile {
 	struct kt_profile_graph graph;
 	u64 last_ts;
 	u64 nr_samples, nr_truncated;
+	u64 first_ts;
+	const struct kt_event *counter; /* the one that is weighed, in perf's text */
+	u64 nr_other_samples;
 	bool begun; /* the command has made its exec, or there is none */
 };
 
@@ -47,6 +50,12 @@ int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *
 			  const char *comm, int tid);
 int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
 			    const struct kt_record *rec);
+
+/* NULL if memory runs out. */
+struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const char *what,
+					enum kt_weight unit);
+
+int kt_profile_perf_feed(struct kt_profile *profile, const struct kt_record *rec);
 
 /* For off-CPU and wall time. */
 void kt_profile_threads_init(struct kt_profile *profile);

@@ -358,15 +358,36 @@ static void sample(const struct listing *l, const struct kt_element *element, co
 	kt_buf_printf(out, " %" PRId64 "\n", value);
 }
 
-static void prometheus_stats(const struct listing *l, const struct kt_element *element)
+/* From @first up to @end. */
+struct bucket_range {
+	u32 first, end;
+};
+
+/* Queries add up the series of a histogram by their bounds, so all must have the same ones. */
+static struct bucket_range buckets_in_use(const struct listing *l)
+{
+	u32 count = kt_stats_buckets(l->var);
+	struct bucket_range used = { count, 0 };
+
+	kt_vec_for_each(l->picks, pick) {
+		for (u32 i = 0; i < count; i++)
+			if (pick->element->stats->buckets[i])
+				used = (struct bucket_range){ kt_min(used.first, i),
+							      kt_max(used.end, i + 1) };
+	}
+	return used;
+}
+
+static void prometheus_stats(const struct listing *l, const struct kt_element *element,
+			     struct bucket_range used)
 {
 	const struct kt_stats *stats = element->stats;
 	s64 low, high, total = 0;
 
-	for (u32 i = 0; i < kt_stats_buckets(l->var); i++) {
+	for (u32 i = used.first; i < used.end; i++) {
 		kt_stats_range(l->var, i, &low, &high);
 		total += (s64)stats->buckets[i];
-		if (total && high != INT64_MAX && (stats->buckets[i] || (u64)total < stats->count))
+		if (high != INT64_MAX)
 			sample(l, element, "_bucket", "le", (struct kt_val){ high }, total);
 	}
 	if (kt_stats_buckets(l->var))
@@ -378,8 +399,13 @@ static void prometheus_stats(const struct listing *l, const struct kt_element *e
 static void prometheus_global(const struct listing *l)
 {
 	bool stats = l->var->type == KT_STATS, text = l->var->type == KT_STRING;
+	struct bucket_range used = stats ? buckets_in_use(l) : (struct bucket_range){ 0 };
 
 	name_metric(l);
+	kt_buf_puts(l->out, "# HELP ");
+	metric_name(l, l->var->shorthand ? " A probe's " : " The script's global ");
+	metric_word(l->out, l->var->shorthand ? l->var->value_name : l->var->name);
+	kt_buf_puts(l->out, ".\n");
 	kt_buf_puts(l->out, "# TYPE ");
 	metric_name(l, !stats			? " gauge\n" :
 		       kt_stats_buckets(l->var) ? " histogram\n" :
@@ -388,7 +414,7 @@ static void prometheus_global(const struct listing *l)
 		struct kt_val value = value_of(l, pick->element);
 
 		if (stats)
-			prometheus_stats(l, pick->element);
+			prometheus_stats(l, pick->element, used);
 		else
 			sample(l, pick->element, "", text ? "value" : NULL, value,
 			       text ? 1 : value.n);

@@ -696,18 +696,18 @@ static int finish(struct reader *r, struct kt_err *err)
 			       ", in the middle of line %" PRIu64,
 			       name, r->lines.bytes, r->lines.number);
 	if (r->nr_unparsed)
-		kt_warn(&r->lines.input.log,
-			"%s: %s %s not understood; the first is line %" PRIu64 ":\n    %s", name,
-			kt_count_text(r->nr_unparsed).s,
-			r->nr_unparsed == 1 ? "line was" : "lines were", r->first_unparsed,
-			kt_buf_str(&r->shown));
+		kt_doubt(&r->lines.input.log, "unparsed",
+			 "%s: %s %s not understood; the first is line %" PRIu64 ":\n    %s", name,
+			 kt_count_text(r->nr_unparsed).s,
+			 r->nr_unparsed == 1 ? "line was" : "lines were", r->first_unparsed,
+			 kt_buf_str(&r->shown));
 	if (r->nr_relied_on)
-		kt_warn(&r->lines.input.log,
-			"%s: the kernel cut or forgot the %s of %s %s, such as '%s', so names may "
-			"miss a task or merge several; go by common_pid",
-			name, r->nr_relied_on == 1 ? "name" : "names",
-			kt_count_text(r->nr_relied_on).s, r->nr_relied_on == 1 ? "task" : "tasks",
-			r->relied_on);
+		kt_doubt(&r->lines.input.log, "cut-names",
+			 "%s: the kernel cut or forgot the %s of %s %s, such as '%s', so names may "
+			 "miss a task or merge several; go by common_pid",
+			 name, r->nr_relied_on == 1 ? "name" : "names",
+			 kt_count_text(r->nr_relied_on).s, r->nr_relied_on == 1 ? "task" : "tasks",
+			 r->relied_on);
 	return 0;
 }
 
