@@ -180,7 +180,7 @@ static int finish(struct kt_dat_reader *r, struct kt_err *err)
 {
 	if (r->no_memory)
 		return kt_nomem(err);
-	r->trace.unfinished = r->damage.unfinished && !r->damage.count && !r->damage.truncated;
+	r->trace.unfinished = r->damage.unfinished && !r->damage.count;
 	if (r->damage.count || r->damage.truncated || r->damage.unfinished)
 		return explain_damage(r, err);
 	return 0;
