@@ -18,8 +18,8 @@ struct kt_text_lines {
 	char newline;
 	bool started, at_end, too_long, discarding;
 	bool has_prefixes; /* of a log's, which are taken off */
-	bool is_no_log; /* set it to stop the search for them */
-	int failure; /* given after the lines that came before it */
+	bool is_no_log;	   /* set it to stop the search for them */
+	int failure;	   /* given after the lines that came before it */
 	struct kt_err failure_err;
 };
 
