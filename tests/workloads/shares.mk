@@ -6,9 +6,10 @@ $(B)/workloads/shares_cxx: tests/workloads/shares_cxx.cc
 	mkdir -p $(@D)
 	$(CXX) -O2 -g -fomit-frame-pointer -o $@ $<
 
-ifneq ($(shell command -v rustc),)
+RUSTC ?= $(shell command -v rustc)
+ifneq ($(RUSTC),)
 WORKLOADS += $(B)/workloads/shares_rust
 $(B)/workloads/shares_rust: tests/workloads/shares_rust.rs
 	mkdir -p $(@D)
-	MAKEFLAGS= rustc --edition 2021 -O -g -C force-frame-pointers=no -o $@ $<
+	MAKEFLAGS= $(RUSTC) --edition 2021 -O -g -C force-frame-pointers=no -o $@ $<
 endif
