@@ -16,7 +16,7 @@ KT_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DKT_VERSION='"$(VERSION)"' 
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(PACKAGES) 2>/dev/null))
 KT_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(HARDENING)
 KT_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm
+LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -ldl
 
 LIB_SRC := $(sort $(shell find lib -name '*.c'))
 CMD_SRC := $(sort $(wildcard cmd/*.c))

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/units.h"
@@ -58,6 +59,14 @@ int kt_read_file(const char *path, size_t limit, struct kt_buf *out, struct kt_e
 		return kt_fail(err, rc, "%s is larger than the limit of %s", path,
 			       kt_size_text(limit).s);
 	return rc ? kt_fail(err, rc, "cannot read %s: %s", path, strerror(-rc)) : 0;
+}
+
+/* glibc has closefrom() only since 2.34, and Linux close_range since 5.9. */
+void kt_close_from(int first)
+{
+	if (syscall(__NR_close_range, first, ~0U, 0))
+		for (long fd = sysconf(_SC_OPEN_MAX); fd-- > first;)
+			close((int)fd);
 }
 
 char *kt_next_line(char **rest)

@@ -10,6 +10,9 @@ int kt_read_fd(int fd, size_t limit, struct kt_buf *out);
 int kt_read_at(int dirfd, const char *path, size_t limit, struct kt_buf *out);
 int kt_read_file(const char *path, size_t limit, struct kt_buf *out, struct kt_err *err);
 
+/* Closes every descriptor from @first on. Safe between fork and exec. */
+void kt_close_from(int first);
+
 /* Cuts the next line off the string at *@rest, in place; NULL when none is left. */
 char *kt_next_line(char **rest);
 

@@ -43,7 +43,9 @@ static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
 		kt_syscall_format_result(out, step);
 		return;
 	}
-	meaning = restart ? "Interrupted by a signal" : strerrordesc_np((int)-step->result);
+	meaning = restart			? "Interrupted by a signal" :
+		  step->result > -FIRST_RESTART ? strerror((int)-step->result) :
+						  NULL;
 	kt_buf_puts(out, restart ? "? " : "-1 ");
 	kt_buf_puts(out, name);
 	if (meaning) {

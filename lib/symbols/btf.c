@@ -169,8 +169,11 @@ static s64 enumerator_at(const struct unit *unit, const struct btf_type *t, u32 
 			 const char **name)
 {
 	if (btf_is_enum64(t)) {
-		*name = text_at(unit, btf_enum64(t)[i].name_off);
-		return (s64)btf_enum64_value(&btf_enum64(t)[i]);
+		/* Name, low half, high half: Linux's headers have a struct only since 6.0. */
+		const u32 *item = (const u32 *)(t + 1) + 3 * (size_t)i;
+
+		*name = text_at(unit, item[0]);
+		return (s64)((u64)item[2] << 32 | item[1]);
 	}
 	*name = text_at(unit, btf_enum(t)[i].name_off);
 	return btf_kflag(t) ? (s64)btf_enum(t)[i].val : (s64)(u32)btf_enum(t)[i].val;

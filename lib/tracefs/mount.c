@@ -1,14 +1,18 @@
 /* Finding tracefs, or mounting it for this process alone, and handing it to libtracefs. */
 #include "tracefs/mount.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <linux/mount.h>
 #include <mntent.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/mount.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+#include "base/file.h"
 
 #define USUAL_PATH "/sys/kernel/tracing"
 
@@ -55,13 +59,13 @@ static int open_mounted_elsewhere(char *path, size_t size)
 /* A mount that is attached nowhere, and goes away with its last descriptor. */
 static int mount_detached(void)
 {
-	KT_AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	KT_AUTO_CLOSE int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
 	KT_AUTO_CLOSE int mount = -1;
 	int fd;
 
-	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
 		return -errno;
-	mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	mount = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 	fd = mount < 0 ? -1 : openat(mount, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
@@ -221,7 +225,7 @@ void kt_tracefs_close_others(int keep)
 	for (int fd = 0; fd < high; fd++)
 		if (fd != low)
 			close(fd);
-	closefrom(high + 1);
+	kt_close_from(high + 1);
 }
 
 struct tracefs_instance *kt_instance_get(const char *dir)

@@ -7,11 +7,17 @@
 #include "base/suggest.h"
 
 /* The calls whose events go by the name of the kernel's function. */
-static const struct {
+static const struct event_name {
 	const char *call, *event;
 } event_names[] = {
 	{ "stat", "newstat" },	 { "fstat", "newfstat" },      { "lstat", "newlstat" },
 	{ "uname", "newuname" }, { "sendfile", "sendfile64" }, { "umount2", "umount" },
+};
+
+/* The same, on arm64 alone. */
+static const struct event_name arm64_event_names[] = {
+	{ "fadvise64", "fadvise64_64" },
+	{ "personality", "arm64_personality" },
 };
 
 static const struct {
@@ -91,6 +97,9 @@ const struct kt_syscall *kt_syscall_by_name(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(event_names); i++)
 		if (kt_streq(name, event_names[i].event))
 			name = event_names[i].call;
+	for (size_t i = 0; i < ARRAY_SIZE(arm64_event_names); i++)
+		if (kt_streq(name, arm64_event_names[i].event))
+			name = arm64_event_names[i].call;
 	return bsearch(name, kt_syscalls, kt_nr_syscalls, sizeof(*kt_syscalls), compare_name);
 }
 
@@ -125,6 +134,10 @@ const char *kt_syscall_event_name(const struct kt_syscall *call)
 	for (size_t i = 0; i < ARRAY_SIZE(event_names); i++)
 		if (kt_streq(call->name, event_names[i].call))
 			return event_names[i].event;
+	for (size_t i = 0; i < ARRAY_SIZE(arm64_event_names); i++)
+		if (kt_syscall_abi_native() == KT_ABI_ARM64 &&
+		    kt_streq(call->name, arm64_event_names[i].call))
+			return arm64_event_names[i].event;
 	return call->name;
 }
 
@@ -166,30 +179,6 @@ const char *kt_syscall_successors(const struct kt_syscall *call)
 		if (kt_streq(call->name, successors[i].call))
 			return successors[i].newer;
 	return NULL;
-}
-
-const char *kt_errno_name(s64 code)
-{
-	/* The kernel's own, from 512 on. A tracer sees them where a signal interrupts a call. */
-	static const char *const internal[] = {
-		"ERESTARTSYS",
-		"ERESTARTNOINTR",
-		"ERESTARTNOHAND",
-		"ENOIOCTLCMD",
-		"ERESTART_RESTARTBLOCK",
-		"EPROBE_DEFER",
-		"EOPENSTALE",
-		"ENOPARAM",
-		NULL,
-		"EBADHANDLE",
-		"ENOTSYNC",
-		"EBADCOOKIE",
-		"ENOTSUPP",
-	};
-
-	if (code >= 512 && code < 512 + (s64)ARRAY_SIZE(internal))
-		return internal[code - 512];
-	return code > 0 && code < 512 ? strerrorname_np((int)code) : NULL;
 }
 
 const char *kt_signal_name(s64 signal)

@@ -84,7 +84,7 @@ const struct kt_syscall *kt_syscall_by_name(const char *name);
 const struct kt_syscall *kt_syscall_by_nr(enum kt_syscall_abi abi, s64 nr);
 /* -1 if @abi lacks the call. */
 int kt_syscall_nr(const struct kt_syscall *call, enum kt_syscall_abi abi);
-/* What follows sys_enter_ in the name of its event. */
+/* What follows sys_enter_ in the name of its event on this machine. */
 const char *kt_syscall_event_name(const struct kt_syscall *call);
 
 unsigned int kt_syscall_nr_args(const struct kt_syscall *call);

@@ -8,6 +8,8 @@
 #include <traceevent/event-parse.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 #define NOBODY 65534
 /* Reading past a record should fault, and not print what happens to lie there. */
 #define GUARD_SIZE (1 << 20)
@@ -153,7 +155,7 @@ static void isolate(int fd)
 	setsid();
 	prctl(PR_SET_NAME, "ktrace-print");
 	dup2(fd, 0);
-	closefrom(1);
+	kt_close_from(1);
 	/* The library would load plugins from $HOME and $TRACEEVENT_PLUGIN_DIR. */
 	environ = NULL;
 	/* A user namespace may have no such user; root there is not the machine's. */
