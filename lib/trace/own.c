@@ -1,6 +1,6 @@
 #include "trace/own.h"
 
-/* The kernel numbers its events upwards from 1. */
+/* The kernel numbers its events upwards from 1, and seldom gets here: see kt_own_stamp(). */
 enum {
 	ID_TASK = 65520,
 	ID_MMAP,
@@ -109,14 +109,30 @@ int kt_own_register(struct kt_schema *schema, struct kt_err *err)
 	int rc = 0;
 
 	for (size_t i = 0; !rc && i < ARRAY_SIZE(formats); i++) {
+		struct kt_event *event = NULL;
+
 		text.len = 0;
 		kt_own_format(&text, formats[i].name, formats[i].id, formats[i].fields,
 			      formats[i].print);
-		rc = text.failed ?
-			     kt_nomem(err) :
-			     kt_schema_parse(schema, KT_OWN_SYSTEM, text.data, text.len, NULL, err);
+		rc = text.failed ? kt_nomem(err) :
+				   kt_schema_parse(schema, KT_OWN_SYSTEM, text.data, text.len,
+						   &event, err);
+		if (event)
+			event->first_id = event->id;
 	}
 	return rc;
+}
+
+void kt_own_stamp(const struct kt_schema *schema, void *record)
+{
+	u16 id = (u16)kt_load(record, sizeof(id), false);
+	const struct kt_event *holder = kt_schema_by_id(schema, id);
+
+	if (likely(!holder || holder->first_id == id))
+		return;
+	kt_vec_for_each(&schema->events, event)
+		if ((*event)->first_id == id)
+			memcpy(record, &(u16){ (u16)(*event)->id }, sizeof(id));
 }
 
 static u32 data_loc(size_t offset, size_t len)

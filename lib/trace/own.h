@@ -29,6 +29,9 @@ enum kt_task_change {
 /* Adds the formats to a schema of this machine's byte order. */
 int kt_own_register(struct kt_schema *schema, struct kt_err *err);
 
+/* Corrects the id in a record made below, if its event has had to give way to the kernel's. */
+void kt_own_stamp(const struct kt_schema *schema, void *record);
+
 /* Appends a format file: the common fields, the lines of @fields, and @print. */
 void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields,
 		   const char *print);

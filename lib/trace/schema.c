@@ -211,14 +211,39 @@ int kt_schema_parse(struct kt_schema *schema, const char *system, const char *fo
 	return 0;
 }
 
+/* Gives a made-up event the highest id that is free, in its format too. */
+static int renumber(struct kt_schema *schema, struct kt_event *event)
+{
+	const char *line = strstr(event->format, "\nID: "), *format;
+	int id = UINT16_MAX;
+
+	while (id && kt_schema_by_id(schema, (u32)id))
+		id--;
+	format = kt_arena_printf(&schema->arena, "%.*s\nID: %d%s", (int)(line - event->format),
+				 event->format, id, strchr(line + 1, '\n'));
+	if (!format || kt_vec_extend(&schema->by_id, (size_t)id + 1))
+		return -ENOMEM;
+	event->id = id;
+	event->format = format;
+	event->format_len = strlen(format);
+	schema->by_id.items[id] = event;
+	return 0;
+}
+
 int kt_schema_borrow(struct kt_schema *schema, const struct kt_event *event)
 {
-	if (kt_schema_by_id(schema, (u32)event->id) == event)
+	struct kt_event *holder = (struct kt_event *)kt_schema_by_id(schema, (u32)event->id);
+	struct kt_event *added = (struct kt_event *)event;
+
+	if (holder == added)
 		return 0;
-	if (kt_vec_extend(&schema->by_id, (size_t)event->id + 1))
+	if (holder && (holder->first_id || added->first_id) &&
+	    renumber(schema, added->first_id ? added : holder))
 		return -ENOMEM;
-	schema->by_id.items[event->id] = (struct kt_event *)event;
-	return kt_vec_push(&schema->events, (struct kt_event *)event);
+	if (kt_vec_extend(&schema->by_id, (size_t)added->id + 1))
+		return -ENOMEM;
+	schema->by_id.items[added->id] = added;
+	return kt_vec_push(&schema->events, added);
 }
 
 bool kt_event_is(const struct kt_event *event, const char *system, const char *name)

@@ -43,6 +43,7 @@ struct kt_event {
 	/* Small, and unique across all schemas in the process: index per-event caches with it. */
 	u32 serial;
 	int id;		    /* common_type in binary records; -1 for text */
+	int first_id;	    /* of an event that ktrace makes up, whose id may change; else 0 */
 	const char *system; /* "" where text input gives none */
 	const char *name;
 	const char *format; /* the kernel's format file; NULL for text */
@@ -68,7 +69,10 @@ void kt_schema_fini(struct kt_schema *schema);
 /* Adds the event that a format file describes. Events and fields never move. */
 int kt_schema_parse(struct kt_schema *schema, const char *system, const char *format, size_t len,
 		    struct kt_event **event, struct kt_err *err);
-/* Lists an event that another schema owns, and which must outlive this one. 0 or -ENOMEM. */
+/*
+ * Lists an event that another schema owns, and which must outlive this one. 0 or -ENOMEM.
+ * The kernel may give a probe any id, so a made-up event that has the same one gets another.
+ */
 int kt_schema_borrow(struct kt_schema *schema, const struct kt_event *event);
 /* For sources without format files. Both return NULL when memory runs out. */
 struct kt_event *kt_schema_add(struct kt_schema *schema, const char *system, const char *name);

@@ -50,6 +50,35 @@ TEST(fields_match_the_library)
 	kt_schema_fini(&schema);
 }
 
+TEST(our_events_give_way_to_a_probe_with_the_same_id)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 }, data = { 0 };
+	struct kt_schema kernel, schema;
+	struct kt_record rec = { 0 };
+	struct kt_event *probe;
+	int id;
+
+	kt_schema_init(&kernel);
+	kt_schema_init(&schema);
+	assert_int_equal(kt_own_register(&schema, NULL), 0);
+	id = kt_schema_find(&schema, KT_OWN_SYSTEM, "sample")->id;
+	kt_own_format(&text, "probe", id, "", "\"\"");
+	assert_int_equal(kt_schema_parse(&kernel, "kprobe", text.data, text.len, &probe, NULL), 0);
+	assert_int_equal(kt_schema_borrow(&schema, probe), 0);
+	assert_ptr_equal(kt_schema_by_id(&schema, (u32)id), probe);
+
+	kt_own_sample(&data, 7, 0, true, 1, 1);
+	kt_own_stamp(&schema, data.data);
+	rec.data = data.data;
+	rec.size = (u32)data.len;
+	assert_true(kt_record_decode(&rec, &schema));
+	assert_string_equal(rec.event->name, "sample");
+	assert_contains(rec.event->format, "\nID: 65535\n");
+	assert_same_as_library(rec.event);
+	kt_schema_fini(&schema);
+	kt_schema_fini(&kernel);
+}
+
 TEST(values_stay_inside_the_record)
 {
 	static const char data[] = "M\0\0\0\7\0\0\0cat\0\0\0\0\0\xfe\xff\1\2\x24\0\3\0"
@@ -85,6 +114,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(fields_match_the_library),
+		cmocka_unit_test(our_events_give_way_to_a_probe_with_the_same_id),
 		cmocka_unit_test(values_stay_inside_the_record),
 	};
 

@@ -1,5 +1,6 @@
 #include "capture/read/merge.h"
 
+#include "trace/own.h"
 #include "trace/page.h"
 
 #define TICK_NS (100 * NSEC_PER_MSEC)
@@ -322,6 +323,7 @@ static int take_from_pending(struct kt_merge *merge, struct kt_err *err)
 	merge->rec.kind = KT_RECORD_EVENT;
 	merge->rec.lost = 0;
 	kt_pending_take(&merge->pending, &merge->rec);
+	kt_own_stamp(&merge->trace->schema, (void *)merge->rec.data);
 	if (!decode(merge))
 		return 0;
 	role = role_of(merge, merge->rec.event);

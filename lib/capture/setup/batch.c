@@ -4,7 +4,7 @@
 
 #define MIN_EVENTS 8
 #define MAX_EVENTS 30000
-#define FIRST_ID 35000 /* above the kernel's ids, and below those of trace/own.c */
+#define FIRST_ID 35000 /* above most of the kernel's ids, and below those of trace/own.c */
 #define MAX_PROLOGUE 8 /* bytes before the call that the tracer patches, such as an endbr64 */
 
 static bool qualifies(const struct kt_plan *plan, const struct kt_plan_event *event)
@@ -49,6 +49,8 @@ static int make_format(struct kt_plan *plan, struct kt_plan_event *event, int id
 	if (text.failed)
 		return kt_nomem(err);
 	rc = kt_schema_parse(&plan->fs->formats, event->system, text.data, text.len, &format, err);
+	if (format)
+		format->first_id = id;
 	event->event = format;
 	event->batched = true;
 	return rc;
