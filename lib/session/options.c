@@ -6,6 +6,7 @@
 #include "session/session.h"
 
 #define MAX_BUFFER ((u64)64 << 30)
+#define MASK_GROUP 8	   /* digits */
 #define MAX_MAXACTIVE 4096 /* the kernel's limit */
 
 int kt_session_check_unstarted(struct kt_session *session)
@@ -137,14 +138,36 @@ static int set_input(void *field, const char *value, struct kt_err *err)
 	return add_text(field, value, err);
 }
 
+/* Appends the digits of @mask, where a comma ends a group of 32 CPUs, however few digits it has. */
+static void add_mask_digits(struct kt_buf *digits, const char *mask)
+{
+	for (size_t len;; mask += len + 1) {
+		len = strcspn(mask, ",");
+		kt_buf_fill(digits, '0', len < MASK_GROUP ? MASK_GROUP - len : 0);
+		kt_buf_add(digits, mask, len);
+		if (!mask[len])
+			return;
+	}
+}
+
+/* The kernel takes a mask only in groups. */
 static int set_cpumask(void *field, const char *value, struct kt_err *err)
 {
 	const char *mask = value + (kt_starts_with(value, "0x") ? 2 : 0);
+	KT_AUTO_BUF struct kt_buf digits = { 0 }, groups = { 0 };
+	struct kt_plan *plan = field;
 
 	if (mask[strspn(mask, "0123456789abcdefABCDEF,")] || !mask[strspn(mask, "0,")])
 		return kt_mistake(err, "'%s' is not a mask of CPUs; 5, for one, means CPUs 0 and 2",
 				  value);
-	return set_text(field, mask, err);
+	add_mask_digits(&digits, mask);
+	for (size_t at = strspn(kt_buf_str(&digits), "0"); at < digits.len; at++) {
+		if (groups.len && (digits.len - at) % MASK_GROUP == 0)
+			kt_buf_putc(&groups, ',');
+		kt_buf_putc(&groups, digits.data[at]);
+	}
+	plan->cpumask = kt_arena_strdup(&plan->arena, kt_buf_str(&groups));
+	return plan->cpumask && !digits.failed && !groups.failed ? 0 : kt_nomem(err);
 }
 
 static int set_command(void *field, const char *value, struct kt_err *err)
@@ -258,7 +281,7 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "ustack", set_switch, &session->ustack },
 		{ "option", add_text, &plan->options },
 		{ "clock", set_text, &plan->clock },
-		{ "cpumask", set_cpumask, &plan->cpumask },
+		{ "cpumask", set_cpumask, plan },
 		/* Tracers. */
 		{ "tracer", set_text, &plan->tracer.name },
 		{ "function", add_text, &plan->tracer.filter },
