@@ -236,6 +236,25 @@ TEST(a_string_that_could_not_be_fetched_says_so)
 	expect_text("\"s=\\\"%s\\\"\", __get_str(path)", data, sizeof(data), "s=\"\"");
 }
 
+TEST(the_forms_of_newer_kernels_are_understood)
+{
+	u32 data[32] = {
+		[1] = 77, [6] = 200, [20] = 4 << 16 | 104, [21] = 8 << 16 | 108, [26] = 0x000a6261,
+		3,	  4
+	};
+
+	expect_text("\"%d\", REC->ent.pid", data, sizeof(data), "77");
+	expect_text(
+		"\"%s; %s\", __print_dynamic_array(path, 1), __print_dynamic_array(mask, sizeof(u32))",
+		data, sizeof(data), "61 62 0a 00; 3 4");
+	expect_text(
+		"\"%s\", __trace_print_untrusted_str(p, __get_str(path), __get_dynamic_array_len(path) - 1)",
+		data, sizeof(data), "ab\\n");
+	expect_text(
+		"\"%d\", ({ int x_1 = (REC->i); int y_2 = (128); ((x_1) < (y_2) ? (x_1) : (y_2)); })",
+		data, sizeof(data), "128");
+}
+
 TEST(traced_text_is_escaped)
 {
 	char data[128] = { [32] = 'a', '\033', '[', '\n' };
@@ -284,6 +303,7 @@ int main(void)
 		cmocka_unit_test(functions_are_named),
 		cmocka_unit_test(a_printk_s_message_reads_as_a_field),
 		cmocka_unit_test(a_string_that_could_not_be_fetched_says_so),
+		cmocka_unit_test(the_forms_of_newer_kernels_are_understood),
 		cmocka_unit_test(traced_text_is_escaped),
 		cmocka_unit_test(bad_formats_and_short_records_are_harmless),
 		cmocka_unit_test(digits_equal_printf),

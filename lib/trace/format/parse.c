@@ -6,6 +6,17 @@
 
 #define MAX_DEPTH 200
 #define MAX_TEXT (256 << 10)
+#define MAX_LOCALS 2
+#define MAX_LOCAL_USES 8 /* each use evaluates the value again */
+
+/* The variables of a ({ ... }), as the kernel's min() and max() leave them. */
+struct block {
+	struct {
+		const char *name;
+		const struct kt_format_expr *value;
+	} locals[MAX_LOCALS];
+	size_t nr_locals, nr_uses;
+};
 
 struct parser {
 	struct kt_formats *shared;
@@ -13,6 +24,7 @@ struct parser {
 	const char *at;
 	unsigned int depth;
 	unsigned int nr_names; /* unknown ones, so far */
+	struct block *block;
 	bool failed;
 };
 
@@ -163,7 +175,11 @@ static bool is_probe(const struct kt_event *event)
 
 static const struct kt_format_expr *parse_field(struct parser *p, enum kt_format_op op)
 {
-	const struct kt_field *field = kt_event_field(p->event, parse_word(p));
+	bool is_common = take(p, "ent.");
+	const char *name = parse_word(p);
+	const struct kt_field *field = kt_event_field(
+		p->event,
+		is_common ? kt_arena_printf(&p->shared->arena, "common_%s", name) ?: "" : name);
 	const struct kt_format_expr *expr =
 		field ? make(p, (struct kt_format_expr){ op, .field = field }) : fail(p);
 
@@ -357,8 +373,41 @@ static const struct kt_format_expr *parse_arguments(struct parser *p,
 	return function->op == KT_OP_MASK ? call.a : make(p, call);
 }
 
+/* Bytes, such as those given to write(), read best in hexadecimal. */
+static const struct kt_format_expr *parse_dynamic_array(struct parser *p)
+{
+	const struct kt_format_expr *array = parse_field(p, KT_OP_CONTENTS), *size, *count;
+
+	expect(p, ",");
+	size = parse_expr(p);
+	if (p->failed)
+		return &nothing;
+	count = make(p, (struct kt_format_expr){ KT_OP_LENGTH, .field = array->field });
+	if (is_constant(size) && size->number == 1)
+		return make(p, (struct kt_format_expr){ KT_OP_HEX, .a = array, .b = count });
+	count = make(p, (struct kt_format_expr){ KT_OP_DIV, .a = count, .b = size });
+	return make(p, (struct kt_format_expr){ KT_OP_ARRAY, .a = array, .b = count, .c = size });
+}
+
+/* (p, STRING, LENGTH), which escapes the string, as is done here to all. */
+static const struct kt_format_expr *parse_untrusted_string(struct parser *p)
+{
+	const struct kt_format_expr *string;
+
+	expect(p, "p");
+	expect(p, ",");
+	string = parse_expr(p);
+	expect(p, ",");
+	parse_expr(p);
+	return string;
+}
+
 static const struct kt_format_expr *parse_call(struct parser *p, const char *name)
 {
+	if (kt_streq(name, "__print_dynamic_array"))
+		return parse_dynamic_array(p);
+	if (kt_streq(name, "__trace_print_untrusted_str"))
+		return parse_untrusted_string(p);
 	if (kt_streq(name, "sizeof"))
 		return parse_sizeof(p);
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
@@ -383,6 +432,55 @@ static const struct kt_format_expr *parse_character(struct parser *p)
 	return make_number(p, (u8)*text);
 }
 
+/* Takes "TYPE NAME =" and returns the name, if that is what comes. */
+static const char *parse_declarator(struct parser *p)
+{
+	const char *at = p->at + strspn(p->at, " "), *name = NULL;
+
+	for (; word_length(at); at += strspn(at, " ")) {
+		name = at;
+		at += word_length(at);
+	}
+	if (!name || at[0] != '=' || at[1] == '=')
+		return NULL;
+	p->at = at + 1;
+	return copy(p, name, word_length(name));
+}
+
+/* { DECLARATION; ... VALUE; }, with no other inside it. */
+static const struct kt_format_expr *parse_block(struct parser *p)
+{
+	const struct kt_format_expr *value;
+	struct block block = { 0 };
+	const char *name;
+
+	if (p->block)
+		return fail(p);
+	p->block = &block;
+	while (block.nr_locals < MAX_LOCALS && (name = parse_declarator(p))) {
+		block.locals[block.nr_locals].value = parse_expr(p);
+		block.locals[block.nr_locals++].name = name;
+		expect(p, ";");
+	}
+	value = parse_expr(p);
+	expect(p, ";");
+	expect(p, "}");
+	p->block = NULL;
+	return value;
+}
+
+static const struct kt_format_expr *parse_name(struct parser *p, const char *name)
+{
+	struct block *block = p->block;
+
+	for (size_t i = 0; block && i < block->nr_locals; i++)
+		if (kt_streq(name, block->locals[i].name))
+			return ++block->nr_uses > MAX_LOCAL_USES ? fail(p) : block->locals[i].value;
+	p->nr_names++;
+	return make(p, (struct kt_format_expr){ KT_OP_NAME, .text = name,
+						.number = kt_address_of_name(p->shared, name) });
+}
+
 static const struct kt_format_expr *parse_primary(struct parser *p)
 {
 	const struct kt_format_expr *expr;
@@ -399,17 +497,13 @@ static const struct kt_format_expr *parse_primary(struct parser *p)
 
 		if (len && is_cast(p, len))
 			return parse_cast(p, len);
-		expr = parse_expr(p);
+		expr = take(p, "{") ? parse_block(p) : parse_expr(p);
 	} else {
 		word = parse_word(p);
 		if (isdigit((u8)*word))
 			return make_number(p, strtoull(word, NULL, 0));
-		if (!take(p, "(")) {
-			p->nr_names++;
-			return make(p, (struct kt_format_expr){
-					       KT_OP_NAME, .text = word,
-					       .number = kt_address_of_name(p->shared, word) });
-		}
+		if (!take(p, "("))
+			return parse_name(p, word);
 		expr = parse_call(p, word);
 	}
 	expect(p, ")");
