@@ -316,6 +316,9 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	rc = rc ?: start_tasks(capture, err);
 	if (!rc && capture->owns)
 		rc = kt_setup_configure(&capture->setup, err);
+	if (!rc && (plan->tracer.name || reads_recorder(plan)) &&
+	    kt_describe_arguments(&capture->trace, plan, kt_setup_tracer_dir(&capture->setup)))
+		rc = kt_nomem(err);
 	if (!rc && capture->traces)
 		rc = open_rings(capture, err);
 	if (!rc && capture->target &&

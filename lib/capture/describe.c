@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 
+#define MAX_BTF ((size_t)64 << 20)
 #define MAX_KALLSYMS ((size_t)256 << 20)
 
 static int load_note(struct kt_trace *trace, const char *name, struct kt_buf *out)
@@ -54,6 +55,25 @@ int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_c
 		    kt_trace_set_note_int(trace, KT_NOTE_CPUMASK, 1))
 			return -ENOMEM;
 	return kt_trace_set_note(trace, KT_NOTE_UNAME, text.data, text.len);
+}
+
+static bool is_set(struct kt_plan *plan, const char *dir, const char *option)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+
+	return !kt_tracefs_read_in(plan->fs, dir, option, &text) && *kt_buf_str(&text) == '1';
+}
+
+int kt_describe_arguments(struct kt_trace *trace, struct kt_plan *plan, const char *dir)
+{
+	KT_AUTO_BUF struct kt_buf btf = { 0 };
+
+	if (!is_set(plan, dir, "options/func-args") &&
+	    !is_set(plan, dir, "options/funcgraph-args") &&
+	    !is_set(plan, ".", "options/funcgraph-args"))
+		return 0;
+	kt_read_at(AT_FDCWD, "/sys/kernel/btf/vmlinux", MAX_BTF, &btf);
+	return kt_trace_set_note(trace, KT_NOTE_BTF, kt_buf_str(&btf), btf.len);
 }
 
 int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char *dir,

@@ -7,6 +7,8 @@
 
 /* Sets the clock, the CPU count and the notes; kallsyms and printk formats load when asked for. */
 int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_cpus *cpus);
+/* Notes the kernel's types if the tracer at @dir records arguments. 0 or -ENOMEM. */
+int kt_describe_arguments(struct kt_trace *trace, struct kt_plan *plan, const char *dir);
 /* Notes the buffer statistics of the instance at @dir. */
 int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char *dir,
 			const kt_cpus *cpus);

@@ -13,6 +13,7 @@
 #define KT_NOTE_PRINTK "printk"
 #define KT_NOTE_UNAME "uname"	  /* "Linux host release machine" */
 #define KT_NOTE_CPUSTAT "cpustat" /* "CPU: 0\n" and that CPU's stats file, for each CPU */
+#define KT_NOTE_BTF "btf"	  /* the kernel's types, if functions' arguments are recorded */
 /* A capture also sets these, as decimal text. */
 #define KT_NOTE_TARGET "target"	  /* the pid of the command, or the first attached process */
 #define KT_NOTE_START "start"	  /* trace time at which tracing began */

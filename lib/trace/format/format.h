@@ -39,6 +39,13 @@ void kt_format_run(const struct kt_body_format *format, const struct kt_record *
 void kt_format_function(struct kt_trace *trace, u64 addr, struct kt_buf *out);
 
 /*
+ * Appends "fd=3, buf=0x7ffc1b16" for the registers in @args, with which the function at @function
+ * was called; without its signature, all of them in hexadecimal. Not for threads.
+ */
+void kt_format_arguments(u64 function, const struct kt_field *args, const struct kt_record *rec,
+			 struct kt_buf *out);
+
+/*
  * @field, which may be NULL; or one that reads the message, for bprint's buf and bputs's str. That
  * is not for threads, and its value lasts until another record's is read.
  */

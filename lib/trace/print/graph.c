@@ -120,7 +120,10 @@ void kt_graph_entry(struct kt_printer *printer, const struct kt_line_kind *kind,
 	kt_buf_fill(held, ' ', DURATION_WIDTH);
 	put_indent(kind, rec, held);
 	put_function(printer, kind, rec, held);
-	kt_buf_puts(held, "()");
+	kt_buf_putc(held, '(');
+	if (kind->args)
+		kt_format_arguments(call.func, kind->args, rec, held);
+	kt_buf_putc(held, ')');
 	kt_buf_puts(held, opening);
 	call.end = held->len;
 	printer->previous = rec->ts;

@@ -26,6 +26,7 @@ enum kt_shape {
 	KT_SHAPE_NONE,	  /* bookkeeping that has no place in live output */
 	KT_SHAPE_TEXT,
 	KT_SHAPE_STACK,
+	KT_SHAPE_CALL, /* of the function tracer, with arguments */
 	KT_SHAPE_ENTRY,
 	KT_SHAPE_EXIT,
 };
@@ -39,6 +40,7 @@ struct kt_line_kind {
 	size_t name_len;
 	struct kt_stack_format stack;
 	const struct kt_field *func, *depth, *calltime, *rettime;
+	const struct kt_field *parent, *args;
 };
 
 /* One thread's memory of what it has printed. A zeroed one is empty. */

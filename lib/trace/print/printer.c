@@ -81,7 +81,8 @@ static struct kt_line_style *style_of(struct kt_printer *printer, struct kt_trac
 	return !names || load_names(printer, style, names) ? style : NULL;
 }
 
-static enum kt_shape choose_shape(struct kt_line_kind *kind, const struct kt_event *event, bool raw)
+static enum kt_shape choose_shape(struct kt_line_kind *kind, struct kt_trace *trace,
+				  const struct kt_event *event, bool raw)
 {
 	enum kt_shape plain = event->format ? KT_SHAPE_FORMAT : KT_SHAPE_TEXT;
 
@@ -92,6 +93,12 @@ static enum kt_shape choose_shape(struct kt_line_kind *kind, const struct kt_eve
 	kt_stack_format_of(event, &kind->stack);
 	if (kind->stack.kind != KT_STACK_NONE && kind->stack.ips)
 		return KT_SHAPE_STACK;
+	kind->args = event->format ? kt_event_field(event, "args") : NULL;
+	kind->func = kt_event_field(event, "ip");
+	kind->parent = kt_event_field(event, "parent_ip");
+	if (kind->args && kind->func && kind->parent && kt_event_is(event, "ftrace", "function") &&
+	    kt_trace_note(trace, KT_NOTE_BTF, NULL))
+		return KT_SHAPE_CALL;
 	kind->func = kt_event_field(event, "func");
 	kind->depth = kt_event_field(event, "depth");
 	kind->calltime = kt_event_field(event, "calltime");
@@ -148,7 +155,7 @@ const struct kt_line_kind *kt_line_kind_make(struct kt_printer *printer,
 	kind->style = style_of(printer, rec->trace);
 	if (!kind->style)
 		return NULL;
-	kind->shape = choose_shape(kind, event, printer->options.raw);
+	kind->shape = choose_shape(kind, rec->trace, event, printer->options.raw);
 	if (event->format)
 		kind->format = kt_format_of(rec->trace, event, printer->options.raw);
 	if ((event->format && !kind->format) || !make_name(printer, kind, event->name) ||
@@ -232,11 +239,26 @@ static void put_general(struct kt_printer *printer, const struct kt_line_kind *k
 		learn_names(printer, kind->style, rec, out);
 }
 
+static void put_call(const struct kt_line_kind *kind, const struct kt_record *rec,
+		     struct kt_buf *out)
+{
+	u64 function = kt_field_int(kind->func, rec);
+
+	kt_buf_putc(out, ' ');
+	kt_format_function(rec->trace, function, out);
+	kt_buf_putc(out, '(');
+	kt_format_arguments(function, kind->args, rec, out);
+	kt_buf_puts(out, ") <-- ");
+	kt_format_function(rec->trace, kt_field_int(kind->parent, rec), out);
+}
+
 static void put_body(struct kt_printer *printer, const struct kt_line_kind *kind,
 		     const struct kt_record *rec, struct kt_buf *out)
 {
 	if (kind->shape == KT_SHAPE_STACK)
 		put_stack(printer, kind, rec, out);
+	else if (kind->shape == KT_SHAPE_CALL)
+		put_call(kind, rec, out);
 	else if (kind->shape == KT_SHAPE_GENERAL)
 		put_general(printer, kind, rec, out);
 	else if (kind->format)
