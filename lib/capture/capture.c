@@ -124,7 +124,7 @@ static void review(struct kt_capture *capture)
 				kt_count_text(event->missed).s,
 				event->is_return ?
 					"returns on this machine, with too many calls pending at once; raise --maxactive" :
-					"hits on this machine, which came while another probe was running");
+					"hits on this machine, which came while another probe was running (before Linux 5.14, unreadable memory counts too)");
 	}
 	if (count > MAX_LISTED)
 		kt_doubt(&plan->log, "missed-probes", "%zu more probes missed hits",

@@ -97,6 +97,14 @@ static void drop_handlers(void)
 			signal(sig, SIG_DFL);
 }
 
+/* A probe on execve cannot read a page that the child has not used since the fork. */
+static void touch_words(const char *const *argv)
+{
+	for (; *argv; argv++)
+		for (const volatile char *c = *argv; *c; c++)
+			continue;
+}
+
 __attribute__((noreturn)) static void run(const struct launch *launch, struct kt_child_page *shared,
 					  int parent)
 {
@@ -118,6 +126,7 @@ __attribute__((noreturn)) static void run(const struct launch *launch, struct kt
 			_exit(126);
 		kill(self, SIGSTOP);
 	}
+	touch_words(launch->argv);
 	/* With a slash in the path this does not search, but it does run a bare script with sh. */
 	execvpe(launch->path, (char *const *)launch->argv, (char *const *)launch->env);
 	shared->error = errno;

@@ -42,6 +42,9 @@ struct kt_plan_event {
 	kt_strings places;
 	u32 maxactive;	   /* of a kernel return probe; 0 for the plan's */
 	bool optional;	   /* if the kernel refuses it, set @refused and go on */
+	bool first_place;  /* the places are alternatives: the first that the kernel accepts is used
+			    */
+	bool misses_show;  /* its consumer reports what is missing, so missed hits go uncounted */
 	const char *label; /* how the user wrote it, for messages */
 
 	bool stream; /* its records are wanted: see kt_plan_stream() */

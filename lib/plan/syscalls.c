@@ -1,21 +1,52 @@
 #include "plan/syscalls.h"
 
 #include <stdio.h>
+#include <unistd.h>
+
+#include "plan/site/site.h"
+#include "trace/decode/syscall/layout.h"
 
 /* Up to this many calls get their own events, which spare all other calls a filter. */
 #define MAX_OWN_EVENTS 6
 /* Most commands are this short. A second probe fetches the longer ones: see add_argv_probe(). */
 #define FEW_WORDS 7
 
+/*
+ * Places that only 32-bit calls pass with the filter below; the first that the kernel accepts is
+ * used. Where x86 has no function of its own for them that can be probed, each traced call is
+ * tested: all three ways into the 32-bit table return to just after an `int $0x80`.
+ */
+#define COMPAT_FILTER "instruction == 0x80cd"
+#define ALWAYS " instruction=\\0x80cd:x16"
+#define AFTER_INT80 " instruction=-u2(+128($arg1)):x16 number=+120($arg1):s32"
+#define BEFORE_ENTRY " early=\\1:u8"
+#define AFTER_ENTRY " early=\\0:u8"
+
+static const char *const x86_compat[] = {
+	"ia32_sys_call" ALWAYS " number=$arg2:s32" AFTER_ENTRY,
+	"trace_syscall_enter" AFTER_INT80 BEFORE_ENTRY,
+	"syscall_trace_enter" AFTER_INT80 BEFORE_ENTRY,
+	"syscall_trace_enter.constprop.0" AFTER_INT80 BEFORE_ENTRY,
+	"syscall_trace_enter.isra.0" AFTER_INT80 BEFORE_ENTRY,
+	NULL,
+};
+
+static const char *const arm64_compat[] = {
+	"do_el0_svc_compat" ALWAYS " number=+56($arg1):s32" BEFORE_ENTRY,
+	"el0_svc_compat_handler" ALWAYS " number=+56($arg1):s32" BEFORE_ENTRY,
+	NULL,
+};
+
 /* What differs between machines. */
 static const struct machine {
 	const char *wrapper; /* a call's function is this and its name; it takes pt_regs */
-	u8 registers[KT_SYSCALL_ARGS]; /* the arguments' offsets in pt_regs */
-	const char *compat;	       /* a function that only 32-bit calls go through */
-	const char *new_program;       /* one whose third argument is a new program's stack */
-	s16 compat_execs[2];	       /* the 32-bit numbers that show a change of ABI */
-	const char *compat_nr;	       /* how a probe on @compat fetches the call's number */
-	const char *compat_program;    /* a function that starts a 32-bit program */
+	u8 registers[KT_SYSCALL_ARGS];	 /* the arguments' offsets in pt_regs */
+	const char *compat;		 /* a function that only 32-bit calls go through */
+	const char *new_program;	 /* one whose third argument is a new program's stack */
+	s16 compat_execs[2];		 /* the 32-bit numbers that show a change of ABI */
+	const char *compat_nr;		 /* how a probe on @compat fetches the call's number */
+	const char *compat_program;	 /* a function that starts a 32-bit program */
+	const char *const *compat_hints; /* for the decoder: see above */
 } machines[KT_NR_ABIS] = {
 	[KT_ABI_X86_64] = { "__x64_sys_",
 			    { 112, 104, 96, 56, 72, 64 },
@@ -23,33 +54,43 @@ static const struct machine {
 			    "start_thread",
 			    { 11, 358 },
 			    "$arg2",
-			    "compat_start_thread" },
+			    "compat_start_thread",
+			    x86_compat },
 	[KT_ABI_ARM64] = { "__arm64_sys_",
 			   { 0, 8, 16, 24, 32, 40 },
 			   "do_el0_svc_compat",
-			   .compat_nr = "+56($arg1)" },
+			   .compat_nr = "+56($arg1)",
+			   .compat_hints = arm64_compat },
 };
 
 /*
  * Reading a path from the caller's memory fails if its page is not mapped in yet, so paths are read
  * where the kernel's copy is passed as a struct filename. That starts with the copy's address and
- * then the caller's, which tells what argument it was. Any call not listed uses filename_lookup.
+ * then the caller's, which tells what argument it was.
+ * Before Linux 5.15, do_symlinkat and do_linkat take other types; what is read there matches
+ * nothing.
  */
 static const struct path_site {
 	const char *function;
 	u8 args[2];
 	const char *calls;
+	enum {
+		FILENAME,
+		FILENAME_OF_ANY, /* of calls that no site lists, too */
+		COPY, /* the copy itself, which lies 24 bytes after the caller's address */
+	} takes;
 } path_sites[] = {
 	{ "do_filp_open",
 	  { 2 },
 	  "open openat openat2 creat execve execveat uselib acct swapon swapoff" },
 	{ "do_unlinkat", { 2 }, "unlink unlinkat" },
 	{ "do_rmdir", { 2 }, "rmdir unlinkat" },
-	{ "filename_create", { 2 }, "mkdir mkdirat mknod mknodat symlink symlinkat" },
+	{ "filename_create", { 2 }, "mkdir mkdirat mknod mknodat symlink symlinkat link linkat" },
 	{ "do_symlinkat", { 1 }, "symlink symlinkat" },
 	{ "do_linkat", { 2, 4 }, "link linkat" },
 	{ "do_renameat2", { 2, 4 }, "rename renameat renameat2" },
-	{ "filename_lookup", { 2 } },
+	{ "security_path_symlink", { 3 }, "symlink symlinkat", COPY },
+	{ "filename_lookup", { 2 }, "link linkat", FILENAME_OF_ANY },
 };
 
 /* Each probe takes time to set up, so of the other strings a request for all gets only these. */
@@ -68,7 +109,8 @@ struct planner {
 	const struct kt_syscall_request *request;
 	enum kt_syscall_abi abi;
 	struct kt_err *err;
-	bool narrows[2]; /* the request's condition may apply to entries; to returns */
+	bool narrows[2];     /* the request's condition may apply to entries; to returns */
+	bool inline_strings; /* the calls' own events carry most of their strings */
 };
 
 static bool lists(const char *names, const char *name)
@@ -237,8 +279,14 @@ static int add_probe(struct planner *p, const char *name, struct kt_buf *place, 
 	rc = kt_plan_probe(p->plan, KT_PROBE_KERNEL, false, name, text, event, p->err);
 	if (rc)
 		return rc;
-	(*event)->optional = true;
+	(*event)->optional = (*event)->misses_show = true;
 	return kt_plan_stream(p->plan, *event, filter, p->err);
+}
+
+/* An x86 kernel has this file if it takes 32-bit calls. */
+static bool may_take_compat(enum kt_syscall_abi abi)
+{
+	return abi != KT_ABI_X86_64 || !access("/proc/sys/abi/vsyscall32", F_OK);
 }
 
 bool kt_can_probe_compat(struct kt_plan *plan, bool with_return)
@@ -246,7 +294,8 @@ bool kt_can_probe_compat(struct kt_plan *plan, bool with_return)
 	enum kt_syscall_abi abi = kt_syscall_abi_native();
 
 	return abi != KT_ABI_OTHER && kt_feature(plan->fs, KT_FEATURE_KPROBES) &&
-	       (!with_return || machines[abi].compat_program);
+	       (!with_return || machines[abi].compat_program) &&
+	       (!may_take_compat(abi) || kt_plan_may_probe(plan, machines[abi].compat));
 }
 
 int kt_plan_compat_event(struct kt_plan *plan, enum kt_compat_probe which,
@@ -274,16 +323,25 @@ int kt_plan_compat_event(struct kt_plan *plan, enum kt_compat_probe which,
 
 static int add_compat_probe(struct planner *p)
 {
-	KT_AUTO_BUF struct kt_buf place = { 0 };
-	struct kt_plan_event *event = NULL;
+	struct kt_plan_event *event;
+	const char *const *place;
+	int rc;
 
 	kt_vec_for_each(&p->plan->events, it)
 		if (kt_starts_with((*it)->name, KT_SYSCALL_COMPAT_EVENT))
 			return 0;
-	if (!kt_can_probe_compat(p->plan, false))
+	if (p->abi == KT_ABI_OTHER || !kt_feature(p->fs, KT_FEATURE_KPROBES) ||
+	    !may_take_compat(p->abi))
 		return 0;
-	kt_buf_puts(&place, machines[p->abi].compat);
-	return add_probe(p, KT_SYSCALL_COMPAT_EVENT, &place, NULL, &event);
+	place = machines[p->abi].compat_hints;
+	rc = kt_plan_probe(p->plan, KT_PROBE_KERNEL, false, KT_SYSCALL_COMPAT_EVENT, *place, &event,
+			   p->err);
+	while (!rc && *++place)
+		rc = kt_plan_add_place(p->plan, event, *place, p->err);
+	if (rc)
+		return rc;
+	event->optional = event->first_place = true;
+	return kt_plan_stream(p->plan, event, COMPAT_FILTER, p->err);
 }
 
 int kt_plan_syscall_abis(struct kt_plan *plan, struct kt_err *err)
@@ -308,9 +366,11 @@ static bool has_kind(const struct kt_syscall *call, unsigned int kind)
 
 static bool reads_path_at(const struct kt_syscall *call, const struct path_site *site)
 {
-	if (site->calls)
-		return lists(site->calls, call->name);
-	for (size_t i = 0; path_sites[i].calls; i++)
+	if (lists(site->calls, call->name))
+		return true;
+	if (site->takes != FILENAME_OF_ANY)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(path_sites); i++)
 		if (lists(path_sites[i].calls, call->name))
 			return false;
 	return has_kind(call, KT_ARG_PATH);
@@ -329,14 +389,45 @@ static int add_path_probe(struct planner *p, const struct path_site *site)
 			 reads_path_at(&kt_syscalls[i], site);
 	snprintf(name, sizeof(name), KT_SYSCALL_STRING_EVENT "_%s", site->function);
 	for (size_t i = 0; needed && i < ARRAY_SIZE(site->args) && site->args[i] && !rc; i++) {
-		kt_buf_printf(&place, "%s address=+8($arg%u):x64 text=+0(+0($arg%u)):string",
+		kt_buf_printf(&place,
+			      site->takes == COPY ?
+				      "%s address=-24($arg%u):x64 text=+0($arg%u):string" :
+				      "%s address=+8($arg%u):x64 text=+0(+0($arg%u)):string",
 			      site->function, site->args[i], site->args[i]);
 		rc = add_probe(p, name, &place, "address != 0", &event);
 	}
 	return rc;
 }
 
-/* The kernel's copies of these are in too many places, so they are read from the caller. */
+/* Whether the call's event has the text of that argument: __NAME_val beside its field NAME. */
+static bool event_carries(const struct planner *p, const struct kt_syscall *call, size_t arg)
+{
+	struct kt_syscall_layout layout;
+	const struct kt_event *event;
+	char name[64];
+
+	snprintf(name, sizeof(name), "sys_enter_%s", kt_syscall_event_name(call));
+	if (kt_tracefs_event(p->fs, "syscalls", name, &event, NULL))
+		return false;
+	kt_syscall_lay_out(&layout, event);
+	return layout.texts[arg];
+}
+
+/* The kernel's copies of strings are in too many places. A path is read so only as a last resort.
+ */
+static bool is_read_from_caller(const struct planner *p, const struct kt_syscall *call, size_t arg)
+{
+	unsigned int kind = call->args[arg].kind;
+
+	if (!wants(p, &p->request->strings, call))
+		return false;
+	if (kind == KT_ARG_STRING ?
+		    p->request->strings.all && !lists(common_string_calls, call->name) :
+		    kind != KT_ARG_PATH || !p->inline_strings)
+		return false;
+	return has_event(p->fs, call) && !(p->inline_strings && event_carries(p, call, arg));
+}
+
 static int add_string_probes(struct planner *p)
 {
 	const struct machine *machine = &machines[p->abi];
@@ -346,12 +437,8 @@ static int add_string_probes(struct planner *p)
 
 	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
 	     call++) {
-		if (!wants(p, &p->request->strings, call) || !has_kind(call, KT_ARG_STRING) ||
-		    (p->request->strings.all && !lists(common_string_calls, call->name)) ||
-		    !has_event(p->fs, call))
-			continue;
 		for (size_t i = 0; i < KT_SYSCALL_ARGS && !rc; i++) {
-			if (call->args[i].kind != KT_ARG_STRING)
+			if (!is_read_from_caller(p, call, i))
 				continue;
 			kt_buf_printf(&place,
 				      "%s%s address=+%u($arg1):x64 text=+0(+%u($arg1)):ustring",
@@ -397,37 +484,83 @@ static int add_argv_probe(struct planner *p, unsigned int nr_words)
 	return rc;
 }
 
-/* The first words are often literals, on pages that a new child has not touched yet. */
-static int add_new_argv_probe(struct planner *p, unsigned int nr_words, const char *filter)
+/* @start is a place and its first fetches; @stack fetches the new program's stack pointer there. */
+static int add_new_argv_probe(struct planner *p, const char *start, const char *stack,
+			      unsigned int nr_words, const char *filter)
 {
 	KT_AUTO_BUF struct kt_buf place = { 0 };
 	struct kt_plan_event *event = NULL;
 
-	if (!machines[p->abi].new_program ||
-	    !wants(p, &p->request->strings, kt_syscall_by_name("execve")))
-		return 0;
-	kt_buf_printf(&place, "%s argc=+u0($arg3):u64", machines[p->abi].new_program);
+	kt_buf_printf(&place, "%s argc=+u0(%s):u64", start, stack);
 	for (unsigned int i = 0; i < nr_words; i++)
-		kt_buf_printf(&place, " w%u=+0(+u%u($arg3)):ustring", i, 8 * (i + 1));
+		kt_buf_printf(&place, " w%u=+0(+u%u(%s)):ustring", i, 8 * (i + 1), stack);
 	return add_probe(p, KT_SYSCALL_NEW_ARGV_EVENT, &place, filter, &event);
 }
 
-static int add_kprobes(struct planner *p)
+static bool find_offset(const struct kt_ctype *type, const char *name, u64 *offset)
+{
+	struct kt_member member;
+
+	if (kt_ctype_member(type, name, &member, NULL))
+		return false;
+	*offset = member.bit_offset / 8;
+	return true;
+}
+
+/*
+ * An arm64 CPU may leave it to a fault to mark a page as used, and then a probe can read nothing
+ * that a child has not touched since the fork. So all the words are read again from the new stack,
+ * which no function there takes as an argument.
+ */
+static int add_binprm_probes(struct planner *p)
+{
+	u64 top, file, interpreter;
+	const struct kt_ctype *binprm;
+	char start[128], stack[32];
+	struct kt_btf *btf;
+
+	if (kt_plan_btf(p->plan, &btf, NULL) ||
+	    kt_btf_type(btf, NULL, "struct linux_binprm", &binprm, NULL) ||
+	    !find_offset(binprm, "p", &top) || !find_offset(binprm, "filename", &file) ||
+	    !find_offset(binprm, "interp", &interpreter))
+		return 0;
+	snprintf(start, sizeof(start),
+		 "finalize_exec file=+%" PRIu64 "($arg1):x64 interpreter=+%" PRIu64 "($arg1):x64",
+		 file, interpreter);
+	snprintf(stack, sizeof(stack), "+%" PRIu64 "($arg1)", top);
+	return add_new_argv_probe(p, start, stack, 4, "argc < 5") ?:
+		       add_new_argv_probe(p, start, stack, KT_SYSCALL_MAX_WORDS, "argc >= 5");
+}
+
+/* The first words are often literals, on pages that a new child has not touched yet. */
+static int add_new_argv_probes(struct planner *p)
+{
+	const char *function = machines[p->abi].new_program;
+
+	if (!wants(p, &p->request->strings, kt_syscall_by_name("execve")))
+		return 0;
+	if (!function)
+		return add_binprm_probes(p);
+	return add_new_argv_probe(p, function, "$arg3", 2, "argc < 3") ?:
+		       add_new_argv_probe(p, function, "$arg3", 4, "argc >= 3");
+}
+
+static int add_path_probes(struct planner *p)
 {
 	int rc = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(path_sites) && !rc; i++)
 		rc = add_path_probe(p, &path_sites[i]);
-	return rc ?: add_string_probes(p);
+	return rc;
 }
 
-static int add_argv_probes(struct planner *p)
+static int add_caller_probes(struct planner *p)
 {
-	int rc = add_argv_probe(p, FEW_WORDS);
+	int rc = add_string_probes(p);
 
+	rc = rc ?: add_argv_probe(p, FEW_WORDS);
 	rc = rc ?: add_argv_probe(p, KT_SYSCALL_MAX_WORDS);
-	rc = rc ?: add_new_argv_probe(p, 2, "argc < 3");
-	return rc ?: add_new_argv_probe(p, 4, "argc >= 3");
+	return rc ?: add_new_argv_probes(p);
 }
 
 static int add_inline_strings(struct planner *p, const struct kt_syscall_set *calls)
@@ -450,15 +583,16 @@ static int add_strings(struct planner *p, const struct kt_syscall_set *calls)
 	bool kprobes = p->abi != KT_ABI_OTHER && kt_feature(p->fs, KT_FEATURE_KPROBES);
 	int rc = 0;
 
-	if (kt_feature(p->fs, KT_FEATURE_SYSCALL_STRINGS))
+	p->inline_strings = kt_feature(p->fs, KT_FEATURE_SYSCALL_STRINGS);
+	if (p->inline_strings)
 		rc = add_inline_strings(p, calls);
 	else if (kprobes)
-		rc = add_kprobes(p);
+		rc = add_path_probes(p);
 	else
 		kt_doubt(
 			&p->plan->log, "kernel-lacks",
 			"paths will show as addresses: reading them needs kprobes (CONFIG_KPROBE_EVENTS)");
-	return rc ?: kprobes ? add_argv_probes(p) : 0;
+	return rc ?: kprobes ? add_caller_probes(p) : 0;
 }
 
 static size_t count_calls(const struct planner *p, const struct kt_syscall_set *set)

@@ -99,13 +99,15 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 			return rc;
 		}
 		defined += !rc;
+		if (defined && event->first_place)
+			break;
 	}
 	why.msg[strcspn(why.msg, "\n")] = '\0';
 	if (!defined) {
 		event->refused = kt_arena_strdup(&plan->arena, why.msg) ?: "out of memory";
 		return 0;
 	}
-	if (defined < event->places.len)
+	if (defined < event->places.len && !event->first_place)
 		kt_doubt(&plan->log, "skipped-probes",
 			 "%s is probed at only %zu of its %zu addresses: %s", event->label, defined,
 			 event->places.len, why.msg);
@@ -191,7 +193,8 @@ static bool match_profile(struct kt_plan *plan, const kt_dynevents *probes, char
 		    !kt_streq(name, probe->name))
 			return false;
 		kt_vec_for_each(&plan->events, event)
-			if (missed && kt_streq((*event)->kernel_name, name) &&
+			if (missed && !(*event)->misses_show &&
+			    kt_streq((*event)->kernel_name, name) &&
 			    kt_streq((*event)->kernel_system, probe->group))
 				(*event)->missed += missed;
 	}

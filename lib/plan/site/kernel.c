@@ -91,15 +91,26 @@ static int load_symbols(struct query *query, struct kt_err *err)
 	return rc;
 }
 
+bool kt_plan_may_probe(struct kt_plan *plan, const char *function)
+{
+	struct kt_resolver *resolver = kt_resolver_of(plan);
+
+	if (!resolver)
+		return false;
+	if (!resolver->lists_read && plan->fs) {
+		resolver->lists_read = true;
+		read_lists(plan);
+	}
+	if (resolver->forbidden.slots && *slot_of(&resolver->forbidden, function))
+		return false;
+	return !resolver->traceable.slots || *slot_of(&resolver->traceable, function);
+}
+
+/* The lists have only the first of an address's names. */
 static bool can_probe(const struct query *query, const struct kt_ksym *sym)
 {
-	const struct kt_resolver *resolver = query->plan->resolver;
-
-	/* The lists have only the first of an address's names. */
-	sym = kt_kallsyms_at(query->syms, sym->addr) ?: sym;
-	if (resolver->forbidden.slots && *slot_of(&resolver->forbidden, sym->name))
-		return false;
-	return !resolver->traceable.slots || *slot_of(&resolver->traceable, sym->name);
+	return kt_plan_may_probe(query->plan,
+				 (kt_kallsyms_at(query->syms, sym->addr) ?: sym)->name);
 }
 
 static bool is_function(const struct kt_ksym *sym)

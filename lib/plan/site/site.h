@@ -105,6 +105,9 @@ int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is
 int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
 		 struct kt_plan_event **event, struct kt_err *err);
 
+/* False if the kernel's lists rule out a probe on that function. Reading them takes a while. */
+bool kt_plan_may_probe(struct kt_plan *plan, const char *function);
+
 /* Loaded on first use. Neither needs tracefs. */
 int kt_plan_kallsyms(struct kt_plan *plan, const struct kt_kallsyms **syms, struct kt_err *err);
 int kt_plan_btf(struct kt_plan *plan, struct kt_btf **btf, struct kt_err *err);

@@ -80,6 +80,9 @@ void kt_syscall_lay_out(struct kt_syscall_layout *layout, const struct kt_event 
 					      .role = kt_syscall_role_of(event) };
 	if (layout->role == KT_ROLE_ENTRY || layout->role == KT_ROLE_RETURN) {
 		lay_out_step(layout, event);
+	} else if (layout->role == KT_ROLE_COMPAT) {
+		layout->key = kt_event_field(event, "early");
+		layout->value = kt_event_field(event, "number");
 	} else if (fields[layout->role][0]) {
 		layout->key = kt_event_field(event, fields[layout->role][0]);
 		layout->value = kt_event_field(event, fields[layout->role][1]);

@@ -30,6 +30,7 @@ struct thread {
 	u8 reported;	  /* the families that have reported the last step */
 	bool is_32_bit;	  /* its program is */
 	bool compat_hint; /* a probe says that its next call is */
+	s64 hinted_nr;	  /* if it has this number, as a filter may drop it; -1 for any */
 	char name[32];
 };
 
@@ -337,10 +338,12 @@ static int on_entry(struct decoder *dec, struct thread *thread,
 		    const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
 	struct kt_syscall_step *step = &thread->step;
+	s64 nr = number_of(dec, layout, rec);
+	bool hinted = thread->compat_hint && (thread->hinted_nr < 0 || thread->hinted_nr == nr);
 
 	/* The kernel keeps 32-bit calls from the calls' own events. */
-	identify(dec, thread, layout->call, number_of(dec, layout, rec),
-		 layout->family == KT_RAW && (thread->is_32_bit || thread->compat_hint));
+	identify(dec, thread, layout->call, nr,
+		 layout->family == KT_RAW && (thread->is_32_bit || hinted));
 	if (unlikely(!step->call) && layout->name)
 		step->name = layout->name;
 	thread->compat_hint = false;
@@ -460,11 +463,13 @@ static void on_return(struct decoder *dec, struct thread *thread,
 	dec->step = step;
 }
 
-/* The probe fires before the entry on arm64, and between entry and return on x86. */
-static KT_ASIDE void on_compat(struct decoder *dec, struct thread *thread)
+/* The probe fires before the entry or between entry and return. Old recordings do not say which. */
+static KT_ASIDE void on_compat(struct decoder *dec, struct thread *thread,
+			       const struct kt_syscall_layout *layout, const struct kt_record *rec)
 {
-	if (dec->abi != KT_ABI_X86_64) {
+	if (layout->key ? kt_field_int(layout->key, rec) : dec->abi != KT_ABI_X86_64) {
 		thread->compat_hint = true;
+		thread->hinted_nr = layout->value ? (s64)kt_field_int(layout->value, rec) : -1;
 	} else if (is_pending(dec, thread) && !thread->step.compat && thread->reported == KT_RAW) {
 		identify(dec, thread, NULL, thread->step.nr, true);
 		start_strings(dec, thread, false);
@@ -488,7 +493,7 @@ static int decode(struct decoder *dec, const struct kt_record *rec)
 	if (!thread)
 		return -ENOMEM;
 	if (layout->role == KT_ROLE_COMPAT)
-		on_compat(dec, thread);
+		on_compat(dec, thread, layout, rec);
 	else if (layout->family && is_echo(dec, thread, layout, rec))
 		thread->reported |= layout->family;
 	else if (layout->role == KT_ROLE_ENTRY)

@@ -20,7 +20,7 @@
 #define KT_SYSCALL_STRING_EVENT "syscall_string"     /* address, text */
 #define KT_SYSCALL_ARGV_EVENT "syscall_argv"	     /* pN, the pointers; wN, the words */
 #define KT_SYSCALL_NEW_ARGV_EVENT "syscall_new_argv" /* argc, wN: from the new program's stack */
-#define KT_SYSCALL_COMPAT_EVENT "syscall_compat"
+#define KT_SYSCALL_COMPAT_EVENT "syscall_compat"     /* number; early, if before the entry */
 
 /* Is added to the number of a 32-bit call, where one number has to stand for any call. */
 #define KT_COMPAT_NR (INT64_C(1) << 32)

@@ -161,6 +161,25 @@ int kt_call_strings_argv(struct kt_call_strings *strings, struct kt_syscall_step
 	return publish_argv(strings, step);
 }
 
+/* Whether the probe says that no interpreter has come in, so that the words are the call's own. */
+static bool runs_directly(const struct kt_record *rec)
+{
+	const struct kt_field *file = kt_event_field(rec->event, "file");
+	const struct kt_field *interpreter = kt_event_field(rec->event, "interpreter");
+
+	return file && interpreter && kt_field_int(file, rec) == kt_field_int(interpreter, rec);
+}
+
+/* Forgets the caller's words, of which there are now known to be @count. */
+static void reset_argv(struct kt_call_strings *strings, u64 count)
+{
+	strings->nr_words = (unsigned int)kt_min(count, KT_SYSCALL_MAX_WORDS);
+	strings->ended = count == strings->nr_words;
+	strings->unreadable = (UINT64_C(1) << strings->nr_words) - 1;
+	strings->text[strings->argv].len = 0;
+	kt_buf_fill(&strings->text[strings->argv], '\0', strings->nr_words);
+}
+
 /* The caller's words may have been on pages not yet mapped in; the new program's never are. */
 int kt_call_strings_new_argv(struct kt_call_strings *strings, struct kt_syscall_step *step,
 			     const struct kt_record *rec)
@@ -170,14 +189,16 @@ int kt_call_strings_new_argv(struct kt_call_strings *strings, struct kt_syscall_
 	const char *old;
 	u64 count;
 
-	if (strings->argv < 0 || !argc || !strings->unreadable)
+	if (strings->argv < 0 || !argc || !(strings->awaited >> strings->argv & 1))
 		return 0;
 	/* A script's interpreter gets more words than the call gave. */
 	count = kt_field_int(argc, rec);
-	if (count != strings->nr_words || !strings->ended)
+	if (runs_directly(rec))
+		reset_argv(strings, count);
+	else if (count != strings->nr_words || !strings->ended)
 		return 0;
 	old = kt_buf_str(&strings->text[strings->argv]);
-	for (unsigned int i = 0; i < count; i++, old += strlen(old) + 1) {
+	for (unsigned int i = 0; i < strings->nr_words; i++, old += strlen(old) + 1) {
 		struct kt_value word;
 
 		if (strings->unreadable >> i & 1 && numbered(rec, 'w', i, &word) && !word.faulted &&
