@@ -12,10 +12,15 @@
 
 global lookups, misses, added, dirtied
 
-probe kernel.function("filemap_get_pages") { lookups++ }
-probe kernel.function("page_cache_sync_ra") { misses++ }
+probe kernel.function("filemap_get_pages")!, kernel.function("generic_file_buffered_read") {
+	lookups++
+}
+probe kernel.function("page_cache_sync_ra")!, kernel.function("page_cache_sync_readahead") {
+	misses++
+}
 probe kernel.trace("filemap:mm_filemap_add_to_page_cache") { added++ }
-probe kernel.trace("writeback:writeback_dirty_folio") { dirtied++ }
+probe kernel.trace("writeback:writeback_dirty_folio")!,
+      kernel.trace("writeback:writeback_dirty_page") { dirtied++ }
 
 probe begin { printf("%10s %10s %6s %10s %10s\n", "LOOKUPS", "MISSES", "HIT%", "ADDED", "DIRTIED") }
 

@@ -105,6 +105,8 @@ const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *sp
 		return "the events are in a recording";
 	if (!plan->fs || !kt_feature(plan->fs, KT_FEATURE_HIST))
 		return "this kernel has no hist triggers (CONFIG_HIST_TRIGGERS)";
+	if (!kt_feature(plan->fs, KT_FEATURE_HIST_ARITHMETIC))
+		return "this kernel's hist triggers take no constants, which came in Linux 5.16";
 	if (hops && !kt_feature(plan->fs, KT_FEATURE_SYNTH))
 		return "this kernel has no synthetic events (CONFIG_SYNTH_EVENTS)";
 	if (spec->nr_values > KT_TABLE_SUMS)

@@ -62,6 +62,8 @@ int kt_choose(struct kt_plan *plan, const struct kt_choice *choice, struct kt_er
 		(*event)->stack |= choice->stack;
 		(*event)->ustack |= choice->ustack;
 		rc = rc ?: kt_plan_select(plan, *event, choice->filter, err);
+		if (!rc && choice->trigger && kt_starts_with(choice->trigger, "hist:"))
+			rc = kt_feature_require(plan->fs, KT_FEATURE_HIST, "a hist trigger", err);
 		if (!rc && choice->trigger)
 			rc = kt_plan_trigger(plan, *event, choice->trigger, NULL, NULL, err);
 	}

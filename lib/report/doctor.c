@@ -111,12 +111,16 @@ static void check_features(struct doctor *doctor)
 		[KT_FEATURE_TPROBES] = { "a tracepoint's raw arguments", "its fields still work" },
 		[KT_FEATURE_ENTRY_ARGS] = { "parameters in a return probe", "scripts have @entry" },
 		[KT_FEATURE_HIST] = { "counting in the kernel", "ktrace counts by itself" },
+		[KT_FEATURE_HIST_ARITHMETIC] = { "constants in the kernel's tables",
+						 "ktrace counts by itself" },
 		[KT_FEATURE_SYNTH] = { "timing in the kernel", "ktrace times by itself" },
 		[KT_FEATURE_SYSCALLS] = { "an event for each system call" },
 		[KT_FEATURE_SYSCALL_STRINGS] = { "paths in system call events",
 						 "probes read them" },
 		[KT_FEATURE_FUNCTION] = { "-p function" },
 		[KT_FEATURE_GRAPH] = { "-p function_graph" },
+		[KT_FEATURE_NOTRACE_PID] = { "tracing every function of the whole machine",
+					     "a target, -l or -g still works" },
 		[KT_FEATURE_SNAPSHOT] = { "ktrace snapshot" },
 	};
 	char detail[256], fix[256];

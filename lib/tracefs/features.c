@@ -23,6 +23,10 @@ static const struct feature {
 				    "README",
 				    "return probes support: $retval, $arg" },
 	[KT_FEATURE_HIST] = { { "hist", "CONFIG_HIST_TRIGGERS" }, "README", "hist trigger" },
+	[KT_FEATURE_HIST_ARITHMETIC] = { { "hist-arithmetic",
+					   "CONFIG_HIST_TRIGGERS, from Linux 5.16" },
+					 "README",
+					 "a numeric literal" },
 	[KT_FEATURE_SYNTH] = { { "synthetic", "CONFIG_SYNTH_EVENTS" }, "synthetic_events" },
 	[KT_FEATURE_SYSCALLS] = { { "syscalls", "CONFIG_FTRACE_SYSCALLS" }, "events/syscalls" },
 	[KT_FEATURE_SYSCALL_STRINGS] = { { "syscall-strings",
@@ -35,6 +39,8 @@ static const struct feature {
 	[KT_FEATURE_GRAPH] = { { "function_graph", "CONFIG_FUNCTION_GRAPH_TRACER" },
 			       "available_tracers",
 			       "function_graph" },
+	[KT_FEATURE_NOTRACE_PID] = { { "notrace-pid", "CONFIG_FUNCTION_TRACER, from Linux 5.7" },
+				     "set_ftrace_notrace_pid" },
 	[KT_FEATURE_SNAPSHOT] = { { "snapshot", "CONFIG_TRACER_SNAPSHOT" }, "snapshot" },
 };
 

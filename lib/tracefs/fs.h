@@ -106,11 +106,13 @@ enum kt_feature {
 	KT_FEATURE_TPROBES,    /* t: probes on a tracepoint's raw arguments */
 	KT_FEATURE_ENTRY_ARGS, /* $argN in a return probe */
 	KT_FEATURE_HIST,
+	KT_FEATURE_HIST_ARITHMETIC, /* constants and division, which every table of ours uses */
 	KT_FEATURE_SYNTH,
 	KT_FEATURE_SYSCALLS,
 	KT_FEATURE_SYSCALL_STRINGS, /* syscall events carry __NAME_val */
 	KT_FEATURE_FUNCTION,
 	KT_FEATURE_GRAPH,
+	KT_FEATURE_NOTRACE_PID,
 	KT_FEATURE_SNAPSHOT,
 	KT_NR_FEATURES,
 };

@@ -263,6 +263,13 @@ static int choose_tasks(struct kt_setup *setup, const char *dir, struct kt_err *
 	}
 	if (plan->mode == KT_PLAN_LEAVE || setup->batch.ip)
 		return 0;
+	if (!kt_feature(plan->fs, KT_FEATURE_NOTRACE_PID)) {
+		if (plan->tracer.filter.len || plan->tracer.graph.len)
+			return 0;
+		return kt_fail(
+			err, -EOPNOTSUPP,
+			"before Linux 5.7 a tracer cannot leave ktrace itself out, and would never catch up; name a target, or choose functions with -l or -g");
+	}
 	kt_setup_add_own(setup, 0, &own);
 	kt_buf_putc(&own, ' ');
 	kt_setup_add_own(setup, 1, &own);

@@ -229,17 +229,15 @@ static int load_user(struct kt_plan *plan, const struct kt_probe_site *site,
 	return 0;
 }
 
-/* The kernel reads @+N at that distance from where the probe's own file offset would be 0. */
+/* By its distance from the probe. The kernel's own way, @+OFFSET, reads the wrong place in 5.10. */
 static bool fetch_global(const struct kt_probe_site *site, const struct kt_storage *at,
 			 const struct kt_ctype *type, struct kt_fetch *fetch)
 {
 	const struct kt_elf_symbol *symbols, *found = NULL;
 	char base[32];
 	size_t count;
-	u64 offset;
 
-	if (at->kind != KT_LOCATION_SYMBOL || kt_elf_symbols(site->binary->elf, &symbols, &count) ||
-	    !kt_elf_addr_to_offset(site->binary->elf, site->addr, &offset))
+	if (at->kind != KT_LOCATION_SYMBOL || kt_elf_symbols(site->binary->elf, &symbols, &count))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		if (!kt_streq(symbols[i].name, at->name))
@@ -250,8 +248,9 @@ static bool fetch_global(const struct kt_probe_site *site, const struct kt_stora
 	}
 	if (!found)
 		return false;
-	snprintf(base, sizeof(base), "@+%" PRId64,
-		 (s64)(found->addr + (u64)at->value - site->addr + offset));
+	snprintf(base, sizeof(base), "%+" PRId64 "(%%%s)",
+		 (s64)(found->addr + (u64)at->value - site->addr),
+		 abi_of(site)->machine == EM_AARCH64 ? "pc" : "ip");
 	kt_fetch_init(fetch, base, type);
 	return true;
 }

@@ -210,6 +210,7 @@ static bool is_tracer(const char *name)
 		"kprobe_",
 		"kretprobe_",
 		"__kretprobe_",
+		"trampoline_handler",
 		"aggr_pre_handler",
 		"opt_pre_handler",
 		"optimized_callback",

@@ -106,7 +106,13 @@ static const struct kt_kallsyms *kallsyms_of(struct kt_symbols *symbols)
 static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol, u64 addr)
 {
 	const struct kt_ksym *found = kt_kallsyms_at(kallsyms_of(symbols), addr);
+	const struct kt_ksym *next = kt_kallsyms_at(symbols->kallsyms, addr + 1);
 
+	/* A return address is looked up less one, but no call comes before a return probe's. */
+	if (next && next != found && kt_ends_with(next->name, "kretprobe_trampoline")) {
+		found = next;
+		addr++;
+	}
 	if (found && found->addr) {
 		symbol->name = keep_demangled(symbols, found->name);
 		symbol->offset = addr - found->addr;
