@@ -11,7 +11,7 @@ answers() {
 script_prints() {
 	local mode
 	run_ok ktrace explain -e "$2" "${@:3}"
-	assert_has out 'hist:keys='
+	! kernel_has "${NEEDS:-hist}" || assert_has out 'hist:keys='
 	for mode in --strict --no-offload; do
 		run_ok ktrace run $mode -e "$2" "${@:3}"
 		assert_eq "$(sort out | paste -sd' ')" "$1" "the script's answer with $mode"
@@ -79,8 +79,10 @@ GETPID='.rows | map([.id // .["id.syscall"], .count] | select(.[0] | tostring | 
 test_a_32_bit_program_that_a_shell_runs() {
 	[[ $(uname -m) == x86_64 ]] || skip "the 32-bit workload is for x86"
 	local work=(-- sh -c 'thirty_two; exec thirty_two') known='[["syscall32_20",6]]' mode end
+	local NEEDS=compat-tables offloads=false
+	! kernel_has $NEEDS || offloads=true
 	for end in enter exit; do
-		answers "$known" "select(.in_kernel) | $GETPID" \
+		answers "$known" "select(.in_kernel == $offloads) | $GETPID" \
 			hist -e raw_syscalls:sys_$end --by comm,id.syscall "${work[@]}"
 		assert_json out 'all(.rows[]; .comm != "thirty_two" or .id != "munmap")'
 		answers "$known" "$GETPID" hist --no-offload -e raw_syscalls:sys_$end --by id.syscall "${work[@]}"

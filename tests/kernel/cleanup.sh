@@ -15,7 +15,7 @@ is_clean() {
 test_each_signal_ends_the_run_with_its_results() {
 	local signal
 	for signal in INT TERM HUP; do
-		start_ktrace -e 'kprobe:__x64_sys_getppid' -R hist:keys=common_pid
+		start_ktrace -e kprobe:sys_getppid -R "$(some_trigger)"
 		counted getppid 3
 		stop_ktrace $signal
 		assert_status 0
@@ -49,7 +49,7 @@ test_the_next_run_sweeps_up_when_the_guardian_died_too() {
 test_a_failure_at_any_write_leaves_nothing() {
 	local write
 	for write in 1 4 6 9 13 16; do
-		KTRACE_FAIL_WRITE=$write run ktrace -e 'p:mine vfs_read' -R hist:keys=common_pid --stack -- touch ran
+		KTRACE_FAIL_WRITE=$write run ktrace -e 'p:mine vfs_read' -R "$(some_trigger)" --stack -- touch ran
 		assert_status 1
 		assert_has err 'Input/output error'
 		is_clean
@@ -93,12 +93,12 @@ test_probes_are_removed_while_others_remove_theirs() {
 	need strace
 	local i probes=() fetches
 	fetches=$(printf " a_long_name_for_argument_%d=+8(+16(\$arg1)):u64" {1..12})
-	for i in {1..15}; do echo "s:other$i u64 n" >>"$TRACEFS/dynamic_events"; done
+	for i in {1..15}; do echo "p:theirs/other$i vfs_rmdir" >>"$TRACEFS/dynamic_events"; done
 	for i in {1..12}; do probes+=(-e "p:ours$i vfs_rename$fetches"); done
 	(
 		eventually test -e ending
 		for i in {1..15}; do
-			echo "-:synthetic/other$i" >>"$TRACEFS/dynamic_events"
+			echo "-:theirs/other$i" >>"$TRACEFS/dynamic_events"
 			sleep 0.1
 		done
 	) &

@@ -45,7 +45,7 @@ test_iotime_and_strace_trace_the_whole_machine() {
 
 	run_ok ktrace run "$EXAMPLES/process/strace.stp" -c 'chores files calls'
 	assert_count out ' getppid\(\) = [0-9]+$' 100
-	assert_count out ' open\("absent", O_RDONLY\) = -2 \(ENOENT\)$' 3
+	assert_count out ' open(at)?\((AT_FDCWD, )?"absent", O_RDONLY\) = -2 \(ENOENT\)$' 3
 	assert_count out ' write\(3, 0x[0-9a-f]+, 4096\) = 4096$' 10
 	assert_has out ' openat\(AT_FDCWD, "data", O_WRONLY\|O_CREAT, 0644\) = 3$'
 }
@@ -71,7 +71,7 @@ test_examples_about_files() {
 	assert_count traceio2 "^chores\($held\) vfs_(read|write) " 20
 	assert_count opensnoop-nd "^ *0 +$held +chores +-2 +absent\$" 3
 	assert_count regex '^opened "absent"$' 3
-	assert_has errno "^ *$held +open +chores +ENOENT +3\$"
+	assert_has errno "^ *$held +open(at)? +chores +ENOENT +3\$"
 	assert_count para-callgraph "chores\($held\):->vfs_write file=0x[0-9a-f]+ buf=0x[0-9a-f]+ count=0x1000 " 10
 	assert_count para-callgraph "chores\($held\):<-vfs_write return=0x1000\$" 10
 	assert_count functioncallcount '^vfs_(read|write) 10$' 2

@@ -3,7 +3,7 @@
 
 test_list_searches_every_kind() {
 	run_ok ktrace list sched_waking
-	assert_has out '^sched:sched_waking +char comm\[16\], pid_t pid, int prio, int target_cpu$'
+	assert_has out '^sched:sched_waking +char comm\[16\], pid_t pid, int prio, (int success, )?int target_cpu$'
 	run_ok ktrace list --format json -f -t 'function*'
 	assert_json out 'any(.tracers[]; .tracer == "function_graph")'
 	run_ok ktrace list 'kprobe:ext4:ext4_file_open'
@@ -24,15 +24,17 @@ status_of() {
 }
 
 test_doctor_knows_this_kernel() {
-	local newer=ok
-	! kernel_is 6.1 || newer=no
+	local feature expected=
+	for feature in hist tprobes entry-args; do
+		if kernel_has $feature; then expected+='"ok", '; else expected+='"no", '; fi
+	done
 	mkdir "$TRACEFS/instances/ktrace_4000000_000001"
 	run ktrace doctor --format json
 	rmdir "$TRACEFS/instances/ktrace_4000000_000001"
 	assert_status 0
 	assert_json out "(.checks | map({(.check): .status}) | add) as \$is | .can_trace and
-		[\$is.kprobes, \$is.hist, \$is.btf, \$is.kallsyms, \$is.tprobes, \$is.\"entry-args\", \$is.leftovers] ==
-		[\"ok\", \"ok\", \"ok\", \"ok\", \"$newer\", \"$newer\", \"warn\"]"
+		[\$is.hist, \$is.tprobes, \$is.\"entry-args\", \$is.kprobes, \$is.btf, \$is.kallsyms, \$is.leftovers] ==
+		[$expected \"ok\", \"ok\", \"ok\", \"warn\"]"
 }
 
 test_doctor_without_root_or_the_first_namespace() {

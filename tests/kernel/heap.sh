@@ -24,7 +24,7 @@ test_probes_outlive_a_child() {
 	assert_json out '[.sites[] | select(.function == "churn").allocations] | add == 2000'
 	run_ok taskset 1 ktrace heap --format json -c 'allocates relay; true'
 	assert_json out '.exact == false or ([.sites[] | select(.function == "churn").allocations] | add == 2000)'
-	kernel_is 6.1 || assert_json out .exact
+	kernel_is 5.10 6.1 || assert_json out .exact
 }
 
 test_threads_and_children_are_followed() {

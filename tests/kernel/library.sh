@@ -36,6 +36,7 @@ test_time_between_two_events() {
 }
 
 test_a_full_table_counts_as_loss() {
+	need_kernel hist
 	run_ok library rows event=syscalls:sys_enter_lseek keys=offset size=128 -- counted seek 200
 	assert_count out 'count 1$' 128
 	assert_has out '^lost 72$'
@@ -43,6 +44,7 @@ test_a_full_table_counts_as_loss() {
 }
 
 test_triggers() {
+	need_kernel hist
 	run_ok library events event=syscalls:sys_enter_write trigger=hist:keys=fd:vals=count -- probed
 	assert_has out 'hitcount: +4 +count: +10000'
 }

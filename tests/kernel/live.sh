@@ -43,7 +43,7 @@ test_the_whole_machine_is_traced_but_for_ktrace() {
 	counted getppid 300
 	stop_ktrace
 	assert_status 0
-	assert_count out 'counted-.*sys_enter: +NR 110 ' 300
+	assert_count out "counted-.*sys_enter: +NR $([[ $HOSTTYPE == aarch64 ]] && echo 173 || echo 110) " 300
 	assert_lacks out '^ *ktrace.*sys_enter'
 	assert_lacks out 'prev_comm=ktrace.*next_pid=0 '
 	assert_has out 'sched_switch: +prev_comm=counted .* ==> next_comm='
@@ -133,8 +133,11 @@ test_errors_name_the_cause_and_the_next_step() {
 	expect_error 2 "did you mean 'prev_pid'.*next_comm" ktrace -e sched_switch -f 'prev_pdi == 1'
 	expect_error 2 '^ +\^' ktrace -e sched:sched_switch -f 'prev_pid == == 1'
 	expect_error 2 'line break' ktrace -e sched:sched_switch -R $'stacktrace\ntraceoff' -- true
-	expect_error 2 "trigger of sched:sched_switch: the kernel refused it: Couldn't find field" \
-		ktrace -e sched:sched_switch -R hist:keys=nothing -- true
+	if kernel_has hist; then
+		expect_error 2 "trigger of sched:sched_switch: the kernel refused it: Couldn't find field" \
+			ktrace -e sched:sched_switch -R hist:keys=nothing -- true
+	fi
+	KTRACE_WITHOUT=hist expect_error 1 CONFIG_HIST_TRIGGERS ktrace -e sched:sched_switch -R hist:keys=cpu -- true
 	expect_error 2 "no clock 'sundial'.*mono" ktrace -e sched:sched_switch -C sundial -- true
 	expect_error 1 'no process has the id 99999' ktrace -e sched:sched_switch -x 99999
 	expect_error 1 'needs root.*sudo' setpriv --reuid 1234 ktrace -e sched:sched_switch
@@ -146,9 +149,9 @@ test_errors_name_the_cause_and_the_next_step() {
 }
 
 test_trace_cmds_flags_keep_their_meaning() {
-	run_ok ktrace record -i -e no_such_event -e sys_enter_getppid -R 'hist:keys=common_pid' -M 2 \
+	run_ok ktrace record -i -e no_such_event -e sys_enter_getppid -R "$(some_trigger)" -M 2 \
 		-C counter -b 100 -F -c taskset 1 sh -c 'taskset 2 counted getppid 9; counted getppid 5'
-	assert_has out 'hitcount: +9$'
+	! kernel_has hist || assert_has out 'hitcount: +9$'
 	assert_count <(ktrace report) 'counted-[0-9]+ +\[001\] +[0-9]+: sys_enter_getppid' 9
 	assert_count <(ktrace report) '\[000\]' 0
 }

@@ -56,6 +56,7 @@ generate_handler() {
 agree() {
 	run_ok ktrace explain "$1" -- edges
 	cp out explained
+	kernel_has hist || set -- "$1" 0
 	assert_count explained 'which (hist triggers do exactly|a hist variable holds)' "$2"
 	run_ok ktrace run --no-offload "$1" -- edges
 	mv out expected
@@ -112,7 +113,7 @@ test_pairs_agree_and_recursion_stays_in_the_vm() {
 		}
 	EOF
 	agree pairs.kt 5
-	assert_has explained 'user probe'
+	! kernel_has hist || assert_has explained 'user probe'
 	assert_eq "$(tail -n 7 out | tr '\n' ,)" \
 		'edges 1 1 1,exe 2 1 1,sized 20 12348,nested 20 1,kept 4 1 1,lseek 48,write 40,'
 }
@@ -129,7 +130,7 @@ test_calls_that_span_the_start_or_the_end_are_left_out() {
 		probe end { printdln(" ", @count(waits), @min(waits)) }
 	EOF
 	run_ok ktrace explain spans.kt
-	assert_has out '^  kernel: it only pairs'
+	! kernel_has hist || assert_has out '^  kernel: it only pairs'
 	run_ok ktrace run spans.kt -d 2
 	read -r count least <out
 	assert_between "$least" 50000 9000000 "the shortest wait"
@@ -137,6 +138,7 @@ test_calls_that_span_the_start_or_the_end_are_left_out() {
 }
 
 test_explain_says_why_a_handler_stays_in_the_vm() {
+	need_kernel hist
 	cat >stay.kt <<-'EOF'
 		global a, b, c, d, e, f
 		probe kernel.function("vfs_write") { a[$count]++ }

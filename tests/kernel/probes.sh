@@ -2,18 +2,19 @@
 # Probes as -e takes them. tests/workloads/probed.c has the values that these expect.
 
 test_kernel_parameters_chains_and_returns() {
-	local inode
+	local inode third=dx
+	[[ $HOSTTYPE != aarch64 ]] || third=x2
 	inode=$(stat -c %i /dev/null)
 	ktrace record -e 'kprobe:vfs_write(count, file->f_flags, file->f_inode->i_ino, file->f_path.dentry->d_name.name:string)' \
 		-f 'count > 1024' -e kretprobe:vfs_read -f 'ret < 0' --stack \
 		-e 'kprobe:sys_pwrite64(*)' -e 'kprobe:do_sys_openat2(filename, how->flags)' \
-		-e 'p:mine/raw ksys_write n=%dx:u32' -f 'n == 3000' -e 'r:back vfs_write' -- probed
+		-e "p:mine/raw ksys_write n=%$third:u32" -f 'n == 3000' -e 'r:back vfs_write' -- probed
 	run_ok ktrace report
 	assert_count out ' vfs_write: ' 3
 	assert_has out " vfs_write: .* count=2000 f_flags=33793 i_ino=$inode name=\"null\""
 	assert_count out ' vfs_read: .* ret=-9$' 1
-	assert_has out 'ksys_read'
-	assert_has out '__x64_sys_pwrite64: .* fd=3 buf=0x[0-9a-f]+ count=33 pos=4444$'
+	! kernel_has stacks-past-returns || assert_has out 'ksys_read'
+	assert_has out "$SYS"'pwrite64: .* fd=3 buf=0x[0-9a-f]+ count=33 pos=4444$'
 	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=33793$'
 	assert_count out ' raw: .* n=3000$' 1
 	assert_count out ' back: .* ret=33$' 1
@@ -21,7 +22,7 @@ test_kernel_parameters_chains_and_returns() {
 
 test_entry_arguments_at_return() {
 	run ktrace -e 'kretprobe:vfs_write(count)' -- probed
-	if kernel_is 6.1; then
+	if ! kernel_has entry-args; then
 		assert_has err "'count' cannot be read when vfs_write returns"
 	else
 		assert_has out ' count=4000 ret=4000$'
@@ -33,12 +34,13 @@ test_clones_namesakes_and_aliases() {
 	namesakes=$(grep -c ' s_next$' /proc/kallsyms)
 	run_ok ktrace -e kprobe:finish_task_switch -e kprobe:s_next -e 'kprobe:*_sys_getppid' -e kprobe:getname_flags \
 		-- bash -c 'sleep 0.01'
-	assert_has err 'probing finish_task_switch as finish_task_switch.isra.0.*arguments there may differ'
+	kernel_has 'finish_task_switch()' ||
+		assert_has err 'probing finish_task_switch as finish_task_switch.isra.0.*arguments there may differ'
 	assert_has out ' finish_task_switch: '
 	assert_has err "$namesakes functions are called s_next"
-	assert_has err 'split getname_flags'
+	! kernel_has 'getname_flags.part.0()' || assert_has err 'split getname_flags'
 	assert_lacks out '__(do|ia32)_sys_getppid:'
-	assert_has out ' __x64_sys_getppid: '
+	assert_has out " ${SYS}getppid: "
 	run_ok ktrace -e kprobe:s_next -- grep -c . /sys/kernel/debug/mce/severities-coverage -m9 /proc/kallsyms
 	assert_eq "$(grep -ao 's_next: .*' out | sort -u | wc -l)" 2 'the number of s_next that were hit'
 }
@@ -67,11 +69,13 @@ test_many_entries_are_batched_with_the_same_result() {
 }
 
 test_missed_returns_are_counted() {
-	run_ok ktrace --maxactive 2 -e kretprobe:pipe_read -- probed block 10
-	assert_count out ' pipe_read: .* ret=1$' 2
+	local read=pipe_read
+	! kernel_has 'anon_pipe_read()' || read=anon_pipe_read
+	run_ok ktrace --maxactive 2 -e kretprobe:$read -- probed block 10
+	assert_count out " $read: .* ret=1\$" 2
 	assert_has err 'pipe_read.* 8 '
-	run_ok ktrace -e kretprobe:pipe_read -- probed block 10
-	assert_count out ' pipe_read: .* ret=1$' 10
+	run_ok ktrace -e kretprobe:$read -- probed block 10
+	assert_count out " $read: .* ret=1\$" 10
 }
 
 test_unknown_functions_say_why() {
@@ -124,8 +128,10 @@ test_separate_debug_file() {
 }
 
 test_libc_with_stacks_after_exit() {
+	local first=2.2.5
+	[[ $HOSTTYPE != aarch64 ]] || first=2.17
 	ktrace record -e uretprobe:libc:malloc -f 'ret == 0' --ustack -e 'uprobe:c:strlen(s=arg1:string)' \
-		-f 's == "hello"' -e 'uprobe:libc.so.6:malloc@GLIBC_2.2.5(arg1:x64)' -- probed 2>warnings
+		-f 's == "hello"' -e "uprobe:libc.so.6:malloc@GLIBC_$first(arg1:x64)" -- probed 2>warnings
 	assert_has warnings 'strlen is an indirect function'
 	run_ok ktrace report
 	assert_count out ' malloc: .* ret=0(x0)?$' 3
@@ -168,7 +174,8 @@ first_byte() {
 }
 
 test_bystander_has_no_breakpoint() {
-	local target bystander before
+	local target bystander before breakpoint=' cc'
+	[[ $HOSTTYPE != aarch64 ]] || breakpoint=' a0' # of brk #5
 	mkfifo go idle
 	probed-fixed wait <go >target.out &
 	target=$!
@@ -178,7 +185,7 @@ test_bystander_has_no_breakpoint() {
 	eventually test -s target.out -a -s bystander.out
 	before=$(first_byte "$bystander" "$WORKLOADS/probed-fixed" work)
 	start_ktrace -e 'uprobe:work(n)' -x "$target" 7>&- 8>&-
-	assert_eq "$(first_byte "$target" "$WORKLOADS/probed-fixed" work)" ' cc' "the target's code"
+	assert_eq "$(first_byte "$target" "$WORKLOADS/probed-fixed" work)" "$breakpoint" "the target's code"
 	assert_eq "$(first_byte "$bystander" "$WORKLOADS/probed-fixed" work)" "$before" "the bystander's code"
 	echo >&8
 	echo >&7

@@ -17,7 +17,7 @@ test_stacks_at_entry_and_return_probes() {
 
 test_a_kprobe_has_both_stacks_and_none_of_the_tracer() {
 	run_ok ktrace profile -e kprobe:do_nanosleep -o out.folded -- shares waits 10
-	assert_count out.folded ';main;waits;nap;usleep;.*;do_syscall_64;.*;do_nanosleep 1$' 1
+	assert_count out.folded ";main;waits;nap;usleep;.*;$SYSCALL_ENTRY;.*;do_nanosleep 1\$" 1
 	assert_count out.folded '^holder;.*;hold_lock;.*;do_nanosleep 1$' 1
 }
 
@@ -41,8 +41,9 @@ test_a_deleted_program_by_pid_and_on_the_whole_machine() {
 }
 
 test_stacks_from_ftrace_lose_the_tracers_frames() {
+	need_kernel stacks-past-returns
 	run_ok ktrace record -o kernel.dat -p function -l do_nanosleep --func-stack \
 		-e kretprobe:do_nanosleep --stack -- sleep 0.01
 	run_ok ktrace profile -i kernel.dat -o out.folded
-	assert_count out.folded ';do_syscall_64;.*;hrtimer_nanosleep(;do_nanosleep)? 1$' 2
+	assert_count out.folded ";$SYSCALL_ENTRY;.*;hrtimer_nanosleep(;do_nanosleep)? 1\$" 2
 }

@@ -128,14 +128,14 @@ test_kernel_filters_drop_nothing_that_a_condition_wants() {
 	}
 	RANDOM=7
 	for round in 0 1 2 3; do
-		text='probe kernel.function("__x64_sys_lseek") { if (execname() != "counted") next; if ('
+		text='probe kernel.function("sys_lseek") { if (execname() != "counted") next; if ('
 		comparison
 		text+=" ${joints[round % 2]} "
 		comparison
 		((round < 2)) && text+=') next; println($offset) }' || text+=') println($offset) }'
 		echo "$text" >test.kt
 		[[ -f all.dat ]] || run_ok ktrace record -o all.dat --script /dev/stdin -- counted seek 30 <<-'END'
-			probe kernel.function("__x64_sys_lseek") { print(execname(), $offset, $whence, $fd, int_arg(1)) }
+			probe kernel.function("sys_lseek") { print(execname(), $offset, $whence, $fd, int_arg(1)) }
 		END
 		run_ok ktrace run test.kt -i all.dat
 		cat out >>expected

@@ -110,7 +110,9 @@ test_functions_of_the_kernel() {
 	has funclatency 'vfs_read: 80 calls, .*'
 	has funcslower '.*do_nanosleep' 0
 	paragraphs stackcount
-	has stackcount 'errands: 3 calls do_nanosleep .* do_syscall_64 .* usleep dawdle functions main .*'
+	local entry=$SYSCALL_ENTRY
+	kernel_has stacks-past-returns || entry=kretprobe_trampoline
+	has stackcount "errands: 3 calls do_nanosleep (.* )?$entry .* usleep dawdle functions main .*"
 }
 
 test_memory() {
@@ -127,8 +129,13 @@ test_network() {
 	has tcpaccept "$pid errands 127.0.0.1 $server4 127.0.0.1 $client4"
 	has tcpaccept "$pid errands ::1 $server6 ::1 $client6"
 	has tcpretrans "$pid errands 127.0.0.1 $client4 127.0.0.1 $server4 TCP_ESTABLISHED" "$retransmits"
-	has dropwatch '9 __udp4_lib_rcv NO_SOCKET'
-	has dropwatch '[1-9] tcp_v4_rcv SOCKET_FILTER'
+	if kernel_has skb/kfree_skb/reason; then
+		has dropwatch '9 (__udp4_lib|udp)_rcv NO_SOCKET'
+		has dropwatch '[1-9] tcp_v4_rcv SOCKET_FILTER'
+	else
+		has dropwatch '9 __udp4_lib_rcv unknown'
+		has dropwatch '[1-9][0-9]* tcp_v4_rcv unknown'
+	fi
 }
 
 # runs_in_kernel N TOOL [ARG...]: that many of its handlers do.
@@ -139,6 +146,7 @@ runs_in_kernel() {
 
 # The rest print each event, or need stacks, samples, or a table with an entry for each request.
 test_which_tools_run_in_the_kernel() {
+	need_kernel hist
 	runs_in_kernel 1 bitesize
 	runs_in_kernel 4 cachestat
 	runs_in_kernel 1 clones
@@ -148,7 +156,7 @@ test_which_tools_run_in_the_kernel() {
 	runs_in_kernel 2 irqtime
 	runs_in_kernel 1 kmem
 	runs_in_kernel 3 runqlat
-	runs_in_kernel 2 syscount
+	! kernel_has compat-tables || runs_in_kernel 2 syscount
 	runs_in_kernel 0 iolatency
 	runs_in_kernel 0 funclatency schedule_timeout
 }

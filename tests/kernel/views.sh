@@ -33,7 +33,7 @@ test_the_kernels_text_is_read_with_any_options() {
 	for option in *.txt; do
 		run_ok ktrace report --comm counted --view stacks --format json "$option"
 		assert_lacks err .
-		assert_has out '"count":5,.*"event":"sys_enter_getppid".*do_syscall_64'
+		assert_has out '"count":5,.*"event":"sys_enter_getppid".*'"$SYSCALL_ENTRY"
 	done
 }
 

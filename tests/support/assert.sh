@@ -102,9 +102,42 @@ stop_ktrace() {
 	wait "$ktrace_pid" || status=$?
 }
 
-# kernel_is SERIES, as in `kernel_is 6.1`
+# kernel_is SERIES..., as in `kernel_is 6.1`: for a bug, which no file tells of.
 kernel_is() {
-	[[ $(</proc/sys/kernel/osrelease) == "$1".* ]]
+	local series
+	for series; do [[ $(</proc/sys/kernel/osrelease) != "$series".* ]] || return 0; done
+	return 1
+}
+
+# kernel_has FEATURE|SYSTEM/EVENT/FIELD|FUNCTION(): asks the kernel, not ktrace.
+kernel_has() {
+	case $1 in
+	hist) grep -q 'hist trigger' "$TRACEFS/README" ;;
+	tprobes) grep -q '<tracepoint>' "$TRACEFS/README" ;;
+	entry-args) grep -qF "\$retval, \$arg" "$TRACEFS/README" ;;
+	compat-tables) kernel_has hist && grep -qx ia32_sys_call "$TRACEFS/available_filter_functions" ;;
+	stacks-past-returns) ! kernel_has 'kretprobe_trampoline()' ;; # renamed when that was mended
+	func-args) [[ -e $TRACEFS/options/func-args ]] ;;
+	*/*/*) grep -qs "field:.* ${1##*/};" "$TRACEFS/events/${1%/*}/format" ;;
+	*'()') grep -q " [tT] ${1%()}\$" /proc/kallsyms ;;
+	*) fail "kernel_has: what is $1?" ;;
+	esac
+}
+
+need_kernel() {
+	kernel_has "$1" || skip "this kernel lacks $1"
+}
+
+# What a system call's function starts with, and a function that every call goes through.
+# shellcheck disable=SC2034
+case $HOSTTYPE in
+aarch64) SYS=__arm64_sys_ SYSCALL_ENTRY=do_el0_svc ;;
+*) SYS=__x64_sys_ SYSCALL_ENTRY=do_syscall_64 ;;
+esac
+
+# A trigger for -R: the one with the most to undo that this kernel has.
+some_trigger() {
+	if kernel_has hist; then echo hist:keys=common_pid; else echo traceon; fi
 }
 
 # Prints all that a run must leave as it found it.

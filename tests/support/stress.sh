@@ -6,7 +6,7 @@
 # mixed_command N: sets $command to one of several kinds of run, without its target.
 mixed_command() {
 	case $(($1 % 8)) in
-	0) command=(-e 'p:mine vfs_read' -R hist:keys=common_pid --stack) ;;
+	0) command=(-e 'p:mine vfs_read' -R "$(some_trigger)" --stack) ;;
 	1) command=(record -p function_graph -g ksys_write -l ksys_write --max-graph-depth 2) ;;
 	2) command=(hist -e kprobe:vfs_read --latency) ;;
 	3) command=(record -e sched:sched_switch -e kretprobe:vfs_write) ;;
@@ -89,8 +89,8 @@ runs_at_once() {
 	peers+=($!)
 	for ((i = 0; i < $1; i++)); do
 		case $((i % 3)) in
-		0) command=(-e kprobe:__x64_sys_getppid) ;;
-		1) command=(hist -e kprobe:__x64_sys_getppid --by comm --format csv) ;;
+		0) command=(-e kprobe:sys_getppid) ;;
+		1) command=(hist -e kprobe:sys_getppid --by comm --format csv) ;;
 		2) command=(record -o "$i.dat" -e syscalls:sys_enter_getppid) ;;
 		esac
 		ktrace "${command[@]}" -b 256 -- counted getppid $((100 + i)) >"$i.out" &
@@ -245,7 +245,7 @@ few_descriptors() {
 	clean=$(tracefs_state)
 	for limit; do
 		echo "with $limit descriptors"
-		run prlimit --nofile="$limit" ktrace -e kprobe:__x64_sys_getppid -- counted getppid 9
+		run prlimit --nofile="$limit" ktrace -e kprobe:sys_getppid -- counted getppid 9
 		if ((status)); then
 			assert_status 1
 			assert_has err 'open files|descriptor'

@@ -33,6 +33,7 @@ assert_counts_equal_straces() {
 	local summary=$1
 	shift
 	strace -f -c -U name,calls,errors -o strace.out "$@"
-	assert_eq "$(jq -r '.syscalls[] | select(.name != "futex") | "\(.name) \(.calls) \(.errors)"' "$summary" | sort)" \
-		"$(awk 'NR > 2 && !/^-|^total|^futex/ { print $1, $2, $3 + 0 }' strace.out | sort)" "the summary"
+	diff <(jq -r '.syscalls[] | select(.name != "futex") | "\(.name) \(.calls) \(.errors)"' "$summary" | sort) \
+		<(awk 'NR > 2 && !/^-|^total|^futex/ { print $1, $2, $3 + 0 }' strace.out | sort) ||
+		fail "the summary differs from strace's"
 }

@@ -127,6 +127,17 @@ static int call_32_bit(void)
 	return result != getpid();
 }
 
+/* The C library would make newfstatat of these. */
+static void use_old_stat(void)
+{
+#ifdef SYS_stat
+	char file[] = "/etc/passwd", link[] = "/etc/group";
+	struct stat st;
+
+	check(!syscall(SYS_stat, file, &st) && !syscall(SYS_lstat, link, &st), "stat");
+#endif
+}
+
 static void *exec_true(void *unused)
 {
 	execl("/bin/true", "true", NULL);
@@ -141,6 +152,8 @@ int main(int argc, char **argv)
 		loop(atol(argv[2]));
 	} else if (argc == 2 && !strcmp(argv[1], "int80")) {
 		return call_32_bit();
+	} else if (argc == 2 && !strcmp(argv[1], "old-stat")) {
+		use_old_stat();
 	} else if (argc == 2 && !strcmp(argv[1], "thread-exec")) {
 		check(!pthread_create(&thread, NULL, exec_true, NULL), "thread");
 		pthread_join(thread, NULL);
