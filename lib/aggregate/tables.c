@@ -2,26 +2,12 @@
  */
 #include "aggregate/state.h"
 #include "trace/decode/syscall/stream.h"
+#include "trace/stack/record.h"
 
 struct reading {
 	struct kt_hist *hist;
 	const struct kt_hist_table *table;
 };
-
-/* What stands between a probed function and the trigger. A trampoline has no name. */
-static const char *const tracer_frames[] = {
-	"0x",		"kprobe_",  "kretprobe_",   "aggr_",   "opt_pre_handler",
-	"optimized_",	"rethook_", "arch_rethook", "ftrace_", "trace_event_",
-	"__traceiter_", "exc_int3", "asm_exc_int3", "do_int3", "__kretprobe_",
-};
-
-static bool is_tracer_frame(const char *frame)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(tracer_frames); i++)
-		if (kt_starts_with(frame, tracer_frames[i]))
-			return true;
-	return false;
-}
 
 /* From lines of "   name+0x1c/0x90 [module]". */
 static u64 intern_stack(struct kt_hist *hist, const struct kt_table_cell *cell)
@@ -31,7 +17,8 @@ static u64 intern_stack(struct kt_hist *hist, const struct kt_table_cell *cell)
 
 	for (int frames = 0; at < end && frames < KT_HIST_FRAMES; at += strcspn(at, "\n") + 1) {
 		at += strspn(at, " ");
-		if (!frames && is_tracer_frame(at))
+		/* A trampoline has no name. */
+		if (!frames && (kt_starts_with(at, "0x") || kt_is_tracer_frame(at)))
 			continue;
 		kt_buf_add(&stack, at, strcspn(at, "/\n"));
 		kt_buf_putc(&stack, '\n');

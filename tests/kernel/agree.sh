@@ -64,7 +64,7 @@ test_by_thread_and_by_process() {
 
 test_by_stack() {
 	local tops='.rows | map([.count, (.detail[0:2] | map(sub("\\+.*"; "")))])'
-	local known='[[2,["do_nanosleep","hrtimer_nanosleep"]]]'
+	local known='[[2,["do_nanosleep","'$NAP_CALLER'"]]]'
 	answers "$known" "$tops" hist -e kprobe:do_nanosleep --by stack -- counted nap 2
 	run_ok ktrace record -e kprobe:do_nanosleep -e kretprobe:do_nanosleep --stack -- counted nap 2
 	answers "$known" "$tops" hist -i trace.dat -e kprobe:do_nanosleep --by stack

@@ -66,7 +66,7 @@ test_call_sites_and_stacks_are_named() {
 	assert_has out '^ *(load_elf_phdrs|alloc_bprm)\+0x[0-9a-f]+ +[0-9]+ '
 	run_ok ktrace hist --format json -e kprobe:do_nanosleep --by stack -- edges
 	assert_json out ".in_kernel == $OFFLOADS"' and .rows[0].count == 4 and
-		(.rows[0].detail | map(sub("\\+.*"; ""))[0:2]) == ["do_nanosleep", "hrtimer_nanosleep"]'
+		(.rows[0].detail | map(sub("\\+.*"; ""))[0:2]) == ["do_nanosleep", "'"$NAP_CALLER"'"]'
 }
 
 test_a_recording_gives_call_chains() {

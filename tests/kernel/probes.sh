@@ -2,8 +2,8 @@
 # Probes as -e takes them. tests/workloads/probed.c has the values that these expect.
 
 test_kernel_parameters_chains_and_returns() {
-	local inode third=dx
-	[[ $HOSTTYPE != aarch64 ]] || third=x2
+	local inode third=dx flags=33793
+	[[ $HOSTTYPE != aarch64 ]] || third=x2 flags=132097
 	inode=$(stat -c %i /dev/null)
 	ktrace record -e 'kprobe:vfs_write(count, file->f_flags, file->f_inode->i_ino, file->f_path.dentry->d_name.name:string)' \
 		-f 'count > 1024' -e kretprobe:vfs_read -f 'ret < 0' --stack \
@@ -11,11 +11,11 @@ test_kernel_parameters_chains_and_returns() {
 		-e "p:mine/raw ksys_write n=%$third:u32" -f 'n == 3000' -e 'r:back vfs_write' -- probed
 	run_ok ktrace report
 	assert_count out ' vfs_write: ' 3
-	assert_has out " vfs_write: .* count=2000 f_flags=33793 i_ino=$inode name=\"null\""
+	assert_has out " vfs_write: .* count=2000 f_flags=$flags i_ino=$inode name=\"null\""
 	assert_count out ' vfs_read: .* ret=-9$' 1
 	! kernel_has stacks-past-returns || assert_has out 'ksys_read'
 	assert_has out "$SYS"'pwrite64: .* fd=3 buf=0x[0-9a-f]+ count=33 pos=4444$'
-	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags=33793$'
+	assert_has out 'do_sys_openat2: .* filename="/dev/null" flags='"$flags\$"
 	assert_count out ' raw: .* n=3000$' 1
 	assert_count out ' back: .* ret=33$' 1
 }
@@ -41,8 +41,10 @@ test_clones_namesakes_and_aliases() {
 	! kernel_has 'getname_flags.part.0()' || assert_has err 'split getname_flags'
 	assert_lacks out '__(do|ia32)_sys_getppid:'
 	assert_has out " ${SYS}getppid: "
-	run_ok ktrace -e kprobe:s_next -- grep -c . /sys/kernel/debug/mce/severities-coverage -m9 /proc/kallsyms
-	assert_eq "$(grep -ao 's_next: .*' out | sort -u | wc -l)" 2 'the number of s_next that were hit'
+	local files=(/proc/kallsyms)
+	[[ ! -d /sys/kernel/debug/mce ]] || files+=(/sys/kernel/debug/mce/severities-coverage)
+	run_ok ktrace -e kprobe:s_next -- grep -c -m9 . "${files[@]}"
+	assert_eq "$(grep -ao 's_next: .*' out | sort -u | wc -l)" ${#files[@]} 'the number of s_next that were hit'
 }
 
 test_wildcard_skips_and_lists() {

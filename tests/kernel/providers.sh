@@ -49,7 +49,7 @@ check_chains() {
 	assert_has out '^device 0$'
 	assert_has out '^PIDTYPE_TGID 0$'
 	assert_count out '^nice 3$' 5
-	assert_has out '^ 0xffff[0-9a-f]+ : hrtimer_nanosleep\+0x[0-9a-f]+/0x[0-9a-f]+ \[kernel\]$'
+	assert_has out '^ 0xffff[0-9a-f]+ : '"$NAP_CALLER"'\+0x[0-9a-f]+/0x[0-9a-f]+ \[kernel\]$'
 }
 
 test_entry_values_pair_up_under_recursion() {

@@ -129,10 +129,11 @@ need_kernel() {
 }
 
 # What a system call's function starts with, and a function that every call goes through.
+# At a function's first instruction arm64's unwinder skips the caller, as of do_nanosleep.
 # shellcheck disable=SC2034
 case $HOSTTYPE in
-aarch64) SYS=__arm64_sys_ SYSCALL_ENTRY=do_el0_svc ;;
-*) SYS=__x64_sys_ SYSCALL_ENTRY=do_syscall_64 ;;
+aarch64) SYS=__arm64_sys_ SYSCALL_ENTRY=do_el0_svc NAP_CALLER=__arm64_sys_nanosleep ;;
+*) SYS=__x64_sys_ SYSCALL_ENTRY=do_syscall_64 NAP_CALLER=hrtimer_nanosleep ;;
 esac
 
 # A trigger for -R: the one with the most to undo that this kernel has.

@@ -192,7 +192,7 @@ int kt_stack_record_read(const struct kt_stack_format *format, const struct kt_r
 					      read_callers(format, rec, list);
 }
 
-static bool is_tracer(const char *name)
+bool kt_is_tracer_frame(const char *name)
 {
 	static const char *const prefixes[] = {
 		"trace_event_",
@@ -211,16 +211,28 @@ static bool is_tracer(const char *name)
 		"kretprobe_",
 		"__kretprobe_",
 		"trampoline_handler",
-		"aggr_pre_handler",
+		"aggr_",
 		"opt_pre_handler",
-		"optimized_callback",
+		"optimized_",
 		"rethook_",
-		"arch_rethook_",
+		"arch_rethook",
 		"function_stack_",
 		"function_trace_",
 		"arch_ftrace_",
 		"__kprobe_trace",
 		"[FTRACE TRAMPOLINE]",
+		/* A breakpoint's way in, on x86 and on arm64. */
+		"do_int3",
+		"exc_int3",
+		"asm_exc_int3",
+		"call_break_hook",
+		"brk_handler",
+		"do_debug_exception",
+		"do_el1_brk64",
+		"el1_brk64",
+		"el1_dbg",
+		"el1_sync",
+		"el1h_64_sync",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
@@ -237,7 +249,8 @@ static u32 count_tracer_frames(struct kt_trace *trace, const struct kt_stack *st
 	for (; count + 1 < stack->nr_kernel; count++) {
 		const char *name = kt_symbolize_kernel(trace, stack->kernel[count], count).name;
 
-		if (stack->kernel[count] != TRAMPOLINE_MARKER && (name ? !is_tracer(name) : !count))
+		if (stack->kernel[count] != TRAMPOLINE_MARKER &&
+		    (name ? !kt_is_tracer_frame(name) : !count))
 			break;
 	}
 	return count;

@@ -32,4 +32,7 @@ int kt_stack_of_text_sample(const struct kt_record *rec, u64 *addr, struct kt_st
 struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts,
 				    const struct kt_record *rec);
 
+/* Whether a function is one of those between a probed function and the taking of its stack. */
+bool kt_is_tracer_frame(const char *name);
+
 #endif
