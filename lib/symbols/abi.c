@@ -42,7 +42,7 @@ static struct kt_storage x86_register(const struct kt_abi *abi, const char *name
 }
 
 /* "counter", "8+counter" or "counter+8". */
-static struct kt_storage x86_symbol(char *text)
+static struct kt_storage symbol_operand(char *text)
 {
 	struct kt_storage at = { KT_LOCATION_SYMBOL, text };
 	char *plus = strchr(text, '+');
@@ -67,13 +67,13 @@ static struct kt_storage x86_operand(const struct kt_abi *abi, char *text)
 	if (*text == '%')
 		return x86_register(abi, text + 1);
 	if (!inside)
-		return x86_symbol(text);
+		return symbol_operand(text);
 	if (inside[1] != '%' || strchr(inside, ',') || !kt_ends_with(inside, ")"))
 		return NOWHERE;
 	inside[strlen(inside) - 1] = '\0';
 	*inside = '\0';
 	if (kt_streq(inside + 2, "rip"))
-		return x86_symbol(text);
+		return symbol_operand(text);
 	at = x86_register(abi, inside + 2);
 	if (!at.name || (*text && !whole_number(text, &at.value)))
 		return NOWHERE;
@@ -92,7 +92,7 @@ static const char *arm64_register(const struct kt_abi *abi, const char *name)
 	return kt_abi_register(abi, (u64)number);
 }
 
-/* "x0", "5", "[x1]" or "[sp, 12]". */
+/* "x0", "5", "[x1]", "[sp, 12]" or "[x4, #:lo12:total]". */
 static struct kt_storage arm64_operand(const struct kt_abi *abi, char *text)
 {
 	struct kt_storage at = { KT_LOCATION_CONSTANT };
@@ -107,6 +107,8 @@ static struct kt_storage arm64_operand(const struct kt_abi *abi, char *text)
 
 		text[strlen(text) - 1] = '\0';
 		strsep(&offset, ",");
+		if (offset && strstr(offset, ":lo12:"))
+			return symbol_operand(strstr(offset, ":lo12:") + strlen(":lo12:"));
 		if (offset && !whole_number(offset + strspn(offset, " #"), &at.value))
 			return NOWHERE;
 		at.kind = KT_LOCATION_MEMORY;

@@ -241,6 +241,7 @@ TEST(mark_operands_of_both_architectures)
 			    "u8=@sum+4 u4=?+0 u8=?+0 ");
 	assert_string_equal(operands(EM_AARCH64, "-4@w3 8@[sp, 24] 8@[x19] 4@7 8@xzr"),
 			    "s4=%x3+0 u8=*sp+24 u8=*x19+0 u4=$+7 u8=$+0 ");
+	assert_string_equal(operands(EM_AARCH64, "8@[x4, #:lo12:total+8]"), "u8=@total+8 ");
 	assert_string_equal(kt_abi_argument(kt_abi_of(EM_AARCH64), 7, false).name, "x7");
 	assert_int_equal(kt_abi_argument(kt_abi_of(EM_AARCH64), 9, false).value, 8);
 	assert_int_equal(kt_abi_argument(kt_abi_of(EM_X86_64), 6, false).value, 8);

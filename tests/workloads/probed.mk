@@ -2,6 +2,11 @@
 OBJCOPY ?= objcopy
 PROBED := $(B)/workloads/probed
 PROBED_CC = mkdir -p $(@D) && $(CC) -std=gnu11 -D_GNU_SOURCE -pthread -g -o $@ $<
+# Else arm64's marks name a variable by a label that is in no symbol table.
+ifneq ($(filter aarch64%,$(shell $(CC) -dumpmachine)),)
+PROBED_CC += -fno-section-anchors
+$(PROBED): WORKLOAD_CFLAGS += -fno-section-anchors
+endif
 WORKLOADS += $(PROBED)-fixed $(PROBED)-stripped $(B)/workloads/throws
 
 $(PROBED)-fixed: tests/workloads/probed.c
