@@ -34,12 +34,19 @@ static bool step_in_ring(struct kt_place_in_ring *place)
 
 	place->lost = 0;
 	while (!kt_page_next(&place->page)) {
+		u64 reached = place->page.ts;
+
 		if (place->next >= chunk->len)
 			return false;
 		memcpy(&entry, chunk->data + place->next, sizeof(entry));
 		place->next += sizeof(entry);
 		kt_page_open(&place->page, chunk->data + place->next, entry.len, sizeof(long),
 			     false);
+		/*
+		 * When the kernel hands a page out in parts, it dates each without the time in the
+		 * discarded events before it, such as a synthetic one with an event probe.
+		 */
+		place->page.ts = kt_max(place->page.ts, reached);
 		place->next += kt_align(entry.len, 8);
 		place->lost = entry.lost;
 		if (place->lost) {
@@ -72,7 +79,7 @@ static int step(struct kt_merge *merge, struct kt_place_in_ring *place)
 
 		kt_chunk_free(place->chunk);
 		place->next = 0;
-		place->page = (struct kt_page){ 0 };
+		place->page = (struct kt_page){ .ts = place->page.ts };
 		rc = kt_spool_pop(&merge->drain->spool, &place->ring->queue, &place->chunk);
 		if (rc <= 0)
 			return rc;
