@@ -1,4 +1,5 @@
 #include "options.h"
+#include "plan/memory.h"
 #include "plan/syscalls.h"
 #include "report/syscalls.h"
 
@@ -6,8 +7,9 @@
 
 struct syscalls_args {
 	kt_strings calls;
-	bool failed, summary;
+	bool failed, summary, verbose;
 	u64 slower_ns;
+	const char *data_limit;
 	const char *format;
 };
 
@@ -16,6 +18,10 @@ struct syscalls_args {
 static const struct flag syscalls_flags[] = {
 	{ 'e', "calls", "CALLS", "only these: names, globs or classes such as %file; '!' inverts",
 	  flag_strings, AT(calls) },
+	{ 'v', "verbose", NULL, "show the data and the structures that arguments point to",
+	  flag_bool, AT(verbose) },
+	{ 's', "string-limit", "N", "show N bytes of each read and write, not 32; implies -v",
+	  flag_string, AT(data_limit) },
 	{ 0, "failed", NULL, "only calls that failed", flag_bool, AT(failed) },
 	{ 0, "slower", "TIME", "only calls that took at least TIME", flag_time, AT(slower_ns) },
 	{ 0, "summary", NULL, "print counts, errors and time for each call instead", flag_bool,
@@ -44,6 +50,20 @@ static int configure(const struct syscalls_args *args, struct kt_syscall_report 
 	for (size_t i = 0; i < args->calls.len && !rc; i++)
 		rc = kt_syscall_set_parse(&report->calls, args->calls.items[i], err);
 	return rc;
+}
+
+static int parse_data_limit(const char *text, u32 *bytes, struct kt_err *err)
+{
+	*bytes = KT_SYSCALL_DATA_BYTES;
+	if (!text)
+		return 0;
+	if (!*text || text[strspn(text, "0123456789")])
+		return kt_mistake(err, "-s takes a number of bytes, such as 200, not '%s'", text);
+	if (strtoull(text, NULL, 10) > KT_MAX_DATA_BYTES)
+		kt_warn(&cli_log, "-s: a probe can copy only %d bytes of each call",
+			KT_MAX_DATA_BYTES);
+	*bytes = (u32)kt_min(strtoull(text, NULL, 10), KT_MAX_DATA_BYTES);
+	return 0;
 }
 
 /* Someone who asks for open alone would see nothing, and not know why. */
@@ -92,14 +112,18 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 	return rc;
 }
 
-static int make_plan(const struct kt_syscall_report *report, struct kt_plan *plan,
-		     struct kt_err *err)
+static int make_plan(const struct syscalls_args *args, const struct kt_syscall_report *report,
+		     u32 data_bytes, struct kt_plan *plan, struct kt_err *err)
 {
-	struct kt_syscall_request request = { report->calls, report->calls };
+	struct kt_syscall_request request = { report->calls, report->calls,
+					      .data_bytes = data_bytes };
+	bool lines = !report->summary || plan->output;
 	int rc;
 
-	if (!report->summary || plan->output)
+	if (lines)
 		request.strings = report->calls;
+	if (lines && (args->verbose || args->data_limit))
+		request.memory = report->calls;
 	rc = kt_plan_syscalls(plan, &request, err);
 	if (!rc && !plan->events.len)
 		return kt_mistake(err, "this kernel has none of the system calls that -e names");
@@ -111,7 +135,9 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	const struct syscalls_args *args = arguments;
 	struct kt_session *session = cli_session;
 	struct kt_syscall_report report = { 0 };
-	int rc = configure(args, &report, err);
+	u32 data_bytes;
+	int rc = parse_data_limit(args->data_limit, &data_bytes, err) ?:
+									configure(args, &report, err);
 
 	(void)cli;
 	if (rc)
@@ -119,9 +145,12 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	if (session->inputs.len && session->plan->target.all)
 		return kt_mistake(err, "-i reads a recording, so it cannot go with -a");
 	warn_of_successors(&report.calls);
-	rc = session->inputs.len ? 0 : make_plan(&report, session->plan, err);
+	rc = session->inputs.len ? 0 : make_plan(args, &report, data_bytes, session->plan, err);
 	rc = rc ?: kt_session_begin(session);
+	kt_plan_warn_of_memory(session->plan);
 	rc = rc ?: kt_source_with_syscalls(session->source, &session->source, err);
+	if (!rc && args->data_limit && kt_syscall_limit_data(session->source, data_bytes))
+		rc = kt_nomem(err);
 	if (!rc && kt_source_select(session->source, kt_syscall_source_reads, NULL))
 		rc = kt_nomem(err);
 	rc = rc ?: print_calls(&report, session->source, err);
@@ -134,6 +163,7 @@ const struct command cmd_syscalls = {
 	.summary = "show system calls as strace does, without stopping the program",
 	.usage = "[FLAGS] [-- COMMAND ARGS]",
 	.examples = "ktrace syscalls -- ls /tmp\n"
+		    "ktrace syscalls -s 200 -e %net,read,write -- curl localhost\n"
 		    "ktrace syscalls -e %file --failed -- make\n"
 		    "ktrace syscalls --slower 10ms -x 1234\n"
 		    "ktrace syscalls --summary -o calls.dat -- ./server\n"

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "plan/memory.h"
 #include "plan/site/site.h"
 #include "trace/decode/syscall/layout.h"
 
@@ -632,8 +633,12 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 
 	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
 	     call++) {
-		if (wants(&p, &request->strings, call) && kt_syscall_string_args(call)) {
+		bool has_strings =
+			wants(&p, &request->strings, call) && kt_syscall_string_args(call);
+
+		if (has_strings)
 			kt_syscall_set_add(&strings, call);
+		if (has_strings || wants(&p, &request->memory, call)) {
 			kt_syscall_set_add(&entries, call);
 			kt_syscall_set_add(&returns, call);
 		}
@@ -655,5 +660,6 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 		rc = add_own_events(&p, &entries, false);
 		rc = rc ?: add_own_events(&p, &returns, true);
 	}
+	rc = rc ?: kt_plan_syscall_memory(plan, &request->memory, request->data_bytes, err);
 	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
 }

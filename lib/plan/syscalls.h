@@ -19,8 +19,11 @@ extern const struct kt_field kt_syscall_result_field;
 /* Gather all that a run wants in one of these, and plan it once. A zeroed one wants nothing. */
 struct kt_syscall_request {
 	struct kt_syscall_set entries;
-	struct kt_syscall_set returns;	 /* put a call in entries too for its arguments at return */
-	struct kt_syscall_set strings;	 /* paths, strings and argv; implies entry and return */
+	struct kt_syscall_set returns; /* put a call in entries too for its arguments at return */
+	struct kt_syscall_set strings; /* paths, strings and argv; implies entry and return */
+	/* What arguments point to: data and structures. Implies entry and return. */
+	struct kt_syscall_set memory;
+	u32 data_bytes;			 /* of each read and write, at most KT_MAX_DATA_BYTES */
 	bool stack, ustack;		 /* on the records of entries and returns */
 	kt_syscall_condition *condition; /* optional */
 	void *ctx;

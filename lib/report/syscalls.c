@@ -6,9 +6,6 @@
 #include "trace/print/json.h"
 
 #define TASK_WIDTH 22
-/* Errors from here on are the kernel's way of asking for a call to be made again. */
-#define FIRST_RESTART 512
-#define LAST_RESTART 516
 
 /* One line: a call that returned, or that never will. */
 struct line {
@@ -36,16 +33,17 @@ static void put_seconds(struct kt_buf *out, u64 ns, size_t width)
 static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
 {
 	const char *name = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
-	bool restart = step->result <= -FIRST_RESTART && step->result >= -LAST_RESTART;
+	bool restart = step->result <= -KT_FIRST_RESTART && step->result >= -KT_LAST_RESTART;
 	const char *meaning;
 
 	if (!name) {
 		kt_syscall_format_result(out, step);
+		kt_syscall_format_outcome(out, step);
 		return;
 	}
-	meaning = restart			? "Interrupted by a signal" :
-		  step->result > -FIRST_RESTART ? strerror((int)-step->result) :
-						  NULL;
+	meaning = restart			   ? "Interrupted by a signal" :
+		  step->result > -KT_FIRST_RESTART ? strerror((int)-step->result) :
+						     NULL;
 	kt_buf_puts(out, restart ? "? " : "-1 ");
 	kt_buf_puts(out, name);
 	if (meaning) {
@@ -155,6 +153,7 @@ static void put_json(struct kt_syscall_report *report, const struct line *line, 
 	kt_json_string(out, "errno", error);
 	put_json_number(out, "duration_ns", step->is_return && step->has_entry,
 			(s64)line->duration);
+	kt_syscall_json_pointees(out, step);
 	kt_json_end(out);
 }
 

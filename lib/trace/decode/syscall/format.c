@@ -1,12 +1,12 @@
 /* Arguments and results as text, in the manner of strace. */
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 
 #include "base/escape.h"
 #include "trace/decode/syscall/names.h"
-#include "trace/decode/syscall/stream.h"
+#include "trace/decode/syscall/show.h"
 
 /* The bit of O_TMPFILE that is not O_DIRECTORY. */
 #define OPEN_TMPFILE 020000000
@@ -124,36 +124,31 @@ static void format_argv(struct kt_buf *out, const struct kt_syscall_string *argv
 	kt_buf_putc(out, ']');
 }
 
-/* The kind of argument @index, where the one before it decides. */
-static unsigned int arg_kind(const struct kt_syscall_step *step, unsigned int index)
+void kt_syscall_format_value(struct kt_buf *out, const struct kt_syscall_step *step,
+			     unsigned int kind, u64 raw)
 {
-	unsigned int before;
-	u32 value;
+	kt_arg_format(out, step->abi, kind, raw);
+}
 
-	if (!step->call)
-		return KT_ARG_HEX64;
-	if (index != 2)
-		return step->call->args[index].kind;
-	before = step->call->args[1].kind;
-	value = (u32)step->args[1];
-	if (before == KT_ARG_SOCK_LEVEL && value == SOL_SOCKET)
-		return KT_ARG_SOCK_OPTION;
-	if (before == KT_ARG_FCNTL && value == F_SETFL)
-		return KT_ARG_OPEN_FLAGS;
-	if (before == KT_ARG_FCNTL && (value == F_DUPFD || value == F_DUPFD_CLOEXEC ||
-				       value == F_SETFD || value == F_SETPIPE_SZ))
-		return KT_ARG_INT;
-	return step->call->args[index].kind;
+static unsigned int arg_kind(const struct kt_syscall_step *step, unsigned int index,
+			     const struct kt_use *use)
+{
+	if (use)
+		return use->extent == KT_EXTENT_VALUE ? use->shape->kind : KT_ARG_POINTER;
+	return step->call ? step->call->args[index].kind : KT_ARG_HEX64;
 }
 
 void kt_syscall_format_arg(struct kt_buf *out, const struct kt_syscall_step *step,
 			   unsigned int index)
 {
 	const struct kt_syscall_string *string = &step->strings[index];
-	unsigned int kind = arg_kind(step, index);
+	const struct kt_use *use = kt_use_of(step->call, step->args, index);
+	unsigned int kind = arg_kind(step, index, use);
 
+	if (use && kt_show_pointee(out, step, use))
+		return;
 	if (string->state == KT_STRING_MISSING) {
-		kt_arg_format(out, step->abi, kind, step->args[index]);
+		kt_syscall_format_value(out, step, kind, step->args[index]);
 	} else if (kind == KT_ARG_ARGV) {
 		format_argv(out, string);
 	} else {
@@ -206,13 +201,46 @@ unsigned int kt_syscall_shown_args(const struct kt_syscall_step *step)
 	return count;
 }
 
+/* Machines differ in the order of clone's arguments, so strace names those that the flags use. */
+static void format_clone(struct kt_buf *out, const struct kt_syscall_step *step)
+{
+	static const struct {
+		const char *label;
+		unsigned int index;
+		u32 flags;
+	} args[] = {
+		{ "child_stack=", 1 },
+		{ ", flags=", 0 },
+		{ ", parent_tidptr=", 2, CLONE_PARENT_SETTID | CLONE_PIDFD },
+		{ ", tls=", 4, CLONE_SETTLS },
+		{ ", child_tidptr=", 3, CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(args); i++) {
+		if (args[i].flags && !(step->args[0] & args[i].flags))
+			continue;
+		kt_buf_puts(out, args[i].label);
+		kt_syscall_format_arg(out, step, args[i].index);
+	}
+}
+
 void kt_syscall_format_args(struct kt_buf *out, const struct kt_syscall_step *step)
 {
 	unsigned int count = kt_syscall_shown_args(step);
 
 	if (!step->has_entry)
 		kt_buf_puts(out, "...");
+	if (step->memory && step->call && kt_streq(step->name, "clone")) {
+		format_clone(out, step);
+		return;
+	}
 	for (unsigned int i = 0; i < count; i++) {
+		const struct kt_use *use =
+			step->memory ? kt_use_of(step->call, step->args, i) : NULL;
+
+		/* The call ignores this one, and those after it. */
+		if (arg_kind(step, i, use) == KT_ARG_NONE)
+			break;
 		if (i)
 			kt_buf_add(out, ", ", 2);
 		kt_syscall_format_arg(out, step, i);

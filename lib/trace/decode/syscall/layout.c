@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "trace/decode/syscall/memory.h"
 #include "trace/own.h"
 
 enum kt_syscall_role kt_syscall_role_of(const struct kt_event *event)
@@ -22,6 +23,8 @@ enum kt_syscall_role kt_syscall_role_of(const struct kt_event *event)
 		return KT_ROLE_NEW_ARGV;
 	if (kt_starts_with(name, KT_SYSCALL_COMPAT_EVENT))
 		return KT_ROLE_COMPAT;
+	if (kt_starts_with(name, KT_SYSCALL_MEMORY_EVENT))
+		return KT_ROLE_MEMORY;
 	if (kt_streq(system, KT_OWN_SYSTEM) && kt_streq(name, "task"))
 		return KT_ROLE_TASK;
 	return kt_event_is(event, "sched", "sched_process_fork") ? KT_ROLE_FORK : KT_ROLE_NONE;

@@ -12,6 +12,7 @@ enum kt_syscall_role {
 	KT_ROLE_ARGV,
 	KT_ROLE_NEW_ARGV,
 	KT_ROLE_COMPAT,
+	KT_ROLE_MEMORY,
 	KT_ROLE_TASK,
 	KT_ROLE_FORK,
 };

@@ -6,6 +6,12 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <linux/magic.h>
+#include <linux/netlink.h>
+#include <linux/openat2.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -23,10 +29,12 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
+#include <termios.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -58,7 +66,8 @@ NAMES(unlink_flags, N(AT_REMOVEDIR));
 NAMES(rename_flags, N(RENAME_NOREPLACE), N(RENAME_EXCHANGE), N(RENAME_WHITEOUT));
 NAMES(statx_mask, { 0xfff, "STATX_ALL" }, N(STATX_BASIC_STATS), N(STATX_TYPE), N(STATX_MODE),
       N(STATX_NLINK), N(STATX_UID), N(STATX_GID), N(STATX_ATIME), N(STATX_MTIME), N(STATX_CTIME),
-      N(STATX_INO), N(STATX_SIZE), N(STATX_BLOCKS), N(STATX_BTIME), { 0x1000, "STATX_MNT_ID" });
+      N(STATX_INO), N(STATX_SIZE), N(STATX_BLOCKS), N(STATX_BTIME), { 0x1000, "STATX_MNT_ID" },
+      { 0x2000, "STATX_DIOALIGN" });
 NAMES(node_types, N(S_IFREG), N(S_IFDIR), N(S_IFCHR), N(S_IFBLK), N(S_IFIFO), N(S_IFLNK),
       N(S_IFSOCK));
 NAMES(protections, N(PROT_READ), N(PROT_WRITE), N(PROT_EXEC), N(PROT_GROWSDOWN), N(PROT_GROWSUP));
@@ -168,6 +177,58 @@ NAMES(splice_flags, N(SPLICE_F_MOVE), N(SPLICE_F_NONBLOCK), N(SPLICE_F_MORE), N(
 NAMES(xattr_flags, N(XATTR_CREATE), N(XATTR_REPLACE));
 NAMES(falloc_flags, N(FALLOC_FL_KEEP_SIZE), N(FALLOC_FL_PUNCH_HOLE), N(FALLOC_FL_COLLAPSE_RANGE),
       N(FALLOC_FL_ZERO_RANGE), N(FALLOC_FL_INSERT_RANGE), N(FALLOC_FL_UNSHARE_RANGE));
+NAMES(close_on_exec, N(FD_CLOEXEC));
+NAMES(futex_bits, N(FUTEX_BITSET_MATCH_ANY));
+NAMES(statx_syncs, N(AT_STATX_SYNC_AS_STAT));
+NAMES(ip_protocols, N(IPPROTO_IP), N(IPPROTO_ICMP), N(IPPROTO_TCP), N(IPPROTO_UDP),
+      N(IPPROTO_ICMPV6), N(IPPROTO_SCTP), N(IPPROTO_RAW), { 262, "IPPROTO_MPTCP" });
+NAMES(netlink_protocols, N(NETLINK_ROUTE), N(NETLINK_SOCK_DIAG), N(NETLINK_AUDIT),
+      N(NETLINK_NETFILTER), N(NETLINK_KOBJECT_UEVENT), N(NETLINK_GENERIC));
+NAMES(ip_options, N(IP_TOS), N(IP_TTL), N(IP_HDRINCL), N(IP_OPTIONS), N(IP_PKTINFO),
+      N(IP_MTU_DISCOVER), N(IP_RECVERR), N(IP_MTU), N(IP_FREEBIND), N(IP_TRANSPARENT),
+      N(IP_BIND_ADDRESS_NO_PORT), N(IP_MULTICAST_TTL), N(IP_ADD_MEMBERSHIP));
+NAMES(ipv6_options, N(IPV6_UNICAST_HOPS), N(IPV6_MTU_DISCOVER), N(IPV6_RECVERR), N(IPV6_V6ONLY),
+      N(IPV6_RECVPKTINFO), N(IPV6_TCLASS));
+NAMES(tcp_options, N(TCP_NODELAY), N(TCP_MAXSEG), N(TCP_CORK), N(TCP_KEEPIDLE), N(TCP_KEEPINTVL),
+      N(TCP_KEEPCNT), N(TCP_DEFER_ACCEPT), N(TCP_INFO), N(TCP_QUICKACK), N(TCP_CONGESTION),
+      N(TCP_USER_TIMEOUT), N(TCP_FASTOPEN), N(TCP_NOTSENT_LOWAT));
+NAMES(mode_flags, N(S_ISUID), N(S_ISGID), N(S_ISVTX));
+NAMES(statx_attributes, N(STATX_ATTR_COMPRESSED), N(STATX_ATTR_IMMUTABLE), N(STATX_ATTR_APPEND),
+      N(STATX_ATTR_NODUMP), N(STATX_ATTR_ENCRYPTED), N(STATX_ATTR_AUTOMOUNT),
+      { 0x2000, "STATX_ATTR_MOUNT_ROOT" });
+NAMES(fs_types, N(EXT2_SUPER_MAGIC), N(BTRFS_SUPER_MAGIC), N(XFS_SUPER_MAGIC), N(TMPFS_MAGIC),
+      N(OVERLAYFS_SUPER_MAGIC), N(NFS_SUPER_MAGIC), N(PROC_SUPER_MAGIC), N(SYSFS_MAGIC),
+      N(CGROUP_SUPER_MAGIC), N(CGROUP2_SUPER_MAGIC), N(SELINUX_MAGIC), N(TRACEFS_MAGIC),
+      N(V9FS_MAGIC), N(SQUASHFS_MAGIC), N(RAMFS_MAGIC), N(DEVPTS_SUPER_MAGIC));
+NAMES(fs_flags, { 0x20, "ST_VALID" }, N(ST_RDONLY), N(ST_NOSUID), N(ST_NODEV), N(ST_NOEXEC),
+      N(ST_SYNCHRONOUS), N(ST_MANDLOCK), N(ST_NOATIME), N(ST_NODIRATIME), N(ST_RELATIME));
+NAMES(poll_events, N(POLLIN), N(POLLPRI), N(POLLOUT), N(POLLERR), N(POLLHUP), N(POLLNVAL),
+      N(POLLRDNORM), N(POLLRDBAND), N(POLLWRNORM), N(POLLWRBAND), N(POLLRDHUP));
+NAMES(epoll_events, N(EPOLLIN), N(EPOLLPRI), N(EPOLLOUT), N(EPOLLERR), N(EPOLLHUP), N(EPOLLRDNORM),
+      N(EPOLLRDBAND), N(EPOLLWRNORM), N(EPOLLWRBAND), N(EPOLLRDHUP), N(EPOLLEXCLUSIVE),
+      N(EPOLLWAKEUP), N(EPOLLONESHOT), N(EPOLLET));
+NAMES(action_flags, { 0x04000000, "SA_RESTORER" }, N(SA_ONSTACK), N(SA_RESTART), N(SA_INTERRUPT),
+      N(SA_NODEFER), N(SA_RESETHAND), N(SA_SIGINFO), N(SA_NOCLDSTOP), N(SA_NOCLDWAIT));
+NAMES(stack_flags, N(SS_ONSTACK), N(SS_DISABLE), { 1U << 31, "SS_AUTODISARM" });
+NAMES(signal_codes, N(SI_USER), N(SI_KERNEL), N(SI_QUEUE), N(SI_TIMER), N(SI_MESGQ), N(SI_ASYNCIO),
+      N(SI_SIGIO), N(SI_TKILL));
+NAMES(child_codes, N(CLD_EXITED), N(CLD_KILLED), N(CLD_DUMPED), N(CLD_TRAPPED), N(CLD_STOPPED),
+      N(CLD_CONTINUED));
+NAMES(fault_codes, N(SEGV_MAPERR), N(SEGV_ACCERR));
+NAMES(resolve_flags, N(RESOLVE_NO_XDEV), N(RESOLVE_NO_MAGICLINKS), N(RESOLVE_NO_SYMLINKS),
+      N(RESOLVE_BENEATH), N(RESOLVE_IN_ROOT), { 0x20, "RESOLVE_CACHED" });
+NAMES(lock_types, N(F_RDLCK), N(F_WRLCK), N(F_UNLCK));
+NAMES(tty_input, N(IGNBRK), N(BRKINT), N(IGNPAR), N(PARMRK), N(INPCK), N(ISTRIP), N(INLCR),
+      N(IGNCR), N(ICRNL), N(IXON), N(IXANY), N(IXOFF), N(IMAXBEL), N(IUTF8));
+NAMES(tty_delays, { 0, "NL0|CR0|TAB0|BS0|VT0|FF0" });
+NAMES(tty_output, N(OPOST), N(ONLCR), N(OCRNL), N(ONOCR), N(ONLRET));
+/* These are the kernel's values: newer C libraries have their own. */
+NAMES(tty_speeds, { 0, "B0" }, { 015, "B9600" }, { 016, "B19200" }, { 017, "B38400" },
+      { 010001, "B57600" }, { 010002, "B115200" });
+NAMES(tty_control, N(CS8), N(CS7), N(CSTOPB), N(CREAD), N(PARENB), N(PARODD), N(HUPCL), N(CLOCAL),
+      N(CRTSCTS));
+NAMES(tty_local, N(ISIG), N(ICANON), N(ECHO), N(ECHOE), N(ECHOK), N(ECHONL), N(NOFLSH), N(IEXTEN),
+      N(ECHOCTL), N(ECHOPRT), N(ECHOKE), N(TOSTOP));
 /* clang-format on */
 
 /* A value is a constant in the bits of @mask (in all of them, without @flags), and then flags. */
@@ -230,6 +291,31 @@ static const struct {
 	[KT_ARG_SPLICE_FLAGS] = { splice_flags },
 	[KT_ARG_XATTR_FLAGS] = { xattr_flags },
 	[KT_ARG_FALLOC_FLAGS] = { falloc_flags },
+	[KT_ARG_CLOSE_ON_EXEC] = { close_on_exec },
+	[KT_ARG_FUTEX_BITS] = { futex_bits },
+	[KT_ARG_STATX_FLAGS] = { at_flags, statx_syncs, AT_STATX_SYNC_TYPE },
+	[KT_ARG_IP_PROTOCOL] = { .constants = ip_protocols },
+	[KT_ARG_NETLINK_PROTOCOL] = { .constants = netlink_protocols },
+	[KT_ARG_IP_OPTION] = { .constants = ip_options },
+	[KT_ARG_IPV6_OPTION] = { .constants = ipv6_options },
+	[KT_ARG_TCP_OPTION] = { .constants = tcp_options },
+	[KT_ARG_NODE_MODE] = { mode_flags, node_types, S_IFMT },
+	[KT_ARG_STATX_ATTRIBUTES] = { statx_attributes },
+	[KT_ARG_FS_TYPE] = { .constants = fs_types },
+	[KT_ARG_FS_FLAGS] = { fs_flags },
+	[KT_ARG_POLL_EVENTS] = { poll_events },
+	[KT_ARG_EPOLL_EVENTS] = { epoll_events },
+	[KT_ARG_ACTION_FLAGS] = { action_flags },
+	[KT_ARG_STACK_FLAGS] = { stack_flags },
+	[KT_ARG_SIGNAL_CODE] = { .constants = signal_codes },
+	[KT_ARG_CHILD_CODE] = { .constants = child_codes },
+	[KT_ARG_FAULT_CODE] = { .constants = fault_codes },
+	[KT_ARG_RESOLVE_FLAGS] = { resolve_flags },
+	[KT_ARG_LOCK_TYPE] = { .constants = lock_types },
+	[KT_ARG_TTY_INPUT] = { tty_input },
+	[KT_ARG_TTY_OUTPUT] = { tty_output, tty_delays, 0177400 },
+	[KT_ARG_TTY_CONTROL] = { tty_control, tty_speeds, 010017 },
+	[KT_ARG_TTY_LOCAL] = { tty_local },
 };
 
 static const char *name_of(const struct name *names, u32 value)
@@ -279,7 +365,7 @@ static void format_constant(struct kt_buf *out, unsigned int kind, u32 value)
 
 	if (name)
 		kt_buf_puts(out, name);
-	else if (kind == KT_ARG_IOCTL || kind == KT_ARG_ARCH_PRCTL)
+	else if (kind == KT_ARG_IOCTL || kind == KT_ARG_ARCH_PRCTL || kind == KT_ARG_FS_TYPE)
 		kt_buf_printf(out, "%#x", value);
 	else
 		kt_buf_s64(out, (s32)value);
@@ -316,12 +402,11 @@ static void format_clone(struct kt_buf *out, u32 flags)
 
 static void format_node_mode(struct kt_buf *out, u32 mode)
 {
-	const char *type = name_of(node_types, mode & S_IFMT);
-
-	if (type)
-		kt_buf_printf(out, "%s|%#03o", type, mode & 07777);
-	else
-		kt_buf_printf(out, "%#03o", mode & 0xffff);
+	if (mode & 0177000) {
+		format_flags(out, KT_ARG_NODE_MODE, mode & 0177000);
+		kt_buf_putc(out, '|');
+	}
+	kt_buf_printf(out, "%#03o", mode & 0777);
 }
 
 /* arm64 has O_DIRECTORY and O_NOFOLLOW where x86-64 has O_DIRECT and O_LARGEFILE, and back. */

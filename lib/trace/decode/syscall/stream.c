@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "trace/decode/syscall/layout.h"
+#include "trace/decode/syscall/memory.h"
 #include "trace/decode/syscall/strings.h"
 #include "trace/lookahead.h"
 #include "trace/own.h"
@@ -21,9 +22,12 @@
 /* The tasks that were 32-bit when a live decoder first saw them, as " TID TID ". */
 #define COMPAT_NOTE "syscalls.compat"
 
+#define DATA_NOTE "syscalls.data_bytes"
+
 struct thread {
 	struct kt_syscall_step step; /* first: see kt_syscall_next_pending() */
 	struct kt_call_strings strings;
+	struct kt_syscall_memory memory;
 	bool in_call;
 	bool blank;	  /* the step has no strings, and its call takes none */
 	u64 losses;	  /* the decoder's count when the call began */
@@ -39,6 +43,8 @@ struct decoder {
 	struct kt_lookahead ahead;
 	enum kt_syscall_abi abi;
 	bool has_strings, has_probes, has_argv;
+	bool has_memory;
+	u32 data_limit;
 	KT_VEC(struct kt_syscall_layout) layouts; /* by event serial */
 	struct kt_map threads;
 	struct thread *last; /* most records are of the same task as the one before */
@@ -84,13 +90,19 @@ static struct thread *add_thread(struct decoder *dec, int tid)
 	return thread;
 }
 
+static void release_thread(struct thread *thread)
+{
+	kt_call_strings_fini(&thread->strings);
+	kt_syscall_memory_fini(&thread->memory);
+}
+
 static void drop_thread(struct decoder *dec, struct thread *thread)
 {
 	if (!thread)
 		return;
 	if (dec->last == thread)
 		dec->last = NULL;
-	kt_call_strings_fini(&thread->strings);
+	release_thread(thread);
 	kt_map_del(&dec->threads, thread);
 }
 
@@ -355,6 +367,9 @@ static int on_entry(struct decoder *dec, struct thread *thread,
 	step->entry_ts = rec->ts;
 	step->entry_tid = rec->tid;
 	step->result = 0;
+	step->memory = dec->has_memory ? &thread->memory : NULL;
+	step->data_limit = dec->data_limit;
+	kt_syscall_memory_enter(&thread->memory, step->nr);
 	read_arguments(step, layout, rec);
 	start_strings(dec, thread, dec->has_argv);
 	dec->step = step;
@@ -392,12 +407,14 @@ static KT_ASIDE void adopt_exec(struct decoder *dec, struct thread *leader, stru
 		task = kt_procs_find(trace->procs, it->step.tid);
 		if (!task || task->tgid != tid)
 			continue;
-		kt_call_strings_fini(&leader->strings);
+		release_thread(leader);
 		*leader = *it;
+		leader->step.memory = NULL;
 		leader->step.tid = tid;
 		if (leader->step.name == it->name)
 			leader->step.name = leader->name;
 		it->strings = (struct kt_call_strings){ 0 };
+		it->memory = (struct kt_syscall_memory){ 0 };
 		drop_thread(dec, it);
 		return;
 	}
@@ -492,6 +509,8 @@ static int decode(struct decoder *dec, const struct kt_record *rec)
 	thread = get_thread(dec, rec);
 	if (!thread)
 		return -ENOMEM;
+	if (layout->role == KT_ROLE_MEMORY)
+		return kt_syscall_memory_add(&thread->memory, rec);
 	if (layout->role == KT_ROLE_COMPAT)
 		on_compat(dec, thread, layout, rec);
 	else if (layout->family && is_echo(dec, thread, layout, rec))
@@ -543,7 +562,7 @@ static void decoder_close(struct kt_source *source)
 	if (dec->attached && *dec->attached == dec)
 		*dec->attached = NULL;
 	kt_map_for_each(&dec->threads, struct thread, thread)
-		kt_call_strings_fini(&thread->strings);
+		release_thread(thread);
 	kt_map_fini(&dec->threads);
 	kt_vec_fini(&dec->layouts);
 	kt_lookahead_fini(&dec->ahead);
@@ -578,6 +597,7 @@ static void survey(struct decoder *dec, const struct kt_schema *schema)
 	kt_vec_for_each(&schema->events, it) {
 		enum kt_syscall_role role = kt_syscall_role_of(*it);
 
+		dec->has_memory |= role == KT_ROLE_MEMORY;
 		dec->has_probes |= role == KT_ROLE_STRING;
 		dec->has_argv |= role == KT_ROLE_ARGV;
 		dec->has_strings |= role == KT_ROLE_STRING || role == KT_ROLE_ARGV ||
@@ -607,11 +627,18 @@ int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, 
 	dec->ahead.inner = inner;
 	dec->abi = kt_abi_of_trace(inner->trace);
 	dec->threads = KT_MAP(struct thread);
+	dec->data_limit = (u32)kt_trace_note_int(inner->trace, DATA_NOTE, KT_SYSCALL_DATA_BYTES);
 	note_calls_with_text(dec);
 	survey(dec, &inner->trace->schema);
 	inner->show_hidden = true;
 	*source = &dec->source;
 	return 0;
+}
+
+int kt_syscall_limit_data(struct kt_source *source, u32 bytes)
+{
+	container_of(source, struct decoder, source)->data_limit = bytes;
+	return source->trace->live ? kt_trace_set_note_int(source->trace, DATA_NOTE, bytes) : 0;
 }
 
 static void free_decoder(void *dec)
@@ -630,6 +657,8 @@ int kt_syscall_decode(const struct kt_record *rec, const struct kt_syscall_step 
 		if (!dec || kt_trace_attach(rec->trace, free_decoder, dec))
 			return -ENOMEM;
 		dec->abi = kt_abi_of_trace(rec->trace);
+		survey(dec, &rec->trace->schema);
+		dec->has_strings = dec->has_probes = dec->has_argv = false;
 		dec->threads = KT_MAP(struct thread);
 	}
 	dec->step = NULL;

@@ -30,6 +30,9 @@
 /* The most that a kernel whose events carry strings can be asked to keep of each. */
 #define KT_SYSCALL_INLINE_MAX 165
 
+/* How much of the data of a read or a write is captured and shown, unless more is asked for. */
+#define KT_SYSCALL_DATA_BYTES 32
+
 enum kt_string_state {
 	KT_STRING_MISSING, /* not captured, unreadable, or a NULL pointer */
 	KT_STRING_WHOLE,
@@ -58,10 +61,30 @@ struct kt_syscall_step {
 	/* By argument. An argv's text is its words with a NUL after each. */
 	struct kt_syscall_string strings[KT_SYSCALL_ARGS];
 	s64 result;
+	const struct kt_syscall_memory *memory; /* NULL if the trace has none: see below */
+	u32 data_limit;
 };
+
+/*
+ * What argument @index points to, in the layout of step->abi, as the kernel captured it for a call
+ * in kt_syscall_request.memory; NULL if unknown. Ask at the return. It is what the call was given,
+ * or for an argument that the call only fills, what a successful one left there. uses.c lists the
+ * arguments; among them:
+ *
+ *	pipe and pipe2 (0), socketpair (3)		two ints
+ *	bind, connect, accept, accept4, getsockname
+ *	and getpeername (1), sendto and recvfrom (4)	a sockaddr, with *@len its real length
+ *	openat2 (2), clone3 (0)				open_how, clone_args: flags come first
+ *
+ * The bytes need not be aligned, and *@len may be less than the whole.
+ */
+const void *kt_syscall_pointee(const struct kt_syscall_step *step, unsigned int index, size_t *len);
 
 /* Closing the new source closes @inner; so does a failure. */
 int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, struct kt_err *err);
+
+/* Sets how many bytes of data are shown. A live trace saves that as its recording's default. */
+int kt_syscall_limit_data(struct kt_source *source, u32 bytes);
 
 /* What the record that @source last gave amounts to; NULL if neither an entry nor a return. */
 const struct kt_syscall_step *kt_syscall_step(const struct kt_source *source);
@@ -99,11 +122,19 @@ void kt_syscall_source_warn(const struct kt_source *source, const struct kt_sysc
  */
 void kt_syscall_format_arg(struct kt_buf *out, const struct kt_syscall_step *step,
 			   unsigned int index);
+/* Every number in the arguments goes through this, those inside structures too. */
+void kt_syscall_format_value(struct kt_buf *out, const struct kt_syscall_step *step,
+			     unsigned int kind, u64 raw);
 /* `AT_FDCWD, "/etc/passwd", O_RDONLY`, without the arguments that the others make meaningless. */
 void kt_syscall_format_args(struct kt_buf *out, const struct kt_syscall_step *step);
 /* How many arguments that shows. */
 unsigned int kt_syscall_shown_args(const struct kt_syscall_step *step);
 /* "3", "0x7f2c5e400000" or "-2 (ENOENT)". */
 void kt_syscall_format_result(struct kt_buf *out, const struct kt_syscall_step *step);
+/* What poll() or select() found, to follow the result: " ([{fd=3, revents=POLLIN}])"; or nothing.
+ */
+void kt_syscall_format_outcome(struct kt_buf *out, const struct kt_syscall_step *step);
+/* Appends the members "decoded" and "returned" to a JSON object, unless they would be empty. */
+void kt_syscall_json_pointees(struct kt_buf *out, const struct kt_syscall_step *step);
 
 #endif

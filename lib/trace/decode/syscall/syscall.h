@@ -109,6 +109,10 @@ void kt_arg_format(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kin
 const char *kt_errno_name(s64 code);
 const char *kt_signal_name(s64 signal);
 
+/* These errors are the kernel's way of asking for a call to be made again. */
+#define KT_FIRST_RESTART 512
+#define KT_LAST_RESTART 516
+
 static inline bool kt_syscall_failed(s64 result)
 {
 	return result < 0 && result >= -4095;
