@@ -12,7 +12,7 @@ struct args {
 	struct kt_profile_request request;
 	struct kt_profile_view view;
 	kt_strings outputs;
-	const char *before, *format, *sort, *min_percent;
+	const char *before, *format, *sort, *min_percent, *root;
 	bool threads;
 };
 
@@ -45,6 +45,8 @@ static const struct flag flags[] = {
 	{ 0, "function", "NAME", "start --tree, --callers and --lines at this function",
 	  flag_string, AT(view.function) },
 	{ 0, "threads", NULL, "keep apart threads that share a name", flag_bool, AT(threads) },
+	{ 0, "root", "cgroup|container", "put this above the tasks, in trees and flame graphs",
+	  flag_string, AT(root) },
 	{ 0, "sort", "self|total", "the order of the functions", flag_string, AT(sort) },
 	{ 'n', "top", "N", "rows in a list; 20 in text, else all", flag_count, AT(view.top) },
 	{ 0, "min-percent", "PERCENT", "leave lighter branches out of trees; 0.5", flag_string,
@@ -84,6 +86,19 @@ static int check_outputs(struct job *job, struct kt_err *err)
 			cli_session->plan->output = *path;
 		}
 	}
+	return 0;
+}
+
+static int check_root(struct job *job, struct kt_err *err)
+{
+	const char *root = job->args->root;
+
+	if (!root)
+		return 0;
+	if (!kt_streq(root, "cgroup") && !kt_streq(root, "container"))
+		return kt_mistake(err, "'%s' cannot be the root; give cgroup or container", root);
+	job->options.root = kt_streq(root, "cgroup") ? KT_ROOT_CGROUP : KT_ROOT_CONTAINER;
+	cli_session->plan->cgroups = true;
 	return 0;
 }
 
@@ -207,6 +222,7 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	(void)cli;
 	rc = rc ?: check_outputs(&job, err);
 	rc = rc ?: check_views(args, err);
+	rc = rc ?: check_root(&job, err);
 	if (!rc && args->before)
 		rc = read_before(&job, err);
 	if (!rc && !cli_session->inputs.len)

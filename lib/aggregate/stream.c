@@ -58,6 +58,7 @@ static int stream_source(struct kt_hist *hist, const struct kt_hist_source *sour
 			 struct kt_err *err)
 {
 	source->event->anywhere |= source->anywhere;
+	hist->plan->cgroups |= kt_mentions_cgroup(source->test);
 	return kt_plan_stream(hist->plan, source->event, hist->spec.nests ? NULL : source->filter,
 			      err);
 }
@@ -81,6 +82,7 @@ int kt_hist_plan_stream(struct kt_hist *hist, struct kt_err *err)
 
 		event->stack |= kt_hist_is_stack(key);
 		event->ustack |= key->what == KT_HIST_CALLERS;
+		hist->plan->cgroups |= key->what == KT_HIST_LOOKUP && kt_mentions_cgroup(key->name);
 	}
 	rc = stream_source(hist, &spec->on, err);
 	if (!rc && kt_hist_syscall_key(spec) >= 0)

@@ -1,12 +1,14 @@
 #include "capture/tasks.h"
 
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "base/file.h"
 #include "trace/own.h"
 
@@ -60,6 +62,7 @@ void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt
 		.child = child,
 		.wanted_ids = KT_MAP(int),
 	};
+	kt_moves_init(&tasks->moves);
 }
 
 void kt_tasks_fini(struct kt_tasks *tasks)
@@ -68,6 +71,8 @@ void kt_tasks_fini(struct kt_tasks *tasks)
 	kt_map_fini(&tasks->wanted_ids);
 	kt_buf_fini(&tasks->saved_names);
 	kt_buf_fini(&tasks->text);
+	kt_buf_fini(&tasks->cgroup_text);
+	kt_moves_fini(&tasks->moves);
 }
 
 static struct kt_task blank(int tid)
@@ -84,6 +89,28 @@ static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_c
 {
 	kt_own_task(&tasks->pending->scratch, by, what, task, cmdline);
 	kt_pending_post(tasks->pending, ts, cpu);
+}
+
+/* The same, for a task that is in the cgroup at @path. NULL says nothing of that. */
+static void post_in(struct kt_tasks *tasks, const struct kt_record *at, enum kt_task_change what,
+		    struct kt_task task, const char *path, const char *cmdline)
+{
+	struct kt_cgroup cgroup = { path };
+
+	task.cgroup = path ? &cgroup : NULL;
+	post(tasks, at->ts, at->cpu, at->tid, what, &task, cmdline);
+}
+
+static const char *read_cgroup(struct kt_tasks *tasks, int tid)
+{
+	return kt_cgroup_of(tid, &tasks->cgroup_text);
+}
+
+static void post_seen(struct kt_tasks *tasks, u64 ts, int cpu, const struct kt_task *task,
+		      const char *path, const char *cmdline)
+{
+	post_in(tasks, &(struct kt_record){ .ts = ts, .cpu = cpu, .tid = task->tid }, KT_TASK_SEEN,
+		*task, path, cmdline);
 }
 
 /* The text lasts until the next call. */
@@ -172,7 +199,8 @@ static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 	if (leader.tgid == KT_UNKNOWN)
 		return;
 	leader.in_target = kt_plan_attaches_to(tasks->plan, pid);
-	post(tasks, ts, 0, pid, KT_TASK_SEEN, &leader, user ? read_cmdline(tasks, pid) : NULL);
+	post_seen(tasks, ts, 0, &leader, read_cgroup(tasks, pid),
+		  user ? read_cmdline(tasks, pid) : NULL);
 	if (user && mappings)
 		post_mappings(tasks, pid, ts);
 	if (!alone)
@@ -182,7 +210,7 @@ static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 
 		thread.in_target = leader.in_target;
 		if (*tid != pid && read_status(tasks, *tid, &thread))
-			post(tasks, ts, 0, *tid, KT_TASK_SEEN, &thread, NULL);
+			post_seen(tasks, ts, 0, &thread, read_cgroup(tasks, *tid), NULL);
 	}
 	kt_vec_fini(&tids);
 }
@@ -207,7 +235,8 @@ static void post_command(struct kt_tasks *tasks, int local, u64 ts)
 	task.tgid = task.tid;
 	task.ppid = tasks->use_proc ? task.ppid : KT_UNKNOWN;
 	task.in_target = true;
-	post(tasks, ts, 0, task.tid, KT_TASK_SEEN, &task, command_line(tasks));
+	post_seen(tasks, ts, 0, &task, kt_proc_is_ours() ? read_cgroup(tasks, local) : NULL,
+		  command_line(tasks));
 }
 
 void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64 ts)
@@ -259,6 +288,7 @@ void kt_tasks_look_up(struct kt_tasks *tasks, int tid, u64 ts, int cpu)
 {
 	const struct kt_task *known = kt_procs_find(tasks->procs, tid);
 	struct kt_task task = blank(tid);
+	const char *cgroup = NULL;
 	bool user;
 
 	if (kt_map_get_int(&tasks->looked_up, (u32)tid) ||
@@ -269,7 +299,9 @@ void kt_tasks_look_up(struct kt_tasks *tasks, int tid, u64 ts, int cpu)
 		task.comm[0] = '\0'; /* what the trace said is as of the right time */
 	else if (!task.comm[0])
 		read_saved_name(tasks, &task);
-	post(tasks, ts, cpu, tid, KT_TASK_SEEN, &task, user ? read_cmdline(tasks, tid) : NULL);
+	if (tasks->use_proc && !(known && known->cgroup))
+		cgroup = read_cgroup(tasks, tid);
+	post_seen(tasks, ts, cpu, &task, cgroup, user ? read_cmdline(tasks, tid) : NULL);
 }
 
 static u64 number(const struct kt_record *rec, const char *name)
@@ -279,14 +311,80 @@ static u64 number(const struct kt_record *rec, const char *name)
 	return field ? kt_field_int(field, rec) : 0;
 }
 
+static bool is_in_target(struct kt_tasks *tasks, int tid)
+{
+	const struct kt_task *known = kt_procs_find(tasks->procs, tid);
+
+	return known && known->in_target;
+}
+
+static const char *birthplace(struct kt_tasks *tasks, const struct kt_record *rec, int child)
+{
+	const char *path = kt_moves_take_populated(&tasks->moves, rec);
+
+	if (!path && tasks->use_proc)
+		path = read_cgroup(tasks, child);
+	return path ?: KT_CGROUP_UNKNOWN;
+}
+
 static void note_fork(struct kt_tasks *tasks, const struct kt_record *rec)
 {
 	struct kt_task task = blank((int)number(rec, "pid"));
+	const char *cgroup = NULL;
 
 	if (!(number(rec, "clone_flags") & CLONE_THREAD))
 		task.tgid = task.tid;
 	kt_field_copy(kt_event_field(rec->event, "comm"), rec, task.comm, sizeof(task.comm));
-	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_FORK, &task, NULL);
+	if (number(rec, "clone_flags") & CLONE_INTO_CGROUP) {
+		cgroup = birthplace(tasks, rec, task.tid);
+		task.in_target = is_in_target(tasks, rec->tid);
+	}
+	post_in(tasks, rec, KT_TASK_FORK, task, cgroup, NULL);
+}
+
+static void post_move(struct kt_tasks *tasks, const struct kt_record *rec, int tid,
+		      enum kt_task_change what, const char *path)
+{
+	struct kt_task task = blank(tid);
+
+	task.in_target = is_in_target(tasks, tid);
+	post_in(tasks, rec, what, task, path, NULL);
+}
+
+/* The event is the same for a whole process and for its first thread alone. */
+static void post_threaded_move(struct kt_tasks *tasks, const struct kt_record *rec, int pid,
+			       const char *path)
+{
+	kt_tids tids = { 0 };
+
+	post_move(tasks, rec, pid, KT_TASK_MOVE, path);
+	kt_list_threads(pid, &tids);
+	kt_vec_for_each(&tids, tid)
+		if (*tid != pid && kt_streq(read_cgroup(tasks, *tid) ?: "", path))
+			post_move(tasks, rec, *tid, KT_TASK_MOVE, path);
+	kt_vec_fini(&tids);
+}
+
+static void note_move(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	int tid = (int)number(rec, "pid"), tgid = kt_procs_tgid(tasks->procs, tid);
+	const char *path;
+
+	kt_moves_take_populated(&tasks->moves, rec);
+	path = kt_moves_destination(&tasks->moves, rec);
+	if (!path)
+		return;
+	if (tgid != tid && tgid != KT_UNKNOWN)
+		post_move(tasks, rec, tid, KT_TASK_MOVE, path);
+	else if (tasks->use_proc && kt_moves_is_threaded(path))
+		post_threaded_move(tasks, rec, tid, path);
+	else
+		post_move(tasks, rec, tid, KT_TASK_MOVE_ALL, path);
+}
+
+static void note_populated(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	kt_moves_note_populated(&tasks->moves, rec);
 }
 
 static void note_rename(struct kt_tasks *tasks, const struct kt_record *rec)
@@ -348,7 +446,7 @@ static void note_id_return(struct kt_tasks *tasks, const struct kt_record *rec)
 	kt_map_del(&tasks->wanted_ids, wanted);
 }
 
-#define NR_BASIC_HOOKS 4
+#define NR_BASIC_HOOKS 6
 #define ID_CALL(name)                                     \
 	{ "syscalls/sys_enter_" name, note_id_call },     \
 	{                                                 \
@@ -363,6 +461,8 @@ static const struct hook {
 	{ "task/task_rename", note_rename },
 	{ "sched/sched_process_exec", note_exec },
 	{ "sched/sched_process_exit", note_exit },
+	{ "cgroup/cgroup_attach_task", note_move },
+	{ "cgroup/cgroup_notify_populated", note_populated },
 	ID_CALL("setuid"),
 	ID_CALL("setreuid"),
 	ID_CALL("setresuid"),

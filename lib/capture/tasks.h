@@ -2,6 +2,7 @@
 #ifndef KT_CAPTURE_TASKS_H
 #define KT_CAPTURE_TASKS_H
 
+#include "capture/moves.h"
 #include "capture/read/pending.h"
 #include "plan/plan.h"
 
@@ -35,7 +36,8 @@ struct kt_tasks {
 	bool child_has_exec;
 	struct kt_map looked_up;  /* a set of tids */
 	struct kt_map wanted_ids; /* by tid: the argument of a setuid call that has not returned */
-	struct kt_buf saved_names, text;
+	struct kt_moves moves;
+	struct kt_buf saved_names, text, cgroup_text;
 	u64 saved_names_at;
 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "plan/site/site.h"
+#include "trace/fields.h"
 
 #define MAX_NAME 63 /* of an event */
 #define DEFAULT_USTACK_BYTES 16384
@@ -230,6 +231,7 @@ int kt_plan_stream(struct kt_plan *plan, struct kt_plan_event *event, const char
 int kt_plan_select(struct kt_plan *plan, struct kt_plan_event *event, const char *expression,
 		   struct kt_err *err)
 {
+	plan->cgroups |= kt_mentions_cgroup(expression);
 	/* The kernel's syntax is a part of ours. */
 	if (event->filter) {
 		event->condition = event->filter;

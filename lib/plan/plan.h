@@ -126,6 +126,7 @@ struct kt_plan {
 
 	bool mappings; /* feed the process table with mappings; implied by any ustack */
 	bool creds;    /* follow changes of uid and gid */
+	bool cgroups;  /* follow the moves of the target that other tasks make, too */
 	bool no_tasks; /* no process table: names are not needed */
 	bool unsafe;   /* allow return probes that could crash the target */
 	bool strict;   /* fail at the first lost event */

@@ -12,6 +12,7 @@
 #define KT_NEEDS_USTACK (1U << 4)
 #define KT_NEEDS_MAPPINGS (1U << 5)
 #define KT_NEEDS_KALLSYMS (1U << 6)
+#define KT_NEEDS_CGROUPS (1U << 7)
 #define KT_NEEDS_PRIVATE (1U << 16) /* this bit and those above are the providers' to define */
 
 struct kt_call {

@@ -64,15 +64,25 @@ enum context {
 	FLAGS,
 	PREEMPT,
 	TIMESTAMP,
+	CGROUP,
+	CONTAINER,
 };
 
 static bool read_context(const struct kt_field *field, const struct kt_record *rec,
 			 struct kt_value *value)
 {
+	const struct kt_cgroup *cgroup;
+
 	value->type = field->type;
 	switch ((enum context)field->offset) {
 	case COMM:
 		value->bytes = kt_record_shown_comm(rec);
+		value->len = strlen(value->bytes);
+		break;
+	case CGROUP:
+	case CONTAINER:
+		cgroup = kt_procs_cgroup(rec->trace->procs, rec->tid);
+		value->bytes = field->offset == CGROUP ? cgroup->path : cgroup->container;
 		value->len = strlen(value->bytes);
 		break;
 	case CPU:
@@ -100,8 +110,9 @@ static bool read_context(const struct kt_field *field, const struct kt_record *r
 #define CONTEXT(label, what)                                                               \
 	{                                                                                  \
 		.name = (label), .c_type = "", .place = KT_PLACE_READER, .offset = (what), \
-		.type = (what) == COMM ? KT_TYPE_STRING : KT_TYPE_INT, .size = 4,          \
-		.is_signed = (what) != TIMESTAMP, .is_common = true, .read = read_context  \
+		.type = (what) == COMM || (what) >= CGROUP ? KT_TYPE_STRING : KT_TYPE_INT, \
+		.size = 4, .is_signed = (what) != TIMESTAMP, .is_common = true,            \
+		.read = read_context                                                       \
 	}
 
 static const struct kt_field context_fields[] = {
@@ -118,7 +129,16 @@ static const struct kt_field context_fields[] = {
 	CONTEXT("common_flags", FLAGS),
 	CONTEXT("common_preempt_count", PREEMPT),
 	CONTEXT("common_timestamp", TIMESTAMP),
+	CONTEXT("cgroup", CGROUP),
+	CONTEXT("common_cgroup", CGROUP),
+	CONTEXT("container", CONTAINER),
+	CONTEXT("common_container", CONTAINER),
 };
+
+bool kt_mentions_cgroup(const char *text)
+{
+	return text && (strstr(text, "cgroup") || strstr(text, "container"));
+}
 
 static bool names_code(const char *field)
 {

@@ -23,6 +23,9 @@ struct kt_ref {
 int kt_ref_bind(struct kt_ref *ref, const struct kt_event *event, const char *name,
 		struct kt_arena *arena);
 
+/* Whether a key or a filter, which may be NULL, seems to ask for a task's cgroup or container. */
+bool kt_mentions_cgroup(const char *text);
+
 /* The number in a value that kt_field_value() gave. */
 kt_number kt_ref_number(const struct kt_ref *ref, const struct kt_record *rec,
 			const struct kt_value *value);

@@ -10,6 +10,7 @@ enum {
 
 /* A record must fit in a ring buffer page. */
 #define MAX_STRING 3800
+#define MAX_CGROUP 1024 /* as in the kernel's events */
 
 #define FIELD(decl, offset, size, sign) \
 	"\tfield:" decl ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
@@ -26,7 +27,7 @@ struct task_record {
 	s32 pid, tgid, ppid, uid, gid;
 	u32 target;
 	char comm[16];
-	u32 cmdline;
+	u32 cmdline, cgroup;
 };
 
 struct mmap_record {
@@ -67,7 +68,8 @@ static const struct {
 	  FIELD("int gid", 28, 4, 1)
 	  FIELD("unsigned int target", 32, 4, 0)
 	  FIELD("char comm[16]", 36, 16, 0)
-	  FIELD("__data_loc char[] cmdline", 52, 4, 0),
+	  FIELD("__data_loc char[] cmdline", 52, 4, 0)
+	  FIELD("__data_loc char[] cgroup", 56, 4, 0),
 	  "\"what=%u pid=%d tgid=%d ppid=%d uid=%d comm=%s\", "
 	  "REC->what, REC->pid, REC->tgid, REC->ppid, REC->uid, REC->comm" },
 	{ ID_MMAP, "mmap",
@@ -140,17 +142,22 @@ static u32 data_loc(size_t offset, size_t len)
 	return (u32)(len << 16 | offset);
 }
 
-/* @loc is the member of @fixed that says where @string is. */
-static void emit_with_string(struct kt_buf *out, const void *fixed, size_t size, u32 *loc,
-			     const char *string)
+static void start_record(struct kt_buf *out, const void *fixed, size_t size)
 {
-	size_t len = strnlen(string, MAX_STRING);
-
-	*loc = data_loc(size, len + 1);
 	out->len = 0;
 	kt_buf_add(out, fixed, size);
+}
+
+/* Appends up to @limit bytes of @string, and has the field at offset @loc say where they are. */
+static void add_string(struct kt_buf *out, size_t loc, const char *string, size_t limit)
+{
+	size_t len = strnlen(string, limit);
+	u32 where = data_loc(out->len, len + 1);
+
 	kt_buf_add(out, string, len);
 	kt_buf_fill(out, '\0', 4 - len % 4);
+	if (!out->failed)
+		memcpy(out->data + loc, &where, sizeof(where));
 }
 
 void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,
@@ -168,7 +175,11 @@ void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const st
 	};
 
 	memcpy(rec.comm, task->comm, strnlen(task->comm, sizeof(rec.comm) - 1));
-	emit_with_string(out, &rec, sizeof(rec), &rec.cmdline, cmdline ? cmdline : "");
+	start_record(out, &rec, sizeof(rec));
+	add_string(out, offsetof(struct task_record, cgroup),
+		   task->cgroup ? task->cgroup->path : "", MAX_CGROUP);
+	add_string(out, offsetof(struct task_record, cmdline), cmdline ?: "",
+		   MAX_STRING + sizeof(rec) - out->len);
 }
 
 void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
@@ -184,15 +195,15 @@ void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
 		.minor = mapping->minor,
 	};
 
-	emit_with_string(out, &rec, sizeof(rec), &rec.path, mapping->path);
+	start_record(out, &rec, sizeof(rec));
+	add_string(out, offsetof(struct mmap_record, path), mapping->path, MAX_STRING);
 }
 
 void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period)
 {
 	struct sample_record rec = { { .type = ID_SAMPLE, .tid = tid }, sampler, user, ip, period };
 
-	out->len = 0;
-	kt_buf_add(out, &rec, sizeof(rec));
+	start_record(out, &rec, sizeof(rec));
 }
 
 void kt_own_stack(struct kt_buf *out, int tid, const struct kt_stack *stack)
@@ -205,8 +216,7 @@ void kt_own_stack(struct kt_buf *out, int tid, const struct kt_stack *stack)
 		.ips = data_loc(sizeof(rec), kernel + user),
 	};
 
-	out->len = 0;
-	kt_buf_add(out, &rec, sizeof(rec));
+	start_record(out, &rec, sizeof(rec));
 	kt_buf_add(out, stack->kernel, kernel);
 	kt_buf_add(out, stack->user, user);
 }

@@ -3,7 +3,8 @@
  * kernel events. Readers go by the formats saved in the file; fields may be added, never changed.
  *
  * ktrace:task    hidden; feeds the process table
- *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline
+ *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline,
+ *                cgroup (a path, "unknown", or "" for no change)
  * ktrace:mmap    pid, start, end, offset, inode, major, minor, path
  * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period
  * ktrace:stack   nr_kernel, ips[] (kernel frames, then user frames); it follows its event or
@@ -24,6 +25,8 @@ enum kt_task_change {
 	KT_TASK_RENAME,
 	KT_TASK_EXIT,
 	KT_TASK_CREDS,
+	KT_TASK_MOVE,	  /* to another cgroup */
+	KT_TASK_MOVE_ALL, /* the same, with all the threads that pid leads */
 };
 
 /* Adds the formats to a schema of this machine's byte order. */

@@ -121,9 +121,42 @@ TEST(overlapping_mappings_agree_with_an_array)
 	}
 }
 
+static void move(struct fixture *f, enum kt_task_change what, int tid, const char *path)
+{
+	struct kt_task task = { tid,	    KT_UNKNOWN, KT_UNKNOWN,
+				KT_UNKNOWN, KT_UNKNOWN, .cgroup = &(struct kt_cgroup){ path } };
+
+	kt_own_task(&f->bytes, 1, what, &task, NULL);
+	feed(f);
+}
+
+static void cgroups_are_inherited_and_follow_moves(void **state)
+{
+	struct fixture *f = *state;
+	struct kt_procs *procs = f->trace.procs;
+
+	change(f, 10, KT_TASK_SEEN, 10, 10, "server");
+	assert_string_equal(kt_procs_cgroup(procs, 10)->container, "unknown");
+	move(f, KT_TASK_SEEN, 10, "/a");
+	change(f, 10, KT_TASK_FORK, 11, KT_UNKNOWN, "thread");
+	change(f, 10, KT_TASK_FORK, 12, 12, "child");
+	move(f, KT_TASK_MOVE_ALL, 10, "/crun-web.scope/container");
+	assert_string_equal(kt_procs_cgroup(procs, 11)->container, "web");
+	assert_string_equal(kt_procs_cgroup(procs, 12)->path, "/a");
+	assert_string_equal(kt_procs_cgroup(procs, 12)->container, "");
+	move(f, KT_TASK_MOVE, 10, "/b");
+	change(f, 10, KT_TASK_EXEC, 10, KT_UNKNOWN, "");
+	assert_string_equal(kt_procs_cgroup(procs, 10)->path, "/b");
+	assert_string_equal(kt_procs_cgroup(procs, 11)->path, "/crun-web.scope/container");
+	move(f, KT_TASK_MOVE, 12, "unknown");
+	assert_null(kt_procs_find(procs, 12)->cgroup);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(cgroups_are_inherited_and_follow_moves, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(tasks_inherit_and_exec_starts_afresh, set_up,
 						tear_down),
 		cmocka_unit_test_setup_teardown(old_tasks_are_forgotten_but_for_their_group, set_up,

@@ -28,6 +28,9 @@ static bool needs_second_instance(const struct kt_plan *plan)
 		return true;
 	if (!kt_plan_is_scoped(plan))
 		return false;
+	/* A move to another cgroup is an event of the task that makes it, such as systemd. */
+	if ((plan->cgroups || (plan->output && plan->target.pids.len)) && kt_tasks_event(plan, 0))
+		return true;
 	kt_vec_for_each(&plan->events, event)
 		if ((*event)->anywhere && (*event)->stream && !kt_plan_uses_perf(plan, *event))
 			return true;

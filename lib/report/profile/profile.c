@@ -63,6 +63,20 @@ static bool follows_switches(enum kt_profile_mode mode)
 	return mode == KT_PROFILE_OFF_CPU || mode == KT_PROFILE_WALL;
 }
 
+static int enter_root(const struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
+		      int tid)
+{
+	const struct kt_cgroup *cgroup;
+	const char *name;
+
+	*path = 0;
+	if (!profile->options->root)
+		return 0;
+	cgroup = kt_procs_cgroup(profile->trace->procs, tid);
+	name = profile->options->root == KT_ROOT_CGROUP ? cgroup->path : cgroup->container;
+	return kt_calltree_enter_name(tree, path, *name ? name : "[host]", KT_FRAME_LABEL);
+}
+
 int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
 			  const char *comm, int tid)
 {
@@ -70,9 +84,9 @@ int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *
 
 	if (profile->options->threads)
 		snprintf(name, sizeof(name), "%s (%d)", comm, tid);
-	*path = 0;
-	return kt_calltree_enter_name(tree, path, profile->options->threads ? name : comm,
-				      KT_FRAME_LABEL);
+	return enter_root(profile, tree, path, tid) ?:
+		       kt_calltree_enter_name(tree, path, profile->options->threads ? name : comm,
+					      KT_FRAME_LABEL);
 }
 
 int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree, u32 *path,

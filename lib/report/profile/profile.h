@@ -31,11 +31,19 @@ int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup 
 /* The `what` of the tree that such a recording gives. */
 const char *kt_profile_what(const struct kt_profile_setup *setup);
 
+/* What stands above the tasks in a tree. */
+enum kt_profile_root {
+	KT_ROOT_NONE,
+	KT_ROOT_CGROUP,
+	KT_ROOT_CONTAINER,
+};
+
 struct kt_profile_options {
 	enum kt_profile_mode mode;
 	const char *title; /* NULL for one made from the trace */
 	bool timed;	   /* keep what a page's heat map needs */
 	bool threads;	   /* keep apart threads of one name */
+	enum kt_profile_root root;
 	/* Optional: only the records that pass add weight. */
 	bool (*accept)(void *ctx, const struct kt_record *rec);
 	void *ctx;

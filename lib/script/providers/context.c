@@ -134,6 +134,20 @@ static int cmdline_str(struct kt_call *call)
 	return kt_return_traced(call, text, strlen(text));
 }
 
+/* The variant chooses the container. */
+static int cgroup_name(struct kt_call *call)
+{
+	const struct kt_record *rec = call->ctx->rec;
+	const struct kt_cgroup *cgroup;
+	const char *name;
+
+	if (!rec)
+		return 0;
+	cgroup = kt_procs_cgroup(rec->trace->procs, rec->tid);
+	name = call->node->builtin->variant ? cgroup->container : cgroup->path;
+	return kt_return_traced(call, name, strlen(name));
+}
+
 static int target_set_pid(struct kt_call *call)
 {
 	const struct kt_task *task = find_task(call, call->args[0].n);
@@ -170,6 +184,11 @@ const struct kt_builtin kt_task_builtins[] = {
 	{ "gid:long()", task_number, "The real group id.", TASKS | KT_NEEDS_CREDS, MEMBER(gid) },
 	{ "cmdline_str:string()", cmdline_str,
 	  "The process's arguments; \"\" if it ended before they could be read.", TASKS },
+	{ "cgroup:string()", cgroup_name,
+	  "The path of the thread's cgroup; \"unknown\" if the trace does not say.",
+	  TASKS | KT_NEEDS_CGROUPS },
+	{ "container:string()", cgroup_name, "The id of its container; \"\" outside any.",
+	  TASKS | KT_NEEDS_CGROUPS, false, 1 },
 	{ "pid2execname:string(pid:long)", pid2execname, "The name of any task; \"\" if unknown.",
 	  TASKS },
 	{ "target_set_pid:long(pid:long)", target_set_pid,

@@ -189,6 +189,7 @@ static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 		return 0;
 	cc->plan->no_tasks = !needs_tasks(cc, set);
 	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
+	cc->plan->cgroups |= (set->needs & KT_NEEDS_CGROUPS) != 0;
 	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
 	set->syscalls.condition = kt_syscall_hooks_filter;
 	set->syscalls.ctx = cc;

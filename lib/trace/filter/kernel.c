@@ -57,7 +57,7 @@ static const char *kernel_name(const struct kt_field *field)
 {
 	if (field->place != KT_PLACE_READER)
 		return field->name;
-	if (strcasestr(field->name, "comm") && field->type == KT_TYPE_STRING)
+	if (kt_streq(field->name, "COMM") || kt_ends_with(field->name, "comm"))
 		return "COMM";
 	return strcasestr(field->name, "cpu") ? "CPU" : NULL;
 }

@@ -106,13 +106,32 @@ enum {
 	GID,
 	TARGET,
 	COMM,
-	CMDLINE
+	CMDLINE,
+	CGROUP
 };
 
 static void update(int *value, const struct kt_field *field, const struct kt_record *rec)
 {
 	if (field && (int)kt_field_int(field, rec) != KT_UNKNOWN)
 		*value = (int)kt_field_int(field, rec);
+}
+
+/* A task can leave the target only with its cgroup. */
+static int learn_cgroup(struct kt_procs *procs, struct kt_task *task, const struct kt_record *rec,
+			fields_t f)
+{
+	enum kt_task_change what = (enum kt_task_change)number(f[WHAT], rec);
+	char path[PATH_MAX];
+
+	if (!*kt_field_copy(f[CGROUP], rec, path, sizeof(path)))
+		return 0;
+	if (kt_procs_set_cgroup(procs, task, kt_streq(path, KT_CGROUP_UNKNOWN) ? "" : path))
+		return -ENOMEM;
+	if (what != KT_TASK_SEEN)
+		task->in_target = number(f[TARGET], rec);
+	if (what == KT_TASK_MOVE_ALL)
+		kt_procs_move_threads(procs, task);
+	return 0;
 }
 
 static int learn_task(struct kt_procs *procs, const struct kt_record *rec, fields_t f)
@@ -133,6 +152,8 @@ static int learn_task(struct kt_procs *procs, const struct kt_record *rec, field
 	update(&task->uid, f[UID], rec);
 	update(&task->gid, f[GID], rec);
 	task->in_target |= number(f[TARGET], rec) != 0;
+	if (learn_cgroup(procs, task, rec, f))
+		return -ENOMEM;
 	kt_field_copy(f[COMM], rec, text, sizeof(text));
 	if (what == KT_TASK_RENAME)
 		kt_procs_rename(task, text);
@@ -180,7 +201,7 @@ static const struct kt_updater updaters[] = {
 	{ KT_OWN_SYSTEM,
 	  "task",
 	  learn_task,
-	  { "what", "pid", "tgid", "ppid", "uid", "gid", "target", "comm", "cmdline" } },
+	  { "what", "pid", "tgid", "ppid", "uid", "gid", "target", "comm", "cmdline", "cgroup" } },
 	{ KT_OWN_SYSTEM,
 	  "mmap",
 	  learn_mmap,

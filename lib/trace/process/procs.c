@@ -29,8 +29,10 @@ struct kt_procs *kt_procs_new(void)
 {
 	struct kt_procs *procs = calloc(1, sizeof(*procs));
 
-	if (procs)
-		procs->tasks = KT_MAP(struct kt_task);
+	if (!procs)
+		return NULL;
+	procs->tasks = KT_MAP(struct kt_task);
+	procs->cgroups = KT_MAP(struct kt_cgroup);
 	return procs;
 }
 
@@ -42,6 +44,7 @@ void kt_procs_free(struct kt_procs *procs)
 		put_image(task);
 	kt_map_fini(&procs->tasks);
 	kt_map_fini(&procs->paths);
+	kt_map_fini(&procs->cgroups);
 	kt_vec_fini(&procs->updates);
 	free(procs->old_groups);
 	free(procs);
@@ -137,6 +140,7 @@ struct kt_task *kt_procs_fork(struct kt_procs *procs, int parent_tid, int tid, b
 	task->uid = parent->uid;
 	task->gid = parent->gid;
 	task->in_target = parent->in_target;
+	task->cgroup = parent->cgroup;
 	memcpy(task->comm, parent->comm, sizeof(task->comm));
 	if (thread)
 		return share_image(procs, task, parent) ? NULL : task;

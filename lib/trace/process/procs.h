@@ -8,6 +8,14 @@
 #define KT_COMM_MAX 32
 #define KT_UNKNOWN (-1)
 
+#define KT_CGROUP_UNKNOWN "unknown"
+
+/* One for each path, for as long as the table lives: its address can serve as a key. */
+struct kt_cgroup {
+	const char *path;      /* see base/cgroup.h */
+	const char *container; /* its id; "" outside any */
+};
+
 struct kt_task {
 	int tid;
 	int tgid, ppid, uid, gid; /* KT_UNKNOWN where the trace does not say; ppid is a tgid */
@@ -16,6 +24,8 @@ struct kt_task {
 	bool exited;		  /* kept a while longer, for the events of its last moments */
 	char comm[KT_COMM_MAX];	  /* "" if unknown */
 	struct kt_image *image;	  /* private: what the threads of one program share */
+	/* NULL where the trace does not say. */
+	const struct kt_cgroup *cgroup;
 };
 
 struct kt_procs *kt_procs_new(void);
@@ -30,6 +40,9 @@ void kt_task_set_comm(struct kt_task *task, const char *comm, size_t len);
 int kt_procs_tgid(struct kt_procs *procs, int tid);
 /* The task after @task, the first for NULL, NULL at the end. */
 const struct kt_task *kt_procs_next(const struct kt_procs *procs, const struct kt_task *task);
+
+/* Never NULL: where the trace does not say, both names are KT_CGROUP_UNKNOWN. */
+const struct kt_cgroup *kt_procs_cgroup(struct kt_procs *procs, int tid);
 
 /* The arguments with spaces between them, or "" if they could not be read in time. */
 const char *kt_task_cmdline(const struct kt_task *task);

@@ -31,6 +31,7 @@ struct kt_procs {
 	struct kt_map tasks; /* by tid */
 	struct kt_task *cache[KT_PROCS_CACHE];
 	struct kt_map paths;
+	struct kt_map cgroups; /* by path */
 	u32 last_serial;
 	u64 last_version;
 	struct {
@@ -52,5 +53,11 @@ int kt_procs_exec(struct kt_procs *procs, struct kt_task *task);
 int kt_procs_set_cmdline(struct kt_procs *procs, struct kt_task *task, const char *cmdline);
 void kt_procs_exit(struct kt_procs *procs, struct kt_task *task);
 int kt_procs_map(struct kt_procs *procs, struct kt_task *task, const struct kt_mapping *mapping);
+
+/* cgroups.c. An empty @path means that it is unknown. */
+int kt_procs_set_cgroup(struct kt_procs *procs, struct kt_task *task, const char *path);
+/* Has the other threads of a process follow @leader, into its cgroup and in or out of the target.
+ */
+void kt_procs_move_threads(struct kt_procs *procs, const struct kt_task *leader);
 
 #endif

@@ -1,0 +1,108 @@
+#include "capture/moves.h"
+
+#include <sys/stat.h>
+
+#include "base/cgroup.h"
+#include "base/file.h"
+
+#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU /* its inode, on every kernel */
+
+void kt_moves_init(struct kt_moves *moves)
+{
+	struct stat st;
+
+	moves->in_namespace =
+		!stat("/proc/self/ns/cgroup", &st) && st.st_ino != INITIAL_CGROUP_NAMESPACE;
+	moves->first_tasks = KT_MAP(char *);
+}
+
+void kt_moves_fini(struct kt_moves *moves)
+{
+	kt_map_for_each(&moves->first_tasks, char *, path)
+		free(*path);
+	kt_map_fini(&moves->first_tasks);
+	free(moves->namespace_root);
+}
+
+static u64 number(const struct kt_record *rec, const char *name)
+{
+	const struct kt_field *field = kt_event_field(rec->event, name);
+
+	return field ? kt_field_int(field, rec) : 0;
+}
+
+/* A group's id is the inode of its folder, so the tail of @path that leads there is our name. */
+static char *find_namespace_root(const char *path, u64 id)
+{
+	for (const char *tail = path;; tail = strchrnul(tail + 1, '/')) {
+		KT_AUTO_CLOSE int fd = kt_cgroup_open(tail);
+		struct stat st;
+
+		if (fd >= 0 && !fstat(fd, &st) && st.st_ino == id)
+			return strndup(path, (size_t)(tail - path));
+		if (!*tail)
+			return NULL;
+	}
+}
+
+static const char *path_of(struct kt_moves *moves, const struct kt_record *rec, const char *field,
+			   u64 id)
+{
+	char *path = moves->path;
+	const char *top;
+
+	if (!*kt_field_copy(kt_event_field(rec->event, field), rec, path, sizeof(moves->path)))
+		return NULL;
+	if (moves->in_namespace && !moves->namespace_root)
+		moves->namespace_root = find_namespace_root(path, id);
+	top = moves->namespace_root;
+	if (top && kt_cgroup_is_within(path, top))
+		return path[strlen(top)] ? path + strlen(top) : "/";
+	if (moves->in_namespace && strlen(path) + sizeof("/..") <= sizeof(moves->path)) {
+		memmove(path + strlen("/.."), path, strlen(path) + 1);
+		memcpy(path, "/..",
+		       strlen("/..")); /* NOLINT(bugprone-not-null-terminated-result) */
+	}
+	return path;
+}
+
+const char *kt_moves_destination(struct kt_moves *moves, const struct kt_record *rec)
+{
+	if (number(rec, "dst_root"))
+		return NULL;
+	return path_of(moves, rec, "dst_path", number(rec, "dst_id"));
+}
+
+bool kt_moves_is_threaded(const char *path)
+{
+	KT_AUTO_CLOSE int fd = kt_cgroup_open(path);
+	KT_AUTO_BUF struct kt_buf type = { 0 };
+
+	return fd >= 0 && !kt_read_at(fd, "cgroup.type", 64, &type) &&
+	       strstr(kt_buf_str(&type), "threaded");
+}
+
+/* The group itself comes first, and then those above it that were empty too. */
+void kt_moves_note_populated(struct kt_moves *moves, const struct kt_record *rec)
+{
+	const char *path;
+	char **first;
+
+	if (number(rec, "root") || !number(rec, "val") ||
+	    !(path = path_of(moves, rec, "path", number(rec, "id"))))
+		return;
+	first = kt_map_put_int(&moves->first_tasks, (u32)rec->tid);
+	if (!first || (*first && kt_cgroup_is_within(*first, path)))
+		return;
+	free(*first);
+	*first = strdup(path);
+}
+
+const char *kt_moves_take_populated(struct kt_moves *moves, const struct kt_record *rec)
+{
+	char **first = kt_map_get_int(&moves->first_tasks, (u32)rec->tid);
+	KT_AUTO_FREE char *path = first ? *first : NULL;
+
+	kt_map_del(&moves->first_tasks, first);
+	return path ? memcpy(moves->path, path, strlen(path) + 1) : NULL;
+}

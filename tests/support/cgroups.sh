@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# For kernel tests that need cgroups.
+
+CGROUPS=/sys/fs/cgroup
+
+# new_cgroups SUBGROUP...: makes a group for this test. Its folder is $G, and its path $GROUP.
+new_cgroups() {
+	[[ -e $CGROUPS/cgroup.procs ]] || mount -t cgroup2 none "$CGROUPS"
+	GROUP=/test$BASHPID G=$CGROUPS/test$BASHPID
+	mkdir -p "$G" "${@/#/$G/}"
+}
+
+# counts_by KEY: prints "VALUE=COUNT ..." from a table in CSV in `out`, without the test's group.
+counts_by() {
+	awk -F, -v key="$1" -v group="$GROUP" '{ sub(/\r$/, "") }
+		NR == 1 { for (i = 1; i <= NF; i++) column[$i] = i; next }
+		{ sub(group, "", $column[key]); print $column[key] "=" $column["count"] }' out |
+		LC_ALL=C sort | paste -sd' '
+}
