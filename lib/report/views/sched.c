@@ -6,6 +6,7 @@ struct task {
 	u64 run, wait, unknown, switches, preempted;
 	u64 waited; /* before the run that is under way */
 	bool woken;
+	bool gaps[KT_GAP_CPUS + 1];
 	struct kt_sketch latency;
 };
 
@@ -14,7 +15,6 @@ struct sched {
 	struct kt_states states;
 	u64 last_ts;
 	bool selected, is_filtered;
-	bool gaps[KT_GAP_CPUS + 1];
 };
 
 static bool wants(const struct kt_event *event, void *state)
@@ -35,7 +35,7 @@ static int on_span(void *state, const struct kt_state_span *span)
 	task->woken = span->state == KT_STATE_RUNNABLE && !span->gap && span->thread->woken;
 	if (span->gap > KT_GAP_START && span->thread->tid) {
 		task->unknown += time;
-		s->gaps[span->gap] = true;
+		task->gaps[span->gap] = true;
 	}
 	if (span->thread->state != KT_STATE_RUNNING || (span->rec ? !s->selected : s->is_filtered))
 		return 0;
@@ -84,6 +84,35 @@ static void add_row(struct kt_table *table, const struct kt_thread *thread)
 			     kt_cell_percentile(latency, 100), kt_cell_u64(task->unknown));
 }
 
+/* The few switches that the trace has of a task outside its target would mislead. */
+static void add_rows(struct sched *s, struct kt_table *table, struct kt_doc *doc,
+		     const struct kt_log *log)
+{
+	bool lacks_switches = false, lacks_cpus = false, has_outsiders = false;
+
+	kt_map_for_each(&s->states.threads, struct kt_thread, thread) {
+		const struct task *task = (const struct task *)thread->data;
+
+		if (kt_states_is_outsider(&s->states, thread)) {
+			has_outsiders |= thread->tid;
+			continue;
+		}
+		lacks_switches |= task->gaps[KT_GAP_SWITCHES];
+		lacks_cpus |= task->gaps[KT_GAP_CPUS];
+		add_row(table, thread);
+	}
+	if (lacks_switches || lacks_cpus)
+		kt_doubt_quietly(log, "unknown-time",
+				 "the trace does not show all that some tasks did");
+	if (lacks_switches)
+		kt_doc_note(doc, "The trace lacks some tasks' switches, so their time is unknown; "
+				 "record with -a and no filter to have all.");
+	else if (has_outsiders)
+		kt_doc_note(doc, "These are the target's tasks; record with -a to have all.");
+	if (lacks_cpus)
+		kt_doc_note(doc, "Only some CPUs were traced, so time off those is unknown.");
+}
+
 static int finish(void *state, const struct kt_source *source, struct kt_doc *doc,
 		  struct kt_err *err)
 {
@@ -113,17 +142,8 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 		return kt_nomem(err);
 	table = kt_doc_table(doc, "tasks", "Time on a CPU and waiting for one; wake-up latency",
 			     columns);
-	kt_map_for_each(&s->states.threads, struct kt_thread, thread)
-		add_row(table, thread);
+	add_rows(s, table, doc, &source->trace->log);
 	kt_table_sort(table, "run_ns", true);
-	if (s->gaps[KT_GAP_SWITCHES] || s->gaps[KT_GAP_CPUS])
-		kt_doubt_quietly(&source->trace->log, "unknown-time",
-				 "the trace does not show all that some tasks did");
-	if (s->gaps[KT_GAP_SWITCHES])
-		kt_doc_note(doc, "The trace lacks some tasks' switches, so their time is unknown; "
-				 "record with -a and no filter to have all.");
-	if (s->gaps[KT_GAP_CPUS])
-		kt_doc_note(doc, "Only some CPUs were traced, so time off those is unknown.");
 	if (!s->states.has_wakeups)
 		kt_doc_note(doc, "Without sched_waking events, only waits after preemption count.");
 	return 0;

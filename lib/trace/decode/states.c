@@ -53,7 +53,7 @@ struct kt_thread *kt_states_thread(struct kt_states *s, const struct kt_record *
  * A trace of a target has another task's switches only where it meets the target. One switch
  * between two others shows that the whole machine was traced.
  */
-static bool is_outsider(const struct kt_states *s, struct kt_thread *thread)
+bool kt_states_is_outsider(const struct kt_states *s, struct kt_thread *thread)
 {
 	const struct kt_task *task;
 
@@ -69,7 +69,7 @@ static enum kt_state_gap gap_of(const struct kt_states *s, struct kt_thread *thr
 {
 	if (thread->state == KT_STATE_DEAD)
 		return KT_GAP_NONE;
-	if (thread->slipped || is_outsider(s, thread))
+	if (thread->slipped || kt_states_is_outsider(s, thread))
 		return KT_GAP_SWITCHES;
 	if (thread->state != KT_STATE_RUNNING && thread->losses != s->losses)
 		return KT_GAP_LOSS;
@@ -157,7 +157,7 @@ static int on_switch(struct kt_states *s, struct kt_states_cpu *cpu, const struc
 		return 0; /* two buffers have recorded it */
 	cpu->instance = rec->instance;
 	s->has_switches = true;
-	s->unscoped |= is_outsider(s, prev) && is_outsider(s, next);
+	s->unscoped |= kt_states_is_outsider(s, prev) && kt_states_is_outsider(s, next);
 	rc = kt_states_running(s, prev, rec);
 	rc = rc ?: change(s, prev, KT_STATE_RUNNING, state, rec->ts, rec);
 	prev->uninterruptible = bits & STATE_UNINTERRUPTIBLE;

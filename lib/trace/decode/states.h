@@ -85,6 +85,8 @@ struct kt_thread *kt_states_thread(struct kt_states *states, const struct kt_rec
  */
 int kt_states_running(struct kt_states *states, struct kt_thread *thread,
 		      const struct kt_record *rec);
+/* Whether the trace is of a target, and has the thread only where it meets that. */
+bool kt_states_is_outsider(const struct kt_states *states, struct kt_thread *thread);
 /* For a fork, which sched_wakeup_new shows too: the thread is new, and runnable. */
 int kt_states_born(struct kt_states *states, struct kt_thread *thread, const struct kt_record *rec);
 /* Ends the thread's span at @ts, and begins another in the same state. */
