@@ -127,11 +127,13 @@ int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct k
 		 struct kt_err *err)
 {
 	struct kt_hist *hist = calloc(1, sizeof(*hist));
-	int rc;
+	int call = kt_hist_syscall_key(spec), rc;
 
 	if (!hist)
 		return kt_nomem(err);
 	hist->spec = *spec;
+	if (call >= 0 && spec->on.event && !spec->keys[call].at_begin)
+		hist->spec.keys[call].of_return = kt_streq(spec->on.event->name, "sys_exit");
 	hist->plan = plan;
 	hist->texts = KT_MAP(char);
 	hist->entries = KT_MAP(struct kt_hist_entry);

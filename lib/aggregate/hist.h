@@ -51,8 +51,9 @@ struct kt_hist_field {
 	const char *name;
 	u32 size; /* in bytes; 0 for a string of any length */
 	bool is_signed, is_string;
-	bool bounded;  /* it takes few enough values for a table whose entries are never freed */
-	bool at_begin; /* read it from the begin of the pair, which must be the only one */
+	bool bounded;	/* it takes few enough values for a table whose entries are never freed */
+	bool at_begin;	/* read it from the begin of the pair, which must be the only one */
+	bool of_return; /* it is a field of raw_syscalls:sys_exit */
 	enum kt_key_style style;
 	bool is_address; /* in a recording, this, the sign and is_string are learnt from the records
 			  */

@@ -17,6 +17,8 @@ bool kt_hist_key_name(struct kt_trace *trace, const struct kt_hist_field *field,
 	} else if (field->style == KT_KEY_SYSCALL &&
 		   (call = kt_syscall_by_nr(kt_abi_of_trace(trace), (s64)number))) {
 		kt_buf_puts(out, call->name);
+	} else if (field->style == KT_KEY_SYSCALL && field->of_return && (s64)number == -1) {
+		kt_buf_puts(out, "rt_sigreturn"); /* it wipes its number, lest it be restarted */
 	} else {
 		return false;
 	}

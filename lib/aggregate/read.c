@@ -38,6 +38,7 @@ int kt_hist_bind(struct kt_hist *hist, const struct kt_hist_field *field,
 	}
 	ref->is_call = field->style == KT_KEY_SYSCALL && kt_streq(name, "id") &&
 		       kt_streq(kt_event_system(event), "raw_syscalls");
+	ref->field->of_return |= ref->is_call && kt_streq(event->name, "sys_exit");
 	ref->is_number = found && found->place == KT_PLACE_FIXED && found->type == KT_TYPE_INT &&
 			 !index && !ref->is_call && !ref->ref.words && !ref->ref.is_symbol;
 	ref->field->is_address |= ref->is_number && found->is_pointer;
