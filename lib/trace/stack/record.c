@@ -256,6 +256,18 @@ static u32 count_tracer_frames(struct kt_trace *trace, const struct kt_stack *st
 	return count;
 }
 
+/* An exec or an exit frees the program's memory, and leaves no stack for a copy to miss. */
+static bool has_lost_memory(struct kt_trace *trace, const struct kt_stack *stack)
+{
+	for (u32 i = 0; i < stack->nr_kernel; i++) {
+		const char *name = kt_symbolize_kernel(trace, stack->kernel[i], i).name;
+
+		if (name && (kt_starts_with(name, "load_elf_binary") || kt_streq(name, "do_exit")))
+			return true;
+	}
+	return false;
+}
+
 struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts, const struct kt_record *rec)
 {
 	struct kt_stack stack = { (u32)parts->kernel.len, (u32)parts->user.len, parts->kernel.items,
@@ -270,5 +282,8 @@ struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts, const st
 		stack.kernel += skip;
 		stack.nr_kernel -= skip;
 	}
+	if (stack.nr_user == 2 && stack.user[1] == KT_IP_TRUNCATED &&
+	    has_lost_memory(rec->trace, &stack))
+		stack.nr_user--;
 	return stack;
 }

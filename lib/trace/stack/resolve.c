@@ -103,6 +103,19 @@ static const struct kt_kallsyms *kallsyms_of(struct kt_symbols *symbols)
 	return symbols->kallsyms;
 }
 
+/* A system call with no arguments has one function for all ABIs, and the 32-bit name is first. */
+static const char *kernel_function(struct kt_symbols *symbols, const struct kt_ksym *found,
+				   const char *name)
+{
+	size_t count;
+	const struct kt_ksym *all = kt_kallsyms_all(symbols->kallsyms, &count);
+
+	if (kt_starts_with(name, "__ia32_sys_") && found + 1 < all + count &&
+	    found[1].addr == found->addr)
+		return keep(symbols, found[1].name);
+	return without_clone_suffix(symbols, name);
+}
+
 static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol, u64 addr)
 {
 	const struct kt_ksym *found = kt_kallsyms_at(kallsyms_of(symbols), addr);
@@ -120,7 +133,7 @@ static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol,
 		symbol->module = found->module ? found->module : symbol->module;
 	}
 	set_frames(symbols, symbol,
-		   symbol->name ? without_clone_suffix(symbols, symbol->name) : NULL,
+		   symbol->name ? kernel_function(symbols, found, symbol->name) : NULL,
 		   KT_FRAME_KERNEL, NULL, 0);
 }
 
