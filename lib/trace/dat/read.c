@@ -21,8 +21,10 @@ static struct kt_dat_reader *reader_of(struct kt_source *source)
 	return container_of(source, struct kt_dat_reader, source);
 }
 
-static u64 adjust_time(const struct kt_dat_reader *r, u64 ts)
+static u64 adjust_time(const struct kt_dat_reader *r, int cpu, u64 ts)
 {
+	if (unlikely((u32)cpu < r->nr_shifts))
+		ts = kt_dat_shift_time(&r->shifts[cpu], ts);
 	if (unlikely(r->tsc_multiplier))
 		ts = (u64)((unsigned __int128)ts * r->tsc_multiplier >> r->tsc_shift);
 	return ts + r->ts_offset;
@@ -76,7 +78,7 @@ static void stop_at_loss(const struct kt_dat_reader *r, struct kt_dat_stream *st
 	struct kt_page ahead = stream->page;
 
 	kt_page_next(&ahead);
-	stream->ts = adjust_time(r, ahead.ts);
+	stream->ts = adjust_time(r, stream->cpu, ahead.ts);
 	stream->at_loss = true;
 }
 
@@ -85,7 +87,7 @@ static bool stop_at_backlog(const struct kt_dat_reader *r, struct kt_dat_stream 
 {
 	if (stream->backlog == KT_DAT_NO_BACKLOG || stream->past_backlog)
 		return false;
-	stream->ts = adjust_time(r, kt_max(last, stream->backlog));
+	stream->ts = adjust_time(r, stream->cpu, kt_max(last, stream->backlog));
 	stream->at_loss = stream->past_backlog = true;
 	return true;
 }
@@ -99,7 +101,7 @@ static inline bool advance(struct kt_dat_reader *r, struct kt_dat_stream *stream
 
 		while (likely(kt_page_next(&stream->page))) {
 			if (is_wanted(r, stream, &stream->page)) {
-				stream->ts = adjust_time(r, stream->page.ts);
+				stream->ts = adjust_time(r, stream->cpu, stream->page.ts);
 				return true;
 			}
 		}
@@ -298,7 +300,8 @@ void kt_dat_distrust(struct kt_source *source)
 		kt_dat_damage(r, r->size, "it could not be unpacked cleanly");
 }
 
-static bool chunk_starts_before(struct kt_dat_reader *r, struct kt_dat_region chunk, u64 ts)
+static bool chunk_starts_before(struct kt_dat_reader *r, int cpu, struct kt_dat_region chunk,
+				u64 ts)
 {
 	KT_AUTO_BUF struct kt_buf data = { 0 };
 
@@ -307,7 +310,7 @@ static bool chunk_starts_before(struct kt_dat_reader *r, struct kt_dat_region ch
 	if (!kt_buf_room(&data, chunk.size) ||
 	    kt_dat_unpack(r, &r->unpacker, &chunk, data.data) < sizeof(ts))
 		return false;
-	return adjust_time(r, kt_load(data.data, sizeof(ts), r->swap)) < ts;
+	return adjust_time(r, cpu, kt_load(data.data, sizeof(ts), r->swap)) < ts;
 }
 
 void kt_dat_seek(struct kt_source *source, u64 ts)
@@ -321,8 +324,9 @@ void kt_dat_seek(struct kt_source *source, u64 ts)
 		while (high - low > 1) {
 			size_t middle = low + (high - low) / 2;
 
-			*(chunk_starts_before(r, stream->chunks.items[middle], ts) ? &low : &high) =
-				middle;
+			*(chunk_starts_before(r, stream->cpu, stream->chunks.items[middle], ts) ?
+				  &low :
+				  &high) = middle;
 		}
 		kt_dat_rewind(r, stream, low);
 		stream->page = (struct kt_page){ 0 };

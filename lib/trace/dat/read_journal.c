@@ -35,7 +35,7 @@ static void read_info(struct kt_dat_reader *r, const struct kt_dat_region *regio
 	struct kt_cursor cur = kt_dat_load(r, region, &data);
 	const char *clock;
 
-	kt_dat_read_option(r, KT_DAT_CPUCOUNT, &cur);
+	kt_dat_read_option(r, KT_DAT_CPUCOUNT, &cur, region->offset);
 	clock = kt_cur_string(&cur);
 	kt_dat_set_clock(r, clock, strlen(clock));
 }

@@ -129,7 +129,7 @@ void kt_dat_set_clock(struct kt_dat_reader *r, const char *text, size_t len)
 			 name);
 }
 
-void kt_dat_read_option(struct kt_dat_reader *r, u32 id, struct kt_cursor *data)
+void kt_dat_read_option(struct kt_dat_reader *r, u32 id, struct kt_cursor *data, u64 at)
 {
 	const char *text = (const char *)data->data;
 	size_t len = text ? strnlen(text, data->len) : 0;
@@ -153,6 +153,9 @@ void kt_dat_read_option(struct kt_dat_reader *r, u32 id, struct kt_cursor *data)
 
 		if (count <= KT_DAT_MAX_CPUS)
 			r->trace.nr_cpus = kt_max(r->trace.nr_cpus, (int)count);
+	} else if (id == KT_DAT_TIME_SHIFT) {
+		if (!kt_dat_read_shifts(r, data))
+			kt_dat_damage(r, at, "the guest's time shift is garbled");
 	} else if (id == KT_DAT_TSC2NSEC) {
 		r->tsc_multiplier = kt_cur_u32(data);
 		r->tsc_shift = kt_cur_u32(data) % 64;

@@ -2,7 +2,7 @@
 #include "trace/dat/reader.h"
 
 #define TAG_LEN 10
-#define MAX_OPTION (1 << 20)
+#define MAX_OPTION (16 << 20)
 
 static void skip_sized(struct kt_dat_reader *r, u64 *pos, size_t width)
 {
@@ -89,7 +89,7 @@ static void read_options(struct kt_dat_reader *r, u64 *pos, u64 nr_cpus)
 			read_buffer(r, offset, kt_dat_instance_name(r, kt_cur_string(&data)),
 				    nr_cpus);
 		} else {
-			kt_dat_read_option(r, id, &data);
+			kt_dat_read_option(r, id, &data, *pos - len);
 		}
 	}
 }

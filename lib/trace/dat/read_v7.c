@@ -125,7 +125,7 @@ static void read_option(struct walk *walk, u32 id, struct kt_cursor *data, u64 a
 	else if (id == KT_DAT_NOTE)
 		read_section(walk->r, kt_cur_u64(data), id);
 	else
-		kt_dat_read_option(walk->r, id, data);
+		kt_dat_read_option(walk->r, id, data, at);
 }
 
 /* Replaces *@pos with the offset of the next options, or 0; false if these are not whole. */

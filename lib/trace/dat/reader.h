@@ -61,6 +61,16 @@ struct kt_dat_buffer_info {
 	bool hidden;
 };
 
+/* How one CPU of a guest kept time against its host. */
+struct kt_dat_shift {
+	struct kt_dat_shift_sample {
+		s64 time, offset;
+		u64 scale, fraction_bits;
+	} * samples; /* by time */
+	size_t count;
+	bool interpolates;
+};
+
 /* The pages of one CPU of one buffer. */
 struct kt_dat_stream {
 	struct kt_page page; /* at the next record */
@@ -117,6 +127,8 @@ struct kt_dat_reader {
 	u64 format_bytes, note_bytes, unpacked_bytes, plain_bytes; /* for the limits */
 	u64 ts_offset;
 	u32 tsc_multiplier, tsc_shift;
+	const struct kt_dat_shift *shifts; /* by CPU */
+	u32 nr_shifts;
 	bool has_clock_option;
 
 	KT_VEC(struct kt_dat_stream *) streams;
@@ -153,7 +165,7 @@ struct kt_cursor kt_dat_load(struct kt_dat_reader *r, const struct kt_dat_region
 /* read_meta.c */
 void kt_dat_read_section(struct kt_dat_reader *r, u32 id, const struct kt_dat_region *region);
 /* Those that mean the same in both versions. */
-void kt_dat_read_option(struct kt_dat_reader *r, u32 id, struct kt_cursor *data);
+void kt_dat_read_option(struct kt_dat_reader *r, u32 id, struct kt_cursor *data, u64 at);
 void kt_dat_set_clock(struct kt_dat_reader *r, const char *text, size_t len);
 bool kt_dat_page_size_ok(u64 size);
 /* NULL if @cpu is impossible, or there is no room. */
@@ -174,6 +186,11 @@ int kt_dat_read_metadata(struct kt_dat_reader *r, struct kt_err *err);
 void kt_dat_read_v6(struct kt_dat_reader *r, u64 pos);
 void kt_dat_read_v7(struct kt_dat_reader *r, u64 pos);
 void kt_dat_read_journal(struct kt_dat_reader *r, u64 pos);
+
+/* read_shift.c */
+/* Takes the TIME_SHIFT option; false if it is garbled. */
+bool kt_dat_read_shifts(struct kt_dat_reader *r, struct kt_cursor *cur);
+u64 kt_dat_shift_time(const struct kt_dat_shift *shift, u64 ts);
 
 /* read_blocks.c */
 void kt_dat_blocks_init(struct kt_dat_reader *r);
