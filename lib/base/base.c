@@ -1,7 +1,6 @@
 #include "base/base.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define CARET_CONTEXT 100 /* bytes of a long line shown on each side of the caret */
@@ -100,12 +99,4 @@ void kt_warn(const struct kt_log *log, const char *fmt, ...)
 	vsnprintf(msg, sizeof(msg), fmt, ap);
 	va_end(ap);
 	log->fn(log->ctx, msg);
-}
-
-u64 kt_now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
 }
