@@ -54,6 +54,7 @@ struct kt_call_thread {
 struct kt_calltree {
 	const char *title; /* "CPU time of ./server" */
 	const char *what;  /* is weighed: "CPU time", "leaked", "events" */
+	u64 elapsed;	   /* of the run, where the weight could be taken for that; else 0 */
 	enum kt_weight unit;
 	bool compared;
 	bool timed;   /* set it to keep moments, for the heat map of a page */

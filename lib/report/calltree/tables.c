@@ -67,6 +67,8 @@ void kt_calltree_doc_summary(const struct kt_calltree *tree, struct kt_doc *doc)
 	if (tree->compared)
 		kt_doc_value(doc, "total_before", "Before", weight_type(tree),
 			     kt_cell_u64(root->total_before));
+	if (tree->elapsed)
+		kt_doc_value(doc, "elapsed_ns", "Elapsed", KT_COL_TIME, kt_cell_u64(tree->elapsed));
 	kt_doc_value(doc, "samples", "Samples", KT_COL_COUNT, kt_cell_u64(tree->nr_stacks));
 	kt_vec_for_each(&tree->remarks, remark)
 		kt_doc_note(doc, "%s", *remark);

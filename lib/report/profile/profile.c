@@ -174,7 +174,9 @@ struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const 
 	KT_AUTO_BUF struct kt_buf title = { 0 };
 	struct kt_calltree *tree;
 
-	kt_buf_printf(&title, "%s %s %s", what, subject ? "of" : "by", subject ?: "stack");
+	kt_buf_printf(&title, "%s%s %s %s", what,
+		      profile->mode == KT_PROFILE_WALL ? ", summed over threads," : "",
+		      subject ? "of" : "by", subject ?: "stack");
 	tree = kt_calltree_new(profile->options->title ?: kt_buf_str(&title), what, unit);
 	if (tree)
 		tree->timed = profile->options->timed && !profile->trace->counts_ticks;
@@ -241,6 +243,14 @@ static int remark_on_events(struct kt_profile *profile)
 	return list.len ? remark(profile->tree, "Counted %s.", kt_buf_str(&list)) : 0;
 }
 
+static u64 elapsed(const struct kt_profile *profile)
+{
+	u64 start = (u64)kt_trace_note_int(profile->trace, KT_NOTE_START, 0);
+	u64 end = (u64)kt_trace_note_int(profile->trace, KT_NOTE_END, (s64)profile->last_ts);
+
+	return start && end > start ? end - start : 0;
+}
+
 static int finish(struct kt_profile *profile, const struct kt_source *source)
 {
 	int rc = follows_switches(profile->mode) ? kt_profile_threads_finish(profile) : 0;
@@ -257,6 +267,7 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 		rc = remark_on_events(profile);
 	} else if (follows_switches(profile->mode)) {
 		profile->tree->nr_stacks = profile->nr_samples;
+		profile->tree->elapsed = elapsed(profile);
 	}
 	if (!rc && (source->lost || source->gaps))
 		rc = remark(profile->tree, "%s events were lost, so the figures are inexact.",
