@@ -2,6 +2,8 @@
 
 #include <linux/perf_event.h>
 
+#include "base/doubts.h"
+#include "capture/perf/open.h"
 #include "plan/probe/spec.h"
 #include "trace/decode/syscall/syscall.h"
 
@@ -102,7 +104,9 @@ static int syscall_number(const struct kt_stat_line *line, const char *prefix)
 
 static const char *why_streamed(const struct kt_stat *stat)
 {
-	return stat->no_offload ? "--no-offload was given" : NULL;
+	if (stat->no_offload)
+		return "--no-offload was given";
+	return stat->changes_identity ? "perf misses the end of a setuid program's exec" : NULL;
 }
 
 static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *raw,
@@ -150,7 +154,8 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 		return 0;
 	}
 	/* The pid filter also passes a switch to the target, and another task's waking of it. */
-	event->own_task |= targeted && kt_streq(event->system, "sched");
+	event->own_task |= targeted && kt_streq(event->system, "sched") &&
+			   !(stat->changes_identity && kt_streq(event->name, "sched_process_exec"));
 	rc = kt_hist_set_plan(stat->hists, stat->plan, &spec, err);
 	line->hist = rc ? NULL : *kt_vec_last(&stat->hists->hists);
 	return rc;
@@ -175,8 +180,11 @@ static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
 int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 {
 	size_t unshared = 0;
-	int rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err);
+	int rc;
 
+	stat->changes_identity =
+		starts_command(stat) && kt_command_changes_identity(&stat->plan->target);
+	rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err);
 	rc = rc ?: share_syscalls(stat, "syscalls:sys_exit_", "sys_exit", err);
 	stat->plan->no_tasks = true;
 	kt_vec_for_each(&stat->lines, line) {
@@ -193,9 +201,24 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 	return rc ?: wait_for_exec(stat, err);
 }
 
+/* One that nobody named may be left out if the machine lacks it, or forbids it beside events. */
+static int open_counter(struct kt_stat *stat, struct kt_stat_line *line, struct kt_capture *capture,
+			struct kt_err *err)
+{
+	int rc = kt_perf_counter_open(&line->counter, stat->plan, capture, err);
+	bool forbidden = (rc == -EACCES || rc == -EPERM) && stat->lines.items[0].is_event;
+
+	line->missing = !line->named && !line->is_event && (rc == -EOPNOTSUPP || forbidden);
+	if (line->missing && forbidden)
+		kt_doubt(&stat->plan->log, "switched-off",
+			 "perf is forbidden, so the counters are left out; %s", kt_perf_advice(rc));
+	if (!rc && line->counter.user_only)
+		kt_doubt_quietly(&stat->plan->log, "switched-off", KT_STAT_USER_ONLY);
+	return line->missing ? 0 : rc;
+}
+
 int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err *err)
 {
-	bool has_events = stat->lines.items[0].is_event;
 	int rc = 0;
 
 	kt_vec_for_each(&stat->lines, line) {
@@ -203,13 +226,8 @@ int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err
 		if (line->shared && starts_command(stat) && !kt_hist_why_streamed(line->hist))
 			line->before = kt_streq(line->name, "syscalls:sys_exit_kill") ||
 				       kt_streq(line->name, "syscalls:sys_enter_execve");
-		if (rc || !line->counter.kind.name)
-			continue;
-		rc = kt_perf_counter_open(&line->counter, stat->plan, capture, err);
-		line->missing =
-			rc && !line->named && !line->is_event && (rc == -EOPNOTSUPP || has_events);
-		if (line->missing)
-			rc = 0;
+		if (!rc && line->counter.kind.name)
+			rc = open_counter(stat, line, capture, err);
 	}
 	return rc;
 }
@@ -244,9 +262,11 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 		u64 total = 0;
 
 		line->count = 0;
-		if (rc || !line->counter.fds.len)
+		if (rc || !line->counter.follow)
 			continue;
 		rc = kt_perf_counter_read(&line->counter, &total, err);
+		if (line->counter.scaled)
+			kt_doubt_quietly(&stat->plan->log, "throttled", KT_STAT_SCALED);
 		/* An estimate can shrink. */
 		total = kt_max(total, line->before);
 		line->count = total - line->before;

@@ -8,6 +8,10 @@
 #include "aggregate/hist.h"
 #include "capture/perf/counters.h"
 
+#define KT_STAT_SCALED "The hardware counters took turns, so their values are scaled estimates."
+#define KT_STAT_USER_ONLY \
+	"Without root, kernel.perf_event_paranoid has the counters leave out what happens in the kernel."
+
 struct kt_stat_line {
 	const char *name;
 	const char *filter;		/* as the user wrote it, or NULL */
@@ -31,6 +35,7 @@ struct kt_stat {
 	struct kt_hist_set *hists;
 	bool no_offload;
 	KT_VEC(struct kt_stat_line) lines;
+	bool changes_identity;	    /* the command does, at its exec */
 	struct kt_plan_event *exec; /* while the command has yet to get that far */
 };
 

@@ -11,8 +11,11 @@
 #include "capture/pidns.h"
 #include "capture/read/merge.h"
 #include "capture/recording.h"
+#include "capture/survivors.h"
+#include "capture/switches.h"
 #include "capture/tables.h"
 #include "capture/undo/undo.h"
+#include "plan/site/site.h"
 #include "trace/own.h"
 
 #define MAX_LISTED 8 /* probes in one warning */
@@ -26,6 +29,7 @@ struct kt_capture {
 	bool traces;	     /* tracefs is used */
 	bool owns;	     /* and what the plan's name stands for there is ours to undo */
 	bool in_pidns, started, reviewed, finished, triggered;
+	bool target_ended; /* and that ended the run */
 	int target;
 
 	struct kt_guardian guardian;
@@ -34,6 +38,9 @@ struct kt_capture {
 	struct kt_child child;
 	struct kt_drain drain;
 	struct kt_perf perf;
+	struct kt_follow follow;
+	struct kt_switches switches;
+	struct kt_survivors survivors;
 	struct kt_tasks tasks;
 	struct kt_merge merge;
 	struct kt_recording recording;
@@ -82,18 +89,18 @@ static bool is_over(void *ctx)
 		return true;
 	if (is_switched_off(capture))
 		return true;
-	if (capture->child.pid)
-		return kt_child_has_ended(&capture->child);
-	return plan->mode == KT_PLAN_LEAVE || attached_have_ended(capture);
+	kt_follow_poll(&capture->follow);
+	kt_switches_poll(&capture->switches, false);
+	capture->target_ended = capture->child.pid ? kt_child_has_ended(&capture->child) :
+						     attached_have_ended(capture);
+	return capture->target_ended || (!capture->child.pid && plan->mode == KT_PLAN_LEAVE);
 }
 
-static u64 halt(void *ctx)
+static u64 switch_off(struct kt_capture *capture)
 {
-	struct kt_capture *capture = ctx;
 	bool switches = capture->owns && capture->plan->mode != KT_PLAN_LEAVE;
 	u64 end;
 
-	capture->triggered = is_switched_off(capture);
 	kt_perf_switch(&capture->perf, false);
 	if (!switches)
 		return kt_now_ns();
@@ -104,15 +111,37 @@ static u64 halt(void *ctx)
 	return end;
 }
 
+static u64 halt(void *ctx)
+{
+	struct kt_capture *capture = ctx;
+	const struct kt_plan *plan = capture->plan;
+	u64 end;
+
+	capture->triggered = is_switched_off(capture);
+	kt_switches_poll(&capture->switches, true);
+	kt_follow_stop(&capture->follow);
+	end = switch_off(capture);
+	if (capture->target_ended && kt_plan_is_scoped(plan) && plan->mode != KT_PLAN_LEAVE)
+		kt_survivors_find(&capture->survivors, capture->owns ? &capture->setup : NULL,
+				  &capture->follow);
+	return end;
+}
+
 /* What is known only once tracing has stopped. */
 static void review(struct kt_capture *capture)
 {
 	const struct kt_plan *plan = capture->plan;
 	size_t count = 0;
 
-	if (!capture->owns || !capture->started || capture->reviewed)
+	if (!capture->started || capture->reviewed)
 		return;
 	capture->reviewed = true;
+	kt_survivors_review(&capture->survivors, &plan->log);
+	kt_follow_review(&capture->follow);
+	if (!capture->owns)
+		return;
+	kt_switches_review(&capture->switches);
+	kt_sites_review(plan);
 	kt_perf_review(&capture->perf);
 	kt_setup_count_misses(&capture->setup);
 	kt_vec_for_each(&plan->events, it) {
@@ -145,6 +174,8 @@ static int next_record(struct kt_source *source, const struct kt_record **result
 		review(capture);
 	if (unlikely(rc <= 0))
 		return rc;
+	if (unlikely((*result)->kind == KT_RECORD_TICK))
+		kt_switches_tell(&capture->switches);
 	if (unlikely(capture->merge.ended) &&
 	    kt_trace_set_note_int(&capture->trace, KT_NOTE_END, (s64)(*result)->ts))
 		return kt_nomem(err);
@@ -267,7 +298,7 @@ static int open_rings(struct kt_capture *capture, struct kt_err *err)
 		if (dirs[i])
 			rc = kt_ring_open(&capture->drain, plan, dirs[i], &capture->cpus,
 					  capture->merge.mono, err);
-	rc = rc ?: kt_perf_open(&capture->perf, plan, capture->child.pid, &capture->drain, err);
+	rc = rc ?: kt_perf_open(&capture->perf, plan, &capture->follow, &capture->drain, err);
 	if (!rc && capture->perf.translates)
 		kt_perf_note_id(&capture->perf, capture->child.pid, setup->child);
 	return rc;
@@ -307,7 +338,8 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	capture->trace.log = plan->log;
 	rc = rc ?: kt_list_cpus("present", &capture->cpus, err);
 	rc = rc ?: kt_own_register(&capture->trace.schema, err);
-	if (!rc && kt_describe_machine(&capture->trace, plan, &capture->cpus))
+	if (!rc && (kt_describe_machine(&capture->trace, plan, &capture->cpus) ||
+		    kt_follow_init(&capture->follow, plan, &capture->child, &capture->cpus)))
 		rc = kt_nomem(err);
 	if (!rc && capture->traces)
 		rc = reads_recorder(plan) ? adopt_instance(capture, err) :
@@ -319,6 +351,8 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	if (!rc && (plan->tracer.name || reads_recorder(plan)) &&
 	    kt_describe_arguments(&capture->trace, plan, kt_setup_tracer_dir(&capture->setup)))
 		rc = kt_nomem(err);
+	if (!rc && capture->owns)
+		rc = kt_switches_start(&capture->switches, &capture->setup, &capture->trace, err);
 	if (!rc && capture->traces)
 		rc = open_rings(capture, err);
 	if (!rc && capture->target &&
@@ -385,6 +419,7 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 	if (rc)
 		return rc;
 	kt_perf_switch(&capture->perf, true);
+	kt_follow_start(&capture->follow);
 	capture->drain.deadline = plan->duration_ns ? start + plan->duration_ns : 0;
 	capture->drain.round_ns = plan->round_ns ?: capture->drain.round_ns;
 	capture->drain.wake_fd = plan->wake_fd;
@@ -411,6 +446,11 @@ int kt_capture_target(const struct kt_capture *capture)
 int kt_capture_child(const struct kt_capture *capture)
 {
 	return capture->child.pid;
+}
+
+struct kt_follow *kt_capture_follow(struct kt_capture *capture)
+{
+	return &capture->follow;
 }
 
 void kt_capture_wake_at(struct kt_capture *capture, u64 ts)
@@ -496,6 +536,7 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	kt_drain_fini(&capture->drain);
 	review(capture);
 	kt_merge_fini(&capture->merge);
+	kt_follow_fini(&capture->follow);
 	kt_perf_fini(&capture->perf);
 	if (plan->mode == KT_PLAN_SNAPSHOT)
 		kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "0", NULL);
@@ -523,6 +564,7 @@ void kt_capture_free(struct kt_capture *capture)
 	if (!capture)
 		return;
 	kt_capture_finish(capture, NULL);
+	kt_switches_fini(&capture->switches);
 	kt_tables_fini(&capture->tables);
 	kt_tasks_fini(&capture->tasks);
 	kt_trace_fini(&capture->trace);

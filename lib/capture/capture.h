@@ -18,6 +18,7 @@
 #include "trace/source.h"
 
 struct kt_capture;
+struct kt_follow;
 
 /* @plan must outlive the capture. On failure nothing is left behind. */
 int kt_capture_open(struct kt_plan *plan, struct kt_capture **capture, struct kt_err *err);
@@ -30,6 +31,8 @@ struct kt_source *kt_capture_source(struct kt_capture *capture);
 int kt_capture_target(const struct kt_capture *capture);
 /* The command's pid as this process sees it, for perf_event_open and /proc; 0 with no command. */
 int kt_capture_child(const struct kt_capture *capture);
+/* For those who open perf events of their own: see perf/follow.h. */
+struct kt_follow *kt_capture_follow(struct kt_capture *capture);
 
 /* Asks for a tick no later than trace time @ts, for a timer that is due then. */
 void kt_capture_wake_at(struct kt_capture *capture, u64 ts);

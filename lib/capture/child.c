@@ -5,15 +5,16 @@
 #include <limits.h>
 #include <pwd.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
+#include "capture/tasks.h"
 
 #define GRACE_NS (2 * NSEC_PER_SEC)
 #define ARGV_PADDING 64
@@ -87,6 +88,29 @@ static int prepare_user(struct launch *launch, const char *name, struct kt_arena
 	return prepare_environment(launch, user, arena) ? kt_nomem(err) : 0;
 }
 
+static bool changes_identity(const struct launch *launch)
+{
+	uid_t uid = launch->change_user ? launch->uid : getuid();
+	gid_t gid = launch->change_user ? launch->gid : getgid();
+	struct stat st;
+
+	if (geteuid() || stat(launch->path, &st))
+		return false;
+	return (st.st_mode & S_ISUID && st.st_uid != uid) ||
+	       (st.st_mode & S_ISGID && st.st_gid != gid) ||
+	       (uid && getxattr(launch->path, "security.capability", NULL, 0) > 0);
+}
+
+bool kt_command_changes_identity(const struct kt_target *target)
+{
+	KT_AUTO_FREE char *path = target->argv ? kt_find_program(target->argv[0]) : NULL;
+	KT_AUTO_ARENA struct kt_arena arena = { 0 };
+	struct launch launch = { path };
+
+	return path && !(target->user && prepare_user(&launch, target->user, &arena, NULL)) &&
+	       changes_identity(&launch);
+}
+
 /* A signal that comes before the exec should do what it would after. */
 static void drop_handlers(void)
 {
@@ -157,7 +181,8 @@ int kt_child_start(struct kt_child *child, const struct kt_target *target,
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
 	struct launch launch = { path, padded_copy(target->argv, &arena), (const char **)environ,
 				 files };
-	int parent = getpid(), pid, rc;
+	int parent = getpid(), pid, rc, ends[2];
+	KT_AUTO_CLOSE int closed_by_exec = -1;
 	void *page;
 
 	if (!launch.argv)
@@ -174,6 +199,11 @@ int kt_child_start(struct kt_child *child, const struct kt_target *target,
 		return kt_nomem(err);
 	child->shared = page;
 	child->name = target->argv[0];
+	child->can_hold = changes_identity(&launch) && !pipe2(ends, O_CLOEXEC);
+	if (child->can_hold) {
+		child->hold_fd = ends[0];
+		closed_by_exec = ends[1];
+	}
 	pid = fork();
 	if (pid < 0)
 		return kt_fail(err, -errno, "cannot start %s: %m", child->name);
@@ -191,6 +221,28 @@ int kt_child_start(struct kt_child *child, const struct kt_target *target,
 	return child->reaped ?
 		       kt_fail(err, -ECHILD, "%s was killed before it started", child->name) :
 		       0;
+}
+
+/*
+ * The exec closes the pipe's other end, and the kernel tells of that with a signal of our choice.
+ * ptrace could stop it there too, but a traced exec may be denied its new identity.
+ */
+void kt_child_hold(struct kt_child *child)
+{
+	child->held = child->can_hold && !fcntl(child->hold_fd, F_SETOWN, child->pid) &&
+		      !fcntl(child->hold_fd, F_SETSIG, SIGSTOP) &&
+		      !fcntl(child->hold_fd, F_SETFL, O_ASYNC);
+}
+
+void kt_child_resume(struct kt_child *child)
+{
+	if (!child->can_hold)
+		return;
+	fcntl(child->hold_fd, F_SETFL, 0);
+	close(child->hold_fd);
+	if (child->held)
+		kill(child->pid, SIGCONT);
+	child->can_hold = child->held = false;
 }
 
 void kt_child_release(struct kt_child *child)
@@ -212,24 +264,15 @@ bool kt_child_has_ended(const struct kt_child *child)
 /* Children are listed before their parent is signalled, since they are adopted when it dies. */
 static void signal_tree(int pid, int sig, int depth)
 {
-	KT_AUTO_ARENA struct kt_arena arena = { 0 };
-	KT_AUTO_BUF struct kt_buf children = { 0 };
-	kt_strings tids = { 0 };
-	char path[64], *end;
+	kt_tids children = { 0 };
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
 	if (depth < 64 && kt_proc_is_ours())
-		kt_list_dir(AT_FDCWD, path, &arena, &tids);
-	kt_vec_for_each(&tids, tid) {
-		snprintf(path, sizeof(path), "/proc/%d/task/%s/children", pid, *tid);
-		kt_read_at(AT_FDCWD, path, 1 << 20, &children);
-	}
-	kt_vec_fini(&tids);
+		kt_list_children(pid, &children);
 	kill(pid, sig);
 	kill(pid, SIGCONT);
-	for (const char *at = kt_buf_str(&children); (pid = (int)strtol(at, &end, 10)) > 0;
-	     at = end)
-		signal_tree(pid, sig, depth + 1);
+	kt_vec_for_each(&children, it)
+		signal_tree(*it, sig, depth + 1);
+	kt_vec_fini(&children);
 }
 
 static void terminate(struct kt_child *child)
@@ -250,6 +293,7 @@ int kt_child_finish(struct kt_child *child, struct kt_err *err)
 {
 	int error;
 
+	kt_child_resume(child);
 	if (child->pid && !child->reaped) {
 		if (kt_child_has_ended(child))
 			await(child, 0);

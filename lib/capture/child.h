@@ -14,6 +14,8 @@ struct kt_child {
 	const char *name;
 	struct kt_child_page *shared;
 	bool released, reaped;
+	bool can_hold, held; /* see kt_child_hold() */
+	int hold_fd;
 	int status; /* as a shell gives it */
 };
 
@@ -24,6 +26,14 @@ struct kt_child {
 int kt_child_start(struct kt_child *child, const struct kt_target *target,
 		   const struct rlimit *files, void (*announce)(void *ctx), void *ctx,
 		   struct kt_err *err);
+/* Whether the exec is known to change its user, group or capabilities, and root can follow it. */
+bool kt_command_changes_identity(const struct kt_target *target);
+/*
+ * Before the release, has such a command stop again before its first instruction, unless it has
+ * been resumed by then. One thread at a time may call these, and they do nothing to other commands.
+ */
+void kt_child_hold(struct kt_child *child);
+void kt_child_resume(struct kt_child *child);
 void kt_child_release(struct kt_child *child);
 /* For any thread: it does not reap. */
 bool kt_child_has_ended(const struct kt_child *child);

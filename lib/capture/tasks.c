@@ -10,6 +10,7 @@
 
 #include "base/cgroup.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "trace/own.h"
 
 #define MAX_CMDLINE 2048
@@ -29,6 +30,42 @@ int kt_list_threads(int pid, kt_tids *tids)
 	kt_vec_for_each(&names, name)
 		rc = rc ?: kt_vec_push(tids, atoi(*name));
 	kt_vec_fini(&names);
+	return rc;
+}
+
+int kt_parse_tids(const char *text, kt_tids *tids)
+{
+	char *end;
+
+	for (int tid; (tid = (int)strtol(text, &end, 10)) > 0; text = end)
+		if (kt_vec_push(tids, tid))
+			return -ENOMEM;
+	return 0;
+}
+
+int kt_list_children(int pid, kt_tids *pids)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	kt_tids tids = { 0 };
+	int rc = kt_list_threads(pid, &tids);
+	char path[64];
+
+	kt_vec_for_each(&tids, tid) {
+		snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pid, *tid);
+		kt_read_at(AT_FDCWD, path, MAX_PROC_FILE, &text);
+	}
+	kt_vec_fini(&tids);
+	return rc ?: kt_parse_tids(kt_buf_str(&text), pids);
+}
+
+int kt_list_target(const struct kt_plan *plan, int child, kt_tids *tids)
+{
+	int rc = child ? kt_vec_push(tids, child) : 0;
+
+	kt_vec_for_each(&plan->target.pids, pid) {
+		rc = rc ?: kt_list_threads(*pid, tids);
+		rc = rc == -ENOENT || rc == -ESRCH ? 0 : rc; /* the process has ended */
+	}
 	return rc;
 }
 
@@ -154,6 +191,17 @@ static bool read_status(struct kt_tasks *tasks, int tid, struct kt_task *task)
 	return strstr(status, "\nVmSize:");
 }
 
+bool kt_task_read(int tid, struct kt_task *task)
+{
+	struct kt_tasks tasks = { 0 };
+	bool user;
+
+	*task = blank(tid);
+	user = read_status(&tasks, tid, task);
+	kt_buf_fini(&tasks.text);
+	return user;
+}
+
 static const char *read_cmdline(struct kt_tasks *tasks, int pid)
 {
 	char *text = read_proc(tasks, pid, "cmdline");
@@ -169,9 +217,10 @@ static const char *read_cmdline(struct kt_tasks *tasks, int pid)
 	return text;
 }
 
-static void post_mappings(struct kt_tasks *tasks, int pid, u64 ts)
+void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *mapping), void *ctx)
 {
-	char *rest = read_proc(tasks, pid, "maps");
+	struct kt_tasks tasks = { 0 };
+	char *rest = read_proc(&tasks, kt_live_thread(pid), "maps");
 
 	for (char *line; (line = kt_next_line(&rest));) {
 		struct kt_mapping mapping = { .pid = pid };
@@ -184,25 +233,40 @@ static void post_mappings(struct kt_tasks *tasks, int pid, u64 ts)
 		    !strchr(access, 'x'))
 			continue;
 		mapping.path = path && line[path] ? line + path : "//anon";
-		kt_own_mmap(&tasks->pending->scratch, pid, &mapping);
-		kt_pending_post(tasks->pending, ts, 0);
+		take(ctx, &mapping);
 	}
+	kt_buf_fini(&tasks.text);
+}
+
+struct posting {
+	struct kt_pending *pending;
+	u64 ts;
+};
+
+static void post_mapping(void *ctx, const struct kt_mapping *mapping)
+{
+	const struct posting *posting = ctx;
+
+	kt_own_mmap(&posting->pending->scratch, mapping->pid, mapping);
+	kt_pending_post(posting->pending, posting->ts, 0);
 }
 
 static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 {
 	struct kt_task leader = blank(pid);
-	bool user = read_status(tasks, pid, &leader);
-	bool alone = !user || status_number(tasks->text.data, "\nThreads:") == 1;
+	bool has_memory = read_status(tasks, pid, &leader);
+	bool alone = status_number(kt_buf_str(&tasks->text), "\nThreads:") <= 1;
+	bool user = has_memory || !alone; /* the main thread may have ended before the others */
+	int live = user && !has_memory ? kt_live_thread(pid) : pid;
 	kt_tids tids = { 0 };
 
 	if (leader.tgid == KT_UNKNOWN)
 		return;
 	leader.in_target = kt_plan_attaches_to(tasks->plan, pid);
-	post_seen(tasks, ts, 0, &leader, read_cgroup(tasks, pid),
-		  user ? read_cmdline(tasks, pid) : NULL);
+	post_seen(tasks, ts, 0, &leader, read_cgroup(tasks, live),
+		  user ? read_cmdline(tasks, live) : NULL);
 	if (user && mappings)
-		post_mappings(tasks, pid, ts);
+		kt_list_mappings(pid, post_mapping, &(struct posting){ tasks->pending, ts });
 	if (!alone)
 		kt_list_threads(pid, &tids);
 	kt_vec_for_each(&tids, tid) {
@@ -212,6 +276,8 @@ static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 		if (*tid != pid && read_status(tasks, *tid, &thread))
 			post_seen(tasks, ts, 0, &thread, read_cgroup(tasks, *tid), NULL);
 	}
+	if (user && !has_memory)
+		post(tasks, ts, 0, pid, KT_TASK_EXIT, &leader, NULL);
 	kt_vec_fini(&tids);
 }
 

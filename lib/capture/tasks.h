@@ -10,6 +10,18 @@ typedef KT_VEC(int) kt_tids;
 
 /* Appends the threads of a process. Returns 0 or -errno. */
 int kt_list_threads(int pid, kt_tids *tids);
+/* The same for the children of all its threads, which needs CONFIG_PROC_CHILDREN. */
+int kt_list_children(int pid, kt_tids *pids);
+/* And for the target's threads. @child is the command's local pid, or 0. */
+int kt_list_target(const struct kt_plan *plan, int child, kt_tids *tids);
+/* And for the numbers in @text. */
+int kt_parse_tids(const char *text, kt_tids *tids);
+
+/* Fills @task from /proc, and returns whether it is a user task that has not begun to exit. */
+bool kt_task_read(int tid, struct kt_task *task);
+/* Calls @take with each executable mapping that /proc shows for a process. */
+void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *mapping),
+		      void *ctx);
 
 /* A zombie counts as ended. For any thread. */
 bool kt_process_has_ended(int pid);

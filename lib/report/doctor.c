@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "capture/perf/open.h"
+#include "capture/switches.h"
 #include "capture/undo/undo.h"
 
 struct doctor {
@@ -140,15 +141,17 @@ static void check_features(struct doctor *doctor)
 	}
 }
 
-/* Either switch leaves probes that are accepted and never fire. */
 static void check_switches(struct doctor *doctor)
 {
-	if (file_has("/proc/sys/kernel/ftrace_enabled", "0"))
-		report(doctor, "ftrace-enabled", "no", "function tracing is switched off",
-		       "run 'sysctl kernel.ftrace_enabled=1'");
-	if (file_has("/sys/kernel/debug/kprobes/enabled", "0"))
-		report(doctor, "kprobes-enabled", "no", "all kprobes are disarmed",
-		       "run 'echo 1 >/sys/kernel/debug/kprobes/enabled'");
+	const struct kt_switch *it;
+	char detail[256];
+
+	for (size_t i = 0; (it = kt_switch_at(i)); i++) {
+		if (!it->check || !it->is_off())
+			continue;
+		snprintf(detail, sizeof(detail), "%s: %s", it->state, it->effect);
+		report(doctor, it->check, "no", detail, it->fix);
+	}
 }
 
 static void check_symbols(struct doctor *doctor)

@@ -51,12 +51,9 @@ static void add_counters(const struct kt_stat *stat, u64 span_ns, struct kt_doc 
 			     kt_cell_real((double)count_of(stat, "instructions") /
 					  (double)count_of(stat, "cycles")));
 	if (scaled)
-		kt_doc_note(
-			doc,
-			"The hardware counters took turns, so their values are scaled estimates.");
+		kt_doc_note(doc, KT_STAT_SCALED);
 	if (user_only)
-		kt_doc_note(doc,
-			    "Without root, the counters leave out what happens in the kernel.");
+		kt_doc_note(doc, KT_STAT_USER_ONLY);
 }
 
 static void add_events(const struct kt_stat *stat, u64 span_ns, struct kt_doc *doc)

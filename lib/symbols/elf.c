@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "base/proc.h"
 #include "symbols/elf_file.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
@@ -156,15 +157,16 @@ int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf)
 {
 	struct kt_elf_file file = { 0 };
 	char inside[PATH_MAX + 32], link[96];
-	int rc;
+	int rc, tid;
 
 	if (kt_streq(mapping->path, "[vdso]"))
 		return mapping->start > UINT32_MAX ? open_vdso(elf) : -ENOEXEC;
 	if (mapping->path[0] != '/')
 		return -ENOENT;
-	snprintf(inside, sizeof(inside), "/proc/%d/root%s", mapping->pid, mapping->path);
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
-		 mapping->start, mapping->end);
+	tid = kt_live_thread(mapping->pid);
+	snprintf(inside, sizeof(inside), "/proc/%d/root%s", tid, mapping->path);
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start,
+		 mapping->end);
 	if (!open_inode(inside, mapping->inode, &file) || !open_inode(link, mapping->inode, &file))
 		return adopt(&file, inside, root_length(inside), elf);
 	rc = open_inode(mapping->path, mapping->inode, &file);

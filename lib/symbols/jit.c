@@ -8,6 +8,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/proc.h"
 
 #define MAX_FILE_BYTES (128 << 20)
 #define MAX_LINE 65536
@@ -87,7 +88,8 @@ static int open_map(const struct kt_jit *jit)
 	char path[64];
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", jit->pid, jit->inner_pid);
+	snprintf(path, sizeof(path), "/proc/%d/root/tmp/perf-%d.map", kt_live_thread(jit->pid),
+		 jit->inner_pid);
 	fd = open_trusted(jit, path);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", jit->pid);
 	return fd >= 0 ? fd : open_trusted(jit, path);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "capture/perf/open.h"
-#include "capture/tasks.h"
 
 static int open_one(struct kt_perf_counter *counter, int pid, int cpu, bool at_exec)
 {
@@ -26,8 +25,8 @@ static int open_one(struct kt_perf_counter *counter, int pid, int cpu, bool at_e
 	}
 	/* A thread may have exited, and a CPU may be offline. */
 	if (fd < 0)
-		return fd == -ESRCH || fd == -ENODEV ? 0 : fd;
-	if (kt_vec_push(&counter->fds, fd)) {
+		return fd == -ESRCH || (cpu >= 0 && !kt_cpu_is_online(cpu)) ? 0 : fd;
+	if (kt_vec_push(&counter->files, (struct kt_counter_file){ fd, cpu })) {
 		close(fd);
 		return -ENOMEM;
 	}
@@ -36,39 +35,54 @@ static int open_one(struct kt_perf_counter *counter, int pid, int cpu, bool at_e
 	return !at_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
-static int open_threads(struct kt_perf_counter *counter, int pid)
+static int open_task(struct kt_follower *follower, int tid)
+{
+	return open_one(container_of(follower, struct kt_perf_counter, follower), tid, -1, false);
+}
+
+/* A counter that the CPU had before keeps what it counted. */
+static int open_cpu(struct kt_follower *follower, int cpu)
+{
+	struct kt_perf_counter *counter = container_of(follower, struct kt_perf_counter, follower);
+
+	kt_vec_for_each(&counter->files, file)
+		if (file->cpu == cpu)
+			ioctl(file->fd, PERF_EVENT_IOC_DISABLE, 0);
+	return open_one(counter, -1, cpu, false);
+}
+
+static int open_target(struct kt_perf_counter *counter, const struct kt_plan *plan, int child)
 {
 	kt_tids tids = { 0 };
-	int rc = kt_list_threads(pid, &tids);
+	int rc = kt_list_target(plan, child, &tids);
 
 	kt_vec_for_each(&tids, tid)
-		rc = rc ?: open_one(counter, *tid, -1, false);
+		rc = rc ?: open_one(counter, *tid, -1, *tid == child);
 	kt_vec_fini(&tids);
-	return rc == -ENOENT ? 0 : rc; /* the process has ended */
+	return rc;
 }
 
 int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
-			 const struct kt_capture *capture, struct kt_err *err)
+			 struct kt_capture *capture, struct kt_err *err)
 {
 	int rc = 0;
 
+	counter->follow = kt_capture_follow(capture);
 	if (kt_plan_is_scoped(plan)) {
-		if (plan->target.argv)
-			rc = open_one(counter, kt_capture_child(capture), -1, true);
-		kt_vec_for_each(&plan->target.pids, pid)
-			rc = rc ?: open_threads(counter, *pid);
+		counter->follower.open_task = open_task;
+		rc = open_target(counter, plan, kt_capture_child(capture));
 	} else {
-		int nr_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
-
-		for (int cpu = 0; cpu < nr_cpus && !rc; cpu++)
-			rc = open_one(counter, -1, cpu, false);
+		counter->follower.open_cpu = open_cpu;
+		kt_vec_for_each(counter->follow->cpus, cpu)
+			rc = rc ?: open_one(counter, -1, *cpu, false);
 	}
+	rc = rc ?: kt_follow_join(counter->follow, &counter->follower);
 	if (!rc)
 		return 0;
 	kt_perf_counter_close(counter);
 	/* Drivers refuse a hardware event that they lack in ways of their own. */
 	if (counter->kind.type == PERF_TYPE_HARDWARE && rc != -EACCES && rc != -EPERM &&
-	    rc != -EMFILE)
+	    rc != -EMFILE && rc != -ENFILE && rc != -ENOMEM)
 		rc = -EOPNOTSUPP;
 	kt_perf_fail(err, rc, counter->kind.name);
 	if (counter->kind.type == PERF_TYPE_TRACEPOINT)
@@ -76,15 +90,15 @@ int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *
 	return rc == -ENOSYS ? -EOPNOTSUPP : rc;
 }
 
-int kt_perf_counter_read(struct kt_perf_counter *counter, u64 *value, struct kt_err *err)
+static int add_up(struct kt_perf_counter *counter, u64 *value, struct kt_err *err)
 {
 	*value = 0;
-	kt_vec_for_each(&counter->fds, fd) {
+	kt_vec_for_each(&counter->files, file) {
 		struct {
 			u64 count, enabled, running;
 		} part;
 
-		if (read(*fd, &part, sizeof(part)) != sizeof(part))
+		if (read(file->fd, &part, sizeof(part)) != sizeof(part))
 			return kt_fail(err, -EIO, "cannot read the counter of %s: %m",
 				       counter->kind.name);
 		if (counter->kind.type == PERF_TYPE_HARDWARE && part.running < part.enabled) {
@@ -98,9 +112,22 @@ int kt_perf_counter_read(struct kt_perf_counter *counter, u64 *value, struct kt_
 	return 0;
 }
 
+int kt_perf_counter_read(struct kt_perf_counter *counter, u64 *value, struct kt_err *err)
+{
+	int rc;
+
+	pthread_mutex_lock(&counter->follow->lock);
+	rc = add_up(counter, value, err);
+	pthread_mutex_unlock(&counter->follow->lock);
+	return rc;
+}
+
 void kt_perf_counter_close(struct kt_perf_counter *counter)
 {
-	kt_vec_for_each(&counter->fds, fd)
-		close(*fd);
-	kt_vec_fini(&counter->fds);
+	if (counter->follow)
+		kt_follow_leave(counter->follow, &counter->follower);
+	counter->follow = NULL;
+	kt_vec_for_each(&counter->files, file)
+		close(file->fd);
+	kt_vec_fini(&counter->files);
 }

@@ -1,4 +1,6 @@
 /* Turns perf's records into ours. perf_event_open(2) has their layout. */
+#include <limits.h>
+
 #include "capture/perf/perf.h"
 #include "symbols/unwind.h"
 #include "trace/own.h"
@@ -6,7 +8,11 @@
 /* How every sample starts. */
 struct sample {
 	struct perf_event_header header;
-	u64 id, ip;
+	union {
+		u64 id;
+		const struct kt_perf_stream *stream; /* after kt_perf_copy() */
+	};
+	u64 ip;
 	u32 pid, tid;
 	u64 time;
 };
@@ -71,28 +77,58 @@ void kt_perf_note_fork(struct kt_perf *perf, int parent, int tid)
 	kt_map_del(&perf->forking, local);
 }
 
-static const struct kt_perf_stream *stream_of(const struct kt_perf *perf,
-					      const struct sample *sample)
-{
-	const struct kt_perf_stream **slot = kt_map_get_int(&perf->by_id, sample->id);
-
-	return slot ? *slot : NULL;
-}
-
 /* The copy comes last, and is followed by how much of it is filled. */
-size_t kt_perf_trimmed_size(const struct kt_perf *perf, const struct perf_event_header *record)
+static size_t trimmed_size(const struct kt_perf_stream *stream,
+			   const struct perf_event_header *record)
 {
-	const struct kt_perf_stream *stream;
-	size_t copy;
+	size_t copy = stream->attr.sample_stack_user;
 	u64 used;
 
-	if (record->type != PERF_RECORD_SAMPLE || !(stream = stream_of(perf, (const void *)record)))
-		return record->size;
-	copy = stream->attr.sample_stack_user;
 	if (!copy || record->size < sizeof(struct sample) + copy + 2 * sizeof(used))
 		return record->size;
 	used = kt_load((const u8 *)record + record->size - sizeof(used), sizeof(used), false);
 	return record->size - sizeof(used) - (copy - kt_min(used, copy) / 8 * 8);
+}
+
+void kt_perf_copy(const struct kt_perf *perf, const struct perf_event_header *record,
+		  struct perf_event_header *copy)
+{
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+	const struct kt_perf_stream **stream =
+		is_sample ? kt_map_get_int(&perf->by_id,
+					   ((const struct sample *)(const void *)record)->id) :
+			    NULL;
+	size_t size = stream ? trimmed_size(*stream, record) : record->size;
+
+	memmove(copy, record, size);
+	copy->size = (u16)size;
+	if (is_sample)
+		((struct sample *)(void *)copy)->stream = stream ? *stream : NULL;
+}
+
+void kt_perf_encode_mapping(const struct kt_mapping *mapping, u64 ts, struct kt_buf *out)
+{
+	static const char padding[8];
+	size_t len = strnlen(mapping->path, PATH_MAX), padded = kt_align(len + 1, 8);
+	struct kt_perf_trailer trailer = { (u32)mapping->pid, (u32)mapping->pid, ts };
+	struct mmap2 mmap = {
+		.header = { PERF_RECORD_MMAP2, 0, (u16)(sizeof(mmap) + padded + sizeof(trailer)) },
+		.pid = trailer.pid,
+		.tid = trailer.tid,
+		.start = mapping->start,
+		.len = mapping->end - mapping->start,
+		.offset = mapping->offset,
+		.major = mapping->major,
+		.minor = mapping->minor,
+		.inode = mapping->inode,
+	};
+
+	if (!kt_buf_room(out, mmap.header.size))
+		return;
+	kt_buf_add(out, &mmap, sizeof(mmap));
+	kt_buf_add(out, mapping->path, len);
+	kt_buf_add(out, padding, padded - len);
+	kt_buf_add(out, &trailer, sizeof(trailer));
 }
 
 static u32 read_callchain(struct kt_cursor *cur, u64 *ips)
@@ -135,7 +171,7 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 			  struct kt_procs *procs, struct kt_pending *pending)
 {
 	struct kt_cursor cur = { (const u8 *)sample, sample->header.size, sizeof(*sample) };
-	const struct kt_perf_stream *stream = stream_of(perf, sample);
+	const struct kt_perf_stream *stream = sample->stream;
 	u64 type = stream ? stream->attr.sample_type : 0, kernel[KT_MAX_FRAMES],
 	    user[KT_MAX_FRAMES];
 	bool in_user =

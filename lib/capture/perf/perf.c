@@ -7,7 +7,6 @@
 
 #include "base/units.h"
 #include "capture/perf/open.h"
-#include "capture/tasks.h"
 #include "symbols/unwind.h"
 
 #define RING_BYTES ((size_t)4 << 20)
@@ -145,7 +144,7 @@ static void add_last_losses(struct perf_ring *self, u64 now, struct kt_buf *out)
 	kt_buf_add(out, &lost, sizeof(lost));
 }
 
-static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
+static bool take_records(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
 {
 	struct perf_ring *self = container_of(ring, struct perf_ring, ring);
 	const u8 *data = (const u8 *)self->control + getpagesize();
@@ -167,10 +166,8 @@ static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *o
 			record = copy;
 		}
 		tail += size;
-		size = kt_perf_trimmed_size(self->perf, record);
-		memmove(copy, record, size);
-		copy->size = (u16)size;
-		out->len += size;
+		kt_perf_copy(self->perf, record, copy);
+		out->len += copy->size;
 		if (copy->type == PERF_RECORD_LOST)
 			self->reported += ((const struct kt_perf_lost *)(void *)copy)->count;
 		caught_up = !last && kt_perf_time(copy) > now;
@@ -179,6 +176,36 @@ static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *o
 	if (last && tail == head)
 		add_last_losses(self, now, out);
 	return tail != head && !caught_up;
+}
+
+static bool read_ring(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
+{
+	pthread_mutex_t *lock = &container_of(ring, struct perf_ring, ring)->perf->follow->lock;
+	bool more;
+
+	pthread_mutex_lock(lock);
+	more = take_records(ring, now, last, out);
+	pthread_mutex_unlock(lock);
+	return more;
+}
+
+static bool read_found(struct kt_ring *ring, u64 now, bool last, struct kt_buf *out)
+{
+	struct kt_perf *perf = container_of(ring, struct kt_perf, found_ring);
+
+	(void)now;
+	(void)last;
+	pthread_mutex_lock(&perf->follow->lock);
+	kt_buf_add(out, kt_buf_str(&perf->found), perf->found.len);
+	out->failed |= perf->found.failed;
+	perf->found.len = 0;
+	pthread_mutex_unlock(&perf->follow->lock);
+	return false;
+}
+
+static void close_found(struct kt_ring *ring)
+{
+	kt_buf_fini(&container_of(ring, struct kt_perf, found_ring)->found);
 }
 
 static void close_ring(struct kt_ring *ring)
@@ -233,15 +260,19 @@ static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, stru
 	return self->ring.fd;
 }
 
-static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int tid, int cpu,
+static int open_file(struct kt_perf *perf, const struct kt_perf_stream *stream, int tid, int cpu,
 		     int ring_fd, struct kt_err *err)
 {
 	const char *filter = stream->event ? stream->event->filter : NULL;
-	int fd = kt_perf_event_open(&stream->attr, tid, cpu);
+	struct perf_event_attr attr = stream->attr;
 	const struct kt_perf_stream **slot;
+	int fd;
 	u64 id;
 
-	if (fd == -ESRCH) /* a thread that has just ended */
+	attr.enable_on_exec &= !perf->running;
+	fd = kt_perf_event_open(&attr, tid, cpu);
+	/* A thread may have just ended. Only a task's events can wait for an offline CPU. */
+	if (fd == -ESRCH || (fd < 0 && tid < 0 && !kt_cpu_is_online(cpu)))
 		return 0;
 	if (fd < 0)
 		return kt_perf_fail(err, fd, stream->label);
@@ -256,25 +287,21 @@ static int open_file(struct kt_perf *perf, struct kt_perf_stream *stream, int ti
 	if (!slot)
 		return kt_nomem(err);
 	*slot = stream;
-	return 0;
+	return perf->running && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
-static int open_cpu(struct kt_perf *perf, int cpu, const kt_tids *tids, struct kt_drain *drain,
-		    struct kt_err *err)
+/* On one of perf->cpus: the target's streams for a thread, or the others for a @tid of -1. */
+static int open_streams(struct kt_perf *perf, size_t index, int tid, struct kt_err *err)
 {
-	int ring_fd = open_ring(perf, cpu, drain, err), rc = kt_min(ring_fd, 0);
+	int cpu = perf->cpus.items[index], rc = 0;
 
 	kt_vec_for_each(&perf->streams, stream) {
 		bool side = stream->attr.type == PERF_TYPE_SOFTWARE &&
 			    stream->attr.config == PERF_COUNT_SW_DUMMY;
 
-		if (!side && !kt_plan_traces_cpu(perf->plan, cpu))
-			continue;
-		if (!stream->attr.inherit)
-			rc = rc ?: open_file(perf, stream, -1, cpu, ring_fd, err);
-		kt_vec_for_each(tids, tid)
-			if (!rc && stream->attr.inherit)
-				rc = open_file(perf, stream, *tid, cpu, ring_fd, err);
+		if (!rc && stream->attr.inherit == (tid >= 0) &&
+		    (side || kt_plan_traces_cpu(perf->plan, cpu)))
+			rc = open_file(perf, stream, tid, cpu, perf->ring_fds.items[index], err);
 	}
 	return rc;
 }
@@ -310,18 +337,80 @@ static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
  * silently loses its probes. An inherited event that samples its count forbids the trade. Where the
  * kernel refuses that, one that is not inherited at least keeps the target and its children apart.
  */
-static int anchor_events(struct kt_perf *perf, const kt_tids *tids, struct kt_err *err)
+static int anchor_events(struct kt_perf *perf, int tid, struct kt_err *err)
 {
-	kt_vec_for_each(tids, tid) {
-		int rc = perf->loose_descendants ? -EINVAL : add_anchor(perf, *tid, true);
+	int rc = add_anchor(perf, tid, true);
 
-		perf->loose_descendants = rc == -EINVAL;
-		if (perf->loose_descendants)
-			rc = add_anchor(perf, *tid, false);
+	if (rc == -EINVAL && !perf->running)
+		perf->loose_descendants = true;
+	if (rc == -EINVAL)
+		rc = add_anchor(perf, tid, false);
+	return rc ? kt_perf_fail(err, rc, perf->streams.items[0].label) : 0;
+}
+
+static int open_task(struct kt_perf *perf, int tid, struct kt_err *err)
+{
+	int rc = has_targeted_uprobe(perf) ? anchor_events(perf, tid, err) : 0;
+
+	for (size_t i = 0; i < perf->cpus.len && !rc; i++)
+		rc = open_streams(perf, i, tid, err);
+	return rc;
+}
+
+struct finding {
+	struct kt_buf *out;
+	u64 ts;
+};
+
+static void add_found(void *ctx, const struct kt_mapping *mapping)
+{
+	const struct finding *finding = ctx;
+
+	kt_perf_encode_mapping(mapping, finding->ts, finding->out);
+}
+
+/* The mappings are read after the events are open, and dated before, so that none is missed. */
+static int reopen_task(struct kt_follower *follower, int tid)
+{
+	struct kt_perf *perf = container_of(follower, struct kt_perf, follower);
+	struct finding finding = { &perf->found, kt_now_ns() };
+	int rc = open_task(perf, tid, NULL);
+
+	if (perf->mappings && kt_proc_is_ours())
+		kt_list_mappings(tid, add_found, &finding);
+	return rc;
+}
+
+static int reopen_cpu(struct kt_follower *follower, int cpu)
+{
+	struct kt_perf *perf = container_of(follower, struct kt_perf, follower);
+	size_t index = 0;
+
+	kt_vec_for_each(&perf->files, file)
+		if (file->cpu == cpu && !file->stream->attr.inherit)
+			ioctl(file->fd, PERF_EVENT_IOC_DISABLE, 0);
+	while (perf->cpus.items[index] != cpu)
+		index++;
+	return open_streams(perf, index, -1, NULL);
+}
+
+static int open_cpus(struct kt_perf *perf, struct kt_drain *drain, struct kt_err *err)
+{
+	kt_vec_for_each(perf->follow->cpus, cpu)
+		if (kt_vec_push(&perf->cpus, *cpu))
+			return kt_nomem(err);
+	for (size_t i = 0; i < perf->cpus.len; i++) {
+		int fd = open_ring(perf, perf->cpus.items[i], drain, err), rc = kt_min(fd, 0);
+
+		if (!rc)
+			rc = kt_vec_push(&perf->ring_fds, fd) ? kt_nomem(err) :
+								open_streams(perf, i, -1, err);
 		if (rc)
-			return kt_perf_fail(err, rc, perf->streams.items[0].label);
+			return rc;
 	}
-	return 0;
+	/* Last, so that no round of the drain has a task's new samples without its mappings. */
+	perf->found_ring = (struct kt_ring){ 0, -1, true, read_found, close_found };
+	return kt_vec_push(&drain->rings, &perf->found_ring) ? kt_nomem(err) : 0;
 }
 
 static int check_possible(const struct kt_perf *perf, struct kt_err *err)
@@ -346,8 +435,8 @@ static int check_possible(const struct kt_perf *perf, struct kt_err *err)
 	return 0;
 }
 
-int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct kt_drain *drain,
-		 struct kt_err *err)
+int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *follow,
+		 struct kt_drain *drain, struct kt_err *err)
 {
 	kt_tids tids = { 0 };
 	int rc;
@@ -358,25 +447,30 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct k
 		return kt_nomem(err);
 	if (!perf->streams.len)
 		return 0;
-	rc = check_possible(perf, err) ?: kt_list_cpus("online", &perf->cpus, err);
-	if (!rc && (!(perf->unwinder = kt_unwinder_new()) || (child && kt_vec_push(&tids, child))))
-		rc = kt_nomem(err);
-	kt_vec_for_each(&plan->target.pids, pid)
-		kt_list_threads(*pid, &tids);
+	perf->follow = follow;
 	kt_vec_for_each(&perf->streams, stream) {
 		stream->attr.inherit = kt_plan_is_scoped(plan) && !stream->anywhere;
 		stream->attr.enable_on_exec = stream->attr.inherit && !plan->target.pids.len;
+		if (stream->attr.inherit)
+			perf->follower.open_task = reopen_task;
+		else
+			perf->follower.open_cpu = reopen_cpu;
 	}
-	if (!rc && has_targeted_uprobe(perf))
-		rc = anchor_events(perf, &tids, err);
-	kt_vec_for_each(&perf->cpus, cpu)
-		rc = rc ?: open_cpu(perf, *cpu, &tids, drain, err);
+	rc = check_possible(perf, err) ?: open_cpus(perf, drain, err);
+	if (!rc &&
+	    (!(perf->unwinder = kt_unwinder_new()) || kt_follow_join(follow, &perf->follower)))
+		rc = kt_nomem(err);
+	if (!rc && kt_list_target(plan, follow->child->pid, &tids))
+		rc = kt_fail(err, -EIO, "cannot list the target's threads in /proc: %m");
+	kt_vec_for_each(&tids, tid)
+		rc = rc ?: open_task(perf, *tid, err);
 	kt_vec_fini(&tids);
 	return rc;
 }
 
-void kt_perf_switch(const struct kt_perf *perf, bool on)
+void kt_perf_switch(struct kt_perf *perf, bool on)
 {
+	perf->running = on;
 	kt_vec_for_each(&perf->files, file)
 		if (!on || !file->stream->attr.enable_on_exec)
 			ioctl(file->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
@@ -384,22 +478,11 @@ void kt_perf_switch(const struct kt_perf *perf, bool on)
 
 void kt_perf_review(const struct kt_perf *perf)
 {
-	kt_cpus now = { 0 };
-
-	if (!perf->files.len)
-		return;
 	if (perf->throttled)
 		kt_doubt(
 			&perf->plan->log, "throttled",
 			"the kernel throttled sampling %s times, so some samples are missing; use a lower rate",
 			kt_count_text(perf->throttled).s);
-	if (!kt_list_cpus("online", &now, NULL) &&
-	    (now.len != perf->cpus.len ||
-	     memcmp(now.items, perf->cpus.items, now.len * sizeof(int))))
-		kt_doubt(
-			&perf->plan->log, "cpus",
-			"CPUs went offline or online during the run, and their samples and user stacks may be missing");
-	kt_vec_fini(&now);
 }
 
 void kt_perf_fini(struct kt_perf *perf)
@@ -412,6 +495,7 @@ void kt_perf_fini(struct kt_perf *perf)
 	kt_vec_fini(&perf->anchors);
 	kt_vec_fini(&perf->streams);
 	kt_vec_fini(&perf->cpus);
+	kt_vec_fini(&perf->ring_fds);
 	kt_map_fini(&perf->by_id);
 	kt_map_fini(&perf->global_ids);
 	kt_map_fini(&perf->forking);

@@ -7,8 +7,7 @@
 
 #include <linux/perf_event.h>
 
-#include "capture/read/ftrace.h"
-#include "capture/read/pending.h"
+#include "capture/perf/follow.h"
 
 /* One row of the plan. It is opened once for each CPU and attached thread. */
 struct kt_perf_stream {
@@ -27,9 +26,15 @@ struct kt_perf_file {
 struct kt_perf {
 	struct kt_plan *plan;
 	KT_VEC(struct kt_perf_stream) streams;
+	struct kt_follow *follow; /* its lock guards @files, @by_id and @found */
+	struct kt_follower follower;
 	KT_VEC(struct kt_perf_file) files;
 	struct kt_map by_id; /* to a stream's address */
 	kt_cpus cpus;
+	KT_VEC(int) ring_fds; /* of each of @cpus */
+	struct kt_ring found_ring;
+	struct kt_buf found; /* records of the mappings made while a task had no events */
+	bool running;
 	bool mappings;
 	KT_VEC(int) anchors;	/* descriptors: see anchor_events() */
 	bool loose_descendants; /* the kernel can anchor only the target and its children */
@@ -41,11 +46,11 @@ struct kt_perf {
 	struct kt_map global_ids, forking; /* by local tid; the local child of each global parent */
 };
 
-/* Adds the rings. @child is the command's local pid, or 0. */
-int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, int child, struct kt_drain *drain,
-		 struct kt_err *err);
+/* Adds the rings. */
+int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *follow,
+		 struct kt_drain *drain, struct kt_err *err);
 /* For any thread. A command's events are enabled by its exec. */
-void kt_perf_switch(const struct kt_perf *perf, bool on);
+void kt_perf_switch(struct kt_perf *perf, bool on);
 /* Notes the doubts about a run that has ended. */
 void kt_perf_review(const struct kt_perf *perf);
 void kt_perf_fini(struct kt_perf *perf);
@@ -68,8 +73,14 @@ struct kt_perf_lost {
 u64 kt_perf_time(const struct perf_event_header *record);
 /* The task that raised it, by its global id. */
 int kt_perf_tid(const struct kt_perf *perf, const struct perf_event_header *record);
-/* The size to which a sample can be cut, without the unused end of its stack copy. */
-size_t kt_perf_trimmed_size(const struct kt_perf *perf, const struct perf_event_header *record);
+/*
+ * Copies a record out of a ring, for decoding. A sample loses the unused end of its stack, and gets
+ * its stream's address for an id, so that only the drain has to look that up.
+ */
+void kt_perf_copy(const struct kt_perf *perf, const struct perf_event_header *record,
+		  struct perf_event_header *copy);
+/* Appends the record that the kernel would have written. */
+void kt_perf_encode_mapping(const struct kt_mapping *mapping, u64 ts, struct kt_buf *out);
 /* Posts the records that it stands for. */
 void kt_perf_decode(struct kt_perf *perf, const struct perf_event_header *record, int cpu,
 		    struct kt_procs *procs, struct kt_pending *pending);

@@ -1,11 +1,12 @@
 #include "capture/read/drain.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "base/threads.h"
 
 #define ROUND_NS (50 * NSEC_PER_MSEC)
 #define MIN_ROUND_NS (NSEC_PER_MSEC / 2) /* some kernels wake a reader for every event */
@@ -174,16 +175,11 @@ static void *drain_thread(void *arg)
 
 int kt_drain_spawn(struct kt_drain *drain, struct kt_err *err)
 {
-	sigset_t all, old;
-	int rc;
+	int rc = kt_start_thread(&drain->thread, drain_thread, drain);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	rc = pthread_create(&drain->thread, NULL, drain_thread, drain);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (rc)
-		return kt_fail(err, -rc, "cannot start the thread that reads the trace: %s",
-			       strerror(rc));
+		return kt_fail(err, rc, "cannot start the thread that reads the trace: %s",
+			       strerror(-rc));
 	drain->exists = true;
 	pthread_mutex_lock(&drain->lock);
 	while (!drain->tid)

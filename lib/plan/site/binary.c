@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
+#include "base/doubts.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "plan/site/resolver.h"
 
 #define MAX_LINKS 40
@@ -81,7 +83,7 @@ static bool seen_by(int pid, const char *file, struct path *out)
 {
 	char root[32];
 
-	snprintf(root, sizeof(root), "/proc/%d/root", pid);
+	snprintf(root, sizeof(root), "/proc/%d/root", kt_live_thread(pid));
 	if (!resolve_in(root, file, out))
 		return false;
 	return !same_file(out->text, file) || path_printf(out, "%s", file);
@@ -101,7 +103,7 @@ static bool program_of(int pid, struct path *out)
 	struct path file = { "" };
 	char link[32];
 
-	snprintf(link, sizeof(link), "/proc/%d/exe", pid);
+	snprintf(link, sizeof(link), "/proc/%d/exe", kt_live_thread(pid));
 	return readlink(link, file.text, sizeof(file.text) - 1) > 0 &&
 	       behind_link(pid, link, file.text, out);
 }
@@ -128,31 +130,97 @@ static bool is_library(const char *file, const char *name)
 	return kt_starts_with(file, ".so") && (!file[3] || file[3] == '.');
 }
 
-/* Among the files that the process has mapped, by short name or whole path. */
-static bool mapped_by(int pid, const char *name, struct path *out)
+/* Walks the files that a process runs code from. Set @pid, and zero the rest. */
+struct mappings {
+	int pid;
+	struct kt_buf text;
+	char *rest, *file;
+	char link[96]; /* which leads to that file, even if it was deleted */
+};
+
+static void mappings_fini(struct mappings *maps)
 {
-	KT_AUTO_BUF struct kt_buf maps = { 0 };
-	char link[96], *rest, *line;
+	kt_buf_fini(&maps->text);
+}
 
-	snprintf(link, sizeof(link), "/proc/%d/maps", pid);
-	if (kt_read_at(AT_FDCWD, link, MAX_TEXT, &maps))
-		return false;
-	for (rest = maps.data; (line = kt_next_line(&rest));) {
-		char *file = strchr(line, '/'), *end;
-		u64 start = strtoull(line, &end, 16);
+static bool next_mapping(struct mappings *maps)
+{
+	if (!*maps->link) {
+		maps->pid = kt_live_thread(maps->pid);
+		snprintf(maps->link, sizeof(maps->link), "/proc/%d/maps", maps->pid);
+		if (!kt_read_at(AT_FDCWD, maps->link, MAX_TEXT, &maps->text))
+			maps->rest = maps->text.data;
+	}
+	for (char *line, *end; (line = kt_next_line(&maps->rest));) {
+		u64 start = strtoull(line, &end, 16), stop = strtoull(end + 1, &end, 16);
 
-		if (!file)
+		maps->file = strchr(line, '/');
+		if (!maps->file || end[3] != 'x')
 			continue;
-		if (kt_ends_with(file, " (deleted)"))
-			*strrchr(file, ' ') = '\0';
-		if (!kt_streq(file, name) && !kt_streq(basename(file), name) &&
-		    !is_library(basename(file), name))
-			continue;
-		snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%llx", pid, start,
-			 strtoull(end + 1, NULL, 16));
-		return behind_link(pid, link, file, out);
+		if (kt_ends_with(maps->file, " (deleted)"))
+			*strrchr(maps->file, ' ') = '\0';
+		snprintf(maps->link, sizeof(maps->link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+			 maps->pid, start, stop);
+		return true;
 	}
 	return false;
+}
+
+/* By short name or whole path. */
+static bool mapped_by(int pid, const char *name, struct path *out)
+{
+	KT_CLEANUP(mappings_fini) struct mappings maps = { pid };
+
+	while (next_mapping(&maps))
+		if (kt_streq(maps.file, name) || kt_streq(basename(maps.file), name) ||
+		    is_library(basename(maps.file), name))
+			return behind_link(pid, maps.link, maps.file, out);
+	return false;
+}
+
+/* The path that /proc would show for @file, which may be gone. */
+static bool canonical(const char *file, struct path *out)
+{
+	const char *name = basename(file);
+	struct path folder, real;
+
+	return realpath(file, out->text) ||
+	       (path_printf(&folder, "%.*s.", (int)(name - file), file) &&
+		realpath(folder.text, real.text) &&
+		path_printf(out, "%s/%s", real.text[1] ? real.text : "", name));
+}
+
+/* Whether two files differ in name by no more than a version or an ending, such as ".old". */
+static bool are_namesakes(const char *a, const char *b)
+{
+	size_t len = strcspn(a = basename(a), ".~");
+
+	return len && strcspn(b = basename(b), ".~") == len && !strncmp(a, b, len);
+}
+
+/* A probe is on a file, not on a name. One that is not mapped at all may yet be loaded. */
+static void check_mapped(const struct kt_plan *plan, int pid, const char *path)
+{
+	KT_CLEANUP(mappings_fini) struct mappings maps = { pid };
+	const char *namesake = NULL;
+	struct path name = { "" };
+
+	if (readlink(path, name.text, sizeof(name.text) - 1) <= 0)
+		path_printf(&name, "%s", path);
+	if (kt_ends_with(name.text, " (deleted)"))
+		*strrchr(name.text, ' ') = '\0';
+	while (next_mapping(&maps)) {
+		if (!are_namesakes(maps.file, name.text))
+			continue;
+		if (same_file(maps.link, path) || access(maps.link, F_OK))
+			return;
+		namesake = maps.file;
+	}
+	if (namesake)
+		kt_doubt(
+			&plan->log, "other-file",
+			"process %d maps %s, a different file from the %s that is probed; name that one, with this process as the only target",
+			pid, namesake, name.text);
 }
 
 /* Not a linker script called libc.so, nor a library for another architecture. */
@@ -275,9 +343,12 @@ static bool library_named(struct kt_plan *plan, const char *name, struct path *o
 static bool find_file(struct kt_plan *plan, const char *file, struct path *out)
 {
 	const char *const *argv = plan->target.argv;
+	struct path real;
+	bool is_path = strchr(file, '/') && canonical(file, &real);
 
 	kt_vec_for_each(&plan->target.pids, pid)
-		if (mapped_by(*pid, file, out) || (*file == '/' && seen_by(*pid, file, out)))
+		if (mapped_by(*pid, file, out) || (is_path && mapped_by(*pid, real.text, out)) ||
+		    (*file == '/' && seen_by(*pid, file, out)))
 			return true;
 	if (strchr(file, '/'))
 		return path_printf(out, "%s", file);
@@ -330,6 +401,7 @@ static int load(struct kt_binary *binary, struct kt_err *err)
 
 	if (rc)
 		return rc;
+	stat(binary->path, &binary->file);
 	if (gelf_getehdr(kt_elf_handle(binary->elf), &header)) {
 		if (header.e_ident[EI_CLASS] == ELFCLASS64)
 			binary->abi = kt_abi_of(header.e_machine);
@@ -360,7 +432,41 @@ int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **re
 	rc = load(binary, err);
 	if (rc)
 		kt_map_del(&resolver->binaries, binary);
+	kt_vec_for_each(&plan->target.pids, pid)
+		if (!rc)
+			check_mapped(plan, *pid, path.text);
 	return rc;
+}
+
+static bool is_probed(const struct kt_plan *plan, const char *path)
+{
+	size_t len = strcspn(path, " "); /* a place has a space escaped */
+
+	kt_vec_for_each(&plan->events, event)
+		kt_vec_for_each(&(*event)->places, place)
+			if (!strncmp(*place, path, len) && (path[len] || (*place)[len] == ':'))
+				return true;
+	return false;
+}
+
+void kt_sites_review(const struct kt_plan *plan)
+{
+	struct stat now;
+
+	if (!plan->resolver)
+		return;
+	kt_map_for_each(&plan->resolver->binaries, struct kt_binary, binary) {
+		const struct stat *then = &binary->file;
+
+		if (stat(binary->path, &now) || !is_probed(plan, binary->path) ||
+		    (now.st_ino == then->st_ino && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+		     now.st_mtim.tv_nsec == then->st_mtim.tv_nsec))
+			continue;
+		kt_doubt(
+			&plan->log, "other-file",
+			"%s was replaced during the run, and its probes were set for the old file; build first, and then trace",
+			binary->path);
+	}
 }
 
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary)

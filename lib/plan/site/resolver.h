@@ -2,6 +2,8 @@
 #ifndef KT_SITE_RESOLVER_H
 #define KT_SITE_RESOLVER_H
 
+#include <sys/stat.h>
+
 #include "plan/site/site.h"
 #include "symbols/clone.h"
 #include "symbols/dwarf.h"
@@ -10,6 +12,7 @@
 struct kt_binary {
 	const char *path; /* as this process reaches it */
 	struct kt_elf *elf;
+	struct stat file;	  /* when it was opened */
 	const struct kt_abi *abi; /* NULL for an architecture that has no row */
 	struct kt_dwarf *dwarf;	  /* see kt_binary_dwarf() */
 	kt_usdts marks;

@@ -60,6 +60,8 @@ int kt_sites_kernel(struct kt_plan *plan, const char *module, const char *patter
  */
 int kt_sites_user(struct kt_plan *plan, const char *file, const char *pattern, bool is_return,
 		  kt_probe_sites *sites, struct kt_err *err);
+/* After a run, notes a doubt for each probed file that has changed since it was read. */
+void kt_sites_review(const struct kt_plan *plan);
 /* A NULL @provider is any. "a-b" also matches the mark a__b. Semaphores are part of the place. */
 int kt_sites_mark(struct kt_plan *plan, const char *file, const char *provider, const char *pattern,
 		  kt_probe_sites *sites, struct kt_err *err);
