@@ -58,6 +58,24 @@ struct kt_node *kt_node_add(struct kt_compiler *cc, struct kt_node *node, struct
 	return node;
 }
 
+struct kt_node *kt_node_operation(struct kt_compiler *cc, enum kt_op op, struct kt_node *a,
+				  struct kt_node *b)
+{
+	struct kt_node *node = kt_node_new(cc, b ? KT_N_BINARY : KT_N_UNARY, a->span);
+
+	node->op = op;
+	node->type = op == KT_OP_CONCAT ? KT_STRING : KT_LONG;
+	kt_node_add(cc, node, a);
+	return b ? kt_node_add(cc, node, b) : node;
+}
+
+struct kt_node *kt_node_if(struct kt_compiler *cc, struct kt_node *condition, struct kt_node *then)
+{
+	struct kt_node *node = kt_node_new(cc, KT_N_IF, condition->span);
+
+	return kt_node_add(cc, kt_node_add(cc, kt_node_add(cc, node, condition), then), NULL);
+}
+
 struct kt_node *kt_node_clone(struct kt_compiler *cc, const struct kt_node *node)
 {
 	struct kt_node *copy;
@@ -107,7 +125,6 @@ struct kt_function *kt_function_clone(struct kt_compiler *cc, const struct kt_fu
 	struct kt_function *copy = kt_cc_new(cc, struct kt_function);
 
 	*copy = *function;
-	copy->reachable = false;
 	copy->code = NULL;
 	copy->locals = (kt_vars){ 0 };
 	kt_vec_for_each(&function->locals, local)
@@ -189,6 +206,46 @@ int kt_node_walk(struct kt_node *node, int (*visit)(struct kt_node *node, void *
 	for (size_t i = 0; !rc && i < node->kids.len; i++)
 		rc = kt_node_walk(node->kids.items[i], visit, ctx);
 	return kt_min(rc, 0);
+}
+
+struct callees {
+	struct kt_compiler *cc;
+	kt_functions list;
+};
+
+static int note_callees(struct kt_node *node, void *ctx)
+{
+	struct callees *found = ctx;
+
+	for (struct kt_function *f = node->function; f && f->search != found->cc->searches;
+	     f = f->overload) {
+		f->search = found->cc->searches;
+		kt_list_push(found->cc, &found->list, f);
+	}
+	return 0;
+}
+
+/* By a queue, since a chain of calls can be as long as the script. */
+kt_functions kt_node_callees(struct kt_compiler *cc, struct kt_node *node)
+{
+	struct callees found = { cc };
+
+	cc->searches++;
+	kt_node_walk(node, note_callees, &found);
+	for (size_t i = 0; i < found.list.len; i++)
+		kt_node_walk(found.list.items[i]->body, note_callees, &found);
+	return found.list;
+}
+
+int kt_node_walk_calls(struct kt_compiler *cc, struct kt_node *node,
+		       int (*visit)(struct kt_node *node, void *ctx), void *ctx)
+{
+	kt_functions callees = kt_node_callees(cc, node);
+	int rc = kt_node_walk(node, visit, ctx);
+
+	kt_vec_for_each(&callees, f)
+		rc = rc ?: kt_node_walk((*f)->body, visit, ctx);
+	return rc;
 }
 
 const char *kt_span_text(struct kt_compiler *cc, struct kt_span span)

@@ -193,9 +193,11 @@ struct kt_function {
 	struct kt_function *overload; /* where `next` goes on */
 	bool resolved;		      /* its names are; then it is folded and pruned too */
 	bool effects;		      /* calling it may do more than give a value */
-	bool reachable;		      /* listed in kt_compiler.functions */
+	u32 search;		      /* the last of kt_compiler.searches to have found it */
 	struct kt_code *code;
 };
+
+typedef KT_LIST(struct kt_function *) kt_functions;
 
 /* One part of a probe point: name, name("text") or name(number). */
 struct kt_part {
@@ -219,6 +221,10 @@ struct kt_node *kt_node_var(struct kt_compiler *cc, struct kt_span span, struct 
 /* A typed call with no arguments yet. @builtin need not be in any table. */
 struct kt_node *kt_node_builtin(struct kt_compiler *cc, struct kt_span span,
 				const struct kt_builtin *builtin, void *data);
+/* Unary if @b is NULL. These two take the span of their first kid. */
+struct kt_node *kt_node_operation(struct kt_compiler *cc, enum kt_op op, struct kt_node *a,
+				  struct kt_node *b);
+struct kt_node *kt_node_if(struct kt_compiler *cc, struct kt_node *condition, struct kt_node *then);
 /* Appends @kid, and returns @node. */
 struct kt_node *kt_node_add(struct kt_compiler *cc, struct kt_node *node, struct kt_node *kid);
 /* A deep copy that shares variables and functions. NULL for NULL. */
@@ -243,6 +249,12 @@ bool kt_node_has_effects(const struct kt_node *node);
  */
 int kt_node_walk(struct kt_node *node, int (*visit)(struct kt_node *node, void *ctx), void *ctx);
 
+/* The functions that running @node may enter, at any depth, once each. */
+kt_functions kt_node_callees(struct kt_compiler *cc, struct kt_node *node);
+/* kt_node_walk() over @node, and then over the body of each of those. */
+int kt_node_walk_calls(struct kt_compiler *cc, struct kt_node *node,
+		       int (*visit)(struct kt_node *node, void *ctx), void *ctx);
+
 /* The source of a span, and a probe point as one would write it; both in the arena. */
 const char *kt_span_text(struct kt_compiler *cc, struct kt_span span);
 const char *kt_point_text(struct kt_compiler *cc, const struct kt_point *point);
@@ -250,6 +262,18 @@ const char *kt_point_text(struct kt_compiler *cc, const struct kt_point *point);
 static inline struct kt_node *kt_kid(const struct kt_node *node, size_t i)
 {
 	return i < node->kids.len ? node->kids.items[i] : NULL;
+}
+
+/* Whether it changes its first kid. */
+static inline bool kt_node_writes(const struct kt_node *node)
+{
+	return node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT ||
+	       node->kind == KT_N_DELETE;
+}
+
+static inline bool kt_node_is_local(const struct kt_node *node)
+{
+	return node && node->kind == KT_N_VAR && node->var && !node->var->global;
 }
 
 #endif

@@ -57,10 +57,11 @@ struct kt_compiler {
 	KT_LIST(struct kt_script_probe *) probes;
 	KT_LIST(struct kt_handler *) handlers; /* in the script's order */
 	kt_vars globals;		       /* the script's own in order, among the libraries' */
-	KT_LIST(struct kt_function *) functions; /* those that handlers reach; set by pass 5 */
+	kt_functions functions;		       /* those that handlers reach; set by pass 5 */
+	u32 searches;			       /* for called functions, so far */
 
-	void *sites;   /* the providers' state */
-	void *offload; /* the offload pass's */
+	struct kt_provider_state *sites;
+	struct kt_offload *offload;
 
 	struct kt_limits {
 		u64 actions; /* loop turns and calls in one hit; ten times more in begin and end */

@@ -64,13 +64,6 @@ typedef bool kt_operand_fn(void *ctx, const struct kt_node *node, struct kt_kern
 const struct kt_expr_node *kt_condition_filter(struct kt_compiler *cc, const struct kt_node *node,
 					       kt_operand_fn *operand, void *ctx);
 
-/*
- * The site's event in cc->plan, not streamed; with @entry, that of a return site's entry. A probe
- * is a new one each time, with @args ("NAME=FETCH ..." or NULL); other events take no @args.
- */
-int kt_site_plan_event(struct kt_compiler *cc, const struct kt_site *site, bool entry,
-		       const char *args, struct kt_plan_event **event);
-
 /* The nanoseconds in a unit of the clock that @node calls; 0 if it calls none. */
 u64 kt_node_clock_unit(const struct kt_node *node);
 

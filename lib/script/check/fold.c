@@ -120,10 +120,9 @@ void kt_fold(struct kt_compiler *cc, struct kt_node *node, bool offload)
 static struct kt_var *written_local(const struct kt_node *node)
 {
 	const struct kt_node *target = kt_kid(node, 0);
-	bool writes = node->kind == KT_N_INCREMENT || node->kind == KT_N_DELETE ||
-		      (node->kind == KT_N_ASSIGN && node->op != KT_OP_SAMPLE);
+	bool writes = kt_node_writes(node) && node->op != KT_OP_SAMPLE;
 
-	return writes && target->kind == KT_N_VAR && !target->var->global ? target->var : NULL;
+	return writes && kt_node_is_local(target) ? target->var : NULL;
 }
 
 bool kt_is_statement(const struct kt_node *node, size_t i)
@@ -149,7 +148,7 @@ static void mark_reads(const struct kt_node *node, bool statement)
 
 	if (!node)
 		return;
-	if (node->kind == KT_N_VAR && !node->var->global)
+	if (kt_node_is_local(node))
 		node->var->read = true;
 	only_writes =
 		written_local(node) && (statement || (node->kind == KT_N_ASSIGN && !node->op));

@@ -21,16 +21,12 @@ static void append(struct kt_compiler *cc, struct kt_node *block, const struct k
 static void append_condition(struct kt_compiler *cc, struct kt_node *block,
 			     const struct kt_node *condition)
 {
-	struct kt_node *test, *negated;
-
-	if (!condition)
-		return;
-	negated = kt_node_new(cc, KT_N_UNARY, condition->span);
-	negated->op = KT_OP_NOT;
-	test = kt_node_new(cc, KT_N_IF, condition->span);
-	kt_node_add(cc, test, kt_node_add(cc, negated, kt_node_clone(cc, condition)));
-	kt_node_add(cc, test, kt_node_new(cc, KT_N_NEXT, condition->span));
-	kt_node_add(cc, block, kt_node_add(cc, test, NULL));
+	if (condition)
+		kt_node_add(cc, block,
+			    kt_node_if(cc,
+				       kt_node_operation(cc, KT_OP_NOT,
+							 kt_node_clone(cc, condition), NULL),
+				       kt_node_new(cc, KT_N_NEXT, condition->span)));
 }
 
 static void append_epilogues(struct kt_compiler *cc, struct kt_node *block,
@@ -125,7 +121,7 @@ static void build_probe(struct kt_compiler *cc, const struct kt_script_probe *pr
 	}
 }
 
-static int note_callee(struct kt_node *node, void *ctx)
+static int note_use(struct kt_node *node, void *ctx)
 {
 	struct kt_compiler *cc = ctx;
 
@@ -133,23 +129,19 @@ static int note_callee(struct kt_node *node, void *ctx)
 		kt_cc_fail(cc, node->span, "%s", node->text);
 	if (node->var && node->var->global && node->var->span.file != &cc->names->script)
 		kt_library_use(cc, node->var->span);
-	for (struct kt_function *f = node->function; f && !f->reachable; f = f->overload) {
-		f->reachable = true;
-		kt_list_push(cc, &cc->functions, f);
+	for (const struct kt_function *f = node->function; f; f = f->overload)
 		kt_library_use(cc, f->span);
-	}
 	return 0;
 }
 
 void kt_find_functions(struct kt_compiler *cc)
 {
-	kt_vec_for_each(&cc->functions, function)
-		(*function)->reachable = false;
-	cc->functions.len = 0;
+	struct kt_node all = { KT_N_BLOCK };
+
 	kt_vec_for_each(&cc->handlers, handler)
-		kt_node_walk((*handler)->body, note_callee, cc);
-	for (size_t i = 0; i < cc->functions.len; i++)
-		kt_node_walk(cc->functions.items[i]->body, note_callee, cc);
+		kt_node_add(cc, &all, (*handler)->body);
+	kt_node_walk_calls(cc, &all, note_use, cc);
+	cc->functions = kt_node_callees(cc, &all);
 }
 
 /* A library's probes keep the state that the script's probes read, so they run first. */

@@ -7,70 +7,39 @@
 #define SUMMARY \
 	(1U << KT_X_COUNT | 1U << KT_X_SUM | 1U << KT_X_MIN | 1U << KT_X_MAX | 1U << KT_X_AVG)
 
-/* Visits a tree and, once each, the functions that it reaches. */
-struct search {
+struct loop_check {
 	struct kt_compiler *cc;
-	int (*visit)(struct kt_node *node, struct search *search);
-	KT_LIST(struct kt_function *) queue;
-	const struct kt_node *loop;
-	u32 needs;
-	bool traces;
+	const struct kt_node *array;
 };
 
-static int visit_and_queue(struct kt_node *node, void *ctx)
+static int refuse_change(struct kt_node *node, void *ctx)
 {
-	struct search *s = ctx;
+	const struct loop_check *loop = ctx;
 
-	/* `reachable` is borrowed, and put back by search(). */
-	for (struct kt_function *f = node->function; f && f->reachable; f = f->overload) {
-		f->reachable = false;
-		kt_list_push(s->cc, &s->queue, f);
-	}
-	return s->visit(node, s);
-}
-
-static void search(struct search *s, struct kt_node *body)
-{
-	s->queue.len = 0;
-	kt_node_walk(body, visit_and_queue, s);
-	for (size_t i = 0; i < s->queue.len; i++)
-		kt_node_walk(s->queue.items[i]->body, visit_and_queue, s);
-	kt_vec_for_each(&s->queue, f)
-		(*f)->reachable = true;
-}
-
-static bool changes_target(const struct kt_node *node)
-{
-	return node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT ||
-	       node->kind == KT_N_DELETE;
-}
-
-static int refuse_change(struct kt_node *node, struct search *s)
-{
-	if (changes_target(node) && kt_kid(node, 0)->var == s->loop->var)
+	if (kt_node_writes(node) && kt_kid(node, 0)->var == loop->array->var)
 		kt_cc_fail(
-			s->cc, node->span,
+			loop->cc, node->span,
 			"%s is changed inside the loop over it on line %u; collect the keys in another array first",
-			s->loop->var->name, kt_span_line(s->loop->span));
+			loop->array->var->name, kt_span_line(loop->array->span));
 	return 0;
 }
 
-static int check_loop(struct kt_node *node, void *ctx)
+static int check_loop(struct kt_node *node, void *cc)
 {
-	struct search *s = ctx;
+	struct loop_check loop = { cc, kt_kid(node, KT_EACH_SOURCE) };
 
-	if (node->kind == KT_N_FOREACH && kt_kid(node, KT_EACH_SOURCE)->kind == KT_N_INDEX) {
-		s->loop = kt_kid(node, KT_EACH_SOURCE);
-		search(s, kt_kid(node, KT_EACH_BODY));
-	}
+	if (node->kind == KT_N_FOREACH && loop.array->kind == KT_N_INDEX)
+		kt_node_walk_calls(cc, kt_kid(node, KT_EACH_BODY), refuse_change, &loop);
 	return 0;
 }
 
-static int add_needs(struct kt_node *node, struct search *s)
+static int add_needs(struct kt_node *node, void *ctx)
 {
+	struct kt_handler *handler = ctx;
+
 	if (node->builtin)
-		s->needs |= node->builtin->needs;
-	if (s->traces && changes_target(node) && node->kind != KT_N_DELETE)
+		handler->needs |= node->builtin->needs;
+	if (kt_handler_traces(handler) && kt_node_writes(node) && node->kind != KT_N_DELETE)
 		kt_kid(node, 0)->var->by_key = true;
 	return 0;
 }
@@ -138,12 +107,12 @@ static void note_node(struct kt_compiler *cc, struct kt_node *node, bool stateme
 	if (!node)
 		return;
 	target = kt_kid(node, 0);
-	only_writes = changes_target(node) && node->kind != KT_N_DELETE &&
+	only_writes = kt_node_writes(node) && node->kind != KT_N_DELETE &&
 		      (statement ||
 		       (node->kind == KT_N_ASSIGN && (!node->op || node->op == KT_OP_SAMPLE)));
 	if (node->var)
 		node->var->read = true;
-	if (changes_target(node) && target->var->global) {
+	if (kt_node_writes(node) && target->var->global) {
 		target->var->written = true;
 		target->var->by_key &= node->kind != KT_N_ASSIGN || node->op;
 		name_keys(target);
@@ -188,20 +157,15 @@ static void decide_report(const struct kt_compiler *cc, struct kt_var *var)
 
 void kt_note_usage(struct kt_compiler *cc)
 {
-	struct search loops = { cc, refuse_change }, needs = { cc, add_needs };
-
 	kt_vec_for_each(&cc->handlers, handler) {
-		kt_node_walk((*handler)->body, check_loop, &loops);
-		needs.needs = 0;
-		needs.traces = kt_handler_traces(*handler);
-		search(&needs, (*handler)->body);
-		(*handler)->needs |= needs.needs;
+		kt_node_walk((*handler)->body, check_loop, cc);
+		kt_node_walk_calls(cc, (*handler)->body, add_needs, *handler);
 	}
 	kt_vec_for_each(&cc->handlers, handler)
 		note_node(cc, (*handler)->body, true);
 	kt_vec_for_each(&cc->functions, function) {
 		note_node(cc, (*function)->body, true);
-		kt_node_walk((*function)->body, check_loop, &loops);
+		kt_node_walk((*function)->body, check_loop, cc);
 	}
 	kt_vec_for_each(&cc->globals, var)
 		decide_report(cc, *var);

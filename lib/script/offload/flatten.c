@@ -25,24 +25,6 @@ static bool has_var(const kt_vars *vars, const struct kt_var *var)
 	return false;
 }
 
-static struct kt_node *operation(struct flattener *f, int op, struct kt_node *a, struct kt_node *b)
-{
-	struct kt_node *node = kt_node_new(f->cc, b ? KT_N_BINARY : KT_N_UNARY, a->span);
-
-	node->op = op;
-	node->type = op == KT_OP_CONCAT ? KT_STRING : KT_LONG;
-	kt_node_add(f->cc, node, a);
-	return b ? kt_node_add(f->cc, node, b) : node;
-}
-
-static struct kt_node *number(struct flattener *f, struct kt_span span, s64 value)
-{
-	struct kt_node *node = kt_node_number(f->cc, span, value);
-
-	node->type = KT_LONG;
-	return node;
-}
-
 static struct kt_node *local_value(struct flattener *f, const struct path *path,
 				   const struct kt_var *var)
 {
@@ -50,10 +32,8 @@ static struct kt_node *local_value(struct flattener *f, const struct path *path,
 
 	if (node)
 		return node;
-	node = var->type == KT_STRING ? kt_node_string(f->cc, var->span, "") :
-					number(f, var->span, 0);
-	node->type = var->type;
-	return node;
+	return var->type == KT_STRING ? kt_node_string(f->cc, var->span, "") :
+					kt_node_number(f->cc, var->span, 0);
 }
 
 /* A copy of @node with no locals in it; NULL if it is refused. */
@@ -66,7 +46,7 @@ static struct kt_node *substitute(struct flattener *f, const struct path *path,
 		kt_offload_refuse(f->flat, "it is too long");
 		return NULL;
 	}
-	if (node->kind == KT_N_VAR && !node->var->global)
+	if (kt_node_is_local(node))
 		return substitute(f, path, local_value(f, path, node->var));
 	if (node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT) {
 		kt_offload_refuse(f->flat, "it uses the result of an assignment");
@@ -134,7 +114,8 @@ static void assume(struct flattener *f, struct path *path, struct kt_node *condi
 		assume(f, path, kt_kid(condition, 1), truth);
 	} else {
 		kt_list_push(f->cc, &path->conditions,
-			     truth ? condition : operation(f, KT_OP_NOT, condition, NULL));
+			     truth ? condition :
+				     kt_node_operation(f->cc, KT_OP_NOT, condition, NULL));
 	}
 }
 
@@ -150,11 +131,12 @@ static struct path fork_path(struct flattener *f, const struct path *path)
 
 static struct kt_node *conjunction(struct flattener *f, const struct path *path, size_t from)
 {
-	struct kt_node *all = number(f, f->flat->handler->body->span, 1);
+	struct kt_node *all = kt_node_number(f->cc, f->flat->handler->body->span, 1);
 
 	for (size_t i = from; i < path->conditions.len; i++)
-		all = i == from ? path->conditions.items[i] :
-				  operation(f, KT_OP_AND, all, path->conditions.items[i]);
+		all = i == from ?
+			      path->conditions.items[i] :
+			      kt_node_operation(f->cc, KT_OP_AND, all, path->conditions.items[i]);
 	return all;
 }
 
@@ -198,9 +180,9 @@ static bool run_if(struct flattener *f, struct path *path, struct kt_node *node)
 	if (yes.conditions.len + no.conditions.len == assumed)
 		return true;
 	/* A branch may leave by a next of its own. The copy keeps the size in check. */
-	condition = substitute(
-		f, path,
-		operation(f, KT_OP_OR, conjunction(f, &yes, before), conjunction(f, &no, before)));
+	condition = substitute(f, path,
+			       kt_node_operation(f->cc, KT_OP_OR, conjunction(f, &yes, before),
+						 conjunction(f, &no, before)));
 	if (condition)
 		kt_list_push(f->cc, &path->conditions, condition);
 	return condition;
@@ -233,7 +215,7 @@ static bool run_update(struct flattener *f, struct path *path, struct kt_node *n
 {
 	struct kt_node *target = kt_kid(node, 0);
 	bool increment = node->kind == KT_N_INCREMENT;
-	struct kt_node *value = increment ? number(f, node->span, node->number) :
+	struct kt_node *value = increment ? kt_node_number(f->cc, node->span, node->number) :
 					    evaluate(f, path, kt_kid(node, 1));
 	int op = increment ? KT_OP_ADD : node->op;
 
@@ -243,12 +225,14 @@ static bool run_update(struct flattener *f, struct path *path, struct kt_node *n
 		path->locals[target->var->index] =
 			op == KT_OP_NONE ?
 				value :
-				operation(f, op, local_value(f, path, target->var), value);
+				kt_node_operation(f->cc, op, local_value(f, path, target->var),
+						  value);
 		return true;
 	}
 	if (op == KT_OP_SUB)
 		return add_effect(f, path, KT_EFFECT_ADD, target,
-				  operation(f, KT_OP_MUL, value, number(f, node->span, -1)));
+				  kt_node_operation(f->cc, KT_OP_MUL, value,
+						    kt_node_number(f->cc, node->span, -1)));
 	if (op == KT_OP_ADD || op == KT_OP_SAMPLE)
 		return add_effect(f, path, op == KT_OP_ADD ? KT_EFFECT_ADD : KT_EFFECT_SAMPLE,
 				  target, value);

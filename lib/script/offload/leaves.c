@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "plan/site/site.h"
+#include "plan/syscalls.h"
 #include "script/offload/state.h"
 
 /* Removing a trigger waits for an RCU grace period, so a run cannot have hundreds. */
@@ -58,12 +59,14 @@ bool kt_offload_choose_grouping(struct kt_flat *flat)
 int kt_offload_event(struct kt_flat *flat, size_t site, bool entry, struct kt_plan_event **event)
 {
 	struct kt_compiler *cc = flat->offload->cc;
-	const struct kt_site *at = flat->handler->sites.items[site];
+	struct kt_site_info info = kt_site_info(flat->handler->sites.items[site]);
+	bool is_return = info.is_return && !entry;
 
-	if (flat->grouping == KT_GROUP_EACH)
-		return kt_site_plan_event(cc, at, entry, NULL, event);
-	return kt_plan_event(cc->plan, "raw_syscalls",
-			     kt_site_info(at).is_return && !entry ? "sys_exit" : "sys_enter", event,
+	if (info.name)
+		return kt_plan_event(cc->plan, info.system, info.name, event, cc->err);
+	if (info.call && flat->grouping == KT_GROUP_EACH)
+		return kt_plan_syscall_event(cc->plan, info.call, is_return, event, cc->err);
+	return kt_plan_event(cc->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter", event,
 			     cc->err);
 }
 
@@ -167,15 +170,6 @@ static bool describe_site(struct kt_leaf *leaf, size_t site)
 	       field.is_string == leaf->field.is_string;
 }
 
-static bool is_same(const struct kt_node *a, const struct kt_node *b)
-{
-	if (a->kind != b->kind)
-		return false;
-	if (a->kind == KT_N_ENTRY)
-		return is_same(kt_kid(a, 0), kt_kid(b, 0));
-	return a->builtin == b->builtin && a->data == b->data && kt_node_equal(a, b);
-}
-
 struct kt_leaf *kt_offload_leaf(struct kt_flat *flat, const struct kt_node *node)
 {
 	struct kt_compiler *cc = flat->offload->cc;
@@ -183,7 +177,7 @@ struct kt_leaf *kt_offload_leaf(struct kt_flat *flat, const struct kt_node *node
 	struct kt_leaf *leaf;
 
 	kt_vec_for_each(&flat->leaves, known)
-		if (is_same((*known)->node, node))
+		if (kt_node_equal((*known)->node, node))
 			return *known;
 	if (flat->leaves.len == KT_OFFLOAD_LEAVES) {
 		kt_offload_refuse(flat, "it reads too many values");

@@ -87,14 +87,6 @@ static struct kt_node *for_row(struct kt_flat *flat, const struct kt_node *node)
 	return copy;
 }
 
-static struct kt_node *guard(struct kt_compiler *cc, struct kt_node *condition,
-			     struct kt_node *then)
-{
-	struct kt_node *node = kt_node_new(cc, KT_N_IF, condition->span);
-
-	return kt_node_add(cc, kt_node_add(cc, kt_node_add(cc, node, condition), then), NULL);
-}
-
 static struct kt_node *rewrite_effect(struct kt_effect *effect)
 {
 	struct kt_flat *flat = effect->flat;
@@ -107,8 +99,8 @@ static struct kt_node *rewrite_effect(struct kt_effect *effect)
 	if (!effect->scale)
 		kt_node_add(cc, statement, for_row(flat, effect->value));
 	for (size_t i = effect->residue.len; i--;)
-		statement = guard(cc, for_row(flat, effect->residue.items[i]), statement);
-	return guard(cc, kt_node_builtin(cc, span, &due_row, effect), statement);
+		statement = kt_node_if(cc, for_row(flat, effect->residue.items[i]), statement);
+	return kt_node_if(cc, kt_node_builtin(cc, span, &due_row, effect), statement);
 }
 
 void kt_offload_rewrite(struct kt_flat *flat)

@@ -1,4 +1,5 @@
 /* Finds how the script as a whole uses each global, which decides what may be counted late. */
+#include "script/front.h"
 #include "script/offload/state.h"
 
 enum phase {
@@ -11,8 +12,7 @@ enum phase {
 struct survey {
 	struct kt_offload *offload;
 	enum phase phase;
-	bool *named;			     /* by a global's index, in this handler */
-	KT_LIST(struct kt_function *) calls; /* found so far */
+	bool *named; /* by a global's index, in this handler */
 };
 
 static enum phase phase_of(const struct kt_handler *handler)
@@ -42,16 +42,6 @@ static struct kt_usage *note(struct survey *s, const struct kt_node *node)
 	return usage;
 }
 
-static void note_call(struct survey *s, struct kt_function *function)
-{
-	for (; function; function = function->overload) {
-		kt_vec_for_each(&s->calls, known)
-			if (*known == function)
-				return;
-		kt_list_push(s->offload->cc, &s->calls, function);
-	}
-}
-
 static void note_write(struct survey *s, const struct kt_node *node, struct kt_usage *usage,
 		       bool statement)
 {
@@ -65,13 +55,6 @@ static void note_write(struct survey *s, const struct kt_node *node, struct kt_u
 	usage->cleared_midway |= node->kind == KT_N_DELETE && s->phase == TIMED;
 }
 
-static bool is_statement(const struct kt_node *parent, size_t kid)
-{
-	return parent->kind == KT_N_BLOCK || parent->kind == KT_N_TRY ||
-	       (parent->kind == KT_N_IF && kid) || (parent->kind == KT_N_FOR && kid != 1) ||
-	       (parent->kind == KT_N_FOREACH && kid == 4);
-}
-
 static void visit(struct survey *s, const struct kt_node *node, bool statement)
 {
 	struct kt_usage *usage;
@@ -79,8 +62,7 @@ static void visit(struct survey *s, const struct kt_node *node, bool statement)
 
 	if (!node)
 		return;
-	if (node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT ||
-	    node->kind == KT_N_DELETE) {
+	if (kt_node_writes(node)) {
 		usage = note(s, kt_kid(node, 0));
 		if (usage)
 			note_write(s, node, usage, statement);
@@ -93,9 +75,8 @@ static void visit(struct survey *s, const struct kt_node *node, bool statement)
 	if (node->kind == KT_N_CALL && node->builtin && s->phase == TRACING)
 		s->offload->exits |= kt_builtin_is(node->builtin, "exit") ||
 				     kt_builtin_is(node->builtin, "abort");
-	note_call(s, node->function);
 	for (size_t i = first; i < node->kids.len; i++)
-		visit(s, node->kids.items[i], is_statement(node, i));
+		visit(s, node->kids.items[i], kt_is_statement(node, i));
 }
 
 void kt_offload_survey(struct kt_offload *offload)
@@ -105,14 +86,15 @@ void kt_offload_survey(struct kt_offload *offload)
 
 	offload->usage = kt_cc_alloc(cc, (cc->globals.len + 1) * sizeof(*offload->usage));
 	kt_vec_for_each(&cc->handlers, handler) {
+		kt_functions callees = kt_node_callees(cc, (*handler)->body);
+
 		if (!(*handler)->sites.len)
 			continue;
 		s.phase = phase_of(*handler);
-		s.calls.len = 0;
 		memset(s.named, 0, cc->globals.len);
 		visit(&s, (*handler)->body, true);
-		for (size_t i = 0; i < s.calls.len; i++)
-			visit(&s, s.calls.items[i]->body, true);
+		kt_vec_for_each(&callees, f)
+			visit(&s, (*f)->body, true);
 	}
 }
 
@@ -128,26 +110,21 @@ static bool is_steady_builtin(const struct kt_node *call)
 
 static int find_unsteady(struct kt_node *node, void *ctx)
 {
-	struct survey *s = ctx;
+	const struct kt_offload *offload = ctx;
 
-	if (node->var && node->var->global && s->offload->usage[node->var->index].changes)
+	if (node->var && node->var->global && offload->usage[node->var->index].changes)
 		return -1;
-	if (node->kind == KT_N_CALL && node->builtin && !is_steady_builtin(node))
-		return -1;
-	note_call(s, node->function);
-	return 0;
+	for (const struct kt_function *f = node->function; f; f = f->overload)
+		if (f->effects)
+			return -1;
+	return node->kind == KT_N_CALL && node->builtin && !is_steady_builtin(node) ? -1 : 0;
 }
 
 bool kt_offload_is_steady(struct kt_offload *offload, const struct kt_node *call)
 {
-	struct survey s = { .offload = offload };
+	struct kt_node bare = { KT_N_CALL, .function = call->function };
 
 	if (call->builtin)
 		return is_steady_builtin(call);
-	note_call(&s, call->function);
-	for (size_t i = 0; i < s.calls.len; i++)
-		if (s.calls.items[i]->effects ||
-		    kt_node_walk(s.calls.items[i]->body, find_unsteady, &s))
-			return false;
-	return true;
+	return !kt_node_walk_calls(offload->cc, &bare, find_unsteady, offload);
 }

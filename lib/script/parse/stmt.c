@@ -190,15 +190,11 @@ static enum kt_shorthand shorthand_of(const struct kt_node *node)
 static struct kt_node *as_branch(struct kt_parser *p, struct kt_node *node)
 {
 	bool logic = node->kind == KT_N_BINARY && (node->op == KT_OP_AND || node->op == KT_OP_OR);
-	struct kt_node *negated;
 
 	if (!logic && node->kind != KT_N_TERNARY)
 		return node;
-	if (node->op == KT_OP_OR) {
-		negated = kt_node_new(p->cc, KT_N_UNARY, kt_kid(node, 0)->span);
-		negated->op = KT_OP_NOT;
-		node->kids.items[0] = kt_node_add(p->cc, negated, kt_kid(node, 0));
-	}
+	if (node->op == KT_OP_OR)
+		node->kids.items[0] = kt_node_operation(p->cc, KT_OP_NOT, kt_kid(node, 0), NULL);
 	for (size_t i = 1; i < node->kids.len; i++)
 		as_branch(p, kt_kid(node, i));
 	node->kind = KT_N_IF;

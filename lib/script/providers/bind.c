@@ -3,6 +3,7 @@
  * before it fires, so pointers are followed here through locals and into functions: a function is
  * inlined, or copied for each set of chains that it is given.
  */
+#include "script/front.h"
 #include "script/providers/hook.h"
 
 #define MAX_CALL_DEPTH 12
@@ -38,11 +39,6 @@ struct binder {
 static const struct origin unknown;
 
 static struct origin bind_node(struct binder *b, struct kt_node *node);
-
-static bool is_local(const struct kt_node *node)
-{
-	return node && node->kind == KT_N_VAR && node->var && !node->var->global;
-}
 
 static struct fact *fact_of(const facts *list, const struct kt_var *var)
 {
@@ -90,28 +86,20 @@ static void merge_facts(struct binder *b, const facts *other)
 
 static void forget(struct binder *b, const struct kt_node *node)
 {
-	if (is_local(node))
+	if (kt_node_is_local(node))
 		learn(b, node->var, unknown);
 }
 
 static int forget_assigned(struct kt_node *node, void *ctx)
 {
-	switch (node->kind) {
-	case KT_N_ASSIGN:
-	case KT_N_INCREMENT:
-	case KT_N_DELETE:
+	if (kt_node_writes(node))
 		forget(ctx, kt_kid(node, 0));
-		break;
-	case KT_N_TRY:
+	if (node->kind == KT_N_TRY)
 		forget(ctx, kt_kid(node, 1));
-		break;
-	case KT_N_FOREACH:
-		kt_vec_for_each(&kt_kid(node, 1)->kids, key)
+	if (node->kind == KT_N_FOREACH) {
+		kt_vec_for_each(&kt_kid(node, KT_EACH_KEYS)->kids, key)
 			forget(ctx, *key);
-		forget(ctx, kt_kid(node, 2));
-		break;
-	default:
-		break;
+		forget(ctx, kt_kid(node, KT_EACH_VALUE));
 	}
 	return 0;
 }
@@ -152,11 +140,8 @@ static bool distribute(struct binder *b, struct kt_node *node)
 	if (!choice || choice->kind != KT_N_TERNARY)
 		return false;
 	for (size_t i = 1; i <= 2; i++) {
-		struct kt_node *arm;
-
 		node->kids.items[0] = choice->kids.items[i];
-		arm = kt_node_clone(b->cc, node);
-		choice->kids.items[i] = arm;
+		choice->kids.items[i] = kt_node_clone(b->cc, node);
 	}
 	*node = *choice;
 	return true;
@@ -205,16 +190,13 @@ static struct origin bind_chain(struct binder *b, struct kt_node *node)
 		return bind_keep(b, node, path);
 	if (node->kids.len && kt_node_has_effects(kt_kid(node, 0)) && base) {
 		/* (p = $file)->f_pos must still assign: `A * 0 + VALUE` keeps A and its order. */
-		struct kt_node *zero = kt_node_new(b->cc, KT_N_BINARY, node->span);
-		struct kt_node *value = kt_node_number(b->cc, node->span, 0);
+		struct kt_node *zero = kt_node_operation(b->cc, KT_OP_MUL, kt_kid(node, 0),
+							 kt_node_number(b->cc, node->span, 0));
+		struct kt_node value = { .span = node->span };
 
-		zero->op = KT_OP_MUL;
-		kt_node_add(b->cc, zero, kt_kid(node, 0));
-		kt_node_add(b->cc, zero, kt_node_number(b->cc, node->span, 0));
-		become(b, value, path);
-		*node = *kt_node_new(b->cc, KT_N_BINARY, node->span);
-		node->op = KT_OP_ADD;
-		kt_node_add(b->cc, kt_node_add(b->cc, node, zero), value);
+		become(b, &value, path);
+		*node = *kt_node_operation(b->cc, KT_OP_ADD, zero, kt_node_clone(b->cc, &value));
+		node->span = value.span;
 		return (struct origin){ path, false };
 	}
 	return become(b, node, path);
@@ -242,12 +224,12 @@ static struct origin bind_assignment(struct binder *b, struct kt_node *node)
 	struct kt_node *target = kt_kid(node, 0);
 	struct origin origin;
 
-	if (!is_local(target))
+	if (!kt_node_is_local(target))
 		bind_node(b, target);
 	origin = bind_node(b, kt_kid(node, 1));
 	if (node->kind != KT_N_ASSIGN || node->op != KT_OP_NONE)
 		origin = unknown;
-	if (is_local(target))
+	if (kt_node_is_local(target))
 		learn(b, target->var, origin);
 	return (struct origin){ origin.path, false };
 }
@@ -278,7 +260,7 @@ static int blocks_inlining(struct kt_node *node, void *ctx)
 {
 	if (node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT)
 		return -1;
-	return is_local(node) && parameter_index(ctx, node->var) < 0 ? -1 : 0;
+	return kt_node_is_local(node) && parameter_index(ctx, node->var) < 0 ? -1 : 0;
 }
 
 /* A mistake inside a library function is shown at the script's call. */
@@ -286,7 +268,7 @@ static int substitute(struct kt_node *node, void *ctx)
 {
 	const struct inlining *in = ctx;
 	const struct kt_function *function = in->call->function;
-	int index = is_local(node) ? parameter_index(function, node->var) : -1;
+	int index = kt_node_is_local(node) ? parameter_index(function, node->var) : -1;
 
 	if (index >= 0) {
 		*node = *kt_node_clone(in->cc, kt_kid(in->call, (size_t)index));
@@ -312,8 +294,8 @@ static struct kt_node *inlinable(const struct kt_node *call, bool has_chains)
 	    kt_node_walk(body, blocks_inlining, function))
 		return NULL;
 	kt_vec_for_each(&call->kids, it)
-		if ((*it)->kind != KT_N_NUMBER && (*it)->kind != KT_N_STRING && !is_local(*it) &&
-		    !kt_node_is_value(*it))
+		if ((*it)->kind != KT_N_NUMBER && (*it)->kind != KT_N_STRING &&
+		    !kt_node_is_local(*it) && !kt_node_is_value(*it))
 			return NULL;
 	return kt_kid(body, 0);
 }
@@ -326,9 +308,7 @@ static struct copy copy_function(struct binder *b, const struct kt_function *fun
 	struct copy *copy;
 
 	args[0].path = (const void *)function;
-	copy = kt_map_put(b->copies, args, (function->nr_params + 1) * sizeof(*args));
-	if (!copy)
-		kt_cc_throw(b->cc, kt_nomem(b->cc->err));
+	copy = kt_cc_put(b->cc, b->copies, args, (function->nr_params + 1) * sizeof(*args));
 	if (copy->function)
 		return *copy;
 	copy->function = kt_function_clone(b->cc, function);
@@ -404,7 +384,7 @@ static void bind_return(struct binder *b, struct kt_node *node)
 
 static struct origin bind_variable(struct binder *b, struct kt_node *node)
 {
-	const struct fact *fact = is_local(node) ? fact_of(&b->facts, node->var) : NULL;
+	const struct fact *fact = kt_node_is_local(node) ? fact_of(&b->facts, node->var) : NULL;
 
 	if (!fact)
 		return unknown;

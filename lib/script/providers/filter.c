@@ -123,8 +123,8 @@ static void flatten(struct kt_compiler *cc, struct kt_node *node, kt_nodes *stat
 
 static bool only_sets_local(const struct kt_node *node)
 {
-	return node->kind == KT_N_ASSIGN && kt_kid(node, 0)->kind == KT_N_VAR &&
-	       !kt_kid(node, 0)->var->global && !kt_node_has_effects(kt_kid(node, 1));
+	return node->kind == KT_N_ASSIGN && kt_node_is_local(kt_kid(node, 0)) &&
+	       !kt_node_has_effects(kt_kid(node, 1));
 }
 
 /* What a record has to pass for @block to do anything. */

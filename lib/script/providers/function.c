@@ -20,8 +20,8 @@ static struct kt_location *location_at(struct kt_compiler *cc, const char *place
 	return location;
 }
 
-int kt_function_entry_location(struct kt_compiler *cc, struct kt_hook *hook,
-			       struct kt_location **location)
+static int entry_location(struct kt_compiler *cc, struct kt_hook *hook,
+			  struct kt_location **location)
 {
 	const struct kt_probe_site *probe = NULL;
 	int rc = cc->plan ? kt_site_twin(cc->plan, hook->location->probe, false, &probe, cc->err) :
@@ -120,7 +120,7 @@ static int function_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt
 			"this is read at the function's entry, since it cannot be read at "
 			"the return here; put all of it inside @entry() to say so";
 	}
-	rc = kt_function_entry_location(cc, hook, &entry);
+	rc = entry_location(cc, hook, &entry);
 	return rc ?: find_at(cc, entry, reading);
 }
 
@@ -161,7 +161,7 @@ static int fetch_stack_pointer(struct kt_compiler *cc, struct kt_hook *hook)
 
 static int function_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry)
 {
-	int rc = kt_function_entry_location(cc, hook, &entry->location);
+	int rc = entry_location(cc, hook, &entry->location);
 
 	rc = rc ?: fetch_stack_pointer(cc, hook);
 	return rc ?: fetch_stack_pointer(cc, entry);
@@ -243,11 +243,6 @@ static int require_probes(struct kt_compiler *cc, int variant)
 	return rc ?: kt_feature_require(fs, feature, "this probe", cc->err);
 }
 
-static void free_found(void *found)
-{
-	kt_vec_fini((kt_probe_sites *)found);
-}
-
 static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 		   const struct kt_point *point, kt_sites *sites)
 {
@@ -257,7 +252,7 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 
 	if (!cc->plan)
 		return recall_sites(cc, provider, key, sites);
-	kt_cc_defer(cc, free_found, found);
+	kt_cc_defer(cc, kt_freep, found);
 	rc = require_probes(cc, provider->variant) ?: match(cc, provider->variant, point, found);
 	for (size_t i = 0; !rc && i < found->len; i++) {
 		const struct kt_probe_site *probe = found->items[i];

@@ -1,6 +1,7 @@
 /* Hooks, and the locations that they share. */
 #include <ctype.h>
 
+#include "script/front.h"
 #include "script/providers/hook.h"
 
 #define MAX_PROBE_ARGS 128
@@ -28,10 +29,8 @@ const char *kt_point_string(const struct kt_point *point, const char *name)
 struct kt_location *kt_location_get(struct kt_compiler *cc, const char *key)
 {
 	struct kt_map *locations = &kt_provider_state(cc)->locations;
-	struct kt_location *location = kt_map_put_str(locations, key);
+	struct kt_location *location = kt_cc_put(cc, locations, key, strlen(key));
 
-	if (!location)
-		kt_cc_throw(cc, kt_nomem(cc->err));
 	location->key = kt_map_key(locations, location, NULL);
 	return location;
 }

@@ -157,7 +157,7 @@ struct kt_hook_ops {
 	/* Optional. With @all, also those that $$parms leaves out. */
 	void (*variables)(struct kt_compiler *cc, struct kt_hook *hook, bool all,
 			  kt_hook_variables *variables);
-	/* Where returns can be probed: turns @entry, a copy of @hook, into that of its entry. */
+	/* Optional, for returns: turns @entry, a copy of @hook, into that of its entry. */
 	int (*twin)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry);
 	/* Asks for the records, once all readings are captured. Also called in a replay. */
 	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook);
@@ -343,8 +343,6 @@ void kt_syscall_warn_successors(struct kt_compiler *cc);
 /* For kt_site_kernel_value(). */
 bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			     const struct kt_reading *reading, struct kt_kernel_value *value);
-int kt_function_entry_location(struct kt_compiler *cc, struct kt_hook *hook,
-			       struct kt_location **location);
 /* NULL for text input. */
 const struct kt_event *kt_tracepoint_format(struct kt_compiler *cc, const struct kt_hook *hook);
 

@@ -67,7 +67,7 @@ const struct kt_builtin kt_memory_builtins[] = {
 
 static int keep_string(struct kt_call *call)
 {
-	struct kt_map *kept = &((struct kt_provider_state *)kt_vm_compiler(call->vm)->sites)->kept;
+	struct kt_map *kept = &kt_vm_compiler(call->vm)->sites->kept;
 	char **text = kt_map_put_int(kept, (u64)call->args[0].n);
 
 	if (text && (!*text || !kt_streq(*text, call->args[1].s))) {

@@ -1,4 +1,5 @@
 /* Paths: what a script reads, apart from any site. */
+#include "script/front.h"
 #include "script/providers/hook.h"
 
 #define MAX_DEPTH 48
@@ -55,10 +56,8 @@ static const struct kt_path *intern(struct kt_compiler *cc, struct kt_path like)
 				   like.number);
 	bool string_root = like.parent ? like.parent->root->is_string : like.is_string;
 	/* One name can be a string at one probe and a number at another. */
-	struct kt_path *path = kt_map_put(paths, key, strlen(key) + string_root);
+	struct kt_path *path = kt_cc_put(cc, paths, key, strlen(key) + string_root);
 
-	if (!path)
-		kt_cc_throw(cc, kt_nomem(cc->err));
 	if (!path->key) {
 		*path = like;
 		path->key = key;

@@ -4,27 +4,11 @@
 /* What a handler reads, in the functions that it calls too. */
 struct survey {
 	struct kt_compiler *cc;
-	struct kt_handler *handler, *entry;
-	KT_LIST(struct kt_function *) functions;
+	struct kt_handler *handler;
 	kt_nodes values;
 	const struct kt_node *late_string; /* a kernel_string() of a pointer from elsewhere */
 	u32 needs;
 };
-
-static int survey_node(struct kt_node *node, void *ctx);
-
-static int survey_function(struct survey *s, struct kt_function *function)
-{
-	int rc = 0;
-
-	kt_vec_for_each(&s->functions, seen)
-		if (*seen == function)
-			return 0;
-	kt_list_push(s->cc, &s->functions, function);
-	if (function->overload)
-		rc = survey_function(s, function->overload);
-	return rc ?: kt_node_walk(function->body, survey_node, s);
-}
 
 static int survey_node(struct kt_node *node, void *ctx)
 {
@@ -33,10 +17,8 @@ static int survey_node(struct kt_node *node, void *ctx)
 
 	if (node->kind == KT_N_ENTRY)
 		return kt_cc_error(s->cc, node->span, "@entry must be in a probe, not a function");
-	if (node->kind != KT_N_CALL)
+	if (node->kind != KT_N_CALL || node->function)
 		return 0;
-	if (node->function)
-		return survey_function(s, node->function);
 	s->needs |= node->builtin->needs;
 	set->keeps_strings |= node->builtin == &kt_keep_string;
 	if (node->builtin == &kt_kept_string)
@@ -52,7 +34,7 @@ static int survey(struct kt_compiler *cc, struct kt_handler *handler, struct sur
 {
 	s->cc = cc;
 	s->handler = handler;
-	return kt_node_walk(handler->body, survey_node, s);
+	return kt_node_walk_calls(cc, handler->body, survey_node, s);
 }
 
 /* A value from a library alias is blamed on the script's probe point. */
@@ -81,7 +63,6 @@ static int capture_value(struct kt_compiler *cc, struct kt_site *site, struct kt
 		return blame(cc, site, node->span, rc);
 	if (!hook) {
 		*node = *kt_node_number(cc, node->span, reading->number);
-		node->type = KT_LONG;
 		return 0;
 	}
 	if (reading->caveat && site == site->handler->sites.items[0])
@@ -129,7 +110,7 @@ static int add_entry(struct kt_compiler *cc, struct kt_hook *hook, const struct 
 				  .opens = hook };
 	*site = *hook->site;
 	site->data = twin;
-	rc = hook->ops->twin(cc, hook, twin);
+	rc = hook->ops->twin ? hook->ops->twin(cc, hook, twin) : 0;
 	if (rc)
 		return blame(cc, hook->site, (struct kt_span){ 0 }, rc);
 	site->handler = entry->handler;

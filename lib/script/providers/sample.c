@@ -1,6 +1,6 @@
 /* Probes that perf events fire: timer.profile, and perf.sw.* and perf.hw.*. */
-#include <linux/perf_event.h>
 
+#include "plan/sampling.h"
 #include "script/providers/hook.h"
 #include "trace/own.h"
 
@@ -13,35 +13,16 @@ enum {
 	BY_PERIOD = 4,
 };
 
+/* SystemTap's names for perf's counters. */
 static const struct {
-	const char *kind, *name;
-	struct kt_plan_sampler sampler;
+	const char *name, *counter;
 } counters[] = {
-	{ "sw", "cpu_clock", { "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK } },
-	{ "sw", "task_clock", { "task-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK } },
-	{ "sw", "page_faults", { "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS } },
-	{ "sw",
-	  "page_faults_min",
-	  { "minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN } },
-	{ "sw",
-	  "page_faults_maj",
-	  { "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ } },
-	{ "sw",
-	  "context_switches",
-	  { "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES } },
-	{ "sw",
-	  "cpu_migrations",
-	  { "cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS } },
-	{ "hw", "cpu_cycles", { "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES } },
-	{ "hw",
-	  "instructions",
-	  { "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS } },
-	{ "hw",
-	  "cache_misses",
-	  { "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES } },
-	{ "hw",
-	  "branch_misses",
-	  { "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES } },
+	{ "sw.cpu_clock", "cpu-clock" },	   { "sw.task_clock", "task-clock" },
+	{ "sw.page_faults", "page-faults" },	   { "sw.page_faults_min", "minor-faults" },
+	{ "sw.page_faults_maj", "major-faults" },  { "sw.context_switches", "context-switches" },
+	{ "sw.cpu_migrations", "cpu-migrations" }, { "hw.cpu_cycles", "cycles" },
+	{ "hw.instructions", "instructions" },	   { "hw.cache_misses", "cache-misses" },
+	{ "hw.branch_misses", "branch-misses" },
 };
 
 static int sample_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
@@ -76,22 +57,18 @@ static int sample_plan(struct kt_compiler *cc, struct kt_hook *hook)
 
 static const struct kt_hook_ops sample_ops = { KT_CLASS_OTHER, sample_find, .plan = sample_plan };
 
-static int find_counter(struct kt_compiler *cc, const struct kt_point *point,
-			struct kt_plan_sampler *sampler)
+static const struct kt_counter *find_counter(struct kt_compiler *cc, const struct kt_point *point)
 {
-	const char *kind = point->parts.items[1].name, *name = point->parts.items[2].name;
+	const char *name =
+		kt_cc_printf(cc, "%s.%s", point->parts.items[1].name, point->parts.items[2].name);
 
-	for (size_t i = 0; i < ARRAY_SIZE(counters); i++) {
-		if (kt_streq(counters[i].kind, kind) && kt_streq(counters[i].name, name)) {
-			*sampler = counters[i].sampler;
-			return 0;
-		}
-	}
-	kt_err_set(cc->err, true, "there is no perf.%s.%s; there are", kind, name);
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-		kt_err_append(cc->err, "%s %s.%s", i ? "," : "", counters[i].kind,
-			      counters[i].name);
-	return -ENOENT;
+		if (kt_streq(counters[i].name, name))
+			return kt_counter_find(counters[i].counter);
+	kt_err_set(cc->err, true, "there is no perf.%s; there are", name);
+	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
+		kt_err_append(cc->err, "%s %s", i ? "," : "", counters[i].name);
+	return NULL;
 }
 
 static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
@@ -100,16 +77,16 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 	struct kt_plan_sampler *sampler = kt_cc_new(cc, struct kt_plan_sampler);
 	const struct kt_node *rate = kt_vec_last(&point->parts)->arg;
 	struct kt_point plain = { point->parts };
+	const struct kt_counter *counter = provider->variant & PROFILE ?
+						   kt_counter_find("cpu-clock") :
+						   find_counter(cc, point);
 	struct kt_hook *hook;
-	int rc = 0;
 
-	*sampler = counters[0].sampler;
-	if (!(provider->variant & PROFILE))
-		rc = find_counter(cc, point, sampler);
-	if (!rc && rate && rate->number <= 0)
-		rc = kt_mistake(cc->err, "the rate of a sampling probe must be above 0");
-	if (rc)
-		return rc;
+	if (!counter)
+		return -ENOENT;
+	if (rate && rate->number <= 0)
+		return kt_mistake(cc->err, "the rate of a sampling probe must be above 0");
+	*sampler = (struct kt_plan_sampler){ counter->name, counter->type, counter->config };
 	if (provider->variant & (PROFILE | BY_FREQUENCY))
 		sampler->frequency = rate ? (u64)rate->number : PROFILE_HZ;
 	else

@@ -46,8 +46,7 @@ static struct kt_stack stack_of(const struct kt_call *call)
 
 static struct kt_buf *begin_text(struct kt_call *call)
 {
-	struct kt_buf *text =
-		&((struct kt_provider_state *)kt_vm_compiler(call->vm)->sites)->scratch;
+	struct kt_buf *text = &kt_vm_compiler(call->vm)->sites->scratch;
 
 	if (variant(call) & PRINT)
 		return kt_vm_output(call->vm);

@@ -231,12 +231,6 @@ static void syscall_variables(struct kt_compiler *cc, struct kt_hook *hook, bool
 			     (struct kt_hook_variable){ kt_cc_printf(cc, "arg%u", i + 1), "long" });
 }
 
-static int syscall_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry)
-{
-	(void)cc, (void)hook, (void)entry;
-	return 0;
-}
-
 static void want(struct kt_syscall_set *set, const struct kt_syscall *call)
 {
 	if (call)
@@ -265,7 +259,7 @@ static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook)
 }
 
 static const struct kt_hook_ops syscall_ops = {
-	KT_CLASS_SYSCALL, syscall_find, NULL, syscall_variables, syscall_twin, syscall_plan,
+	KT_CLASS_SYSCALL, syscall_find, NULL, syscall_variables, NULL, syscall_plan,
 };
 
 static const struct kt_field *argument_field(struct kt_compiler *cc, const struct kt_syscall *call,

@@ -352,11 +352,6 @@ static bool is_hidden_from(const char *pattern, const char *system)
 	return false;
 }
 
-static void free_matches(void *matches)
-{
-	kt_vec_fini((kt_strings *)matches);
-}
-
 static int resolve_live(struct kt_compiler *cc, const struct kt_provider *provider,
 			const char *pattern, kt_sites *sites)
 {
@@ -367,7 +362,7 @@ static int resolve_live(struct kt_compiler *cc, const struct kt_provider *provid
 
 	if (rc)
 		return rc;
-	kt_cc_defer(cc, free_matches, matches);
+	kt_cc_defer(cc, kt_freep, matches);
 	rc = kt_tracefs_match(fs, pattern, matches, cc->err);
 	if (rc)
 		return rc == -EINVAL ? -ENOENT : rc;

@@ -90,27 +90,6 @@ bool kt_site_kernel_value(struct kt_compiler *cc, const struct kt_site *site,
 				field_value(cc, hook, reading, value);
 }
 
-int kt_site_plan_event(struct kt_compiler *cc, const struct kt_site *site, bool entry,
-		       const char *args, struct kt_plan_event **event)
-{
-	struct kt_hook *hook = kt_hook_of(site);
-	bool is_return = hook->is_return && !entry;
-	struct kt_location *location = hook->location;
-	int rc = 0;
-
-	*event = NULL;
-	if (hook->call)
-		return kt_plan_syscall_event(cc->plan, hook->call, is_return, event, cc->err);
-	if (!location)
-		return kt_plan_event(cc->plan, "raw_syscalls", is_return ? "sys_exit" : "sys_enter",
-				     event, cc->err);
-	if (!location->probe)
-		return kt_plan_event(cc->plan, location->system, location->name, event, cc->err);
-	if (is_return != hook->is_return)
-		rc = kt_function_entry_location(cc, hook, &location);
-	return rc ?: kt_plan_site(cc->plan, location->probe, args, event, cc->err);
-}
-
 void kt_site_list_variables(struct kt_compiler *cc, const struct kt_site *site, struct kt_buf *out)
 {
 	struct kt_hook *hook = kt_hook_of(site);

@@ -73,11 +73,6 @@ static u32 constant(struct generator *g, const struct kt_node *node, s64 number,
 	return reg;
 }
 
-static bool is_local(const struct kt_node *node)
-{
-	return node->kind == KT_N_VAR && !node->var->global;
-}
-
 static void copy(struct generator *g, const struct kt_node *node, u32 to, u32 from)
 {
 	emit(g, node, node->type == KT_STRING ? KT_I_COPY_TEXT : KT_I_COPY, to, from, 0);
@@ -86,7 +81,7 @@ static void copy(struct generator *g, const struct kt_node *node, u32 to, u32 fr
 /* A register that holds the value, and must not be written to. */
 static u32 operand(struct generator *g, const struct kt_node *node)
 {
-	return is_local(node) && !g->careful ? node->var->index : push(g, node);
+	return kt_node_is_local(node) && !g->careful ? node->var->index : push(g, node);
 }
 
 /* Pushes the kids from number @from on; returns a bit for each that is not a wildcard. */
@@ -133,8 +128,8 @@ static u32 assign(struct generator *g, const struct kt_node *node, const struct 
 	if (!source)
 		value = constant(g, node, node->number, NULL);
 	else
-		value = is_local(target) ? operand(g, source) : push(g, source);
-	if (is_local(target)) {
+		value = kt_node_is_local(target) ? operand(g, source) : push(g, source);
+	if (kt_node_is_local(target)) {
 		update(g, node, op, target->var->index, value);
 		return target->var->index;
 	}
@@ -268,7 +263,7 @@ static void expression(struct generator *g, const struct kt_node *node, u32 to)
 		break;
 	case KT_N_VAR:
 	case KT_N_INDEX:
-		if (!is_local(node))
+		if (!kt_node_is_local(node))
 			access_global(g, node, node, KT_I_LOAD, to);
 		else if (g->careful)
 			copy(g, node, to, node->var->index);
@@ -329,7 +324,7 @@ static bool changes_local(const struct kt_node *node)
 	if (!node)
 		return false;
 	if ((node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT) &&
-	    is_local(kt_kid(node, 0)))
+	    kt_node_is_local(kt_kid(node, 0)))
 		return true;
 	kt_vec_for_each(&node->kids, kid)
 		if (changes_local(*kid))
@@ -399,10 +394,10 @@ static void bind(struct generator *g, const struct kt_node *variable, struct kt_
 {
 	if (!variable)
 		return;
-	load.a = is_local(variable) ? variable->var->index : claim(g, variable, g->top);
+	load.a = kt_node_is_local(variable) ? variable->var->index : claim(g, variable, g->top);
 	load.node = variable;
 	kt_list_push(g->cc, &g->code->instructions, load);
-	if (!is_local(variable))
+	if (!kt_node_is_local(variable))
 		emit(g, variable, KT_I_STORE, load.a, 0, 0)->data = variable->var;
 }
 
@@ -494,7 +489,7 @@ static void statement(struct generator *g, const struct kt_node *node)
 		try_statement(g, node);
 		break;
 	case KT_N_DELETE:
-		if (is_local(first))
+		if (kt_node_is_local(first))
 			emit(g, node, KT_I_CONSTANT, first->var->index, 0, 0)->value =
 				(struct kt_val){ 0, "" };
 		else
