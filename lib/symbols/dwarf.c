@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/suggest.h"
 #include "base/vec.h"
+#include "symbols/lines.h"
 
 #define MAX_DEPTH 64
 #define MAX_DIMENSIONS 8
@@ -14,10 +15,8 @@ struct kt_dwarf {
 	Dwarf *dwarf;
 	const struct kt_abi *abi;
 	struct kt_map types, members; /* by the address of the entry */
-	struct kt_map functions;      /* by the address of the code, for the units in @indexed */
-	struct kt_map indexed;
+	struct kt_line_table *lines;
 	struct kt_arena arena;
-	bool failed;
 };
 
 #define for_each_child(parent, child) \
@@ -25,19 +24,22 @@ struct kt_dwarf {
 
 static const struct kt_ctype *type_of(struct kt_dwarf *dw, Dwarf_Die *die, int depth);
 
-struct kt_dwarf *kt_dwarf_new(Dwarf *dwarf, const struct kt_abi *abi)
+struct kt_dwarf *kt_dwarf_new(struct kt_elf *elf, const struct kt_abi *abi)
 {
-	struct kt_dwarf *dw = malloc(sizeof(*dw));
+	struct kt_line_table *lines = kt_lines_new(elf);
+	struct kt_dwarf *dw = lines ? malloc(sizeof(*dw)) : NULL;
 
-	if (dw)
-		*dw = (struct kt_dwarf){
-			.dwarf = dwarf,
-			.abi = abi,
-			.types = KT_MAP(const struct kt_ctype *),
-			.members = KT_MAP(struct kt_members),
-			.functions = KT_MAP(Dwarf_Die),
-			.indexed = KT_MAP(bool),
-		};
+	if (!dw) {
+		kt_lines_free(lines);
+		return NULL;
+	}
+	*dw = (struct kt_dwarf){
+		.dwarf = kt_elf_dwarf(elf),
+		.abi = abi,
+		.types = KT_MAP(const struct kt_ctype *),
+		.members = KT_MAP(struct kt_members),
+		.lines = lines,
+	};
 	return dw;
 }
 
@@ -47,8 +49,7 @@ void kt_dwarf_free(struct kt_dwarf *dwarf)
 		return;
 	kt_map_fini(&dwarf->types);
 	kt_map_fini(&dwarf->members);
-	kt_map_fini(&dwarf->functions);
-	kt_map_fini(&dwarf->indexed);
+	kt_lines_free(dwarf->lines);
 	kt_arena_fini(&dwarf->arena);
 	free(dwarf);
 }
@@ -273,58 +274,6 @@ static const struct kt_ctype *type_of(struct kt_dwarf *dw, Dwarf_Die *die, int d
 	return known ? *known : NULL;
 }
 
-static int index_function(Dwarf_Die *die, void *ctx)
-{
-	struct kt_dwarf *dw = ctx;
-	Dwarf_Addr base, start, end;
-
-	/* A function with a cold part has two ranges, and its symbol is at the start of one. */
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-		Dwarf_Die *slot = kt_map_put_int(&dw->functions, start);
-
-		if (!slot) {
-			dw->failed = true;
-			return DWARF_CB_ABORT;
-		}
-		*slot = *die;
-	}
-	return DWARF_CB_OK;
-}
-
-static bool unit_at(struct kt_dwarf *dw, u64 addr, Dwarf_Die *unit)
-{
-	Dwarf_CU *cu = NULL;
-
-	if (dwarf_addrdie(dw->dwarf, addr, unit))
-		return true;
-	/* That needs .debug_aranges, which clang leaves out. */
-	while (!dwarf_get_units(dw->dwarf, cu, &cu, NULL, NULL, unit, NULL))
-		if (unit->addr && dwarf_haspc(unit, addr) > 0)
-			return true;
-	return false;
-}
-
-static int find_function(struct kt_dwarf *dw, u64 addr, Dwarf_Die *die)
-{
-	const Dwarf_Die *found = kt_map_get_int(&dw->functions, addr);
-	Dwarf_Die unit;
-
-	if (!found && unit_at(dw, addr, &unit)) {
-		bool *indexed = kt_map_put_int(&dw->indexed, (uintptr_t)unit.addr);
-
-		if (indexed && !*indexed)
-			dwarf_getfuncs(&unit, index_function, dw, 0);
-		if (!indexed || dw->failed)
-			return -ENOMEM;
-		*indexed = true;
-		found = kt_map_get_int(&dw->functions, addr);
-	}
-	if (!found)
-		return -ENOENT;
-	*die = *found;
-	return 0;
-}
-
 static bool is_argument_register(const struct kt_abi *abi, const char *name)
 {
 	for (const char *const *arg = abi->args; *arg; arg++)
@@ -433,10 +382,10 @@ int kt_dwarf_function(struct kt_dwarf *dwarf, u64 addr, struct kt_dwarf_function
 {
 	struct params params = { 0 };
 	Dwarf_Die die, declaration, unit;
-	int rc = find_function(dwarf, addr, &die), language;
+	int language;
 
-	if (rc)
-		return rc;
+	if (!kt_lines_function(dwarf->lines, addr, &die))
+		return -ENOENT;
 	language = dwarf_diecu(&die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 	if (language == DW_LANG_Mips_Assembler)
 		return -ENOENT;

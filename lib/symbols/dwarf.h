@@ -2,10 +2,9 @@
 #ifndef KT_DWARF_H
 #define KT_DWARF_H
 
-#include <elfutils/libdw.h>
-
 #include "symbols/abi.h"
 #include "symbols/ctype.h"
+#include "symbols/elf.h"
 
 struct kt_dwarf;
 
@@ -17,8 +16,8 @@ struct kt_dwarf_function {
 	bool own_convention; /* the compiler or the language does not keep to the platform's */
 };
 
-/* @dwarf must outlive the result; @abi may be NULL. Returns NULL when memory runs out. */
-struct kt_dwarf *kt_dwarf_new(Dwarf *dwarf, const struct kt_abi *abi);
+/* NULL if @elf has no DWARF. It must outlive the result; @abi may be NULL. */
+struct kt_dwarf *kt_dwarf_new(struct kt_elf *elf, const struct kt_abi *abi);
 void kt_dwarf_free(struct kt_dwarf *dwarf); /* takes NULL */
 
 /* The function that starts at the link-time address @addr. Returns 0, -ENOENT or -ENOMEM. */

@@ -71,7 +71,7 @@ static int holds(const void *key, const void *item)
 	return addr < range->start ? -1 : addr >= range->end;
 }
 
-static bool search(const range_list *list, u64 addr, Dwarf_Die *die)
+static const struct range *search(const range_list *list, u64 addr, Dwarf_Die *die)
 {
 	const struct range *range =
 		list->len ? bsearch(&addr, list->items, list->len, sizeof(*range), holds) : NULL;
@@ -118,8 +118,8 @@ static void index_functions(range_list *list, Dwarf_Die *parent, int depth)
 	} while (!dwarf_siblingof(&die, &die));
 }
 
-static bool find_function(struct kt_line_table *lines, Dwarf_Die *unit_die, u64 addr,
-			  Dwarf_Die *die)
+static const struct range *find_function(struct kt_line_table *lines, Dwarf_Die *unit_die, u64 addr,
+					 Dwarf_Die *die)
 {
 	struct unit *unit = kt_map_put_int(&lines->functions, dwarf_dieoffset(unit_die));
 	Dwarf_Die split = { 0 };
@@ -133,7 +133,16 @@ static bool find_function(struct kt_line_table *lines, Dwarf_Die *unit_die, u64 
 		kt_vec_sort(&unit->functions, by_start);
 		unit->indexed = true;
 	}
-	return unit && search(&unit->functions, addr, die);
+	return unit ? search(&unit->functions, addr, die) : NULL;
+}
+
+bool kt_lines_function(struct kt_line_table *lines, u64 addr, Dwarf_Die *die)
+{
+	Dwarf_Die unit;
+	const struct range *range =
+		find_unit(lines, addr, &unit) ? find_function(lines, &unit, addr, die) : NULL;
+
+	return range && range->start == addr;
 }
 
 /* Moves @die to the inlined call within it that holds @addr. */

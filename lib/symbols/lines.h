@@ -20,4 +20,7 @@ void kt_lines_free(struct kt_line_table *lines);
  */
 size_t kt_lines_find(struct kt_line_table *lines, u64 addr, struct kt_line *found, size_t max);
 
+/* The function whose code, or a separate part of it, starts at @addr. */
+bool kt_lines_function(struct kt_line_table *lines, u64 addr, Dwarf_Die *die);
+
 #endif

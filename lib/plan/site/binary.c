@@ -471,7 +471,7 @@ void kt_sites_review(const struct kt_plan *plan)
 
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary)
 {
-	if (!binary->dwarf && kt_elf_dwarf(binary->elf))
-		binary->dwarf = kt_dwarf_new(kt_elf_dwarf(binary->elf), binary->abi);
+	if (!binary->dwarf)
+		binary->dwarf = kt_dwarf_new(binary->elf, binary->abi);
 	return binary->dwarf;
 }
