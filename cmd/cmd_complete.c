@@ -200,7 +200,7 @@ static void complete(struct completion *c, const char **words, const char **last
 static int run(void *args __attribute__((unused)), const struct cli *cli, struct kt_err *err)
 {
 	struct completion c = { .offered = KT_MAP(bool) };
-	kt_strings words = { 0 };
+	KT_AUTO_VEC kt_strings words = { 0 };
 	int rc = 0;
 
 	if (!cli->operands.len)
@@ -215,7 +215,6 @@ static int run(void *args __attribute__((unused)), const struct cli *cli, struct
 		complete(&c, words.items + 1, kt_vec_last(&words));
 		rc = cli_flush(&c.out, err);
 	}
-	kt_vec_fini(&words);
 	kt_buf_fini(&c.out);
 	kt_map_fini(&c.offered);
 	kt_plan_free(c.plan);

@@ -90,7 +90,7 @@ static void offer_functions(struct completion *c)
 static void offer_probes(struct completion *c)
 {
 	const char *spec = typed(c), *name = strrchr(spec, ':') + 1;
-	kt_probe_sites sites = { 0 };
+	KT_AUTO_VEC kt_probe_sites sites = { 0 };
 	const char *colon = strchr(spec, ':');
 
 	if (*spec == 'k' && name == colon + 1) {
@@ -105,7 +105,6 @@ static void offer_probes(struct completion *c)
 	c->fixed = (size_t)((colon && !kt_starts_with(spec, "usdt:") ? colon + 1 : name) - c->word);
 	kt_vec_for_each(&sites, site)
 		complete_offer(c, (*site)->name, (*site)->provider);
-	kt_vec_fini(&sites);
 	if (!colon)
 		complete_defer(c, "files");
 }
@@ -190,7 +189,7 @@ static void offer_fields_of(struct completion *c, const struct kt_event *event)
 
 static void offer_live_fields(struct completion *c)
 {
-	kt_strings matches = { 0 };
+	KT_AUTO_VEC kt_strings matches = { 0 };
 
 	if (!kt_plan_tracefs(c->plan, NULL, NULL))
 		kt_tracefs_match(c->plan->fs, c->event, &matches, NULL);
@@ -202,13 +201,12 @@ static void offer_live_fields(struct completion *c)
 		if (name && !kt_tracefs_event(c->plan->fs, system, name, &event, NULL))
 			offer_fields_of(c, event);
 	}
-	kt_vec_fini(&matches);
 }
 
 /* They are the NAME= of each fetch argument, once the probe is planned. */
 static void offer_probe_fields(struct completion *c)
 {
-	kt_plan_events events = { 0 };
+	KT_AUTO_VEC kt_plan_events events = { 0 };
 
 	c->plan->unsafe = true;
 	if (!kt_spec_add(c->plan, c->event, &events, NULL) && events.len) {
@@ -218,7 +216,6 @@ static void offer_probe_fields(struct completion *c)
 		for (char *arg; (arg = strsep(&rest, " "));)
 			complete_offer(c, strsep(&arg, "="), NULL);
 	}
-	kt_vec_fini(&events);
 }
 
 /* Completes the last name in an expression or a list. */

@@ -2,11 +2,6 @@
 
 #include "plan/probe/spec.h"
 
-static void free_events(kt_plan_events *events)
-{
-	kt_vec_fini(events);
-}
-
 /* An event's own field comes before the task's, and the end's before the begin's. */
 static int find_field(const struct kt_hist_spec *spec, const char *name,
 		      struct kt_hist_field *field, struct kt_err *err)
@@ -208,7 +203,7 @@ static int query_recorded_calls(const struct kt_hist_query *query, struct kt_his
 int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query,
 			 struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err)
 {
-	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
+	KT_AUTO_VEC kt_plan_events events = { 0 };
 	size_t before = set->hists.len;
 	int rc;
 
@@ -234,8 +229,8 @@ static bool may_nest(const struct kt_plan_event *entry)
 int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
 			struct kt_hist_choice choice, struct kt_hist_set *set, struct kt_err *err)
 {
-	KT_CLEANUP(free_events) kt_plan_events entries = { 0 };
-	KT_CLEANUP(free_events) kt_plan_events returns = { 0 };
+	KT_AUTO_VEC kt_plan_events entries = { 0 };
+	KT_AUTO_VEC kt_plan_events returns = { 0 };
 	int rc;
 
 	if (!plan)
@@ -286,7 +281,7 @@ static char *cut_fields(char *spec)
 static int plan_one(struct kt_plan *plan, struct kt_hist_choice choice,
 		    struct kt_hist_source *source, struct kt_err *err)
 {
-	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
+	KT_AUTO_VEC kt_plan_events events = { 0 };
 	int rc = kt_spec_add(plan, choice.spec, &events, err);
 
 	if (rc)

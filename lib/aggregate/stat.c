@@ -78,16 +78,14 @@ static int add_events(struct kt_stat *stat, const kt_plan_events *events, const 
 int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, struct kt_err *err)
 {
 	const struct kt_counter *kind = kt_counter_find(spec);
-	kt_plan_events events = { 0 };
-	int rc;
+	KT_AUTO_VEC kt_plan_events events = { 0 };
 
 	if (kind && filter)
 		return kt_mistake(err, "%s has no fields to filter by", spec);
 	if (kind)
 		return add_counter(stat, kind, true, err);
-	rc = kt_spec_add(stat->plan, spec, &events, err) ?: add_events(stat, &events, filter, err);
-	kt_vec_fini(&events);
-	return rc;
+	return kt_spec_add(stat->plan, spec, &events, err) ?:
+							     add_events(stat, &events, filter, err);
 }
 
 /* The number of the call whose event @line counts in full, if its name starts with @prefix; or -1.

@@ -13,3 +13,18 @@ int kt_vec_grow(void *items, size_t *cap, size_t want, size_t size)
 	*cap = next;
 	return 0;
 }
+
+size_t kt_count_up_to(const void *items, size_t count, size_t size, size_t offset, u64 key)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (*(const u64 *)((const char *)items + middle * size + offset) <= key)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}

@@ -44,6 +44,14 @@ int kt_vec_grow(void *items, size_t *cap, size_t want, size_t size);
 	((v)->len > 1 ? qsort((v)->items, (v)->len, sizeof(*(v)->items), cmp) : (void)0)
 #define kt_vec_fini(v) (free((v)->items), (v)->items = NULL, (void)((v)->len = (v)->cap = 0))
 
+#define KT_AUTO_VEC KT_AUTO_FREE /* the items come first */
+
+/* Of @count items that rise by the u64 at @offset in each, how many have at most @key there. */
+size_t kt_count_up_to(const void *items, size_t count, size_t size, size_t offset, u64 key);
+#define kt_vec_count_up_to(v, member, key)                        \
+	kt_count_up_to((v)->items, (v)->len, sizeof(*(v)->items), \
+		       offsetof(typeof(*(v)->items), member), key)
+
 /* Declares @it as a pointer to each item in turn. */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define kt_vec_for_each(v, it) \

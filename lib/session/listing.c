@@ -64,7 +64,7 @@ static const char *describe_fields(struct search *search, const char *match)
 
 static int list_events(struct search *search)
 {
-	kt_strings found = { 0 };
+	KT_AUTO_VEC kt_strings found = { 0 };
 	const kt_strings *events;
 	int rc = kt_plan_tracefs(search->plan, NULL, search->err);
 
@@ -83,7 +83,6 @@ static int list_events(struct search *search)
 
 		rc = rc ?: take(search, (struct kt_listed){ KT_LIST_EVENTS, *event, fields });
 	}
-	kt_vec_fini(&found);
 	return rc;
 }
 

@@ -136,7 +136,7 @@ static int load_members(void *source, u64 id, struct kt_members *members)
 {
 	struct kt_dwarf *dw = source;
 	struct kt_members *known = kt_map_put_int(&dw->members, id);
-	KT_VEC(struct kt_member) list = { 0 };
+	KT_AUTO_VEC KT_VEC(struct kt_member) list = { 0 };
 	Dwarf_Die die, child;
 	struct kt_member member;
 	int rc = 0;
@@ -155,7 +155,6 @@ static int load_members(void *source, u64 id, struct kt_members *members)
 			known->len = known->items ? list.len : 0;
 			rc = known->items ? 0 : -ENOMEM;
 		}
-		kt_vec_fini(&list);
 	}
 	*members = *known;
 	return rc;

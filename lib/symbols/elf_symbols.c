@@ -185,19 +185,12 @@ int kt_elf_symbols(struct kt_elf *elf, const struct kt_elf_symbol **symbols, siz
 static const struct kt_elf_symbol *find_symbol(struct kt_elf *elf, u64 addr)
 {
 	const struct kt_elf_symbol *all, *found = NULL;
-	size_t low = 0, high;
+	size_t low, count;
 	GElf_Shdr section;
 
-	if (kt_elf_symbols(elf, &all, &high))
+	if (kt_elf_symbols(elf, &all, &count))
 		return NULL;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (all[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = kt_vec_count_up_to(&elf->symbols, addr, addr);
 	if (!low)
 		return NULL;
 	for (size_t i = low; i-- && (found ? all[i].addr == found->addr : low - i <= LOOK_BACK);)

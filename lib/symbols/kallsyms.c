@@ -166,37 +166,21 @@ const struct kt_ksym *kt_kallsyms_all(const struct kt_kallsyms *syms, size_t *co
 	return syms->list.items;
 }
 
-/* How many symbols are at or before @addr. */
-static size_t count_up_to(const struct kt_kallsyms *syms, u64 addr)
-{
-	size_t low = 0, high = syms->list.len;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (syms->list.items[middle].addr <= addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 const struct kt_ksym *kt_kallsyms_at(const struct kt_kallsyms *syms, u64 addr)
 {
-	size_t count = syms ? count_up_to(syms, addr) : 0;
+	size_t count = syms ? kt_vec_count_up_to(&syms->list, addr, addr) : 0;
 	const struct kt_ksym *sym = count ? &syms->list.items[count - 1] : NULL;
 
 	if (!sym || !sym->addr || addr - sym->addr >= MAX_SYMBOL_SIZE)
 		return NULL;
 	if (count > 1 && sym[-1].addr == sym->addr)
-		return &syms->list.items[count_up_to(syms, sym->addr - 1)];
+		return &syms->list.items[kt_vec_count_up_to(&syms->list, addr, sym->addr - 1)];
 	return sym;
 }
 
 u64 kt_kallsyms_size(const struct kt_kallsyms *syms, const struct kt_ksym *sym)
 {
-	size_t next = count_up_to(syms, sym->addr);
+	size_t next = kt_vec_count_up_to(&syms->list, addr, sym->addr);
 
 	return next < syms->list.len ? syms->list.items[next].addr - sym->addr : 0;
 }

@@ -23,10 +23,8 @@ static const char *cell_text(const struct kt_table *table, const struct kt_row *
 	text->len = 0;
 	if (row)
 		kt_cell_format(&row->cells[index], column->type, text);
-	else if (column->title)
+	else
 		kt_buf_puts(text, column->title);
-	for (const char *c = column->key; !row && !column->title && *c; c++)
-		kt_buf_putc(text, (char)toupper((u8)*c));
 	return kt_buf_str(text);
 }
 
@@ -96,7 +94,7 @@ void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_tabl
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	struct kt_scroll *scroll = &grid->scroll;
 	int widths[MAX_COLUMNS] = { 0 };
-	row_list rows = { 0 };
+	KT_AUTO_VEC row_list rows = { 0 };
 	size_t end;
 
 	if (height < 2)
@@ -122,7 +120,6 @@ void kt_grid_draw(struct kt_grid *grid, struct kt_screen *screen, struct kt_tabl
 	for (size_t i = scroll->top; i < end; i++)
 		draw_row(grid, screen, table, rows.items[i], widths, y + 1 + (int)(i - scroll->top),
 			 active && i == scroll->cursor ? A_REVERSE : A_NORMAL, &text);
-	kt_vec_fini(&rows);
 }
 
 bool kt_grid_key(struct kt_grid *grid, const struct kt_table *table, int key, int height)

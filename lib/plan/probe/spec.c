@@ -233,7 +233,7 @@ static int add_probes(struct builder *b, const struct kind *kind, const char *sp
 		      struct kt_err *err)
 {
 	struct kt_plan *plan = b->plan;
-	kt_probe_sites sites = { 0 };
+	KT_AUTO_VEC kt_probe_sites sites = { 0 };
 	struct kt_spec_name name;
 	int rc = parse_name(&plan->arena, kind, spec, &name, err);
 
@@ -247,7 +247,6 @@ static int add_probes(struct builder *b, const struct kind *kind, const char *sp
 	rc = rc ?: kt_feature_require(plan->fs, kind->feature, spec, err);
 	rc = rc ?: kind->resolve(plan, &name, &sites, err);
 	rc = rc ?: add_sites(b, &sites, err);
-	kt_vec_fini(&sites);
 	for (struct end *end = b->ends; end < b->ends + b->nr_ends; end++) {
 		kt_buf_fini(&end->args);
 		kt_buf_fini(&end->shape);
@@ -289,7 +288,7 @@ static int add_match(struct kt_plan *plan, const char *match, kt_plan_events *ev
 static int add_matches(struct kt_plan *plan, const char *pattern, kt_plan_events *events,
 		       kt_plan_events *returns, struct kt_err *err)
 {
-	kt_strings matches = { 0 };
+	KT_AUTO_VEC kt_strings matches = { 0 };
 	int rc = kt_plan_tracefs(plan, NULL, err);
 
 	/* As bpftrace writes them. */
@@ -298,7 +297,6 @@ static int add_matches(struct kt_plan *plan, const char *pattern, kt_plan_events
 	rc = rc ?: kt_tracefs_match(plan->fs, pattern, &matches, err);
 	for (size_t i = 0; i < matches.len && !rc; i++)
 		rc = add_match(plan, matches.items[i], events, returns, err);
-	kt_vec_fini(&matches);
 	return rc;
 }
 

@@ -244,7 +244,7 @@ static void find_joins(struct finder *f, items *joins)
  */
 static void add_joins(struct finder *f)
 {
-	items joins = { 0 };
+	KT_AUTO_VEC items joins = { 0 };
 
 	find_joins(f, &joins);
 	f->root = KT_NO_INDEX;
@@ -262,7 +262,6 @@ static void add_joins(struct finder *f)
 		add(f, JOIN, next->thread == next->root ? KT_CERTAIN : KT_LIKELY,
 		    point(i, thread->exit_ts), point(next->root, next->ts));
 	}
-	kt_vec_fini(&joins);
 }
 
 /* The last to arrive at a barrier wakes the rest, but would have had to wait for any of them. */
@@ -299,8 +298,7 @@ static u64 acquired_at(const struct finder *f, const struct item *release)
 
 static u64 usual_hold(struct finder *f, struct slice ops)
 {
-	KT_VEC(u64) holds = { 0 };
-	u64 median;
+	KT_AUTO_VEC KT_VEC(u64) holds = { 0 };
 
 	for (size_t i = 0; i < ops.len; i++) {
 		u64 acquired = ops.at[i].op->kind == KT_OP_WAKE ? acquired_at(f, &ops.at[i]) : 0;
@@ -309,9 +307,7 @@ static u64 usual_hold(struct finder *f, struct slice ops)
 			f->edges->failed = true;
 	}
 	kt_vec_sort(&holds, compare_u64);
-	median = holds.len ? holds.items[holds.len / 2] : 0;
-	kt_vec_fini(&holds);
-	return median;
+	return holds.len ? holds.items[holds.len / 2] : 0;
 }
 
 /*

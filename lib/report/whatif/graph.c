@@ -132,17 +132,13 @@ static int add_nodes(struct builder *b, const cuts *list)
 /* The thread's first node at or after @ts; its last if there is none. */
 static u32 node_at(const struct kt_wait_graph *graph, u32 thread, u64 ts)
 {
-	u32 low = graph->first_node.items[thread], high = graph->first_node.items[thread + 1] - 1;
+	u32 first = graph->first_node.items[thread], last = graph->first_node.items[thread + 1] - 1;
 
-	while (low < high) {
-		u32 middle = low + (high - low) / 2;
-
-		if (graph->nodes.items[middle].ts < ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (!ts)
+		return first;
+	return first + (u32)kt_count_up_to(graph->nodes.items + first, last - first,
+					   sizeof(struct kt_wait_node),
+					   offsetof(struct kt_wait_node, ts), ts - 1);
 }
 
 static int add_arcs(struct kt_wait_graph *graph, const struct kt_edges *edges)
@@ -185,13 +181,12 @@ int kt_wait_graph_build(const struct kt_observed *run, const struct kt_edges *ed
 			struct kt_wait_graph *graph)
 {
 	struct builder b = { graph, edges, KT_MAP(u32) };
-	cuts list = { 0 };
+	KT_AUTO_VEC cuts list = { 0 };
 	int rc;
 
 	graph->run = run;
 	b.long_work = run->cpu_ns / kt_max(run->samples.len, 1);
 	rc = find_cuts(run, edges, &list) ?: add_nodes(&b, &list);
-	kt_vec_fini(&list);
 	kt_map_fini(&b.shared);
 	rc = rc ?: add_arcs(graph, edges) ?: place_samples_and_marks(graph);
 	if (!rc)

@@ -14,17 +14,9 @@ typedef KT_VEC(struct stretch) stretches;
 /* The last span that starts before @ts, or NULL. */
 static const struct kt_run_span *span_before(const struct kt_run_thread *thread, u64 ts)
 {
-	size_t low = 0, high = thread->spans.len;
+	size_t count = ts ? kt_vec_count_up_to(&thread->spans, start, ts - 1) : 0;
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (thread->spans.items[middle].start < ts)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &thread->spans.items[low - 1] : NULL;
+	return count ? &thread->spans.items[count - 1] : NULL;
 }
 
 /* The last thread to end by itself; failing that, the busiest. */
@@ -71,7 +63,7 @@ static int walk(const struct kt_observed *run, struct kt_critical_path *path, st
 
 int kt_path_find(const struct kt_observed *run, struct kt_critical_path *path)
 {
-	stretches running = { 0 }; /* latest first */
+	KT_AUTO_VEC stretches running = { 0 }; /* latest first */
 	int rc = kt_vec_extend(&path->thread_ns, run->threads.len);
 
 	rc = rc ?: kt_vec_extend(&path->stack_samples, run->stacks.len);
@@ -87,7 +79,6 @@ int kt_path_find(const struct kt_observed *run, struct kt_critical_path *path)
 			path->nr_samples++;
 		}
 	}
-	kt_vec_fini(&running);
 	return rc;
 }
 

@@ -39,7 +39,7 @@ static int recall_marks(const char **marks, struct kt_arena *arena, struct kt_tr
 static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf names = { 0 };
-	kt_plan_events events = { 0 };
+	KT_AUTO_VEC kt_plan_events events = { 0 };
 	int rc = kt_spec_add(plan, *mark, &events, err);
 
 	kt_vec_for_each(&events, event) {
@@ -47,7 +47,6 @@ static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err
 		kt_buf_printf(&names, "%s%s:%s", names.len ? " " : "", (*event)->system,
 			      (*event)->name);
 	}
-	kt_vec_fini(&events);
 	*mark = kt_arena_strdup(&plan->arena, kt_buf_str(&names));
 	return rc ?: *mark && !names.failed ? 0 : kt_nomem(err);
 }

@@ -24,8 +24,7 @@ int kt_reading_open(struct kt_browse_pass *reading, const char *path, const char
 
 void kt_reading_close(struct kt_browse_pass *reading)
 {
-	if (reading->filter)
-		kt_filter_free(reading->filter);
+	kt_filter_free(reading->filter);
 	kt_source_close(reading->source);
 	*reading = (struct kt_browse_pass){ 0 };
 }
@@ -265,24 +264,16 @@ static void load(struct kt_rows *rows, size_t index, struct kt_cached_block *cac
 	}
 }
 
-/* The last block that starts at or before @row; with @by_time, before time @row. */
-static size_t find_block(const struct kt_rows *rows, u64 key, bool by_time)
+/* The last block that starts at or before @row. */
+static size_t find_block(const struct kt_rows *rows, size_t row)
 {
-	size_t low = 0, high = rows->blocks.len;
-
-	while (high - low > 1) {
-		size_t mid = low + (high - low) / 2;
-		const struct kt_block *block = &rows->blocks.items[mid];
-
-		*((by_time ? block->ts < key : block->first_row <= key) ? &low : &high) = mid;
-	}
-	return low;
+	return (kt_vec_count_up_to(&rows->blocks, first_row, row) ?: 1) - 1;
 }
 
 const struct kt_event_row *kt_rows_get(struct kt_rows *rows, size_t row)
 {
 	struct kt_cached_block *cached = rows->cache;
-	size_t index = find_block(rows, row, false);
+	size_t index = find_block(rows, row);
 
 	if (row >= rows->count)
 		return NULL;
@@ -302,7 +293,8 @@ const struct kt_event_row *kt_rows_get(struct kt_rows *rows, size_t row)
 
 size_t kt_rows_at_time(struct kt_rows *rows, u64 ts)
 {
-	size_t row = rows->count ? rows->blocks.items[find_block(rows, ts, true)].first_row : 0;
+	size_t before = ts ? kt_vec_count_up_to(&rows->blocks, ts, ts - 1) : 0;
+	size_t row = before ? rows->blocks.items[before - 1].first_row : 0;
 	const struct kt_event_row *found;
 
 	while ((found = kt_rows_get(rows, row)) && found->ts < ts)
@@ -316,7 +308,7 @@ size_t kt_rows_find(struct kt_rows *rows, size_t from, size_t to, const char *te
 	size_t found = SIZE_MAX;
 
 	for (size_t row = from; row < kt_min(to, rows->count);) {
-		size_t index = find_block(rows, row, false), before = row;
+		size_t index = find_block(rows, row), before = row;
 
 		if (!go_to_block(rows, index))
 			break;
