@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/words.h"
 #include "script/tool.h"
 
 #define RUN(member) offsetof(struct run_args, member)
@@ -11,14 +12,12 @@
 static int flag_format(void *field, const char *value, struct kt_err *err)
 {
 	static const char *const names[] = { "text", "json", "prometheus" };
+	int format = kt_word_index(value, names);
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (kt_streq(value, names[i])) {
-			*(enum kt_script_format *)field = i;
-			return 0;
-		}
-	}
-	return kt_mistake(err, "'%s' is not text, json or prometheus", value);
+	if (format < 0)
+		return kt_mistake(err, "'%s' is not text, json or prometheus", value);
+	*(enum kt_script_format *)field = format;
+	return 0;
 }
 
 static int flag_guru(void *field, const char *value, struct kt_err *err)

@@ -1,8 +1,8 @@
 /* What an aggregation needs to know about fields and functions before the kernel has them. */
-#include <fnmatch.h>
 
 #include "aggregate/hist.h"
 #include "base/suggest.h"
+#include "base/words.h"
 #include "trace/fields.h"
 #include "trace/filter/filter.h"
 
@@ -44,19 +44,12 @@ bool kt_hist_is_bounded(const char *name, u32 size)
 
 	if (size == 1 || size == 2 || kt_streq(name, "__syscall_nr"))
 		return true;
-	word = word ? word + 1 : name;
-	for (size_t i = 0; i < ARRAY_SIZE(identifiers); i++)
-		if (kt_streq(word, identifiers[i]))
-			return true;
-	return false;
+	return kt_is_one_of(word ? word + 1 : name, identifiers);
 }
 
 bool kt_hist_never_nests(const char *function)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(unnested); i++)
-		if (fnmatch(unnested[i], function, 0) == 0)
-			return true;
-	return false;
+	return kt_matches_any(function, unnested);
 }
 
 /* Sets the size and sign from a fetch such as "+8(%di):s32". False for an array. */

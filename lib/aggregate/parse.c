@@ -6,6 +6,8 @@
  */
 #include "aggregate/parse.h"
 
+#include "base/words.h"
+
 #define STRING_COLUMNS 50
 #define HEADER "# event histogram\n#\n# trigger info: "
 
@@ -40,7 +42,7 @@ static bool take_number(const char **at, u64 *number)
 
 static bool take_label(const char **at)
 {
-	size_t len = strspn(*at, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
+	size_t len = kt_name_length(*at);
 
 	*at += len;
 	return len && take(at, ":");

@@ -1,5 +1,6 @@
 #include "aggregate/query.h"
 
+#include "base/words.h"
 #include "plan/probe/spec.h"
 
 /* An event's own field comes before the task's, and the end's before the begin's. */
@@ -58,9 +59,8 @@ static int cut_style(const struct kt_hist_query *query, char *key, enum kt_key_s
 		}
 	}
 	*style = query->as_shown ? KT_KEY_SHOWN : KT_KEY_PLAIN;
-	for (size_t i = 0; i < ARRAY_SIZE(code) && !query->as_shown; i++)
-		if (kt_streq(key, code[i]))
-			*style = KT_KEY_SYMBOL;
+	if (!query->as_shown && kt_is_one_of(key, code))
+		*style = KT_KEY_SYMBOL;
 	if (!dot || query->as_shown)
 		return 0;
 	return kt_mistake(

@@ -1,6 +1,32 @@
 #include "base/words.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
+
 #define BLANKS " \t\r"
+
+size_t kt_name_length(const char *text)
+{
+	size_t len = 0;
+
+	while (isalnum((u8)text[len]) || text[len] == '_')
+		len++;
+	return len;
+}
+
+bool kt_matches_glob(const char *word, const char *glob)
+{
+	return !fnmatch(glob, word, 0);
+}
+
+int kt_find_word(const char *word, const char *const *list, size_t count,
+		 bool (*matches)(const char *word, const char *item))
+{
+	for (size_t i = 0; i < count; i++)
+		if (matches(word, list[i]))
+			return (int)i;
+	return -1;
+}
 
 static bool is_shell_word(const char *word)
 {
@@ -10,10 +36,7 @@ static bool is_shell_word(const char *word)
 		"while", "until", "if",	  "case",   ".",       ":",
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (kt_streq(word, words[i]))
-			return true;
-	return strchr(word, '=');
+	return kt_is_one_of(word, words) || strchr(word, '=');
 }
 
 /* Copies one word without its quotes. Returns 0, 1 if it takes a shell, or -1 at an open quote. */

@@ -1,14 +1,16 @@
 /* Reads the signatures of built-ins. */
+#include "base/words.h"
 #include "script/front.h"
 
 static enum kt_script_type take_type(const char **text)
 {
 	enum kt_script_type type = KT_UNTYPED;
 
-	*text += strspn(*text, KT_NAME_CHARS " ");
+	*text += strspn(*text, " ");
+	*text += kt_name_length(*text);
 	if (**text == ':') {
 		type = (*text)[1] == 's' ? KT_STRING : KT_LONG;
-		*text += 1 + strspn(*text + 1, KT_NAME_CHARS);
+		*text += 1 + kt_name_length(*text + 1);
 	}
 	return type;
 }

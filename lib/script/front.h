@@ -6,7 +6,6 @@
 #include "script/tool.h"
 
 #define KT_MAX_DEPTH 1000 /* of a syntax tree */
-#define KT_NAME_CHARS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 enum kt_token_kind {
 	KT_T_END,

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "base/words.h"
 
 #define WORD "abcdefghijklmnopqrstuvwxyz0123456789_-"
 #define PARAM_FORM "--name KIND[=DEFAULT]  help"
@@ -17,10 +18,10 @@
 static enum kt_param_kind kind_of(const char *value)
 {
 	static const char *const names[] = { "N", "TIME", "SIZE", "FUNCTION" };
+	int kind = kt_word_index(value, names);
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_streq(value, names[i]))
-			return i;
+	if (kind >= 0)
+		return kind;
 	return strchr(value, '|') ? KT_PARAM_CHOICE : KT_PARAM_TEXT;
 }
 

@@ -1,5 +1,7 @@
 #include "symbols/modules.h"
 
+#include "base/words.h"
+
 #define MAX_RECENT 65536
 
 struct file_key {
@@ -94,10 +96,7 @@ static bool is_anonymous(const char *path)
 	static const char *const names[] = { "//anon", "/dev/zero", "/anon_hugepage", "/memfd:",
 					     "/SYSV",  "[anon",	    "[heap]",	      "[stack" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_starts_with(path, names[i]))
-			return true;
-	return !*path;
+	return !*path || kt_starts_with_any(path, names);
 }
 
 static struct kt_module *add_opened(struct kt_modules *modules, const char *path,

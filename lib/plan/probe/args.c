@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
+#include "base/words.h"
 #include "plan/site/resolver.h"
 
 #define MAX_NAME 32  /* of a field */
@@ -12,11 +13,7 @@
 
 static size_t word_len(const char *text)
 {
-	size_t len = 0;
-
-	while (text[len] == '_' || (len ? isalnum((u8)text[len]) : isalpha((u8)text[len])))
-		len++;
-	return len;
+	return isdigit((u8)*text) ? 0 : kt_name_length(text);
 }
 
 static char *trim(char *text)

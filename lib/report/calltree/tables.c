@@ -25,11 +25,6 @@ static const struct kt_call_function *function_of(const struct kt_calltree *tree
 	return &tree->functions.items[tree->nodes.items[node].function];
 }
 
-static const char *base_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 static struct kt_cell share(const struct kt_calltree *tree, u64 weight)
 {
 	return kt_cell_percent(weight, tree->nodes.items[0].total);
@@ -146,7 +141,7 @@ static void add_changes(const struct kt_calltree *tree, struct kt_doc *doc,
 				     change(sum->self_before, sum->self),
 				     kt_cell_u64(sum->total_before), kt_cell_u64(sum->total),
 				     change(sum->total_before, sum->total),
-				     kt_cell_text(base_name(function->module)),
+				     kt_cell_text(basename(function->module)),
 				     kt_cell_text(function->name), kt_cell_text(function->module),
 				     by_total ? size_of_change(sum->total_before, sum->total) :
 						size_of_change(sum->self_before, sum->self));
@@ -178,7 +173,7 @@ static void add_functions(const struct kt_calltree *tree, struct kt_doc *doc,
 		if (is_listed(function, sum))
 			kt_table_row(table, share(tree, sum->self), kt_cell_u64(sum->self),
 				     share(tree, sum->total), kt_cell_u64(sum->total),
-				     kt_cell_text(base_name(function->module)),
+				     kt_cell_text(basename(function->module)),
 				     kt_cell_text(function->name), kt_cell_text(function->module));
 	}
 	kt_table_sort(table, by_total ? "self" : "total", true);
@@ -254,7 +249,7 @@ void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, s
 		const struct line_key *key = kt_map_key(&lines, sums, NULL);
 
 		place.len = 0;
-		kt_buf_printf(&place, "%s:%u", key->file ? base_name(key->file) : "", key->line);
+		kt_buf_printf(&place, "%s:%u", key->file ? basename(key->file) : "", key->line);
 		kt_table_row(table, share(tree, sums->self), kt_cell_u64(sums->self),
 			     share(tree, sums->total), kt_cell_u64(sums->total),
 			     key->file ? kt_cell_text(kt_buf_str(&place)) : kt_cell_none(),

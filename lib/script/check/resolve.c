@@ -1,6 +1,6 @@
 /* Gives each name its variable or function, and turns shorthands into ordinary statements. */
-#include <fnmatch.h>
 
+#include "base/words.h"
 #include "script/front.h"
 
 #define MAX_CALL_DEPTH 200 /* of functions that are first met inside one another */
@@ -293,12 +293,10 @@ static _Noreturn void no_such_function(struct kt_compiler *cc, const struct kt_n
 	struct kt_suggest near = { .wanted = call->text };
 	const struct kt_map *table = &cc->names->table;
 
-	for (size_t i = 0; i < ARRAY_SIZE(guru_functions); i++)
-		if (!fnmatch(guru_functions[i], call->text, 0))
-			kt_cc_fail(
-				cc, call->span,
-				"%s() needs guru mode, which ktrace does not have: it only observes",
-				call->text);
+	if (kt_matches_any(call->text, guru_functions))
+		kt_cc_fail(cc, call->span,
+			   "%s() needs guru mode, which ktrace does not have: it only observes",
+			   call->text);
 	if (kt_streq(call->text, "count") || kt_streq(call->text, "sum") ||
 	    kt_streq(call->text, "hist"))
 		kt_cc_fail(

@@ -1,4 +1,5 @@
 /* Expressions. The precedence is SystemTap's, which is not quite C's. */
+#include "base/words.h"
 #include "script/parse/parser.h"
 
 enum level {
@@ -93,10 +94,7 @@ void kt_parser_expect(struct kt_parser *p, const char *text)
 
 const struct kt_token *kt_parser_name(struct kt_parser *p, const char *what)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
-		if (kt_parser_at(p, keywords[i]))
-			kt_parser_expected(p, what);
-	if (p->at->kind != KT_T_NAME)
+	if (p->at->kind != KT_T_NAME || kt_is_one_of(p->at->text, keywords))
 		kt_parser_expected(p, what);
 	return p->at++;
 }
@@ -237,10 +235,7 @@ int kt_parser_extractor(const struct kt_token *token)
 	static const char *const names[] = { "count", "sum",	  "min",      "max",
 					     "avg",   "variance", "hist_log", "hist_linear" };
 
-	for (size_t i = 0; token->kind == KT_T_AT && i < ARRAY_SIZE(names); i++)
-		if (kt_streq(token->text, names[i]))
-			return (int)i;
-	return -1;
+	return token->kind == KT_T_AT ? kt_word_index(token->text, names) : -1;
 }
 
 static void need_arguments(struct kt_parser *p, const struct kt_node *node, size_t least,

@@ -6,6 +6,7 @@
 #include <dirent.h>
 
 #include "base/embedded.h"
+#include "base/words.h"
 #include "script/front.h"
 
 struct kt_name *kt_name_add(struct kt_compiler *cc, const char *name)
@@ -73,7 +74,7 @@ static void index_name(struct kt_compiler *cc, const char *text, struct kt_item 
 	struct kt_name *name;
 
 	text += strspn(text, " \t");
-	name = kt_cc_put(cc, &cc->names->table, text, strspn(text, KT_NAME_CHARS));
+	name = kt_cc_put(cc, &cc->names->table, text, kt_name_length(text));
 	kt_list_push(cc, &name->items, item);
 }
 

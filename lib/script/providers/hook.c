@@ -1,6 +1,7 @@
 /* Hooks, and the locations that they share. */
 #include <ctype.h>
 
+#include "base/words.h"
 #include "script/front.h"
 #include "script/providers/hook.h"
 
@@ -54,9 +55,8 @@ static const char *field_name(struct kt_compiler *cc, const char *hint)
 		name += len - MAX_FIELD_NAME;
 	while (*name && !isalpha((unsigned char)*name))
 		name++;
-	for (size_t i = 0; i < ARRAY_SIZE(reserved); i++)
-		if (kt_streq(name, reserved[i]))
-			return kt_cc_printf(cc, "v_%s", name);
+	if (kt_is_one_of(name, reserved))
+		return kt_cc_printf(cc, "v_%s", name);
 	return !*name || kt_starts_with(name, "common_") ? kt_cc_printf(cc, "v%s", name) : name;
 }
 

@@ -1,4 +1,5 @@
 /* Text that is put together from several values: $$parms, $$vars, $$return, $x$ and $x$$. */
+#include "base/words.h"
 #include "script/providers/hook.h"
 
 #define MAX_VALUES 40
@@ -16,10 +17,7 @@ static bool is_list(const struct kt_path *root)
 {
 	static const char *const names[] = { "$parms", "$vars", "$locals", "$return" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_streq(root->text, names[i]))
-			return true;
-	return false;
+	return kt_is_one_of(root->text, names);
 }
 
 bool kt_path_is_template(const struct kt_path *path)

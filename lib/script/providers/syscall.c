@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/words.h"
 #include "script/providers/hook.h"
 
 #define FIRST_ARG_FIELD 1 /* after __syscall_nr */
@@ -378,10 +379,7 @@ static bool is_foreign(const char *name)
 					     "llseek",	  "ipc",    "sigaction",  "sigprocmask",
 					     "sigreturn", "signal", "sigsuspend", "nice" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!fnmatch(names[i], name, 0))
-			return true;
-	return false;
+	return kt_matches_any(name, names);
 }
 
 static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,

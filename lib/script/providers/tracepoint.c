@@ -8,6 +8,7 @@
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 
+#include "base/words.h"
 #include "script/providers/hook.h"
 #include "trace/own.h"
 
@@ -65,9 +66,8 @@ static bool tracepoint_is_string(struct kt_compiler *cc, struct kt_hook *hook, c
 	const struct kt_event *event = kt_tracepoint_format(cc, hook);
 	const struct kt_field *field = event ? kt_event_field(event, name) : NULL;
 
-	for (size_t i = 0; !event && i < ARRAY_SIZE(text_strings); i++)
-		if (!fnmatch(text_strings[i], name, 0))
-			return true;
+	if (!event)
+		return kt_matches_any(name, text_strings);
 	return field && field->type == KT_TYPE_STRING;
 }
 
@@ -345,11 +345,8 @@ static bool is_hidden_from(const char *pattern, const char *system)
 					      "kprobes",  "uprobe",    "uprobes",
 					      "eprobe",	  "synthetic", KT_OWN_SYSTEM };
 
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		if (kt_streq(system, others[i]))
-			return kt_is_glob(pattern) && !strchr(pattern, ':') &&
-			       !kt_starts_with(pattern, "sys_e");
-	return false;
+	return kt_is_one_of(system, others) && kt_is_glob(pattern) && !strchr(pattern, ':') &&
+	       !kt_starts_with(pattern, "sys_e");
 }
 
 static int resolve_live(struct kt_compiler *cc, const struct kt_provider *provider,

@@ -1,6 +1,7 @@
 /* Loads what the versions of trace.dat have in common: formats, names, notes, clocks, streams. */
 #include <stdio.h>
 
+#include "base/words.h"
 #include "trace/dat/names.h"
 #include "trace/dat/reader.h"
 
@@ -275,10 +276,7 @@ static bool counts_ticks(const char *clock)
 	static const char *const clocks[] = { "counter", "uptime", "x86-tsc", "ppc-tb",
 					      "s390-tod" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(clocks); i++)
-		if (kt_streq(clock, clocks[i]))
-			return true;
-	return false;
+	return kt_is_one_of(clock, clocks);
 }
 
 static int finish_metadata(struct kt_dat_reader *r)

@@ -1,6 +1,7 @@
 /* Parses a filter's expression, with C's precedence. */
 #include <ctype.h>
 
+#include "base/words.h"
 #include "trace/filter/expr.h"
 
 typedef struct kt_expr_node node_t;
@@ -92,18 +93,9 @@ static node_t *set_text(struct parser *ps, node_t *node, const char *text, size_
 	return node->text ? node : no_memory(ps);
 }
 
-static size_t name_length(const char *p)
-{
-	size_t len = 0;
-
-	while (isalnum((u8)p[len]) || p[len] == '_')
-		len++;
-	return len;
-}
-
 static node_t *parse_number(struct parser *ps)
 {
-	size_t at = offset(ps), len = name_length(ps->p);
+	size_t at = offset(ps), len = kt_name_length(ps->p);
 	node_t *node;
 	char *end;
 	u64 value;
@@ -164,7 +156,7 @@ static node_t *name_field(struct parser *ps, node_t *node, size_t len, bool as_f
 /* field = NAME ["[" NUMBER "]" | ".ustring" | ".function"] */
 static node_t *parse_field(struct parser *ps)
 {
-	size_t at = offset(ps), len = name_length(ps->p);
+	size_t at = offset(ps), len = kt_name_length(ps->p);
 	bool as_function;
 	long item = -1;
 	node_t *node;
@@ -229,7 +221,7 @@ static node_t *parse_unary(struct parser *ps)
 	skip_spaces(ps);
 	if (isdigit((u8)*ps->p))
 		return parse_number(ps);
-	if (name_length(ps->p))
+	if (kt_name_length(ps->p))
 		return parse_field(ps);
 	if (*ps->p == '"' || *ps->p == '\'')
 		return parse_string(ps);
@@ -399,7 +391,7 @@ int kt_expr_parse(struct kt_filter_expr *expr, const char *source, size_t start,
 	ps.p = expr->source + start;
 	expr->root = parse_binary(&ps, 1);
 	if (expr->root && *ps.p)
-		fail(&ps, name_length(ps.p),
+		fail(&ps, kt_name_length(ps.p),
 		     *ps.p == ')' ? "this parenthesis was not opened" :
 				    "expected an operator; join tests with && or ||, "
 				    "and quote a string that has spaces");
