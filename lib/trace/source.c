@@ -41,6 +41,24 @@ void kt_source_close(struct kt_source *source)
 		source->ops->close(source);
 }
 
+static int loan_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
+{
+	return kt_source_pull(container_of(source, struct kt_loan, source)->inner, rec, err);
+}
+
+static int loan_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
+{
+	return kt_source_select(container_of(source, struct kt_loan, source)->inner, wanted, ctx);
+}
+
+struct kt_source *kt_source_lend(struct kt_source *inner, struct kt_loan *loan)
+{
+	static const struct kt_source_ops ops = { loan_next, loan_select };
+
+	*loan = (struct kt_loan){ { &ops, inner->trace, inner->fed }, inner };
+	return &loan->source;
+}
+
 void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *log)
 {
 	const char *advice =

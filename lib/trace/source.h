@@ -47,4 +47,11 @@ void kt_source_close(struct kt_source *source);
 /* Notes a doubt if anything was lost. */
 void kt_source_warn_losses(const struct kt_source *source, const struct kt_log *log);
 
+/* Wrappers close the source that they read. This one stands in for a source that must stay open. */
+struct kt_loan {
+	struct kt_source source, *inner;
+};
+
+struct kt_source *kt_source_lend(struct kt_source *inner, struct kt_loan *loan);
+
 #endif

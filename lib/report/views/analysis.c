@@ -29,7 +29,6 @@ struct run {
 	void *state;
 	struct kt_filter *filter; /* NULL if it selects everything */
 	struct kt_source *source;
-	struct kt_source lent; /* @source, for a wrapper that would close it */
 };
 
 static bool wants(const struct kt_event *event, void *ctx)
@@ -40,14 +39,6 @@ static bool wants(const struct kt_event *event, void *ctx)
 
 	return (selectable || run->view->pairs) &&
 	       (!run->view->wants || run->view->wants(event, run->state));
-}
-
-static int lent_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
-{
-	struct kt_source *lender = container_of(source, struct run, lent)->source;
-
-	lender->show_hidden = source->show_hidden;
-	return kt_source_next(lender, rec, err);
 }
 
 static int read_all(const struct run *run, struct kt_source *source, struct kt_err *err)
@@ -67,21 +58,13 @@ static int read_all(const struct run *run, struct kt_source *source, struct kt_e
 	return rc;
 }
 
-static int lent_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
-{
-	return kt_source_select(container_of(source, struct run, lent)->source, wanted, ctx);
-}
-
 static int read_source(struct run *run, struct kt_err *err)
 {
-	static const struct kt_source_ops lent_ops = { lent_next, lent_select };
-	struct kt_source *source = &run->lent;
-	int rc;
+	struct kt_loan loan;
+	struct kt_source *source = kt_source_lend(run->source, &loan);
+	int rc = run->view->wrap ? run->view->wrap(run->state, &source, err) : 0;
 
-	run->lent =
-		(struct kt_source){ .ops = &lent_ops, .trace = run->source->trace, .fed = true };
-	rc = run->view->wrap ? run->view->wrap(run->state, &source, err) : 0;
-	if (source == &run->lent)
+	if (source == &loan.source)
 		source = run->source;
 	if (!rc)
 		rc = kt_source_select(source, wants, run) ? kt_nomem(err) :

@@ -19,23 +19,6 @@ struct kt_event_route {
 	bool is_sample;
 };
 
-/* Wrappers close the source that they read. This one stands in for a source that is not ours. */
-struct loan {
-	struct kt_source source, *inner;
-};
-
-static int loan_next(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
-{
-	return kt_source_pull(container_of(source, struct loan, source)->inner, rec, err);
-}
-
-static int loan_select(struct kt_source *source, kt_event_test *wanted, void *ctx)
-{
-	return kt_source_select(container_of(source, struct loan, source)->inner, wanted, ctx);
-}
-
-static const struct kt_source_ops loan_ops = { loan_next, loan_select };
-
 static void close_dispatch(void *state)
 {
 	struct kt_provider_state *set = state;
@@ -78,15 +61,11 @@ static int wrap_source(struct kt_compiler *cc, struct kt_provider_state *set,
 {
 	bool stacks = set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK);
 	struct kt_source *wrapped;
-	struct loan *loan;
 	int rc = 0;
 
 	if (!stacks && !set->has_syscalls)
 		return 0;
-	loan = kt_cc_new(cc, struct loan);
-	loan->source = (struct kt_source){ &loan_ops, (*source)->trace, (*source)->fed };
-	loan->inner = *source;
-	wrapped = &loan->source;
+	wrapped = kt_source_lend(*source, kt_cc_new(cc, struct kt_loan));
 	if (stacks)
 		rc = kt_source_with_stacks(wrapped, &wrapped, cc->err);
 	if (!rc && set->has_syscalls) {
