@@ -61,7 +61,7 @@ static int split(const char *line, kt_strings *words)
 static const struct command *command_named(const char *name)
 {
 	for (size_t i = 0; i < nr_commands; i++)
-		if (commands[i] && kt_streq(commands[i]->name, name))
+		if (kt_streq(commands[i]->name, name))
 			return commands[i];
 	return NULL;
 }
@@ -69,8 +69,7 @@ static const struct command *command_named(const char *name)
 static void offer_commands(struct completion *c)
 {
 	for (size_t i = 0; i < nr_commands; i++)
-		if (commands[i])
-			complete_offer(c, commands[i]->name, commands[i]->summary);
+		complete_offer(c, commands[i]->name, commands[i]->summary);
 }
 
 static void offer_flags(struct completion *c)

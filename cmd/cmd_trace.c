@@ -91,10 +91,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	else if (!(out.printer = kt_printer_new(&args->print)))
 		rc = kt_nomem(err);
 	rc = rc ?: print_all(&out, err);
-	if (out.printer)
-		kt_printer_free(out.printer);
-	if (out.export)
-		kt_export_free(out.export);
+	kt_printer_free(out.printer);
+	kt_export_free(out.export);
 	kt_buf_fini(&out.text);
 	return rc;
 }

@@ -36,7 +36,6 @@ struct kt_field {
 	bool swap;	/* the trace has the other byte order */
 	bool (*read)(const struct kt_field *field, const struct kt_record *rec,
 		     struct kt_value *value);
-	const void *read_ctx;
 };
 
 struct kt_event {

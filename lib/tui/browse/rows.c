@@ -38,8 +38,7 @@ static void empty(struct kt_cached_block *cached)
 
 static void close_pager(struct kt_rows *rows)
 {
-	if (rows->printer)
-		kt_printer_free(rows->printer);
+	kt_printer_free(rows->printer);
 	rows->printer = NULL;
 	kt_reading_close(&rows->pager);
 }
