@@ -38,6 +38,7 @@ struct kt_trace {
 	bool live;	   /* of this machine, now: its files and /proc may be consulted */
 	bool unfinished;   /* its one fault is that its recorder stopped short; known at the end */
 	struct kt_log log; /* for doubts about it, and about what is made of it */
+	int helper_pid;	   /* of the process that helps to print it, or 0 */
 	struct kt_map notes; /* name to struct kt_note */
 	/* Optional: fills a note when it is first asked for; -ENOENT if there is none. */
 	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);

@@ -183,6 +183,8 @@ static const struct kt_merge_role *role_of(struct kt_merge *merge, const struct 
 
 static bool is_own_thread(const struct kt_merge *merge, int tid)
 {
+	if (tid && tid == merge->trace->helper_pid && !merge->in_pidns)
+		return true;
 	return tid == merge->setup->own[0] || tid == merge->setup->own[1];
 }
 
@@ -406,6 +408,7 @@ int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 
 	merge->rec.trace = merge->trace;
 	merge->horizon = start;
+	merge->in_pidns = kt_in_pid_namespace();
 	merge->sees_own = !kt_plan_is_scoped(setup->plan);
 	kt_vec_for_each(&setup->plan->events, event)
 		merge->sees_own |= (*event)->anywhere;

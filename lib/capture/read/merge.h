@@ -24,6 +24,7 @@ struct kt_merge {
 	u64 horizon;			    /* all that is older has been read from the kernel */
 	u64 last_ts;
 	bool tick_due, ended, relearnt;
+	bool in_pidns; /* so the ids that fork() returns are not those in the records */
 	bool sees_own; /* the run is wide enough to catch ktrace's own activity */
 	bool *dropped; /* by CPU: its last event was left out, so its stack is too */
 	u64 undecoded;

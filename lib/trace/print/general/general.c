@@ -102,6 +102,7 @@ int kt_general_meet(struct kt_general *g, struct kt_trace *trace)
 	if (*known != size)
 		stop(g);
 	*known = size;
+	trace->helper_pid = g->pid;
 	return 0;
 }
 
@@ -234,6 +235,7 @@ void kt_general_fill(struct kt_general *g)
 		}
 		alive = exchange(g, g->questions.data + at, len);
 		take_answers(g, &at);
+		first->trace->helper_pid = alive ? g->pid : 0;
 		if (alive)
 			continue;
 		stop(g);
