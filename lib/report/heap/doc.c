@@ -1,4 +1,5 @@
 /* A heap profile as tables, and as the weights of a call tree. */
+#include "base/words.h"
 #include "report/heap/heap.h"
 
 #define CHART_ROWS 16
@@ -62,13 +63,7 @@ static bool is_plumbing(const char *name)
 	static const char *const names[] = { "strdup",	"strndup", "__strdup", "reallocarray",
 					     "xmalloc", "xcalloc", "xrealloc", "xstrdup" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (kt_starts_with(name, prefixes[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_streq(name, names[i]))
-			return true;
-	return false;
+	return kt_starts_with_any(name, prefixes) || kt_is_one_of(name, names);
 }
 
 static const struct kt_call_function *function_at(const struct kt_calltree *tree, u32 path)
@@ -97,9 +92,7 @@ static void add_frame(const struct kt_calltree *tree, u32 path, struct kt_buf *o
 
 	kt_buf_puts(out, function_at(tree, path)->name);
 	if (step->file)
-		kt_buf_printf(out, " (%s:%u)",
-			      strrchr(step->file, '/') ? strrchr(step->file, '/') + 1 : step->file,
-			      step->line);
+		kt_buf_printf(out, " (%s:%u)", basename(step->file), step->line);
 }
 
 /* For people, one line that leads up from the requester; for programs, every frame. */

@@ -1,4 +1,5 @@
 /* The samples of what threads run. */
+#include "base/words.h"
 #include "report/whatif/observer.h"
 
 /*
@@ -15,13 +16,8 @@ static bool is_runtime(const struct kt_frame *frame)
 					     "<alloc::", "[" };
 	const char *slash = strrchr(frame->module, '/');
 
-	for (size_t i = 0; slash && i < ARRAY_SIZE(modules); i++)
-		if (kt_starts_with(slash + 1, modules[i]))
-			return true;
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (kt_starts_with(frame->function, names[i]))
-			return true;
-	return false;
+	return (slash && kt_starts_with_any(slash + 1, modules)) ||
+	       kt_starts_with_any(frame->function, names);
 }
 
 static int find_function(struct kt_observer *obs, const struct kt_frame *frame, u32 *index)

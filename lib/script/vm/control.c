@@ -118,9 +118,7 @@ static int fn_pid(struct kt_call *call)
 
 static int fn_name(struct kt_call *call)
 {
-	const char *name = call->vm->cc->options.name, *slash = strrchr(name, '/');
-
-	return kt_return_traced(call, slash ? slash + 1 : name, SIZE_MAX);
+	return kt_return_traced(call, basename(call->vm->cc->options.name), SIZE_MAX);
 }
 
 static int fn_input(struct kt_call *call)

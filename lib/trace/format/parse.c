@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/words.h"
 #include "trace/format/internal.h"
 
 #define MAX_DEPTH 200
@@ -61,15 +62,6 @@ static void expect(struct parser *p, const char *token)
 		fail(p);
 }
 
-static size_t word_length(const char *s)
-{
-	size_t len = 0;
-
-	while (isalnum((u8)s[len]) || s[len] == '_')
-		len++;
-	return len;
-}
-
 static char *copy(struct parser *p, const char *text, size_t len)
 {
 	char *result = kt_arena_dup(&p->shared->arena, text, len);
@@ -81,7 +73,7 @@ static char *copy(struct parser *p, const char *text, size_t len)
 
 static const char *parse_word(struct parser *p)
 {
-	size_t len = peek(p) ? word_length(p->at) : 0;
+	size_t len = peek(p) ? kt_name_length(p->at) : 0;
 
 	p->at += len;
 	if (!len)
@@ -227,8 +219,8 @@ static size_t type_length(const char *s)
 
 	if (isdigit((u8)*s))
 		return 0;
-	while (word_length(s + len))
-		for (len += word_length(s + len); s[len] == ' ';)
+	while (kt_name_length(s + len))
+		for (len += kt_name_length(s + len); s[len] == ' ';)
 			len++;
 	len += len ? strspn(s + len, "* ") : 0;
 	return s[len] == ')' ? len : 0;
@@ -242,11 +234,11 @@ static bool is_cast(const struct parser *p, size_t len)
 	next += strspn(next, " ");
 	if (!len || kt_starts_with(p->at, "REC)"))
 		return false;
-	if (word_length(next) || (*next && strchr("(\"'~", *next)) ||
+	if (kt_name_length(next) || (*next && strchr("(\"'~", *next)) ||
 	    (*next == '!' && next[1] != '='))
 		return true;
 	return *next && strchr("-+&", *next) &&
-	       (type_size(p, p->at, len) || word_length(p->at) + 1 < len);
+	       (type_size(p, p->at, len) || kt_name_length(p->at) + 1 < len);
 }
 
 static const struct kt_format_expr *parse_cast(struct parser *p, size_t len)
@@ -437,14 +429,14 @@ static const char *parse_declarator(struct parser *p)
 {
 	const char *at = p->at + strspn(p->at, " "), *name = NULL;
 
-	for (; word_length(at); at += strspn(at, " ")) {
+	for (; kt_name_length(at); at += strspn(at, " ")) {
 		name = at;
-		at += word_length(at);
+		at += kt_name_length(at);
 	}
 	if (!name || at[0] != '=' || at[1] == '=')
 		return NULL;
 	p->at = at + 1;
-	return copy(p, name, word_length(name));
+	return copy(p, name, kt_name_length(name));
 }
 
 /* { DECLARATION; ... VALUE; }, with no other inside it. */

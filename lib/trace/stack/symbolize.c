@@ -207,18 +207,13 @@ static void put_escaped(struct kt_buf *out, const char *text)
 	kt_escape_terminal(out, text, strlen(text));
 }
 
-static const char *base_name(const char *path)
-{
-	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-}
-
 void kt_symbol_print(struct kt_buf *out, const struct kt_symbol *symbol, u64 addr)
 {
 	if (!symbol->name && (!*symbol->module || symbol->frames->kind != KT_FRAME_USER)) {
 		kt_buf_printf(out, "0x%" PRIx64, addr);
 		return;
 	}
-	put_escaped(out, symbol->name ? symbol->name : base_name(symbol->module));
+	put_escaped(out, symbol->name ? symbol->name : basename(symbol->module));
 	if (symbol->offset)
 		kt_buf_printf(out, "+0x%" PRIx64, symbol->offset);
 }
@@ -235,12 +230,12 @@ static void print_frame(struct kt_buf *out, const struct kt_symbol *symbol,
 	if (!frame->inlined && symbol->name && *frame->module &&
 	    !kt_streq(frame->module, "[kernel]")) {
 		kt_buf_puts(out, " (");
-		put_escaped(out, base_name(frame->module));
+		put_escaped(out, basename(frame->module));
 		kt_buf_putc(out, ')');
 	}
 	if (frame->file) {
 		kt_buf_puts(out, " at ");
-		put_escaped(out, base_name(frame->file));
+		put_escaped(out, basename(frame->file));
 		kt_buf_printf(out, ":%u", frame->line);
 	}
 }
