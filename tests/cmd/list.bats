@@ -59,3 +59,10 @@ load ../support/bats
 	KTRACE_TRACEFS=$PWD run -1 ktrace doctor --format json
 	[[ $(jq '.can_trace == false and any(.checks[]; .status == "no" and .fix != null)' <<<"$output") == true ]]
 }
+
+@test "list finds a function's parameters in split DWARF" {
+	echo 'int add(int a, long b) { return a + b; }' >split.c
+	cc -g -gsplit-dwarf -shared -fPIC -o split.so split.c
+	run -0 ktrace list ./split.so add
+	[[ $output == *'int add(int a, long'*' b)'* ]]
+}
