@@ -8,6 +8,9 @@ test_journal_events_are_printed_live_and_from_a_file() {
 	mount /dev/vda /mnt/disk
 	run ktrace -a -e jbd2:jbd2_run_stats -c 'touch /mnt/disk/a; sync /mnt/disk/a'
 	cat out err >live
+	run ktrace -a -e jbd2:jbd2_run_stats -e sys_enter_read -c 'until pgrep ktrace-print >helper
+		do touch /mnt/disk/a; sync /mnt/disk/a; sleep 0.2; done; sleep 0.5'
+	cp out wide
 	run ktrace record -a -e jbd2:jbd2_run_stats -c 'rm /mnt/disk/a; sync /mnt/disk'
 	umount /mnt/disk
 	tune2fs -O ^has_journal /dev/vda >/dev/null
@@ -16,6 +19,9 @@ test_journal_events_are_printed_live_and_from_a_file() {
 	for text in live saved; do
 		assert_has "$text" 'jbd2_run_stats: +dev 254,0 tid [0-9]+ wait [0-9]+ .* blocks_logged [1-9]'
 	done
+	assert_has helper '^[0-9]+$'
+	assert_has wide 'pgrep-.*sys_enter_read'
+	assert_lacks wide ".-$(<helper) "
 	assert_eq "$(pgrep -c ktrace-print)" 0
 }
 
