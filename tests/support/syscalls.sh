@@ -28,12 +28,14 @@ assert_mix_lines() {
 }
 
 # assert_counts_equal_straces SUMMARY_JSON COMMAND...
-# Whether a join has to wait varies from run to run, so futex is left out.
+# Whether a join has to wait varies from run to run, so futex is left out. So is munmap on
+# arm64, where the loader trims each library's mapping by what its random address leaves over.
 assert_counts_equal_straces() {
-	local summary=$1
+	local summary=$1 varies=futex
+	[[ $HOSTTYPE != aarch64 ]] || varies+='|munmap'
 	shift
 	strace -f -c -U name,calls,errors -o strace.out "$@"
-	diff <(jq -r '.syscalls[] | select(.name != "futex") | "\(.name) \(.calls) \(.errors)"' "$summary" | sort) \
-		<(awk 'NR > 2 && !/^-|^total|^futex/ { print $1, $2, $3 + 0 }' strace.out | sort) ||
+	diff <(jq -r '.syscalls[] | "\(.name) \(.calls) \(.errors)"' "$summary" | grep -vE "^($varies) " | sort) \
+		<(awk 'NR > 2 && !/^-|^total/ { print $1, $2, $3 + 0 }' strace.out | grep -vE "^($varies) " | sort) ||
 		fail "the summary differs from strace's"
 }
