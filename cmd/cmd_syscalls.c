@@ -2,12 +2,13 @@
 #include "plan/memory.h"
 #include "plan/syscalls.h"
 #include "report/syscalls.h"
+#include "trace/stack/stacks.h"
 
 #define FLUSH_BYTES 65536
 
 struct syscalls_args {
 	kt_strings calls;
-	bool failed, summary, verbose;
+	bool failed, summary, verbose, signals, stack;
 	u64 slower_ns;
 	const char *data_limit;
 	const char *format;
@@ -22,6 +23,9 @@ static const struct flag syscalls_flags[] = {
 	  flag_bool, AT(verbose) },
 	{ 's', "string-limit", "N", "show N bytes of each read and write, not 32; implies -v",
 	  flag_string, AT(data_limit) },
+	{ 0, "signals", NULL, "show signals and exits in JSON, or among chosen calls, too",
+	  flag_bool, AT(signals) },
+	{ 'k', "stack", NULL, "add the user stack to each call", flag_bool, AT(stack) },
 	{ 0, "failed", NULL, "only calls that failed", flag_bool, AT(failed) },
 	{ 0, "slower", "TIME", "only calls that took at least TIME", flag_time, AT(slower_ns) },
 	{ 0, "summary", NULL, "print counts, errors and time for each call instead", flag_bool,
@@ -43,6 +47,12 @@ static int configure(const struct syscalls_args *args, struct kt_syscall_report 
 	if (report->format == KT_FORMAT_CSV && !args->summary)
 		return kt_mistake(
 			err, "--format csv is for --summary; use --format json for single calls");
+	if (args->summary && (args->signals || args->stack))
+		return kt_mistake(err, "--summary has no lines to add %s to",
+				  args->stack ? "stacks" : "signals");
+	report->signals = args->signals || (report->format == KT_FORMAT_TEXT && !args->summary &&
+					    !args->calls.len && !args->failed && !args->slower_ns);
+	report->stacks = args->stack;
 	report->failed = args->failed;
 	report->slower_ns = args->slower_ns;
 	report->summary = args->summary;
@@ -116,7 +126,10 @@ static int make_plan(const struct syscalls_args *args, const struct kt_syscall_r
 		     u32 data_bytes, struct kt_plan *plan, struct kt_err *err)
 {
 	struct kt_syscall_request request = { report->calls, report->calls,
-					      .data_bytes = data_bytes };
+					      .data_bytes = data_bytes,
+					      .signals = report->signals ||
+							 (plan->output && report->calls.all),
+					      .callers = report->stacks };
 	bool lines = !report->summary || plan->output;
 	int rc;
 
@@ -128,6 +141,11 @@ static int make_plan(const struct syscalls_args *args, const struct kt_syscall_r
 	if (!rc && !plan->events.len)
 		return kt_mistake(err, "this kernel has none of the system calls that -e names");
 	return rc;
+}
+
+static bool is_read(const struct kt_event *event, void *unused)
+{
+	return kt_syscall_source_reads(event, unused) || kt_fates_read(event);
 }
 
 static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *err)
@@ -148,10 +166,12 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	rc = session->inputs.len ? 0 : make_plan(args, &report, data_bytes, session->plan, err);
 	rc = rc ?: kt_session_begin(session);
 	kt_plan_warn_of_memory(session->plan);
+	if (!rc && report.stacks)
+		rc = kt_source_with_stacks(session->source, &session->source, err);
 	rc = rc ?: kt_source_with_syscalls(session->source, &session->source, err);
 	if (!rc && args->data_limit && kt_syscall_limit_data(session->source, data_bytes))
 		rc = kt_nomem(err);
-	if (!rc && kt_source_select(session->source, kt_syscall_source_reads, NULL))
+	if (!rc && kt_source_select(session->source, is_read, NULL))
 		rc = kt_nomem(err);
 	rc = rc ?: print_calls(&report, session->source, err);
 	kt_syscall_report_fini(&report);

@@ -6,6 +6,7 @@
 #include "plan/memory.h"
 #include "plan/site/site.h"
 #include "trace/decode/syscall/layout.h"
+#include "trace/decode/syscall/signals.h"
 
 /* Up to this many calls get their own events, which spare all other calls a filter. */
 #define MAX_OWN_EVENTS 6
@@ -596,6 +597,41 @@ static int add_strings(struct planner *p, const struct kt_syscall_set *calls)
 	return rc ?: kprobes ? add_caller_probes(p) : 0;
 }
 
+static int stream_event(struct planner *p, const char *system, const char *name)
+{
+	struct kt_plan_event *event;
+
+	return kt_plan_event(p->plan, system, name, &event, p->err) ?:
+		       kt_plan_stream(p->plan, event, NULL, p->err);
+}
+
+/* No event tells what signal killed a task. Without the probe, the decoder needs its exit calls. */
+static int add_signals(struct planner *p, struct kt_syscall_set *entries)
+{
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	struct kt_plan_event *event = NULL;
+	int rc = stream_event(p, "signal", "signal_deliver");
+
+	if (rc)
+		return rc;
+	if (p->abi != KT_ABI_OTHER && kt_feature(p->fs, KT_FEATURE_KPROBES)) {
+		kt_buf_puts(&place, "do_exit status=$arg1:s32");
+		return add_probe(p, KT_SYSCALL_END_EVENT, &place, NULL, &event);
+	}
+	kt_syscall_set_add(entries, kt_syscall_by_name("exit"));
+	kt_syscall_set_add(entries, kt_syscall_by_name("exit_group"));
+	return stream_event(p, "sched", "sched_process_exit");
+}
+
+/* Call this before any entry events are added just for their strings. */
+static void add_callers(struct planner *p)
+{
+	kt_vec_for_each(&p->plan->events, it)
+		if (kt_ends_with((*it)->system, "syscalls") &&
+		    kt_starts_with((*it)->name, "sys_enter"))
+			(*it)->ustack = true;
+}
+
 static size_t count_calls(const struct planner *p, const struct kt_syscall_set *set)
 {
 	size_t count = 0;
@@ -646,6 +682,8 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 	if (!count_calls(&p, &entries) && !count_calls(&p, &returns))
 		return 0;
 	rc = kt_plan_tracefs(plan, &p.fs, err);
+	if (!rc && request->signals)
+		rc = add_signals(&p, &entries);
 	if (rc)
 		return rc;
 	p.narrows[0] = p.narrows[1] = request->condition && !streams_steps(plan);
@@ -660,6 +698,8 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 		rc = add_own_events(&p, &entries, false);
 		rc = rc ?: add_own_events(&p, &returns, true);
 	}
+	if (request->callers)
+		add_callers(&p);
 	rc = rc ?: kt_plan_syscall_memory(plan, &request->memory, request->data_bytes, err);
 	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
 }

@@ -23,8 +23,10 @@ struct kt_syscall_request {
 	struct kt_syscall_set strings; /* paths, strings and argv; implies entry and return */
 	/* What arguments point to: data and structures. Implies entry and return. */
 	struct kt_syscall_set memory;
-	u32 data_bytes;			 /* of each read and write, at most KT_MAX_DATA_BYTES */
-	bool stack, ustack;		 /* on the records of entries and returns */
+	u32 data_bytes;	    /* of each read and write, at most KT_MAX_DATA_BYTES */
+	bool signals;	    /* and the ends of tasks, for trace/decode/syscall/signals.h */
+	bool callers;	    /* a user stack for each call, on a record of its entry */
+	bool stack, ustack; /* on the records of entries and returns */
 	kt_syscall_condition *condition; /* optional */
 	void *ctx;
 };

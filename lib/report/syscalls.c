@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/units.h"
 #include "trace/print/json.h"
+#include "trace/stack/symbolize.h"
 
 #define TASK_WIDTH 22
 
@@ -53,10 +54,9 @@ static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
 	}
 }
 
-static void put_text(const struct kt_syscall_report *report, const struct line *line,
+static void put_head(const struct kt_syscall_report *report, const struct line *line, int tid,
 		     struct kt_buf *out)
 {
-	const struct kt_syscall_step *step = line->step;
 	size_t task;
 
 	put_seconds(out, line->ts - kt_min(line->ts, report->start_ts), 10);
@@ -64,8 +64,61 @@ static void put_text(const struct kt_syscall_report *report, const struct line *
 	task = out->len;
 	kt_escape_terminal(out, line->comm, strlen(line->comm));
 	kt_buf_putc(out, '-');
-	kt_buf_s64(out, step->tid);
+	kt_buf_s64(out, tid);
 	kt_buf_fill(out, ' ', 1 + TASK_WIDTH - kt_min(TASK_WIDTH, out->len - task));
+}
+
+/* The stack is named at the entry, while its code is still mapped. */
+static int note_caller(struct kt_syscall_report *report, const struct kt_record *rec)
+{
+	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
+	struct kt_buf *text;
+	size_t count;
+
+	report->callers.value_size = sizeof(*text);
+	text = kt_map_put_int(&report->callers, (u64)rec->tid);
+	if (!text)
+		return -ENOMEM;
+	text->len = 0;
+	if (report->format != KT_FORMAT_JSON) {
+		kt_stack_print(text, rec->trace, rec->tid, rec->stack, " > ");
+		return text->failed ? -ENOMEM : 0;
+	}
+	count = kt_stack_frames(rec->trace, rec->tid, rec->stack, frames, ARRAY_SIZE(frames));
+	kt_buf_putc(text, ',');
+	kt_json_open(text, "stack", '[');
+	for (size_t i = 0; i < count; i++)
+		kt_json_string(text, NULL, frames[i]->function);
+	kt_json_close(text, ']');
+	return text->failed ? -ENOMEM : 0;
+}
+
+static void put_caller(const struct kt_syscall_report *report, const struct kt_syscall_step *step,
+		       struct kt_buf *out)
+{
+	const struct kt_buf *text =
+		report->stacks ? kt_map_get_int(&report->callers, (u64)step->entry_tid) : NULL;
+
+	if (text)
+		kt_buf_add(out, text->data, text->len);
+}
+
+static void drop_caller(struct kt_syscall_report *report, int tid)
+{
+	struct kt_buf *text = kt_map_get_int(&report->callers, (u64)tid);
+
+	if (text) {
+		kt_buf_fini(text);
+		kt_map_del(&report->callers, text);
+	}
+}
+
+static void put_text(const struct kt_syscall_report *report, const struct line *line,
+		     struct kt_buf *out)
+{
+	const struct kt_syscall_step *step = line->step;
+
+	put_head(report, line, step->tid, out);
 	kt_buf_puts(out, step->name);
 	kt_buf_putc(out, '(');
 	kt_syscall_format_args(out, step);
@@ -80,6 +133,7 @@ static void put_text(const struct kt_syscall_report *report, const struct line *
 		kt_buf_putc(out, '>');
 	}
 	kt_buf_putc(out, '\n');
+	put_caller(report, step, out);
 }
 
 static void put_json_argument(struct kt_buf *out, const struct kt_syscall_step *step,
@@ -130,17 +184,22 @@ static void put_json_number(struct kt_buf *out, const char *key, bool known, s64
 		kt_json_null(out, key);
 }
 
+static void put_json_head(const struct line *line, int tid, struct kt_buf *out)
+{
+	kt_json_begin(out);
+	kt_json_s64(out, "ts", (s64)line->ts);
+	put_json_number(out, "cpu", line->cpu >= 0, line->cpu);
+	kt_json_s64(out, "tid", tid);
+	kt_json_string(out, "comm", line->comm);
+}
+
 static void put_json(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)
 {
 	const struct kt_syscall_step *step = line->step;
 	const char *error = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
 	struct kt_buf *text = &report->scratch;
 
-	kt_json_begin(out);
-	kt_json_s64(out, "ts", (s64)line->ts);
-	put_json_number(out, "cpu", line->cpu >= 0, line->cpu);
-	kt_json_s64(out, "tid", step->tid);
-	kt_json_string(out, "comm", line->comm);
+	put_json_head(line, step->tid, out);
 	text->len = 0;
 	kt_buf_puts(text, "syscall:");
 	kt_buf_puts(text, step->name);
@@ -154,6 +213,7 @@ static void put_json(struct kt_syscall_report *report, const struct line *line, 
 	put_json_number(out, "duration_ns", step->is_return && step->has_entry,
 			(s64)line->duration);
 	kt_syscall_json_pointees(out, step);
+	put_caller(report, step, out);
 	kt_json_end(out);
 }
 
@@ -163,6 +223,30 @@ static void put_line(struct kt_syscall_report *report, const struct line *line, 
 		put_json(report, line, out);
 	else
 		put_text(report, line, out);
+}
+
+static int put_fate(struct kt_syscall_report *report, const struct kt_record *rec,
+		    const struct kt_syscall_step *step, struct kt_buf *out)
+{
+	struct line line = { .cpu = rec->cpu, .ts = rec->ts };
+	struct kt_fate fate;
+
+	if (kt_fates_feed(&report->fates, rec, step, &fate))
+		return -ENOMEM;
+	if (fate.what == KT_FATE_NONE)
+		return 0;
+	line.comm = kt_record_comm(rec);
+	report->start_ts = report->start_ts ?: rec->ts;
+	if (report->format == KT_FORMAT_JSON) {
+		put_json_head(&line, rec->tid, out);
+		kt_fate_json(out, &fate);
+		kt_json_end(out);
+	} else {
+		put_head(report, &line, rec->tid, out);
+		kt_fate_format(out, &fate);
+		kt_buf_putc(out, '\n');
+	}
+	return 0;
 }
 
 static void put_loss(const struct kt_syscall_report *report, const struct kt_record *rec,
@@ -232,19 +316,20 @@ static bool is_shown(const struct kt_syscall_report *report, const struct line *
 	       (!report->failed || kt_syscall_failed(step->result));
 }
 
-int kt_syscall_report_add(struct kt_syscall_report *report, const struct kt_source *source,
-			  const struct kt_record *rec, struct kt_buf *out, struct kt_err *err)
+/* Whether the call's line is yet to come. */
+static bool is_open(const struct kt_syscall_step *step)
 {
-	const struct kt_syscall_step *step = kt_syscall_step(source);
+	return !step->is_return && (!step->call || kt_syscall_returns(step->call));
+}
+
+static int add_step(struct kt_syscall_report *report, const struct kt_record *rec,
+		    const struct kt_syscall_step *step, struct kt_buf *out)
+{
 	struct line line = { step, .cpu = rec->cpu, .ts = rec->ts };
 
-	if (rec->kind == KT_RECORD_LOST && !report->summary)
-		put_loss(report, rec, out);
-	if (!step)
-		return 0;
-	if (!report->nr_steps++)
+	if (!report->nr_steps++ && !report->start_ts)
 		report->start_ts = rec->ts;
-	if (!step->is_return && (!step->call || kt_syscall_returns(step->call)))
+	if (is_open(step))
 		return 0;
 	if (step->has_entry) {
 		line.ts = step->entry_ts;
@@ -253,10 +338,29 @@ int kt_syscall_report_add(struct kt_syscall_report *report, const struct kt_sour
 	if (!is_shown(report, &line))
 		return 0;
 	if (report->summary)
-		return kt_syscall_count(&report->totals, step, rec->ts) ? kt_nomem(err) : 0;
+		return kt_syscall_count(&report->totals, step, rec->ts);
 	line.comm = kt_record_comm(rec);
 	put_line(report, &line, out);
 	return 0;
+}
+
+int kt_syscall_report_add(struct kt_syscall_report *report, const struct kt_source *source,
+			  const struct kt_record *rec, struct kt_buf *out, struct kt_err *err)
+{
+	const struct kt_syscall_step *step = kt_syscall_step(source);
+	int rc = 0;
+
+	if (rec->kind == KT_RECORD_LOST && !report->summary)
+		put_loss(report, rec, out);
+	if (report->stacks && rec->stack)
+		rc = note_caller(report, rec);
+	if (!rc && step)
+		rc = add_step(report, rec, step, out);
+	if (report->stacks && step && !is_open(step))
+		drop_caller(report, step->entry_tid);
+	if (!rc && report->signals)
+		rc = put_fate(report, rec, step, out);
+	return rc ? kt_nomem(err) : 0;
 }
 
 static void put_unfinished(struct kt_syscall_report *report, const struct kt_source *source,
@@ -321,5 +425,9 @@ int kt_syscall_report_finish(struct kt_syscall_report *report, const struct kt_s
 void kt_syscall_report_fini(struct kt_syscall_report *report)
 {
 	kt_syscall_totals_fini(&report->totals);
+	kt_fates_fini(&report->fates);
+	kt_map_for_each(&report->callers, struct kt_buf, text)
+		kt_buf_fini(text);
+	kt_map_fini(&report->callers);
 	kt_buf_fini(&report->scratch);
 }

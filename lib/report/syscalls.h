@@ -4,7 +4,7 @@
 
 #include "report/doc/histogram.h"
 #include "report/doc/table.h"
-#include "trace/decode/syscall/stream.h"
+#include "trace/decode/syscall/signals.h"
 
 struct kt_syscall_total {
 	const char *name;
@@ -33,11 +33,15 @@ struct kt_syscall_report {
 	bool failed;   /* only calls that failed */
 	u64 slower_ns; /* only calls that took at least this long */
 	bool summary;
+	bool signals;	       /* signals and the ends of tasks get lines */
+	bool stacks;	       /* put kt_source_with_stacks() under the decoder for this */
 	enum kt_format format; /* CSV only for a summary */
 
 	u64 nr_steps; /* of any call, so far */
 	u64 start_ts;
 	struct kt_syscall_totals totals;
+	struct kt_fates fates;
+	struct kt_map callers; /* by tid: the stack of its call, as it is to be printed */
 	struct kt_buf scratch;
 };
 
