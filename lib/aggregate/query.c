@@ -1,7 +1,7 @@
 #include "aggregate/query.h"
 
 #include "base/words.h"
-#include "plan/probe/spec.h"
+#include "plan/choose.h"
 
 /* An event's own field comes before the task's, and the end's before the begin's. */
 static int find_field(const struct kt_hist_spec *spec, const char *name,
@@ -210,6 +210,7 @@ int kt_hist_query_events(struct kt_plan *plan, const struct kt_hist_query *query
 	if (!plan)
 		return query_recorded_events(query, choice, set, err);
 	rc = kt_spec_add(plan, choice.spec, &events, err);
+	kt_skip_void_functions(plan, choice.filter, &events, NULL);
 	/* Of several events, those that lack the filter's fields are left out. */
 	for (size_t i = 0; i < events.len && (!rc || rc == -ENOENT); i++) {
 		struct kt_hist_spec spec = { .on.event = events.items[i] };
@@ -236,6 +237,8 @@ int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
 	if (!plan)
 		return query_recorded_calls(query, choice, set, err);
 	rc = kt_spec_add_pairs(plan, choice.spec, &entries, &returns, err);
+	if (!rc)
+		kt_skip_void_functions(plan, choice.filter, &returns, &entries);
 	for (size_t i = 0; i < entries.len && !rc; i++) {
 		struct kt_hist_spec spec = {
 			.on = { returns.items[i], .match[0].what = KT_HIST_TID },

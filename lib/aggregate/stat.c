@@ -4,7 +4,7 @@
 
 #include "base/doubts.h"
 #include "capture/perf/open.h"
-#include "plan/probe/spec.h"
+#include "plan/choose.h"
 #include "trace/decode/syscall/syscall.h"
 
 #define FEW_SYSCALLS 8
@@ -79,13 +79,15 @@ int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, stru
 {
 	const struct kt_counter *kind = kt_counter_find(spec);
 	KT_AUTO_VEC kt_plan_events events = { 0 };
+	int rc;
 
 	if (kind && filter)
 		return kt_mistake(err, "%s has no fields to filter by", spec);
 	if (kind)
 		return add_counter(stat, kind, true, err);
-	return kt_spec_add(stat->plan, spec, &events, err) ?:
-							     add_events(stat, &events, filter, err);
+	rc = kt_spec_add(stat->plan, spec, &events, err);
+	kt_skip_void_functions(stat->plan, filter, &events, NULL);
+	return rc ?: add_events(stat, &events, filter, err);
 }
 
 /* The number of the call whose event @line counts in full, if its name starts with @prefix; or -1.

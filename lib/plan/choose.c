@@ -2,12 +2,66 @@
 
 #include <fnmatch.h>
 
-#include "plan/probe/spec.h"
+#include "trace/filter/expr.h"
 #include "trace/filter/filter.h"
 
 static void free_events(kt_plan_events *events)
 {
 	kt_vec_fini(events);
+}
+
+static bool tests_result(const char *filter)
+{
+	struct kt_filter_expr expr KT_CLEANUP(kt_expr_fini) = { 0 };
+
+	if (!filter || kt_expr_parse(&expr, filter, 0, NULL))
+		return false;
+	kt_vec_for_each(&expr.names, name)
+		if (kt_streq(name->text, "ret"))
+			return true;
+	return false;
+}
+
+static bool returns_nothing(const struct kt_plan_event *event)
+{
+	return event->is_return && event->places.len && !strstr(event->places.items[0], " ret=");
+}
+
+static void take_out(struct kt_plan *plan, struct kt_plan_event *event)
+{
+	size_t kept = 0;
+
+	kt_vec_for_each(&plan->events, it)
+		if (*it != event)
+			plan->events.items[kept++] = *it;
+	plan->events.len = kept;
+	kt_vec_fini(&event->places);
+}
+
+void kt_skip_void_functions(struct kt_plan *plan, const char *filter, kt_plan_events *events,
+			    kt_plan_events *entries)
+{
+	size_t count = 0, kept = 0;
+
+	kt_vec_for_each(events, it)
+		count += returns_nothing(*it);
+	if (!count || count == events->len || !tests_result(filter))
+		return;
+	for (size_t i = 0; i < events->len; i++) {
+		bool skip = returns_nothing(events->items[i]);
+
+		if (skip)
+			take_out(plan, events->items[i]);
+		if (skip && entries)
+			take_out(plan, entries->items[i]);
+		if (!skip && entries)
+			entries->items[kept] = entries->items[i];
+		if (!skip)
+			events->items[kept++] = events->items[i];
+	}
+	events->len = kept;
+	if (entries)
+		entries->len = kept;
 }
 
 /* Leaves in @events those that @filter can be asked of. A probe is checked once it exists. */
@@ -57,6 +111,7 @@ int kt_choose(struct kt_plan *plan, const struct kt_choice *choice, struct kt_er
 	KT_CLEANUP(free_events) kt_plan_events events = { 0 };
 	int rc = kt_spec_add(plan, choice->spec, &events, err);
 
+	kt_skip_void_functions(plan, choice->filter, &events, NULL);
 	rc = rc ?: keep_testable(&events, choice->filter, err);
 	kt_vec_for_each(&events, event) {
 		(*event)->stack |= choice->stack;
@@ -146,7 +201,9 @@ int kt_choose_until(struct kt_plan *plan, const char *until, struct kt_err *err)
 		return kt_nomem(err);
 	plan->mode = KT_PLAN_HOLD;
 	plan->stops_itself = true;
-	rc = kt_spec_add(plan, spec, &events, err) ?: keep_testable(&events, filter, err);
+	rc = kt_spec_add(plan, spec, &events, err);
+	kt_skip_void_functions(plan, filter, &events, NULL);
+	rc = rc ?: keep_testable(&events, filter, err);
 	kt_vec_for_each(&events, event)
 		rc = rc ?: stop_at(plan, *event, filter, err);
 	return rc;

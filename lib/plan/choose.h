@@ -2,7 +2,7 @@
 #ifndef KT_PLAN_CHOOSE_H
 #define KT_PLAN_CHOOSE_H
 
-#include "plan/plan.h"
+#include "plan/probe/spec.h"
 
 struct kt_choice {
 	const char *spec;   /* for plan/probe/spec.h */
@@ -10,6 +10,13 @@ struct kt_choice {
 	const char *trigger; /* in the kernel's syntax, or NULL */
 	bool stack, ustack;
 };
+
+/*
+ * If @filter tests `ret`, takes the probes of functions that return nothing out of @events and the
+ * plan, unless that is all of them. @entries, if not NULL, pairs up with @events.
+ */
+void kt_skip_void_functions(struct kt_plan *plan, const char *filter, kt_plan_events *events,
+			    kt_plan_events *entries);
 
 int kt_choose(struct kt_plan *plan, const struct kt_choice *choice, struct kt_err *err);
 /* Takes back what has been chosen of @spec; with a @filter, only the records that match it. */

@@ -7,6 +7,8 @@
 #include "base/suggest.h"
 #include "capture/setup/setup.h"
 #include "capture/undo/undo.h"
+#include "symbols/abi.h"
+#include "trace/decode/syscall/syscall.h"
 
 static const struct tracer {
 	const char *name, *config;
@@ -202,6 +204,34 @@ static int put_number(struct kt_setup *setup, const char *dir, const char *file,
 	return put(setup, dir, file, text, err);
 }
 
+/*
+ * Since Linux 4.17, sys_write is an architecture's wrapper around an inlined body. That of a call
+ * without arguments has several names, and the tracer knows it by only one.
+ */
+static int put_function(struct kt_setup *setup, const char *dir, const char *file,
+			const char *pattern, struct kt_err *err)
+{
+	const struct kt_abi *abi = kt_abi_native();
+	const char *prefixes[] = { abi ? abi->syscall_prefix : "sys_", "__do_sys_", "__ia32_sys_" };
+	const struct kt_syscall *call;
+	int rc = -EINVAL, plain;
+
+	if (!kt_starts_with(pattern, "sys_"))
+		return put(setup, dir, file, pattern, err);
+	call = kt_syscall_by_name(pattern + strlen("sys_"));
+	for (size_t i = 0; rc == -EINVAL && i < (call ? ARRAY_SIZE(prefixes) : 1); i++) {
+		char wrapper[PATH_MAX];
+
+		snprintf(wrapper, sizeof(wrapper), "%s%s", prefixes[i],
+			 call ? kt_syscall_event_name(call) : pattern + strlen("sys_"));
+		rc = put(setup, dir, file, wrapper, err);
+	}
+	if (rc != -EINVAL && (rc || call))
+		return rc;
+	plain = put(setup, dir, file, pattern, err);
+	return plain == -EINVAL ? rc : plain;
+}
+
 static int put_functions(struct kt_setup *setup, const char *dir, const char *file,
 			 const kt_strings *patterns, struct kt_err *err)
 {
@@ -217,7 +247,7 @@ static int put_functions(struct kt_setup *setup, const char *dir, const char *fi
 				err,
 				"'%s' is not a function pattern; give one name or glob, or GLOB:mod:MODULE",
 				pattern);
-		rc = put(setup, dir, file, pattern, err);
+		rc = put_function(setup, dir, file, pattern, err);
 		if (rc == -EINVAL)
 			return kt_mistake(
 				err,

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "script/front.h"
+#include "trace/decode/syscall/syscall.h"
 
 #define MAX_CALL_DEPTH 200 /* of functions that are first met inside one another */
 
@@ -110,6 +111,16 @@ static bool resolve_argument(struct kt_compiler *cc, struct kt_node *node)
 	return true;
 }
 
+/* EINVAL is 22, unless the script has a variable of that name. */
+static bool resolve_error_name(struct kt_compiler *cc, struct kt_node *node)
+{
+	int code = kt_errno_by_name(node->text, strlen(node->text));
+
+	if (code)
+		*node = *kt_node_number(cc, node->span, code);
+	return code;
+}
+
 static void offer_variables(const struct scope *s, struct kt_suggest *near)
 {
 	kt_vec_for_each(s->locals, local)
@@ -125,7 +136,7 @@ static void resolve_scalar(struct scope *s, struct kt_node *node)
 	struct kt_suggest near = { .wanted = node->text };
 
 	node->var = find_var(s, node);
-	if (node->var || resolve_argument(s->cc, node))
+	if (node->var || resolve_argument(s->cc, node) || resolve_error_name(s->cc, node))
 		return;
 	/* Nothing sets it. Pruning will drop the names that it may be a slip for. */
 	offer_variables(s, &near);

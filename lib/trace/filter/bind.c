@@ -44,13 +44,26 @@ static bool is_known(const struct kt_filter_binding *binding, const node_t *node
 	       (!node->right || is_known(binding, node->right));
 }
 
+/* Whether `field == ENOENT` means the field's own word, and not the number 2. */
+static bool has_error_word(const struct kt_filter_binding *binding, const node_t *node)
+{
+	const struct kt_ref *ref = &binding->refs[node->left->name];
+	u64 number;
+
+	if (node->right->op != KT_EXPR_NUMBER || !node->right->text)
+		return false;
+	if (ref->words)
+		return kt_words_parse(ref->words, node->text, node->text_len, &number);
+	return !node->right->negative;
+}
+
 bool kt_expr_is_word(const struct kt_filter_binding *binding, const node_t *node)
 {
 	unsigned int uses = node->text ? uses_of(binding, node->left) : 0;
 
 	if (!(uses & TEXTUAL))
 		return false;
-	return !is_known(binding, node->right) ||
+	return !is_known(binding, node->right) || has_error_word(binding, node) ||
 	       (uses == TEXTUAL && node->right->op != KT_EXPR_FIELD);
 }
 

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/words.h"
+#include "trace/decode/syscall/syscall.h"
 #include "trace/filter/expr.h"
 
 typedef struct kt_expr_node node_t;
@@ -153,14 +154,30 @@ static node_t *name_field(struct parser *ps, node_t *node, size_t len, bool as_f
 	return kt_vec_push(&expr->names, name) ? no_memory(ps) : node;
 }
 
+/* The name stays with the number, since for some fields it is a word. */
+static node_t *parse_error_name(struct parser *ps, size_t len, int code)
+{
+	size_t at = offset(ps);
+	node_t *node;
+
+	ps->p += len;
+	node = new_node(ps, KT_EXPR_NUMBER, at, NULL, NULL);
+	if (node)
+		node->magnitude = (u64)code;
+	return set_text(ps, node, ps->p - len, len);
+}
+
 /* field = NAME ["[" NUMBER "]" | ".ustring" | ".function"] */
 static node_t *parse_field(struct parser *ps)
 {
 	size_t at = offset(ps), len = kt_name_length(ps->p);
+	int code = kt_errno_by_name(ps->p, len);
 	bool as_function;
 	long item = -1;
 	node_t *node;
 
+	if (code)
+		return parse_error_name(ps, len, code);
 	ps->p += len;
 	as_function = accept(ps, ".function");
 	accept(ps, ".ustring");

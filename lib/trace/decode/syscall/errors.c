@@ -1,8 +1,6 @@
 /* The names of error numbers, which the C library has only since glibc 2.32. */
 #include "trace/decode/syscall/syscall.h"
 
-#define FIRST_INTERNAL 512
-
 /* clang-format off */
 #define E(name) [name] = #name
 
@@ -38,7 +36,24 @@ static const char *const internal[] = {
 
 const char *kt_errno_name(s64 code)
 {
-	if (code >= FIRST_INTERNAL && code < FIRST_INTERNAL + (s64)ARRAY_SIZE(internal))
-		return internal[code - FIRST_INTERNAL];
+	if (code >= KT_FIRST_RESTART && code < KT_FIRST_RESTART + (s64)ARRAY_SIZE(internal))
+		return internal[code - KT_FIRST_RESTART];
 	return code > 0 && code < (s64)ARRAY_SIZE(names) ? names[code] : NULL;
+}
+
+static bool is_called(const char *known, const char *name, size_t len)
+{
+	return known && strlen(known) == len && !memcmp(known, name, len);
+}
+
+int kt_errno_by_name(const char *name, size_t len)
+{
+	if (!len || *name != 'E')
+		return 0;
+	for (int code = 1; code < KT_FIRST_RESTART + (int)ARRAY_SIZE(internal); code++)
+		if (is_called(kt_errno_name(code), name, len))
+			return code;
+	if (is_called("EWOULDBLOCK", name, len))
+		return EAGAIN;
+	return is_called("ENOTSUP", name, len) ? EOPNOTSUPP : 0;
 }

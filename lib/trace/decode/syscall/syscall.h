@@ -108,6 +108,8 @@ void kt_arg_format(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kin
 /* "ENOENT" for 2, and "ERESTARTSYS" for the kernel's 512; "SIGRT_3" for 35. NULL if unknown. */
 const char *kt_errno_name(s64 code);
 const char *kt_signal_name(s64 signal);
+/* 2 for the @len bytes "ENOENT"; 0 if they name no error. */
+int kt_errno_by_name(const char *name, size_t len);
 
 /* These errors are the kernel's way of asking for a call to be made again. */
 #define KT_FIRST_RESTART 512
