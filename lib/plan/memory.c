@@ -42,14 +42,14 @@ static const struct registers {
 static const char *const passages[2][6] = {
 	{ "syscall_trace_enter", "trace_syscall_enter", "syscall_trace_enter.constprop.0",
 	  "syscall_trace_enter.isra.0" },
-	{ "syscall_exit_work", "trace_syscall_exit", "syscall_trace_exit",
-	  "syscall_exit_to_user_mode_prepare" },
+	{ "syscall_exit_to_user_mode_prepare", "syscall_exit_work", "trace_syscall_exit",
+	  "syscall_trace_exit" },
 };
 
 /* The uses that one event probe serves. */
 struct group {
 	unsigned int arg;
-	const struct kt_shape *shape; /* if it is for one shape alone */
+	const struct kt_arg_shape *shape; /* if it is for one shape alone */
 	bool large;
 	size_t bytes;
 	struct kt_buf tests[2]; /* for the way in and the way out */
@@ -67,9 +67,9 @@ struct planner {
 	unsigned int nr_fields;
 };
 
-static bool has_pointers(const struct kt_shape *shape)
+static bool has_pointers(const struct kt_arg_shape *shape)
 {
-	for (const struct kt_part *part = shape->parts; part && part->name; part++)
+	for (const struct kt_arg_part *part = shape->parts; part && part->name; part++)
 		if (part->is_pointer)
 			return true;
 	return false;
@@ -200,13 +200,13 @@ static void fetch_piece(struct planner *p, const char *pointer, size_t bytes, bo
 }
 
 /* Fetches what the items from @first to @end of the array at @array point to. */
-static void follow(struct planner *p, const char *array, const struct kt_shape *shape, size_t first,
-		   size_t end)
+static void follow(struct planner *p, const char *array, const struct kt_arg_shape *shape,
+		   size_t first, size_t end)
 {
 	size_t data_bytes = kt_min(p->data_bytes, FOLLOWED_WORDS / (end - first) * WORD);
 
 	for (size_t i = first; i < end; i++) {
-		for (const struct kt_part *part = shape->parts; part && part->name; part++) {
+		for (const struct kt_arg_part *part = shape->parts; part && part->name; part++) {
 			size_t size = part->shape->size[p->abi];
 			char pointer[64];
 

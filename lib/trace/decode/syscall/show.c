@@ -14,10 +14,10 @@ struct walk {
 	u64 data_left; /* a read fills its buffers only as far as its result says */
 };
 
-static bool show_items(struct walk *walk, const struct kt_shape *shape,
+static bool show_items(struct walk *walk, const struct kt_arg_shape *shape,
 		       const struct kt_pointee *pointee, bool is_array);
 
-static size_t size_of(const struct walk *walk, const struct kt_shape *shape)
+static size_t size_of(const struct walk *walk, const struct kt_arg_shape *shape)
 {
 	return shape->size[walk->step->abi];
 }
@@ -43,7 +43,7 @@ static void show_number(const struct walk *walk, unsigned int kind, u64 raw)
 	}
 }
 
-static void show_data(const struct walk *walk, const struct kt_shape *shape,
+static void show_data(const struct walk *walk, const struct kt_arg_shape *shape,
 		      const struct kt_pointee *data)
 {
 	size_t len = kt_min(kt_min(data->count, data->len), walk->step->data_limit);
@@ -57,7 +57,7 @@ static void show_data(const struct walk *walk, const struct kt_shape *shape,
 		kt_buf_puts(walk->out, "...");
 }
 
-static void follow(struct walk *walk, const struct kt_shape *shape, const u8 *pointer)
+static void follow(struct walk *walk, const struct kt_arg_shape *shape, const u8 *pointer)
 {
 	u64 address = kt_memory_load(pointer, sizeof(u64));
 	struct kt_pointee pointee = { (const u8 *)"", 0,
@@ -73,7 +73,7 @@ static void follow(struct walk *walk, const struct kt_shape *shape, const u8 *po
 		show_number(walk, KT_ARG_POINTER, address);
 }
 
-static bool is_present(const struct walk *walk, const struct kt_part *part, u64 key, size_t len)
+static bool is_present(const struct walk *walk, const struct kt_arg_part *part, u64 key, size_t len)
 {
 	size_t size = part->is_pointer ? 2 * sizeof(u64) : size_of(walk, part->shape) ?: 1;
 
@@ -81,17 +81,18 @@ static bool is_present(const struct walk *walk, const struct kt_part *part, u64 
 	       ((key & part->mask) == part->value) != part->unless;
 }
 
-static void show_item(struct walk *walk, const struct kt_shape *shape, const u8 *bytes, size_t len);
+static void show_item(struct walk *walk, const struct kt_arg_shape *shape, const u8 *bytes,
+		      size_t len);
 
-static void show_struct(struct walk *walk, const struct kt_shape *shape, const u8 *bytes,
+static void show_struct(struct walk *walk, const struct kt_arg_shape *shape, const u8 *bytes,
 			size_t len)
 {
-	const struct kt_part *decides = &shape->parts[shape->key];
+	const struct kt_arg_part *decides = &shape->parts[shape->key];
 	size_t key_at = decides->offset[walk->step->abi], key_size = size_of(walk, decides->shape);
 	u64 key = key_at + key_size <= len ? kt_memory_load(bytes + key_at, key_size) : 0;
 
 	kt_buf_putc(walk->out, '{');
-	for (const struct kt_part *part = shape->parts; part->name; part++) {
+	for (const struct kt_arg_part *part = shape->parts; part->name; part++) {
 		size_t at = part->offset[walk->step->abi];
 
 		if (!is_present(walk, part, key, len))
@@ -112,7 +113,8 @@ static void show_struct(struct walk *walk, const struct kt_shape *shape, const u
 	kt_buf_puts(walk->out, shape->abridged && !walk->json ? ", ...}" : "}");
 }
 
-static void show_item(struct walk *walk, const struct kt_shape *shape, const u8 *bytes, size_t len)
+static void show_item(struct walk *walk, const struct kt_arg_shape *shape, const u8 *bytes,
+		      size_t len)
 {
 	if (shape->parts)
 		show_struct(walk, shape, bytes, len);
@@ -123,7 +125,7 @@ static void show_item(struct walk *walk, const struct kt_shape *shape, const u8 
 }
 
 /* Those that were not captured are "..." in text, and one null in JSON. */
-static void show_array(struct walk *walk, const struct kt_shape *shape,
+static void show_array(struct walk *walk, const struct kt_arg_shape *shape,
 		       const struct kt_pointee *array)
 {
 	size_t size = size_of(walk, shape), count = kt_min(array->count, array->len / size);
@@ -147,8 +149,17 @@ static void show_array(struct walk *walk, const struct kt_shape *shape,
 	kt_buf_putc(walk->out, ']');
 }
 
+/* A socket's address is often given as longer than it is, and padded with zeros. */
+static bool is_enough(const struct kt_arg_shape *shape, u64 size, const struct kt_pointee *pointee)
+{
+	if (shape != &kt_shape_sockaddr)
+		return size <= pointee->len;
+	return size >= sizeof(u16) &&
+	       (size <= pointee->len || (pointee->len && !pointee->bytes[pointee->len - 1]));
+}
+
 /* False, with nothing appended, if too little was captured. */
-static bool show_items(struct walk *walk, const struct kt_shape *shape,
+static bool show_items(struct walk *walk, const struct kt_arg_shape *shape,
 		       const struct kt_pointee *pointee, bool is_array)
 {
 	size_t size = size_of(walk, shape);
@@ -157,8 +168,9 @@ static bool show_items(struct walk *walk, const struct kt_shape *shape,
 		show_data(walk, shape, pointee);
 	else if (size && is_array)
 		show_array(walk, shape, pointee);
-	else if ((size ?: pointee->count) <= pointee->len && (pointee->count || !shape->parts))
-		show_item(walk, shape, pointee->bytes, size ?: pointee->count);
+	else if (is_enough(shape, size ?: pointee->count, pointee))
+		show_item(walk, shape, pointee->bytes,
+			  kt_min(size ?: pointee->count, pointee->len));
 	else
 		return false;
 	return true;

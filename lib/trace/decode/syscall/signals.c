@@ -100,7 +100,7 @@ static void infer_end(struct kt_fates *fates, const struct kt_record *rec, struc
 int kt_fates_feed(struct kt_fates *fates, const struct kt_record *rec,
 		  const struct kt_syscall_step *step, struct kt_fate *fate)
 {
-	fate->what = KT_FATE_NONE;
+	*fate = (struct kt_fate){ KT_FATE_NONE };
 	if (unlikely(!fates->surveyed)) {
 		kt_vec_for_each(&rec->trace->schema.events, event)
 			fates->has_probe |= is_probe(*event);

@@ -18,7 +18,7 @@
 #define EARLY(call, arg, ...) USE(call, arg, KT_READS | KT_EARLY, __VA_ARGS__)
 #define REAPED(call, arg, ...) USE(call, arg, KT_WRITES | KT_IF_NONZERO, __VA_ARGS__)
 #define KIND(call, arg, name, ...) \
-	{ #call, arg, 0, KT_EXTENT_VALUE, &(const struct kt_shape){ .kind = KT_ARG_##name }, \
+	{ #call, arg, 0, KT_EXTENT_VALUE, &(const struct kt_arg_shape){ .kind = KT_ARG_##name }, \
 	  __VA_ARGS__ }
 
 #define IF(arg, wanted) .key = (arg), .mask = ~0U, .value = (wanted)
@@ -96,7 +96,7 @@ const struct kt_use kt_uses[] = {
 	OUT(preadv, 1, NEXT, iovec), KIND(preadv, 4, NONE),
 	OUT(preadv2, 1, NEXT, iovec),
 	IN(prlimit64, 2, ONE, rlimit), OUT(prlimit64, 3, ONE, rlimit),
-	SETS(pselect6), BOTH(pselect6, 4, ONE, timespec),
+	SETS(pselect6), BOTH(pselect6, 4, ONE, timespec), IN(pselect6, 5, ONE, select_mask),
 	IN(pwrite64, 1, NEXT, data),
 	IN(pwritev, 1, NEXT, iovec), KIND(pwritev, 4, NONE),
 	IN(pwritev2, 1, NEXT, iovec),
