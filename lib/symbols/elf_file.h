@@ -32,6 +32,8 @@ struct kt_elf {
 
 /* The separate debug file, looked for on first use; NULL if there is none. */
 Elf *kt_elf_debug_handle(struct kt_elf *elf);
+/* Adds to the symbols, if it is a Go program that has no others. 0 or -ENOMEM. */
+int kt_elf_read_go_symbols(struct kt_elf *elf);
 /* The loaded section that holds @addr: its name, or NULL. */
 const char *kt_elf_section_at(const struct kt_elf *elf, u64 addr, GElf_Shdr *header);
 
