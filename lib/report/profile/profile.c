@@ -214,17 +214,6 @@ static int start(struct kt_profile *profile, struct kt_err *err)
 	return profile->tree ? 0 : kt_nomem(err);
 }
 
-static int KT_PRINTF(2, 3) remark(struct kt_calltree *tree, const char *fmt, ...)
-{
-	const char *text;
-	va_list ap;
-
-	va_start(ap, fmt);
-	text = kt_arena_vprintf(&tree->arena, fmt, ap);
-	va_end(ap);
-	return text ? kt_vec_push(&tree->remarks, text) : -ENOMEM;
-}
-
 static int remark_on_events(struct kt_profile *profile)
 {
 	KT_AUTO_BUF struct kt_buf list = { 0 };
@@ -240,7 +229,7 @@ static int remark_on_events(struct kt_profile *profile)
 				      kt_count_text(it->count).s, it->event->system,
 				      *it->event->system ? ":" : "", it->event->name);
 	}
-	return list.len ? remark(profile->tree, "Counted %s.", kt_buf_str(&list)) : 0;
+	return list.len ? kt_profile_remark(profile->tree, "Counted %s.", kt_buf_str(&list)) : 0;
 }
 
 static u64 elapsed(const struct kt_profile *profile)
@@ -270,26 +259,19 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 		profile->tree->elapsed = elapsed(profile);
 	}
 	if (!rc && (source->lost || source->gaps))
-		rc = remark(profile->tree, "%s events were lost, so the figures are inexact.",
-			    source->gaps ? "Some" : kt_count_text(source->lost).s);
-	if (profile->nr_truncated)
-		kt_doubt_quietly(
-			&source->trace->log, "truncated-stacks",
-			"some stacks go past what could be copied, so totals lack their outer frames");
-	if (!rc && profile->nr_truncated)
-		rc = remark(
-			profile->tree,
-			"%s of %s stacks go past what could be copied, and start at [truncated]; if they are deep, raise --stack-size.",
-			kt_count_text(profile->nr_truncated).s,
-			kt_count_text(profile->nr_samples).s);
+		rc = kt_profile_remark(profile->tree,
+				       "%s events were lost, so the figures are inexact.",
+				       source->gaps ? "Some" : kt_count_text(source->lost).s);
 	if (!rc && profile->nr_other_samples)
-		rc = remark(profile->tree, "Only %s is weighed: %s %s of other counters left out.",
-			    profile->counter->name, kt_count_text(profile->nr_other_samples).s,
-			    profile->nr_other_samples == 1 ? "sample" : "samples");
+		rc = kt_profile_remark(
+			profile->tree, "Only %s is weighed: %s %s of other counters left out.",
+			profile->counter->name, kt_count_text(profile->nr_other_samples).s,
+			profile->nr_other_samples == 1 ? "sample" : "samples");
 	if (!rc)
 		kt_calltree_date(profile->tree, profile->trace, profile->first_ts,
 				 profile->last_ts);
-	return rc ?: kt_calltree_finish(profile->tree);
+	rc = rc ?: kt_calltree_finish(profile->tree);
+	return rc ?: kt_profile_caveats(profile);
 }
 
 int kt_profile_read(struct kt_source *source, const struct kt_profile_options *options,

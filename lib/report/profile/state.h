@@ -55,6 +55,10 @@ int kt_profile_enter_record(struct kt_profile *profile, struct kt_calltree *tree
 struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const char *what,
 					enum kt_weight unit);
 
+int kt_profile_remark(struct kt_calltree *tree, const char *fmt, ...) KT_PRINTF(2, 3);
+/* For the finished tree: remarks on what its stacks lack, and a doubt if that matters. */
+int kt_profile_caveats(struct kt_profile *profile);
+
 int kt_profile_perf_feed(struct kt_profile *profile, const struct kt_record *rec);
 
 /* For off-CPU and wall time. */
