@@ -1,6 +1,6 @@
 /* ktrace heap: who allocates, who holds the peak, and what is never freed. */
 #include "options.h"
-#include "plan/allocator.h"
+#include "plan/heap/allocator.h"
 #include "report/heap/heap.h"
 #include "trace/stack/stacks.h"
 

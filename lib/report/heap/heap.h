@@ -1,4 +1,4 @@
-/* A heap profile, from the records that plan/allocator.h describes. */
+/* A heap profile, from the records that plan/heap/allocator.h describes. */
 #ifndef KT_HEAP_H
 #define KT_HEAP_H
 

@@ -1,4 +1,4 @@
-#include "plan/allocator.h"
+#include "plan/heap/allocator.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
