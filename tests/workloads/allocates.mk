@@ -4,3 +4,12 @@ $(B)/workloads/allocates-linked: tests/workloads/allocates.c
 	mkdir -p $(@D)
 	$(CC) -std=gnu11 -D_GNU_SOURCE -pthread -O2 -g -o $@ $< \
 		-Wl,--whole-archive -l:libjemalloc_pic.a -Wl,--no-whole-archive -lstdc++ -lm
+
+WORKLOADS += $(B)/workloads/allocates-static $(B)/workloads/entries
+$(B)/workloads/allocates-static: tests/workloads/allocates.c
+	mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -pthread -O2 -g -static -o $@ $<
+
+$(B)/workloads/entries: tests/workloads/entries.cc
+	mkdir -p $(@D)
+	$(CXX) -O2 -g -o $@ $< -ldl

@@ -2,34 +2,13 @@
 
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
-#include "plan/site/site.h"
+#include "plan/heap/entries.h"
+#include "plan/heap/forecast.h"
 
-enum {
-	SIZE,
-	COUNT,
-	ALIGN,
-	OLD,
-	OUT,
-	NR_FIELDS
-};
-
-static const char *const field_names[NR_FIELDS] = { "size", "count", "align", "old", "out" };
-
-/* reallocarray, strdup and operator new end up in one of these. */
-static const struct function {
-	const char *name;
-	u8 argument[NR_FIELDS]; /* that holds each field, from 1 */
-} functions[] = {
-	{ "malloc", { [SIZE] = 1 } },
-	{ "calloc", { [COUNT] = 1, [SIZE] = 2 } },
-	{ "realloc", { [OLD] = 1, [SIZE] = 2 } },
-	{ "memalign", { [ALIGN] = 1, [SIZE] = 2 } },
-	{ "aligned_alloc", { [ALIGN] = 1, [SIZE] = 2 } },
-	{ "posix_memalign", { [OUT] = 1, [ALIGN] = 2, [SIZE] = 3 } },
-	{ "valloc", { [SIZE] = 1 } },
-	{ "pvalloc", { [SIZE] = 1 } },
-};
+static const char *const field_names[KT_NR_HEAP_ARGUMENTS] = { "size", "count", "align", "old",
+							       "out" };
 
 /* Probing one that the target does not load costs it nothing. */
 static const char *const libraries[] = { "libc", "libjemalloc", "libtcmalloc",
@@ -38,8 +17,14 @@ static const char *const libraries[] = { "libc", "libjemalloc", "libtcmalloc",
 struct builder {
 	struct kt_plan *plan;
 	struct kt_plan_event *alloc, *alloc_return, *memalign_return, *free;
-	struct kt_map places; /* those probed so far: one address can have several names */
+	struct kt_map *probed;
+	struct kt_map files, places; /* those done so far: one address can have several names */
 	struct kt_buf text;
+};
+
+struct function {
+	const struct kt_elf_symbol *symbol;
+	struct kt_heap_entry entry;
 };
 
 static int add_place(struct builder *b, struct kt_plan_event **event, bool is_return,
@@ -59,8 +44,12 @@ static int add_argument(struct builder *b, const struct kt_probe_site *site, con
 	struct kt_fetch fetch;
 	char name[16];
 
-	snprintf(name, sizeof(name), "arg%d", number);
 	kt_buf_printf(&b->text, " %s=", field);
+	if (!number) {
+		kt_buf_printf(&b->text, "\\%d:u64", kt_streq(field, "count"));
+		return 0;
+	}
+	snprintf(name, sizeof(name), "arg%d", number);
 	return kt_site_variable(b->plan, site, name, &fetch, err) ?:
 		       kt_fetch_format(&fetch, "u64", &b->text, err);
 }
@@ -73,21 +62,21 @@ static void begin_place(struct builder *b, const struct kt_probe_site *site)
 
 /* No exception unwinds through a C allocator, so its return probes are safe in any program. */
 static int add_allocation(struct builder *b, const struct kt_probe_site *site,
-			  const struct function *function, struct kt_err *err)
+			  const struct kt_heap_entry *entry, struct kt_err *err)
 {
+	enum kt_heap_call call =
+		entry->call == KT_HEAP_THROWS && b->plan->unsafe ? KT_HEAP_RETURNS : entry->call;
 	int rc = 0;
 
 	begin_place(b, site);
-	for (int i = 0; !rc && i < NR_FIELDS; i++)
-		if (function->argument[i])
-			rc = add_argument(b, site, field_names[i], function->argument[i], err);
-		else
-			kt_buf_printf(&b->text, " %s=\\%d:u64", field_names[i], i == COUNT);
+	for (int i = 0; !rc && i < KT_NR_HEAP_ARGUMENTS; i++)
+		rc = add_argument(b, site, field_names[i], entry->arguments[i], err);
+	kt_buf_printf(&b->text, " call=\\%d:u8", call);
 	rc = rc ?: add_place(b, &b->alloc, false, "heap_alloc", err);
-	if (rc)
+	if (rc || call == KT_HEAP_THROWS)
 		return rc;
 	begin_place(b, site);
-	if (!function->argument[OUT]) {
+	if (!entry->arguments[KT_HEAP_OUT]) {
 		kt_buf_puts(&b->text, " ret=$retval:x64");
 		return add_place(b, &b->alloc_return, true, "heap_alloc", err);
 	}
@@ -96,58 +85,140 @@ static int add_allocation(struct builder *b, const struct kt_probe_site *site,
 	return add_place(b, &b->memalign_return, true, "heap_memalign", err);
 }
 
-static int add_free(struct builder *b, const struct kt_probe_site *site, struct kt_err *err)
+static int add_free(struct builder *b, const struct kt_probe_site *site,
+		    const struct kt_heap_entry *entry, struct kt_err *err)
 {
+	int rc;
+
 	begin_place(b, site);
-	return add_argument(b, site, "ptr", 1, err) ?:
-						      add_place(b, &b->free, false, "heap_free", err);
+	rc = add_argument(b, site, "ptr", entry->arguments[KT_HEAP_OLD], err);
+	rc = rc ?: add_argument(b, site, "size", entry->arguments[KT_HEAP_SIZE], err);
+	return rc ?: add_place(b, &b->free, false, "heap_free", err);
 }
 
-/* A NULL @function is free. */
+/* By address, which saves a search of all the symbols; but an indirect function must be resolved.
+ */
 static int add_function(struct builder *b, const char *file, const struct function *function,
 			struct kt_err *err)
 {
+	const struct kt_elf_symbol *symbol = function->symbol;
 	kt_probe_sites sites = { 0 };
-	int rc = kt_sites_user(b->plan, file, function ? function->name : "free", false, &sites,
-			       err);
+	char address[24];
+	int rc;
 
+	snprintf(address, sizeof(address), "%#" PRIx64, symbol->addr);
+	rc = kt_sites_user(b->plan, file, symbol->type == STT_FUNC ? address : symbol->name, false,
+			   &sites, err);
 	kt_vec_for_each(&sites, it) {
 		const struct kt_probe_site *site = *it;
 
-		if (rc || site->is_clone || kt_map_get_str(&b->places, site->place))
+		if (rc || kt_map_get_str(&b->places, site->place))
 			continue;
 		if (!kt_map_put_str(&b->places, site->place))
 			rc = kt_nomem(err);
+		else if (function->entry.call == KT_HEAP_FREES)
+			rc = add_free(b, site, &function->entry, err);
 		else
-			rc = function ? add_allocation(b, site, function, err) :
-					add_free(b, site, err);
+			rc = add_allocation(b, site, &function->entry, err);
 	}
 	kt_vec_fini(&sites);
 	return rc;
 }
 
-/* -ENOENT if there is no such file, or it has no malloc. */
-static int add_file(struct builder *b, const char *file, struct kt_err *err)
+static int by_rank(const void *left, const void *right)
 {
-	int rc = add_function(b, file, &functions[0], err) ?: add_function(b, file, NULL, err);
+	const struct function *a = left, *b = right;
 
-	for (size_t i = 1; !rc && i < ARRAY_SIZE(functions); i++) {
-		rc = add_function(b, file, &functions[i], err);
-		rc = rc == -ENOENT ? 0 : rc;
+	return kt_cmp(a->entry.rank, b->entry.rank) ?: kt_cmp(a->symbol->addr, b->symbol->addr);
+}
+
+static int add_functions(struct builder *b, const struct kt_binary *binary, struct kt_err *err)
+{
+	KT_VEC(struct function) functions = { 0 };
+	struct kt_heap_survey survey = { 0 };
+	struct function it;
+	size_t count;
+	int rc = kt_elf_symbols(binary->elf, &it.symbol, &count);
+
+	for (; !rc && count--; it.symbol++) {
+		if ((it.symbol->type != STT_FUNC && it.symbol->type != STT_GNU_IFUNC) ||
+		    !kt_heap_entry_named(it.symbol->name, &it.entry))
+			continue;
+		kt_heap_survey_add(&survey, it.symbol);
+		rc = kt_vec_push(&functions, it);
 	}
+	if (rc) {
+		rc = kt_nomem(err);
+	} else if (!kt_heap_families(&survey)) {
+		kt_err_set(
+			err, true,
+			"%s has no function 'malloc' with a 'free'; if it is stripped, install its debug file",
+			binary->path);
+		rc = -ENOENT;
+	}
+	kt_vec_sort(&functions, by_rank);
+	kt_vec_for_each(&functions, function)
+		if (!rc && (function->entry.family & kt_heap_families(&survey)))
+			rc = add_function(b, binary->path, function, err);
+	kt_vec_fini(&functions);
 	return rc;
 }
 
-static void add_shared_allocators(struct builder *b)
+/* -ENOENT if there is no such file, or it has no allocator. Two paths may lead to one file. */
+static int add_file(struct builder *b, const char *file, struct kt_err *err)
 {
-	const char *preload = b->plan->target.argv ? getenv("LD_PRELOAD") : NULL;
-	char *rest = preload ? kt_arena_strdup(&b->plan->arena, preload) : NULL;
+	struct kt_binary *binary;
+	struct stat st;
+	u64 id[2];
+	int rc = kt_binary_open(b->plan, file, &binary, err);
 
-	for (const char *file; (file = strsep(&rest, ": "));)
-		if (*file)
-			add_file(b, file, NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+	if (rc)
+		return rc;
+	if (stat(binary->path, &st))
+		return kt_fail(err, -errno, "cannot open %s: %m", binary->path);
+	id[0] = st.st_dev;
+	id[1] = st.st_ino;
+	if (kt_map_get(&b->files, id, sizeof(id)))
+		return 0;
+	rc = add_functions(b, binary, err);
+	if (!rc &&
+	    (!kt_map_put(&b->files, id, sizeof(id)) || !kt_map_put_int(b->probed, (u32)st.st_ino)))
+		return kt_nomem(err);
+	return rc;
+}
+
+/*
+ * An installed allocator takes a hundred probes, so it gets them only if the target can start a
+ * program that was not foreseen. A command with a malloc of its own then has no use for libc's.
+ */
+static size_t count_libraries(struct kt_plan *plan)
+{
+	struct kt_heap_survey survey;
+	struct kt_binary *program;
+
+	if (kt_binary_open(plan, NULL, &program, NULL))
+		return ARRAY_SIZE(libraries);
+	survey = kt_heap_survey(program->elf);
+	return survey.starts_programs ? ARRAY_SIZE(libraries) : !survey.exports_malloc;
+}
+
+/* A file that cannot be probed is no error here: it is told of if the target does map it. */
+static int add_likely_files(struct builder *b, struct kt_err *err)
+{
+	kt_binaries binaries = { 0 };
+	int rc = kt_forecast_files(b->plan, &binaries);
+
+	add_file(b, NULL, NULL);
+	kt_vec_for_each(&binaries, binary) {
+		struct kt_heap_survey survey = kt_heap_survey((*binary)->elf);
+
+		if (kt_heap_families(&survey))
+			add_file(b, (*binary)->path, NULL);
+	}
+	kt_vec_fini(&binaries);
+	for (size_t i = 0, count = count_libraries(b->plan); i < count; i++)
 		add_file(b, libraries[i], NULL);
+	return rc ? kt_nomem(err) : 0;
 }
 
 static int add_event(struct kt_plan *plan, const char *system, const char *name, const char *filter,
@@ -184,19 +255,20 @@ static int add_kernel_events(struct kt_plan *plan, struct kt_err *err)
 	return rc;
 }
 
-int kt_plan_heap(struct kt_plan *plan, const kt_strings *files, struct kt_err *err)
+int kt_plan_heap(struct kt_plan *plan, const kt_strings *files, struct kt_map *probed,
+		 struct kt_err *err)
 {
-	struct builder b = { .plan = plan };
+	struct builder b = { .plan = plan, .probed = probed };
 	struct kt_log log = plan->log;
 	int rc = kt_plan_tracefs(plan, NULL, err);
 
 	rc = rc ?: kt_feature_require(plan->fs, KT_FEATURE_UPROBES, "a heap profile", err);
 	plan->log.fn = NULL; /* remarks on aliases and versions would be noise here */
-	if (!rc && add_file(&b, NULL, NULL))
-		add_shared_allocators(&b);
+	rc = rc ?: add_likely_files(&b, err);
 	kt_vec_for_each(files, file)
 		rc = rc ?: add_file(&b, *file, err);
 	plan->log = log;
+	kt_map_fini(&b.files);
 	kt_map_fini(&b.places);
 	kt_buf_fini(&b.text);
 	if (rc)

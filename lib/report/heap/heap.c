@@ -2,9 +2,12 @@
 #include "report/heap/heap.h"
 
 #include "base/units.h"
+#include "plan/heap/entries.h"
 
 #define FIRST_SLOT_NS (10 * NSEC_PER_USEC)
-#define MAX_FIELDS 5
+#define MAX_FIELDS 6
+#define MAX_CANDIDATES 1024 /* of the blocks whose addresses are unknown, for one free */
+#define ADDRESS_SPACE ((u64)1 << 47)
 #define MAX_ERRNO 4095
 
 struct block {
@@ -14,10 +17,16 @@ struct block {
 
 struct process {
 	struct kt_map blocks;	       /* by address */
-	KT_VEC(struct block) unplaced; /* from posix_memalign; their `addr` is the alignment */
+	KT_VEC(struct block) unplaced; /* of unknown address; their `addr` is the alignment */
 	KT_VEC(struct block) regions;  /* anonymous mappings */
 	size_t threads;
 	bool leader_gone;
+};
+
+/* The latest call of an operator new that has no return probe, until it is known to be over. */
+struct open_new {
+	u64 entry, caller; /* its address, and the one that it returns to */
+	struct block block;
 };
 
 struct thread {
@@ -25,7 +34,10 @@ struct thread {
 	u32 depth; /* of allocator calls: only the outermost counts */
 	u32 path, map_path;
 	u64 size, align, out;
-	struct block moved; /* what realloc was given, held aside until it returns */
+	bool in_place;
+	struct open_new open_new;
+	u64 freed, freed_by; /* the block and the entry of its latest call, if that was a free */
+	struct block moved;  /* what realloc was given, held aside until it returns */
 	u64 map_size, map_old, map_old_size;
 };
 
@@ -126,35 +138,46 @@ static void leak(struct replay *r, struct kt_heap_pool *pool, const struct block
 	change_live(r, pool, block->site, -(s64)block->size);
 }
 
-static bool take_unplaced(struct replay *r, struct process *process, u64 addr, struct block *taken)
+static struct block remove_unplaced(struct process *process, struct block *block)
 {
+	struct block removed = *block;
+	size_t later = (size_t)(kt_vec_last(&process->unplaced) - block);
+
+	memmove(block, block + 1, later * sizeof(*block));
+	process->unplaced.len--;
+	return removed;
+}
+
+/* The newest that could be at @addr, and that has @size if that is not 0. */
+static bool take_unplaced(struct replay *r, struct process *process, u64 addr, u64 size,
+			  struct block *taken)
+{
+	size_t len = process->unplaced.len, first = len - kt_min(len, MAX_CANDIDATES);
 	struct block *found = NULL;
 	bool guess = false;
 
-	kt_vec_for_each(&process->unplaced, block) {
-		if (block->addr && addr % block->addr)
+	for (size_t i = len; !guess && i-- > first;) {
+		struct block *block = &process->unplaced.items[i];
+
+		if ((block->addr && addr % block->addr) || (size && block->size != size))
 			continue;
 		guess = found && (found->size != block->size || found->site != block->site);
-		if (guess)
-			break;
-		found = block;
+		found = found ?: block;
 	}
-	if (!found)
-		return false;
-	r->heap->guessed_frees += guess;
-	*taken = *found;
-	*found = process->unplaced.items[--process->unplaced.len];
-	return true;
+	r->heap->guessed_frees += guess || first;
+	if (found)
+		*taken = remove_unplaced(process, found);
+	return found;
 }
 
 /* Takes the block at @addr off the heap; its site is NULL if there is none. */
-static struct block take(struct replay *r, struct process *process, u64 addr)
+static struct block take(struct replay *r, struct process *process, u64 addr, u64 size)
 {
 	struct block *known = kt_map_get_int(&process->blocks, addr), block = { 0 };
 
 	if (known)
 		block = *known;
-	else if (addr && !take_unplaced(r, process, addr, &block))
+	else if (addr && !take_unplaced(r, process, addr, size, &block))
 		r->heap->unknown_frees++;
 	kt_map_del(&process->blocks, known);
 	if (block.site)
@@ -163,18 +186,82 @@ static struct block take(struct replay *r, struct process *process, u64 addr)
 	return block;
 }
 
+/* Only a call that the operator made, or jumped to, has its return address on the stack. */
+static bool is_inside_new(const struct replay *r, const struct thread *thread)
+{
+	const struct kt_stack *stack = r->rec->stack;
+
+	if (!thread->open_new.caller || !stack)
+		return false;
+	for (u32 i = 0; i < stack->nr_user; i++)
+		if (stack->user[i] == (i ? thread->open_new.caller : thread->open_new.entry))
+			return i;
+	return false;
+}
+
+/* The block is counted at once. Its address is learnt only if the operator calls another entry. */
+static int begin_new(struct replay *r, struct thread *thread)
+{
+	const struct kt_stack *stack = r->rec->stack;
+	struct block *block;
+
+	if (thread->size >= ADDRESS_SPACE) /* it will throw */
+		return 0;
+	block = kt_vec_add(&thread->process->unplaced);
+	if (!block)
+		return -ENOMEM;
+	*block = (struct block){ thread->align, thread->size };
+	kt_histogram_add(&r->heap->sizes, block->size, 1);
+	if (allocate(r, &r->heap->heap, thread->path, block))
+		return -ENOMEM;
+	if (stack && stack->nr_user > 1)
+		thread->open_new = (struct open_new){ stack->user[0], stack->user[1], *block };
+	r->heap->blind_new = true;
+	return 0;
+}
+
+static int place_new(struct thread *thread, u64 addr)
+{
+	const struct block *wanted = &thread->open_new.block;
+	struct process *process = thread->process;
+
+	thread->open_new.caller = 0;
+	for (size_t i = process->unplaced.len; i--;) {
+		struct block *block = &process->unplaced.items[i], *placed;
+
+		if (block->site != wanted->site || block->size != wanted->size)
+			continue;
+		placed = kt_map_put_int(&process->blocks, addr);
+		if (!placed)
+			return -ENOMEM;
+		*placed = remove_unplaced(process, block);
+		placed->addr = addr;
+		break;
+	}
+	return 0;
+}
+
 static int on_alloc(struct replay *r, struct thread *thread)
 {
-	if (thread->depth++)
+	bool returns = field(r, 5) != KT_HEAP_THROWS;
+	bool nested = thread->depth || is_inside_new(r, thread);
+
+	thread->depth += returns;
+	thread->freed = 0;
+	if (nested)
 		return 0;
+	thread->open_new.caller = 0;
 	if (__builtin_mul_overflow(field(r, 0), field(r, 1), &thread->size))
-		thread->size = 0;
+		thread->size = UINT64_MAX;
 	thread->align = field(r, 2);
 	/* Now, since another thread may be handed the address before realloc returns. */
-	thread->moved = take(r, thread->process, field(r, 3));
+	thread->moved = take(r, thread->process, field(r, 3), 0);
 	thread->out = field(r, 4);
+	thread->in_place = field(r, 5) == KT_HEAP_IN_PLACE;
 	thread->path = 0;
-	return kt_calltree_enter_record(r->heap->tree, &thread->path, r->rec);
+	return kt_calltree_enter_record(r->heap->tree, &thread->path, r->rec) ?:
+		       returns						      ? 0 :
+										begin_new(r, thread);
 }
 
 static int put_back(struct replay *r, struct thread *thread)
@@ -196,6 +283,8 @@ static int finish_call(struct replay *r, struct thread *thread, bool succeeded, 
 
 	if (!thread->depth || --thread->depth)
 		return 0;
+	if (thread->open_new.caller)
+		return succeeded && addr ? place_new(thread, addr) : 0;
 	if (thread->moved.site && !succeeded && thread->size)
 		return put_back(r, thread);
 	if (thread->moved.site)
@@ -216,6 +305,8 @@ static int finish_call(struct replay *r, struct thread *thread, bool succeeded, 
 
 static int on_return(struct replay *r, struct thread *thread)
 {
+	if (thread->in_place && thread->depth == 1)
+		return finish_call(r, thread, field(r, 0) >= thread->size, thread->moved.addr);
 	return finish_call(r, thread, field(r, 0), field(r, 0));
 }
 
@@ -230,11 +321,19 @@ static int on_memalign_return(struct replay *r, struct thread *thread)
 	return finish_call(r, thread, !field(r, 0), addr);
 }
 
+/* A free has no return probe, so one entry that calls another shows as the same address twice. */
 static int on_free(struct replay *r, struct thread *thread)
 {
-	struct block block =
-		thread->depth ? (struct block){ 0 } : take(r, thread->process, field(r, 0));
+	u64 addr = field(r, 0), entry = field(r, 2);
+	struct block block;
 
+	if (thread->depth || (addr == thread->freed && entry != thread->freed_by &&
+			      !kt_map_get_int(&thread->process->blocks, addr)))
+		return 0;
+	thread->open_new.caller = 0;
+	thread->freed = addr;
+	thread->freed_by = entry;
+	block = take(r, thread->process, addr, field(r, 1));
 	if (block.site)
 		count_free(r, &block);
 	return 0;
@@ -274,7 +373,8 @@ static struct kt_heap_use *unmap(struct replay *r, struct process *process, u64 
 /* What the allocator maps for itself is already counted as heap. */
 static int on_mmap(struct replay *r, struct thread *thread)
 {
-	thread->map_size = thread->depth ? 0 : whole_pages(r, field(r, 0));
+	thread->map_size =
+		thread->depth || is_inside_new(r, thread) ? 0 : whole_pages(r, field(r, 0));
 	thread->map_old_size = 0;
 	thread->map_path = 0;
 	return thread->map_size ?
@@ -357,10 +457,10 @@ static const struct handler {
 	int (*handle)(struct replay *r, struct thread *thread);
 	const char *fields[MAX_FIELDS];
 } handlers[] = {
-	{ "uprobe", "heap_alloc", on_alloc, { "size", "count", "align", "old", "out" } },
+	{ "uprobe", "heap_alloc", on_alloc, { "size", "count", "align", "old", "out", "call" } },
 	{ "uretprobe", "heap_alloc", on_return, { "ret" } },
 	{ "uretprobe", "heap_memalign", on_memalign_return, { "ret", "sp", "frame" } },
-	{ "uprobe", "heap_free", on_free, { "ptr" } },
+	{ "uprobe", "heap_free", on_free, { "ptr", "size", "__probe_ip" } },
 	{ "syscalls", "sys_enter_mmap", on_mmap, { "len" } },
 	{ "syscalls", "sys_exit_mmap", on_mapped, { "ret" } },
 	{ "syscalls", "sys_enter_mremap", on_mremap, { "addr", "old_len", "new_len" } },
@@ -417,8 +517,10 @@ static int replay_record(struct replay *r, const struct kt_record *rec)
 	if (rec->kind != KT_RECORD_EVENT)
 		return 0;
 	binding = bind(r, rec->event);
-	if (!binding || !binding->handler)
-		return binding ? 0 : -ENOMEM;
+	if (!binding)
+		return -ENOMEM;
+	if (!binding->handler)
+		return kt_unprobed_feed(&r->heap->unprobed, rec);
 	thread = thread_of(r);
 	if (!thread)
 		return -ENOMEM;
@@ -457,8 +559,13 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 	if (heap->guessed_frees)
 		kt_doubt(
 			&source->trace->log, "unpaired",
-			"%s frees were matched to posix_memalign blocks by alignment alone, so the peak and the leaks may be off",
-			kt_count_text(heap->guessed_frees).s);
+			"%s frees were matched to %s, so the peak and the leaks may be off%s",
+			kt_count_text(heap->guessed_frees).s,
+			heap->blind_new ? "operator new's blocks by size alone" :
+					  "posix_memalign blocks by alignment alone",
+			heap->blind_new ?
+				"; --unsafe follows them exactly, but aborts a program whose new throws" :
+				"");
 	if (heap->tree)
 		kt_calltree_date(heap->tree, source->trace, heap->start, heap->end);
 	kt_map_fini(&r.processes);
@@ -471,6 +578,7 @@ void kt_heap_fini(struct kt_heap *heap)
 {
 	kt_map_fini(&heap->heap.sites);
 	kt_map_fini(&heap->mapped.sites);
+	kt_unprobed_fini(&heap->unprobed);
 	kt_calltree_free(heap->tree);
 	heap->tree = NULL;
 }

@@ -3,6 +3,7 @@
 #define KT_HEAP_H
 
 #include "report/calltree/calltree.h"
+#include "report/heap/unprobed.h"
 #include "trace/source.h"
 
 #define KT_HEAP_SLOTS 256
@@ -36,10 +37,13 @@ struct kt_heap {
 
 	u64 lost;	   /* events; at least 1 if any were */
 	u64 unknown_frees; /* of blocks from before the trace, or from before a fork */
-	u64 guessed_frees; /* matched to one of several posix_memalign blocks by alignment alone */
+	u64 guessed_frees; /* matched to one of several blocks whose addresses are unknown */
+	bool blind_new;	   /* some of those came from operator new */
+	struct kt_unprobed unprobed;
 };
 
-/* Reads to its end a source that kt_source_with_stacks() gave. @heap starts zeroed. */
+/* Reads to its end a source that kt_source_with_stacks() gave. @heap starts zeroed, but for
+ * `unprobed`. */
 int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *err);
 void kt_heap_fini(struct kt_heap *heap);
 
