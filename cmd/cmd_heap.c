@@ -22,21 +22,24 @@ static const struct flag flags[] = {
 	{ 0, "by", "allocated|allocations|peak|leaked",
 	  "what flame graphs weigh, and sites are ordered by", flag_string, AT(by) },
 	{ 'n', "top", "N", "rows in a list; 5 in text, else all", flag_count, AT(top) },
-	{ 0, "allocator", "FILE", "also probe the malloc of this program or library", flag_strings,
-	  AT(allocators) },
+	{ 0, "allocator", "FILE", "also probe the allocator of this program or library",
+	  flag_strings, AT(allocators) },
 	{ 0, "stack-size", "SIZE", "how much of each stack to copy; 8k", flag_size,
 	  AT(stack_bytes) },
 	{ 0, "format", "text|json|csv", "how to print the tables", flag_string, AT(format) },
 	{ 0 },
 };
 
-static int find_recording(const struct args *args, struct kt_err *err)
+static int sort_outputs(const struct args *args, struct kt_err *err)
 {
 	const char **recording = &cli_session->plan->output;
 
 	kt_vec_for_each(&args->outputs, path) {
-		if (kt_calltree_writes(*path))
+		if (kt_calltree_writes(*path)) {
+			if (kt_session_writes(cli_session, *path))
+				return -ENOMEM;
 			continue;
+		}
 		if (!kt_ends_with(*path, ".dat") || *recording || cli_session->inputs.len)
 			return kt_mistake(
 				err,
@@ -47,14 +50,15 @@ static int find_recording(const struct args *args, struct kt_err *err)
 	return 0;
 }
 
-static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_err *err)
+static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_heap *heap,
+		     struct kt_err *err)
 {
 	if (!kt_plan_is_scoped(plan))
 		return kt_mistake(
 			err,
 			"a heap profile is of one program: give a command after --, a process with -x, or a recording with -i");
 	plan->ustack_bytes = (u32)kt_min(args->stack_bytes ?: DEFAULT_STACK_BYTES, UINT16_MAX);
-	return kt_plan_heap(plan, &args->allocators, err);
+	return kt_plan_heap(plan, &args->allocators, &heap->unprobed.probed, err);
 }
 
 static int report(const struct args *args, struct kt_heap *heap, enum kt_format format,
@@ -63,9 +67,8 @@ static int report(const struct args *args, struct kt_heap *heap, enum kt_format 
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	int rc = kt_heap_weigh(heap, by) ? kt_nomem(err) : 0, printed;
 
-	kt_vec_for_each(&args->outputs, path)
-		if (!rc && kt_calltree_writes(*path))
-			rc = kt_calltree_write(heap->tree, *path, err);
+	kt_vec_for_each(&cli_session->writes, path)
+		rc = rc ?: kt_calltree_write(heap->tree, *path, err);
 	/* The tables come even if a file could not be written, so that the run is not wasted. */
 	kt_heap_doc(heap, &doc, format, by,
 		    args->top ?: (format == KT_FORMAT_TEXT ? DEFAULT_ROWS : 0));
@@ -84,9 +87,9 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 
 	(void)cli;
 	rc = rc ?: kt_heap_measure_parse(args->by, &by, err);
-	rc = rc ?: find_recording(args, err);
+	rc = rc ?: sort_outputs(args, err);
 	if (!rc && !session->inputs.len)
-		rc = make_plan(args, session->plan, err);
+		rc = make_plan(args, session->plan, &heap, err);
 	rc = rc ?: kt_session_begin(session);
 	rc = rc ?: kt_source_with_stacks(session->source, &session->source, err);
 	rc = rc ?: kt_heap_read(&heap, session->source, err);

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "base/file.h"
 #include "options.h"
 #include "report/profile/request.h"
 #include "report/profile/view.h"
@@ -55,14 +54,8 @@ static const struct flag flags[] = {
 	{ 0 },
 };
 
-struct output {
-	const char *path;
-	int fd;
-};
-
 struct job {
 	struct args *args;
-	KT_VEC(struct output) outputs;
 	struct kt_profile_options options;
 	struct kt_calltree *tree, *before;
 };
@@ -72,8 +65,8 @@ static int check_outputs(struct job *job, struct kt_err *err)
 	kt_vec_for_each(&job->args->outputs, path) {
 		job->options.timed |= kt_ends_with(*path, ".html");
 		if (kt_calltree_writes(*path)) {
-			if (kt_vec_push(&job->outputs, (struct output){ *path, -1 }))
-				return kt_nomem(err);
+			if (kt_session_writes(cli_session, *path))
+				return -ENOMEM;
 		} else if (!kt_ends_with(*path, ".dat")) {
 			return kt_mistake(err,
 					  "cannot tell what to put in '%s'; end the name in .svg, "
@@ -126,17 +119,6 @@ static int check_views(struct args *args, struct kt_err *err)
 	return kt_format_parse(args->format, &view->format, err);
 }
 
-/* Before a run, so that a bad path does not waste it. */
-static int create_outputs(struct job *job, struct kt_err *err)
-{
-	kt_vec_for_each(&job->outputs, output) {
-		output->fd = kt_create_output(output->path, err);
-		if (output->fd < 0)
-			return output->fd;
-	}
-	return 0;
-}
-
 static int read_tree(const struct job *job, struct kt_session *session, struct kt_calltree **tree,
 		     struct kt_err *err)
 {
@@ -185,7 +167,6 @@ static int prepare_run(struct job *job, struct kt_err *err)
 
 	rc = rc ?: check_comparable(job, kt_profile_what(&setup), err);
 	rc = rc ?: kt_session_open(cli_session);
-	rc = rc ?: create_outputs(job, err);
 	return !rc && kt_profile_note_setup(cli_session->source->trace, &setup) ? kt_nomem(err) :
 										  rc;
 }
@@ -198,10 +179,8 @@ static int report(struct job *job, struct kt_err *err)
 	if (!rc && job->before &&
 	    (kt_calltree_compare(job->tree, job->before) || kt_calltree_finish(job->tree)))
 		rc = kt_nomem(err);
-	if (!rc && cli_session->inputs.len)
-		rc = create_outputs(job, err);
-	kt_vec_for_each(&job->outputs, output)
-		rc = rc ?: kt_calltree_write_fd(job->tree, output->fd, output->path, err);
+	kt_vec_for_each(&cli_session->writes, path)
+		rc = rc ?: kt_calltree_write(job->tree, *path, err);
 	rc = rc ?: kt_profile_doc(job->tree, &job->args->view, &doc, err);
 	rc = rc ?: cli_print(&doc, job->args->view.format, err);
 	kt_vec_for_each(&job->args->outputs, path)
@@ -224,14 +203,11 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	rc = rc ?: check_views(args, err);
 	rc = rc ?: check_root(&job, err);
 	if (!rc && args->before)
-		rc = read_before(&job, err);
+		rc = kt_session_reads(cli_session, args->before) ?: read_before(&job, err);
 	if (!rc && !cli_session->inputs.len)
 		rc = prepare_run(&job, err);
 	rc = rc ?: read_tree(&job, cli_session, &job.tree, err);
 	rc = rc ?: report(&job, err);
-	kt_vec_for_each(&job.outputs, output)
-		kt_closep(&output->fd);
-	kt_vec_fini(&job.outputs);
 	kt_calltree_free(job.tree);
 	kt_calltree_free(job.before);
 	return rc;

@@ -43,8 +43,10 @@ static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_er
 		rc = kt_session_compile(cli_session, args->script, NULL);
 	if (!rc && (!args->script || kt_session_has_choices(cli_session)))
 		rc = kt_session_choose(cli_session);
-	if (kt_tracer_is_latency(plan->tracer.name))
+	if (!rc && kt_tracer_is_latency(plan->tracer.name)) {
 		plan->output = NULL;
+		rc = kt_session_writes(cli_session, args->output);
+	}
 	plan->output_limit = args->max_size;
 	return rc;
 }

@@ -205,6 +205,12 @@ static const char *default_input(void)
 	return DEFAULT_INPUT;
 }
 
+/* Where the result goes, or NULL for standard output. */
+static const char *output_path(const struct args *args)
+{
+	return args->output && !kt_streq(args->output, "-") ? args->output : NULL;
+}
+
 static int open_inputs(struct report *report, const struct cli *cli, struct kt_err *err)
 {
 	kt_strings *inputs = &cli_session->inputs;
@@ -216,6 +222,8 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 		rc = rc ?: flag_strings(inputs, *path, err);
 	if (!rc && !inputs->len)
 		rc = flag_strings(inputs, default_input(), err);
+	if (!rc && output_path(report->args))
+		rc = kt_session_writes(cli_session, report->args->output);
 	rc = rc ?: kt_session_open(cli_session);
 	if (rc)
 		return rc;
@@ -227,12 +235,6 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 				  inputs->len > 1 ? "each file numbers its events in its own way" :
 						    "text lacks the events' binary form");
 	return kt_filter_prepare(report->job.filter, traces, nr_traces, err);
-}
-
-/* Where the result goes, or NULL for standard output. */
-static const char *output_path(const struct args *args)
-{
-	return args->output && !kt_streq(args->output, "-") ? args->output : NULL;
 }
 
 static int write_result(const struct args *args, struct kt_buf *text, struct kt_err *err)

@@ -13,7 +13,6 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	int rc;
 
 	(void)cli;
-	plan->log = (struct kt_log){ 0 }; /* the count below says what went */
 	if (args->name) {
 		rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
 		rc = rc ?: kt_recorder_remove(plan, err);

@@ -38,7 +38,8 @@ static int rotate(void *ctx, struct kt_err *err)
 	if (!output->path)
 		return 0;
 	path = kt_arena_printf(&cli_arena, "%s.%u", output->path, ++output->generation);
-	fd = path ? kt_create_output(path, err) : kt_nomem(err);
+	fd = path ? kt_session_check_output(cli_session, path) ?: kt_create_output(path, err) :
+		    kt_nomem(err);
 	if (fd < 0)
 		return fd;
 	close(output->fd);
@@ -50,8 +51,10 @@ static int run_script(const struct run_args *args, struct kt_err *err)
 {
 	struct output output = { args->output, STDOUT_FILENO };
 	struct kt_script_io io = { write_output, rotate, write_aside, &output };
-	int rc;
+	int rc = kt_session_open(cli_session);
 
+	if (rc)
+		return rc;
 	if (output.path && (output.fd = kt_create_output(output.path, err)) < 0)
 		return output.fd;
 	io.terminal = isatty(args->format == KT_SCRIPT_TEXT ? output.fd : STDERR_FILENO);
@@ -63,11 +66,15 @@ static int run_script(const struct run_args *args, struct kt_err *err)
 	return rc;
 }
 
-static int run(void *args, const struct cli *cli, struct kt_err *err)
+static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
+	struct run_args *args = data;
+	int rc;
+
 	if (cli->help)
 		return script_help(args, cli, err);
-	return script_compile(args, cli, err) ?: run_script(args, err);
+	rc = args->output ? kt_session_writes(cli_session, args->output) : 0;
+	return rc ?: script_compile(args, cli, err) ?: run_script(args, err);
 }
 
 static const struct flag flags[] = {

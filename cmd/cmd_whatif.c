@@ -76,6 +76,8 @@ static int configure(const struct whatif_args *args, struct job *job, struct kt_
 				*path);
 		*slot = *path;
 	}
+	if (job->page && kt_session_writes(cli_session, job->page))
+		return -ENOMEM;
 	kt_vec_for_each(&args->speedups, text) {
 		struct kt_speedup *speedup = kt_vec_add(&job->question.speedups);
 		int rc =

@@ -9,6 +9,9 @@
 
 #include "base/units.h"
 
+#define OLD_NAME_MAX (PATH_MAX + sizeof(KT_OLD_SUFFIX))
+#define ATTR_MOUNT_ROOT 0x2000 /* of statx(); older headers lack it */
+
 int kt_write_all(int fd, const void *data, size_t len)
 {
 	for (size_t done = 0; done < len;) {
@@ -100,47 +103,152 @@ static int open_special(const char *path, bool follow)
 	return fd;
 }
 
+static const char *old_name(char old[OLD_NAME_MAX], const char *path)
+{
+	snprintf(old, OLD_NAME_MAX, "%s" KT_OLD_SUFFIX, path);
+	return old;
+}
+
+static int cannot_keep(const char *path, int rc, struct kt_err *err)
+{
+	return kt_fail(err, rc,
+		       "cannot keep the previous %s as %s" KT_OLD_SUFFIX ": %s; use another name",
+		       path, path, strerror(-rc));
+}
+
+static int cannot(const char *verb, const char *path, int rc, struct kt_err *err)
+{
+	return kt_fail(err, rc, "cannot %s %s: %s; choose another place with -o", verb, path,
+		       strerror(-rc));
+}
+
 static int create_regular(const char *path, bool exists, struct kt_err *err)
 {
-	char old[PATH_MAX + 8];
+	char old[OLD_NAME_MAX];
 	int fd;
 
-	snprintf(old, sizeof(old), "%s.old", path);
-	if (exists && rename(path, old))
-		return kt_fail(err, -errno,
-			       "cannot keep the previous %s as %s: %m; use another name", path,
-			       old);
+	if (exists && rename(path, old_name(old, path)))
+		return cannot_keep(path, -errno, err);
 	fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (fd < 0)
-		return kt_fail(err, -errno, "cannot create %s: %m; choose another place with -o",
-			       path);
-	give_to_sudo_caller(fd);
+	if (fd >= 0) {
+		give_to_sudo_caller(fd);
+		return fd;
+	}
+	fd = cannot("create", path, -errno, err);
+	if (exists && fd != -EEXIST)
+		kt_withdraw_output(path, true);
 	return fd;
+}
+
+int kt_output_descriptor(const char *path)
+{
+	s64 fd;
+
+	if (kt_streq(path, "/dev/stdout"))
+		return 1;
+	if (kt_streq(path, "/dev/stderr"))
+		return 2;
+	if (!kt_starts_with(path, "/dev/fd/") ||
+	    kt_parse_int(path + strlen("/dev/fd/"), 0, INT_MAX, &fd, NULL))
+		return -1;
+	return (int)fd;
+}
+
+/* The type of what is at @path, as in st_mode; 0 for nothing; or -errno. */
+static int output_type(const char *path, struct kt_err *err)
+{
+	struct stat st;
+
+	if (kt_output_descriptor(path) >= 0)
+		return S_IFLNK;
+	if (lstat(path, &st))
+		return errno == ENOENT && *path ? 0 : cannot("create", path, -errno, err);
+	if (S_ISLNK(st.st_mode))
+		return kt_fail(
+			err, -ELOOP,
+			"%s is a symbolic link, which ktrace never writes through; remove it or name its target",
+			path);
+	return (int)(st.st_mode & S_IFMT);
 }
 
 int kt_create_output(const char *path, struct kt_err *err)
 {
-	bool own_fd = kt_streq(path, "/dev/stdout") || kt_streq(path, "/dev/stderr") ||
-		      (kt_starts_with(path, "/dev/fd/") && !strchr(path + 8, '/'));
-	struct stat st;
-	int fd;
+	int type = output_type(path, err), fd;
 
-	if (!own_fd) {
-		if (lstat(path, &st))
-			return create_regular(path, false, err);
-		if (S_ISREG(st.st_mode))
-			return create_regular(path, true, err);
-		if (S_ISLNK(st.st_mode))
-			return kt_fail(
-				err, -ELOOP,
-				"%s is a symbolic link, which ktrace never writes through; remove it or name its target",
-				path);
-	}
-	fd = open_special(path, own_fd);
-	if (fd < 0)
-		return kt_fail(err, -errno, "cannot write to %s: %m; choose another place with -o",
-			       path);
-	return fd;
+	if (type < 0)
+		return type;
+	if (!type || type == S_IFREG)
+		return create_regular(path, type, err);
+	fd = open_special(path, type == S_IFLNK);
+	return fd < 0 ? cannot("write to", path, -errno, err) : fd;
+}
+
+void kt_withdraw_output(const char *path, bool displaced)
+{
+	char old[OLD_NAME_MAX];
+
+	if (displaced)
+		rename(old_name(old, path), path);
+	else if (output_type(path, NULL) == S_IFREG)
+		unlink(path);
+}
+
+bool kt_output_displaces(const char *path)
+{
+	return output_type(path, NULL) == S_IFREG;
+}
+
+/* Only trying tells: access() lets root write to /proc, and knows nothing of a full disk. */
+static int try_folder(const char *path, bool frees_space)
+{
+	char probe[PATH_MAX + 16];
+	KT_AUTO_CLOSE int fd = -1;
+
+	snprintf(probe, sizeof(probe), "%.*s.ktrace-XXXXXX", (int)(basename(path) - path), path);
+	fd = mkostemp(probe, O_CLOEXEC);
+	if (fd < 0 || unlink(probe))
+		return -errno;
+	return frees_space ? 0 : kt_write_all(fd, "", 1);
+}
+
+/* Why rename() would refuse to take the name @path from its file; 0 if it would not. */
+static int check_movable(const char *path)
+{
+	char dir[PATH_MAX + 2];
+	struct statx st;
+	struct stat folder;
+
+	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE | STATX_UID, &st))
+		return errno == ENAMETOOLONG ? -errno : 0;
+	if (S_ISDIR(st.stx_mode))
+		return -EISDIR;
+	if (st.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND))
+		return -EPERM;
+	if (st.stx_attributes & ATTR_MOUNT_ROOT)
+		return -EBUSY;
+	snprintf(dir, sizeof(dir), "%.*s.", (int)(basename(path) - path), path);
+	if (geteuid() && st.stx_uid != geteuid() && !stat(dir, &folder) &&
+	    (folder.st_mode & S_ISVTX) && folder.st_uid != geteuid())
+		return -EPERM;
+	return 0;
+}
+
+int kt_check_output(const char *path, struct kt_err *err)
+{
+	int type = output_type(path, err), rc;
+	char old[OLD_NAME_MAX];
+
+	if (type < 0)
+		return type;
+	if (type == S_IFDIR || type == S_IFSOCK)
+		return cannot("write to", path, type == S_IFDIR ? -EISDIR : -ENXIO, err);
+	if (type && type != S_IFREG)
+		return access(path, W_OK) ? cannot("write to", path, -errno, err) : 0;
+	rc = try_folder(path, type && !access(old_name(old, path), F_OK));
+	if (rc)
+		return cannot("create", path, rc, err);
+	rc = type ? check_movable(path) ?: check_movable(old_name(old, path)) : 0;
+	return rc ? cannot_keep(path, rc, err) : 0;
 }
 
 int kt_create_temp(void)

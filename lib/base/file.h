@@ -22,6 +22,16 @@ char *kt_next_line(char **rest);
  * and the like; those, devices and FIFOs are opened as they are.
  */
 int kt_create_output(const char *path, struct kt_err *err);
+/* Fails as that would, but leaves everything as it is. */
+int kt_check_output(const char *path, struct kt_err *err);
+/* Whether there is a previous file that it would rename. */
+bool kt_output_displaces(const char *path);
+/* Takes a new file back. If it @displaced one, that gets its name again. */
+void kt_withdraw_output(const char *path, bool displaced);
+/* The descriptor that /dev/stdout, /dev/stderr or /dev/fd/N stands for; else -1. */
+int kt_output_descriptor(const char *path);
+
+#define KT_OLD_SUFFIX ".old"
 
 /* A file without a name in $TMPDIR or /var/tmp. Returns its descriptor or -errno. */
 int kt_create_temp(void);

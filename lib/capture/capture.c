@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/child.h"
 #include "capture/describe.h"
+#include "capture/perf/fit.h"
 #include "capture/pidns.h"
 #include "capture/read/merge.h"
 #include "capture/recording.h"
@@ -226,6 +227,8 @@ static int create_instance(struct kt_capture *capture, struct kt_err *err)
 	rc = kt_guardian_start(&capture->guardian, plan, err);
 	rc = rc ?: kt_setup_create(&capture->setup, err);
 	capture->owns = capture->guardian.pid && rc != -EEXIST;
+	if (!rc)
+		kt_spool_limit(&capture->drain.spool, capture->setup.budget.spool_bytes);
 	return rc;
 }
 
@@ -240,7 +243,8 @@ static int adopt_instance(struct kt_capture *capture, struct kt_err *err)
 	if (!rc && !kt_setting_read(plan->fs, file, &clock))
 		kt_describe_clock(&capture->trace, kt_buf_str(&clock));
 	if (plan->mode == KT_PLAN_SNAPSHOT &&
-	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT)))
+	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT) ||
+	     !kt_budget_allows_snapshot(plan, capture->setup.main)))
 		plan->mode = KT_PLAN_EXTRACT;
 	if (!rc && plan->mode == KT_PLAN_SNAPSHOT)
 		rc = kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "1", err);
@@ -298,7 +302,9 @@ static int open_rings(struct kt_capture *capture, struct kt_err *err)
 		if (dirs[i])
 			rc = kt_ring_open(&capture->drain, plan, dirs[i], &capture->cpus,
 					  capture->merge.mono, err);
-	rc = rc ?: kt_perf_open(&capture->perf, plan, &capture->follow, &capture->drain, err);
+	rc = rc	   ?:
+		     kt_perf_open_fitting(&capture->perf, plan, &capture->follow, &capture->drain,
+					  err);
 	if (!rc && capture->perf.translates)
 		kt_perf_note_id(&capture->perf, capture->child.pid, setup->child);
 	return rc;
@@ -526,7 +532,7 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	struct kt_plan *plan = capture->plan;
 	bool leave = plan->mode == KT_PLAN_LEAVE && capture->started;
 	struct kt_err undo_err = { 0 };
-	int rc = 0;
+	int rc = 0, exec_failure;
 
 	if (capture->finished)
 		return 0;
@@ -541,15 +547,15 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	if (plan->mode == KT_PLAN_SNAPSHOT)
 		kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "0", NULL);
 	/* Before the slow steps, and loudly: a leftover must not hide behind another error. */
-	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &undo_err)) {
+	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &plan->log, &undo_err)) {
 		if (!err)
 			kt_warn(&plan->log, "%s", undo_err.msg);
 		STEP(rc, kt_fail(err, -EBUSY, "%s", undo_err.msg));
 	}
 	kt_guardian_dismiss(&capture->guardian);
 	kt_setup_fini(&capture->setup);
-	STEP(rc, kt_child_finish(&capture->child, err));
-	STEP(rc, kt_recording_close(&capture->recording, err));
+	STEP(rc, exec_failure = kt_child_finish(&capture->child, err));
+	STEP(rc, kt_recording_close(&capture->recording, capture->started && !exec_failure, err));
 	setrlimit(RLIMIT_NOFILE, &capture->files);
 	return rc;
 }

@@ -20,7 +20,7 @@ static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *e
 		return rc;
 	kt_buf_puts(out, "# when the run ends\n");
 	kt_setup_switch_off(setup);
-	return kt_undo(plan->fs, plan->name, plan, err);
+	return kt_undo(plan->fs, plan->name, plan, NULL, err);
 }
 
 int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err)

@@ -42,7 +42,8 @@ int kt_recorder_switch(struct kt_plan *plan, bool on, struct kt_err *err)
 
 int kt_recorder_remove(struct kt_plan *plan, struct kt_err *err)
 {
-	return kt_recorder_switch(plan, false, err) ?: kt_undo(plan->fs, plan->name, NULL, err);
+	return kt_recorder_switch(plan, false, err) ?:
+		       kt_undo(plan->fs, plan->name, NULL, &plan->log, err);
 }
 
 int kt_recorders_remove(struct kt_plan *plan, struct kt_err *err)
@@ -56,7 +57,7 @@ int kt_recorders_remove(struct kt_plan *plan, struct kt_err *err)
 
 		if (run->state == KT_RUN_LIVE)
 			continue;
-		result = kt_undo(plan->fs, run->name, NULL, err);
+		result = kt_undo(plan->fs, run->name, NULL, &plan->log, err);
 		rc = result ?: rc;
 		removed++;
 	}

@@ -10,15 +10,18 @@
 int kt_recording_open(struct kt_recording *recording, const struct kt_plan *plan,
 		      struct kt_trace *trace, struct kt_err *err)
 {
+	bool displaced = kt_output_displaces(plan->output);
 	int fd = kt_create_output(plan->output, err), rc;
 
 	if (fd < 0)
 		return fd;
-	*recording = (struct kt_recording){ plan, trace, .fd = fd,
+	*recording = (struct kt_recording){ plan, trace, .fd = fd, .displaced = displaced,
 					    .checkpoint_at = kt_now_ns() + CHECKPOINT_NS };
 	rc = kt_dat_writer_new(fd, plan->output, trace, true, &recording->writer, err);
-	if (rc)
+	if (rc) {
 		close(fd);
+		kt_withdraw_output(plan->output, displaced);
+	}
 	return rc;
 }
 
@@ -62,7 +65,7 @@ int kt_recording_add(struct kt_recording *recording, const struct kt_record *rec
 	return rc;
 }
 
-int kt_recording_close(struct kt_recording *recording, struct kt_err *err)
+int kt_recording_close(struct kt_recording *recording, bool began, struct kt_err *err)
 {
 	int rc = 0;
 
@@ -74,5 +77,7 @@ int kt_recording_close(struct kt_recording *recording, struct kt_err *err)
 	recording->writer = NULL;
 	if (close(recording->fd) && !rc && !recording->failed)
 		rc = kt_fail(err, -errno, "cannot finish %s: %m", recording->plan->output);
+	if (!began)
+		kt_withdraw_output(recording->plan->output, recording->displaced);
 	return rc;
 }

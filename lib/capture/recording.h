@@ -13,6 +13,7 @@ struct kt_recording {
 	u64 checkpoint_at;
 	bool full; /* the size limit was reached, so nothing more is taken */
 	bool failed;
+	bool displaced; /* a previous file */
 };
 
 int kt_recording_open(struct kt_recording *recording, const struct kt_plan *plan,
@@ -20,7 +21,7 @@ int kt_recording_open(struct kt_recording *recording, const struct kt_plan *plan
 /* Takes every record, ticks too. */
 int kt_recording_add(struct kt_recording *recording, const struct kt_record *rec,
 		     struct kt_err *err);
-/* Takes a zeroed one too. */
-int kt_recording_close(struct kt_recording *recording, struct kt_err *err);
+/* Takes a zeroed one too. Unless the run @began, the previous file gets its name back. */
+int kt_recording_close(struct kt_recording *recording, bool began, struct kt_err *err);
 
 #endif

@@ -142,6 +142,7 @@ struct kt_plan {
 	const char *output; /* also save the stream to this trace.dat */
 	u64 output_limit;   /* end the run before the file passes this size */
 	struct kt_log log;
+	struct kt_log progress; /* told how far a slow set-up or clean-up has come */
 
 	enum kt_plan_mode mode;
 	bool stops_itself;	      /* a traceoff trigger ends the run */

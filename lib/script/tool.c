@@ -199,6 +199,13 @@ static int read_script(struct kt_arena *arena, int fd, const char *name, const c
 	return 0;
 }
 
+/* A bare name is the tool, even beside a program or a folder of that name. */
+bool kt_script_may_be_file(const char *name)
+{
+	return kt_ends_with(name, ".kt") ||
+	       !find_shipped(name, &(struct kt_suggest){ .wanted = name });
+}
+
 int kt_script_load(struct kt_arena *arena, const char *name, const char **text, struct kt_err *err)
 {
 	struct kt_suggest near = { .wanted = name };
@@ -207,8 +214,7 @@ int kt_script_load(struct kt_arena *arena, const char *name, const char **text, 
 
 	if (kt_streq(name, "-"))
 		return read_script(arena, STDIN_FILENO, "standard input", text, err);
-	/* A bare name is the tool, even beside a program or a folder of that name. */
-	if (!shipped || kt_ends_with(name, ".kt"))
+	if (kt_script_may_be_file(name))
 		fd = open(name, O_RDONLY | O_CLOEXEC);
 	if (fd >= 0)
 		return read_script(arena, fd, name, text, err);

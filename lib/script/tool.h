@@ -70,5 +70,7 @@ const char *kt_tool_shipped(size_t index, char *name, size_t size);
 
 /* Reads the file @name, standard input for "-", or else the shipped tool NAME or NAME.kt. */
 int kt_script_load(struct kt_arena *arena, const char *name, const char **text, struct kt_err *err);
+/* False if @name means a tool, whatever files there are. */
+bool kt_script_may_be_file(const char *name);
 
 #endif

@@ -8,6 +8,8 @@ int kt_session_compile(struct kt_session *session, const char *name, const char 
 	struct kt_plan *plan = session->plan;
 	int rc = text ? 0 : kt_script_load(&plan->arena, name, &text, &session->err);
 
+	if (!rc && name && kt_script_may_be_file(name))
+		rc = kt_session_reads(session, name);
 	rc = rc ?: session->inputs.len ? kt_session_open(session) : kt_session_check(session);
 	if (rc)
 		return rc;

@@ -58,6 +58,8 @@ void kt_session_free(struct kt_session *session)
 	kt_capture_free(session->capture);
 	kt_plan_free(session->plan);
 	kt_vec_fini(&session->inputs);
+	kt_vec_fini(&session->reads);
+	kt_vec_fini(&session->writes);
 	kt_vec_fini(&session->choices);
 	kt_vec_fini(&session->options);
 	kt_vec_fini(&session->query.keys);
@@ -108,6 +110,7 @@ static int open_capture(struct kt_session *session)
 	int rc;
 
 	kt_session_catch_signals(session);
+	session->plan->progress = session->progress;
 	rc = kt_capture_open(session->plan, &session->capture, &session->err);
 	if (rc)
 		return rc;
@@ -126,7 +129,7 @@ int kt_session_open(struct kt_session *session)
 
 	if (session->source)
 		return 0;
-	rc = kt_session_check(session);
+	rc = kt_session_check(session) ?: kt_session_check_files(session);
 	rc = rc ?: session->inputs.len ? open_inputs(session) : open_capture(session);
 	if (rc || !hists->hists.len)
 		return rc;

@@ -36,8 +36,9 @@ struct kt_session_choice {
 };
 
 struct kt_session {
-	struct kt_plan *plan; /* holds the target, the limits and the log, with inputs too */
-	kt_strings inputs;    /* none, to trace this machine */
+	struct kt_plan *plan;	  /* holds the target, the limits and the log, with inputs too */
+	kt_strings inputs;	  /* none, to trace this machine */
+	kt_strings reads, writes; /* other files: see kt_session_reads() */
 	KT_VEC(struct kt_session_choice) choices;
 	bool excluding, skip_missing, stack, ustack;
 	struct kt_hist_query query;
@@ -82,6 +83,16 @@ int kt_session_keep(struct kt_session *session, const char *text, const char **c
 
 bool kt_session_has_target(const struct kt_session *session);
 int kt_session_check(struct kt_session *session);
+
+/*
+ * Name the files that the caller reads or will write, besides the inputs and the plan's output;
+ * @path is not copied. Opening the session then checks them all, by the third.
+ */
+int kt_session_reads(struct kt_session *session, const char *path);
+int kt_session_writes(struct kt_session *session, const char *path);
+int kt_session_check_files(struct kt_session *session);
+/* For a name that is known only later: can it be written, and would that spare the inputs? */
+int kt_session_check_output(struct kt_session *session, const char *path);
 
 /* Whether an event or a tracer was asked for. */
 bool kt_session_has_choices(const struct kt_session *session);

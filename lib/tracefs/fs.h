@@ -18,7 +18,7 @@
 struct kt_dry_run {
 	struct kt_buf *commands; /* what would be, for a shell */
 	struct kt_map files;	 /* a kt_buf for each instance and list that it would have made */
-	struct kt_buf journal;	 /* see capture/undo/undo.h */
+	struct kt_buf journal;	 /* see capture/undo/journal.h */
 };
 
 struct kt_tracefs {

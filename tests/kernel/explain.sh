@@ -6,6 +6,7 @@
 normalise() {
 	sed -E '/^(echo|mkdir|rmdir) /!d; s/ktrace_[0-9]+_[0-9]{6}/RUN/g; s/[ku]probe_events$/dynamic_events/
 		s/(pid !=|ktrace-tid) [A-Z_0-9]+/\1 PID/g; s/(:t[0-9]+)_[0-9a-f]+=/\1_TAG=/g
+		/ktrace-now/s/=[A-Z0-9]+/=SIGN/
 		/_pid$/s/\b([A-Z]+_PID|[0-9]+)\b/PID/g
 		/(dynamic_events|trigger|[ /]set_[a-z_]+)$/!s/ >> / > /' | uniq
 }

@@ -231,6 +231,15 @@ static size_t ring_size(const struct kt_perf *perf)
 	return size;
 }
 
+size_t kt_perf_ring_bytes(struct kt_plan *plan, size_t nr_cpus)
+{
+	struct kt_perf perf = { .cpus.len = nr_cpus };
+	size_t size = list_streams(&perf, plan) || perf.streams.len ? ring_size(&perf) : 0;
+
+	kt_vec_fini(&perf.streams);
+	return size;
+}
+
 /* The ring belongs to an idle event of our own, since one on the target would die with it. */
 static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, struct kt_err *err)
 {
@@ -252,10 +261,13 @@ static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, stru
 		return kt_perf_fail(err, self->ring.fd, perf->streams.items[0].label);
 	memory = mmap(NULL, self->size + (size_t)getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
 		      self->ring.fd, 0);
-	if (memory == MAP_FAILED)
-		return kt_fail(err, -errno,
-			       "cannot map a perf buffer of %s: %m; try a smaller one (-b)",
-			       kt_size_text(self->size).s);
+	if (memory == MAP_FAILED) {
+		perf->unmapped = self->size;
+		return kt_fail(
+			err, -errno,
+			"cannot map a perf buffer of %s: %m; add CAP_IPC_LOCK, or raise 'ulimit -l' or kernel.perf_event_mlock_kb",
+			kt_size_text(self->size).s);
+	}
 	self->control = memory;
 	return self->ring.fd;
 }
@@ -299,8 +311,10 @@ static int open_streams(struct kt_perf *perf, size_t index, int tid, struct kt_e
 		bool side = stream->attr.type == PERF_TYPE_SOFTWARE &&
 			    stream->attr.config == PERF_COUNT_SW_DUMMY;
 
-		if (!rc && stream->attr.inherit == (tid >= 0) &&
-		    (side || kt_plan_traces_cpu(perf->plan, cpu)))
+		if (rc || stream->attr.inherit != (tid >= 0))
+			continue;
+		rc = kt_progress_step(&perf->progress, err);
+		if (!rc && (side || kt_plan_traces_cpu(perf->plan, cpu)))
 			rc = open_file(perf, stream, tid, cpu, perf->ring_fds.items[index], err);
 	}
 	return rc;
@@ -435,6 +449,17 @@ static int check_possible(const struct kt_perf *perf, struct kt_err *err)
 	return 0;
 }
 
+/* Of the streams on @threads of the target; with none, of the other streams. */
+static void begin_progress(struct kt_perf *perf, size_t threads)
+{
+	size_t streams = 0;
+
+	kt_vec_for_each(&perf->streams, stream)
+		streams += stream->attr.inherit == (threads > 0);
+	perf->progress = kt_progress_of(perf->plan, "opening perf events", streams);
+	perf->progress.total *= perf->follow->cpus->len * kt_max(threads, 1);
+}
+
 int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *follow,
 		 struct kt_drain *drain, struct kt_err *err)
 {
@@ -456,14 +481,17 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *f
 		else
 			perf->follower.open_cpu = reopen_cpu;
 	}
+	begin_progress(perf, 0);
 	rc = check_possible(perf, err) ?: open_cpus(perf, drain, err);
 	if (!rc &&
 	    (!(perf->unwinder = kt_unwinder_new()) || kt_follow_join(follow, &perf->follower)))
 		rc = kt_nomem(err);
 	if (!rc && kt_list_target(plan, follow->child->pid, &tids))
 		rc = kt_fail(err, -EIO, "cannot list the target's threads in /proc: %m");
+	begin_progress(perf, tids.len);
 	kt_vec_for_each(&tids, tid)
 		rc = rc ?: open_task(perf, *tid, err);
+	perf->progress = (struct kt_progress){ 0 }; /* what is opened later is no set-up */
 	kt_vec_fini(&tids);
 	return rc;
 }

@@ -8,6 +8,7 @@
 #include <linux/perf_event.h>
 
 #include "capture/perf/follow.h"
+#include "capture/progress.h"
 
 /* One row of the plan. It is opened once for each CPU and attached thread. */
 struct kt_perf_stream {
@@ -36,6 +37,8 @@ struct kt_perf {
 	struct kt_buf found; /* records of the mappings made while a task had no events */
 	bool running;
 	bool mappings;
+	size_t unmapped; /* the size of a ring that the kernel refused */
+	struct kt_progress progress;
 	KT_VEC(int) anchors;	/* descriptors: see anchor_events() */
 	bool loose_descendants; /* the kernel can anchor only the target and its children */
 
@@ -54,6 +57,8 @@ void kt_perf_switch(struct kt_perf *perf, bool on);
 /* Notes the doubts about a run that has ended. */
 void kt_perf_review(const struct kt_perf *perf);
 void kt_perf_fini(struct kt_perf *perf);
+/* The size that each CPU's ring would have; 0 if the plan takes nothing through perf. */
+size_t kt_perf_ring_bytes(struct kt_plan *plan, size_t nr_cpus);
 void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out);
 
 /* decode.c. A perf ring's chunk is a run of records as the kernel wrote them. */

@@ -1,12 +1,13 @@
 #include "capture/read/spool.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/units.h"
 
-#define MEMORY_LIMIT ((size_t)32 << 20)
 #define FILE_LIMIT ((u64)512 << 20)
 #define BLOCK 4096 /* only whole blocks can be given back to the file system */
 
@@ -17,7 +18,21 @@ void kt_spool_init(struct kt_spool *spool)
 	*spool = (struct kt_spool){ .lock = PTHREAD_MUTEX_INITIALIZER, .fd = -1 };
 	if (!limit || kt_parse_size(limit, 1, &spool->file_limit, NULL))
 		spool->file_limit = FILE_LIMIT;
-	spool->memory_limit = kt_min(MEMORY_LIMIT, kt_max(spool->file_limit, BLOCK));
+	spool->memory_limit = kt_min(KT_SPOOL_BYTES, kt_max(spool->file_limit, BLOCK));
+}
+
+void kt_spool_limit(struct kt_spool *spool, u64 bytes)
+{
+	struct statfs where;
+
+	spool->memory_limit = kt_min(spool->memory_limit, kt_max(bytes, BLOCK));
+	bytes -= kt_min(bytes, spool->memory_limit);
+	if (spool->file_limit <= bytes)
+		return;
+	spool->fd = kt_create_temp();
+	if (!fstatfs(spool->fd, &where) &&
+	    (where.f_type == TMPFS_MAGIC || where.f_type == RAMFS_MAGIC))
+		spool->file_limit = bytes;
 }
 
 void kt_spool_fini(struct kt_spool *spool)

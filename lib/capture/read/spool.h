@@ -9,6 +9,8 @@
 
 #include "base/base.h"
 
+#define KT_SPOOL_BYTES ((u64)32 << 20) /* held in memory, at most */
+
 struct kt_chunk {
 	struct kt_chunk *next;
 	u64 read_at;
@@ -30,6 +32,8 @@ struct kt_spool {
 
 /* $KTRACE_SPILL overrides the file's limit. */
 void kt_spool_init(struct kt_spool *spool);
+/* Has it take no more memory than this, counting a file that would be in memory too. */
+void kt_spool_limit(struct kt_spool *spool, u64 bytes);
 void kt_spool_fini(struct kt_spool *spool);
 
 /* A push is never refused for want of room, so ask this first. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "capture/progress.h"
 #include "capture/setup/setup.h"
 
 /* Each pending return is allocated up front, so many probes get fewer each. */
@@ -119,11 +120,15 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 
 int kt_setup_probes(struct kt_setup *setup, struct kt_err *err)
 {
+	const struct kt_plan *plan = setup->plan;
+	struct kt_progress progress = kt_progress_of(plan, "attaching probes", plan->events.len);
 	int rc = 0;
 
-	kt_vec_for_each(&setup->plan->events, event)
+	kt_vec_for_each(&plan->events, event) {
+		rc = rc ?: kt_progress_step(&progress, err);
 		if (!rc && (*event)->kind != KT_PROBE_NONE && !(*event)->batched)
 			rc = set_up_probe(setup, *event, err);
+	}
 	return rc;
 }
 

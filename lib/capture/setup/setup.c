@@ -8,13 +8,8 @@
 
 #include "base/file.h"
 #include "capture/pidns.h"
+#include "capture/progress.h"
 #include "capture/tasks.h"
-#include "capture/undo/undo.h"
-
-/* The default buffer: enough for a tenth of a second of back-to-back system calls. */
-#define BUFFER_KB 4096
-#define MIN_BUFFER_KB 1024
-#define TOTAL_BUFFER_KB 131072
 
 bool kt_plan_traces(const struct kt_plan *plan)
 {
@@ -48,7 +43,9 @@ void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schem
 		.nr_cpus = (int)kt_max(sysconf(_SC_NPROCESSORS_ONLN), 1),
 		.lock = -1,
 		.top_lock = -1,
+		.journal.plan = plan,
 	};
+	setup->budget = (struct kt_budget){ setup->nr_cpus, 1 + needs_second_instance(plan) };
 	snprintf(setup->main, sizeof(setup->main), "instances/%s", plan->name);
 	snprintf(setup->anywhere, sizeof(setup->anywhere), "instances/%s%s", plan->name,
 		 needs_second_instance(plan) ? KT_ANYWHERE_SUFFIX : "");
@@ -61,6 +58,7 @@ void kt_setup_fini(struct kt_setup *setup)
 	setup->lock = setup->top_lock = -1;
 	kt_filter_free(setup->late);
 	setup->late = NULL;
+	kt_journal_fini(&setup->journal);
 	kt_batch_fini(&setup->batch);
 }
 
@@ -110,7 +108,8 @@ int kt_setup_create(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_tracefs *fs = setup->plan->fs;
 	KT_AUTO_CLOSE int no_sweep = fs->dry_run ? -1 : kt_tracefs_lock("instances", LOCK_SH);
-	int rc = kt_instance_create(fs, setup->main, err);
+	int rc = kt_budget_fit(&setup->budget, setup->plan, err) ?:
+			 kt_instance_create(fs, setup->main, err);
 
 	if (!rc && !fs->dry_run) {
 		setup->lock = kt_tracefs_lock(setup->main, LOCK_EX);
@@ -150,17 +149,12 @@ static int set_clock(struct kt_setup *setup, const char *dir, struct kt_err *err
 
 static int set_buffer(struct kt_setup *setup, const char *dir, struct kt_err *err)
 {
-	const struct kt_plan *plan = setup->plan;
-	u64 kb = kt_max(kt_min(TOTAL_BUFFER_KB / setup->nr_cpus, BUFFER_KB), MIN_BUFFER_KB);
-	bool busy = plan->tracer.name;
+	u64 bytes = kt_budget_ring_bytes(&setup->budget, setup->plan);
 	char text[24];
 
-	kt_vec_for_each(&plan->events, event)
-		busy |= (*event)->stream && !kt_plan_uses_perf(plan, *event);
-	if (!busy)
+	if (!bytes)
 		return 0;
-	snprintf(text, sizeof(text), "%" PRIu64,
-		 plan->buffer_bytes ? (plan->buffer_bytes + 1023) / 1024 : kb);
+	snprintf(text, sizeof(text), "%" PRIu64, (bytes + 1023) / 1024);
 	return put(setup, dir, "buffer_size_kb", text, err) ?:
 		       put(setup, dir, "buffer_percent", "25", err);
 }
@@ -374,6 +368,33 @@ static int follow_tasks(struct kt_setup *setup, struct kt_err *err)
 	return rc;
 }
 
+static int stream_events(struct kt_setup *setup, struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	struct kt_progress progress = kt_progress_of(plan, "enabling events", plan->events.len);
+	int rc = 0;
+
+	kt_vec_for_each(&plan->events, event) {
+		rc = rc ?: kt_progress_step(&progress, err);
+		if (!rc && (*event)->stream && !(*event)->refused)
+			rc = stream_event(setup, *event, err);
+	}
+	return rc;
+}
+
+static int install_triggers(struct kt_setup *setup, struct kt_err *err)
+{
+	const struct kt_plan *plan = setup->plan;
+	struct kt_progress progress = kt_progress_of(plan, "adding triggers", plan->triggers.len);
+	int rc = 0;
+
+	kt_vec_for_each(&plan->triggers, trigger)
+		rc = rc					      ?:
+			     kt_progress_step(&progress, err) ?:
+								install_trigger(setup, *trigger, err);
+	return rc;
+}
+
 int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
@@ -387,15 +408,13 @@ int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 		rc = kt_setup_write_target(setup, setup->main, "set_event_pid", err);
 	rc = rc ?: kt_batch_plan(&setup->batch, plan, err);
 	rc = rc ?: kt_setup_probes(setup, err);
-	kt_vec_for_each(&plan->events, event)
-		if (!rc && (*event)->stream && !(*event)->refused)
-			rc = stream_event(setup, *event, err);
-	kt_vec_for_each(&plan->triggers, trigger)
-		rc = rc ?: install_trigger(setup, *trigger, err);
+	rc = rc ?: stream_events(setup, err);
+	rc = rc ?: install_triggers(setup, err);
 	rc = rc ?: follow_tasks(setup, err);
 	if (!rc && plan->tracer.name)
 		rc = kt_setup_tracer(setup, err);
-	return rc ?: kt_setup_options(setup, err);
+	rc = rc ?: kt_setup_options(setup, err);
+	return rc ?: kt_journal_seal(&setup->journal, err);
 }
 
 /*
@@ -425,7 +444,8 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 	int rc = has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
 
 	if (!rc && setup->tracer_at_top)
-		rc = put(setup, ".", "tracing_on", "1", err);
+		rc = put(setup, ".", "tracing_on", "1", err) ?:
+			     kt_journal_note_switch(&setup->journal, true, err);
 	rc = rc ?: put(setup, setup->main, "tracing_on", "1", err);
 	/* A latency tracer has been timing the set-up, whose worst case would hide the run's. */
 	if (!rc && kt_tracer_is_latency(setup->plan->tracer.name))
@@ -438,8 +458,10 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 void kt_setup_switch_off(struct kt_setup *setup)
 {
 	put(setup, setup->main, "tracing_on", "0", NULL);
-	if (setup->tracer_at_top)
+	if (setup->tracer_at_top) {
+		kt_journal_note_switch(&setup->journal, false, NULL);
 		put(setup, ".", "tracing_on", "0", NULL);
+	}
 	if (has_second(setup))
 		put(setup, setup->anywhere, "tracing_on", "0", NULL);
 }

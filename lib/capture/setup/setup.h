@@ -3,6 +3,8 @@
 #define KT_SETUP_H
 
 #include "capture/setup/batch.h"
+#include "capture/setup/budget.h"
+#include "capture/undo/journal.h"
 #include "plan/plan.h"
 #include "trace/filter/filter.h"
 #include "tracefs/writer.h"
@@ -24,6 +26,8 @@ struct kt_setup {
 	int own[KT_OWN_THREADS];
 	int child;
 
+	struct kt_budget budget;
+	struct kt_journal journal;
 	struct kt_batch batch;
 	/* What the kernel cannot test, for events that keep a `condition`. */
 	struct kt_filter *late;
@@ -36,7 +40,7 @@ void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schem
 /* Releases the locks, so it comes after kt_undo(). */
 void kt_setup_fini(struct kt_setup *setup);
 
-/* Makes the instances. */
+/* Fits the buffers to the memory that is left, and makes the instances. */
 int kt_setup_create(struct kt_setup *setup, struct kt_err *err);
 /* Does all the rest, and leaves tracing off. */
 int kt_setup_configure(struct kt_setup *setup, struct kt_err *err);

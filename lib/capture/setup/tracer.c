@@ -187,11 +187,8 @@ static int require_top_buffer(struct kt_setup *setup, const char *why, struct kt
 static int put(struct kt_setup *setup, const char *dir, const char *file, const char *text,
 	       struct kt_err *err)
 {
-	struct kt_plan *plan = setup->plan;
-	int rc = 0;
+	int rc = kt_streq(dir, ".") ? kt_journal_save(&setup->journal, file, err) : 0;
 
-	if (kt_streq(dir, "."))
-		rc = kt_journal_save(plan->fs, plan->name, file, err);
 	return rc ?: kt_tracefs_write(setup->plan->fs, dir, file, text, err);
 }
 
@@ -288,7 +285,7 @@ static int choose_tasks(struct kt_setup *setup, const char *dir, struct kt_err *
 	if (kt_plan_is_scoped(plan)) {
 		rc = put(setup, dir, "options/function-fork", "1", err);
 		if (!rc && setup->tracer_at_top)
-			rc = kt_journal_save(plan->fs, plan->name, "set_ftrace_pid", err);
+			rc = kt_journal_save(&setup->journal, "set_ftrace_pid", err);
 		return rc ?: kt_setup_write_target(setup, dir, "set_ftrace_pid", err);
 	}
 	if (plan->mode == KT_PLAN_LEAVE || setup->batch.ip)
@@ -369,7 +366,7 @@ static int put_option(struct kt_setup *setup, const char *option, struct kt_err 
 	if (strpbrk(name, "/.") || !*name || !kt_tracefs_has(plan->fs, file))
 		return no_such_option(setup, name, err);
 	if (is_shared_option(name))
-		rc = take_top(setup, name, err) ?: kt_journal_save(plan->fs, plan->name, file, err);
+		rc = take_top(setup, name, err) ?: kt_journal_save(&setup->journal, file, err);
 	rc = rc ?: put(setup, dir, file, off ? "0" : "1", err);
 	if (!rc && setup->tracer_at_top && !is_shared_option(name))
 		rc = put(setup, setup->main, file, off ? "0" : "1", err);

@@ -32,7 +32,7 @@ __attribute__((noreturn)) static void guard(const struct kt_plan *plan, int fd)
 		_exit(0);
 	snprintf(dir, sizeof(dir), "instances/%s", plan->name);
 	kt_tracefs_lock(dir, LOCK_EX);
-	_exit(kt_undo(plan->fs, plan->name, plan, NULL) ? 1 : 0);
+	_exit(kt_undo(plan->fs, plan->name, plan, NULL, NULL) ? 1 : 0);
 }
 
 int kt_guardian_start(struct kt_guardian *guardian, const struct kt_plan *plan, struct kt_err *err)

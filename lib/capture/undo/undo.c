@@ -11,11 +11,19 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/progress.h"
 #include "tracefs/writer.h"
 
 /* A dead process's descriptors keep things busy for a moment. */
 #define PATIENCE_NS (5 * NSEC_PER_SEC)
 #define RETRY_US 20000
+
+struct undo {
+	struct kt_tracefs *fs;
+	const char *name;
+	const struct kt_plan *plan;
+	const struct kt_log *log;
+};
 
 /* The length of the run's name with which @text starts; 0 if it starts with none. */
 static size_t run_name_len(const char *text)
@@ -74,7 +82,7 @@ int kt_runs_list(struct kt_tracefs *fs, kt_runs *runs, struct kt_err *err)
 	int rc;
 
 	rc = kt_tracefs_list("instances", &arena, &names);
-	kt_list_dir(AT_FDCWD, KT_JOURNAL_DIR, &arena, &names);
+	kt_list_dir(AT_FDCWD, KT_OLD_JOURNAL_DIR, &arena, &names);
 	kt_vec_for_each(&names, name)
 		rc = rc ?: note_run(runs, *name);
 	kt_vec_fini(&names);
@@ -129,14 +137,36 @@ static void clear_all_triggers(struct kt_tracefs *fs, const char *dir)
 	}
 }
 
+/* The guardian has no log, and must not print: it has closed the standard streams. */
+static struct kt_progress progress_of(const struct undo *undo, const char *what, size_t steps)
+{
+	struct kt_progress progress = kt_progress_of(undo->log ? undo->plan : NULL, what, steps);
+
+	progress.stop = NULL;
+	return progress;
+}
+
+static void clear_planned_triggers(const struct undo *undo, const char *dir)
+{
+	size_t count = undo->plan ? undo->plan->triggers.len : 0;
+	struct kt_progress progress = progress_of(undo, "removing triggers", count);
+
+	while (count--) {
+		const struct kt_plan_event *on = undo->plan->triggers.items[count]->on;
+
+		kt_progress_step(&progress, NULL);
+		clear_triggers(undo->fs, dir, on->kernel_system, on->kernel_name);
+	}
+}
+
 /* Event probes and hist variables must go before their instance, or the kernel leaks it. */
-static int remove_instance(struct kt_tracefs *fs, const char *name, const char *suffix,
-			   const struct kt_plan *plan)
+static int remove_instance(const struct undo *undo, const char *suffix)
 {
 	u64 deadline = kt_now_ns() + PATIENCE_NS;
+	struct kt_tracefs *fs = undo->fs;
 	char dir[PATH_MAX];
 
-	snprintf(dir, sizeof(dir), "instances/%s%s", name, suffix);
+	snprintf(dir, sizeof(dir), "instances/%s%s", undo->name, suffix);
 	if (!kt_tracefs_has(fs, dir))
 		return 0;
 	kt_tracefs_write(fs, dir, "tracing_on", "0", NULL);
@@ -144,37 +174,42 @@ static int remove_instance(struct kt_tracefs *fs, const char *name, const char *
 	for (int pass = 0;; pass++) {
 		int rc;
 
-		for (size_t i = plan ? plan->triggers.len : 0; i--;) {
-			const struct kt_plan_event *on = plan->triggers.items[i]->on;
-
-			clear_triggers(fs, dir, on->kernel_system, on->kernel_name);
-		}
+		clear_planned_triggers(undo, dir);
 		rc = kt_instance_destroy(fs, dir);
 		if (!rc || rc == -ENOENT || rc == -ENODEV)
 			return 0;
 		if (rc != -EBUSY || (pass > 8 && kt_now_ns() > deadline))
 			return rc;
-		if (pass < 8 && (!plan || pass > 2))
+		if (pass < 8 && (!undo->plan || pass > 2))
 			clear_all_triggers(fs, dir);
 		usleep(RETRY_US);
 	}
 }
 
+static bool owns(const char *name, const struct kt_dynevent *probe)
+{
+	return run_name_len(owner_of(probe)) == strlen(name) &&
+	       kt_starts_with(owner_of(probe), name);
+}
+
 /* Newest first, since a probe may be attached to an older one. */
-static int remove_probes(struct kt_tracefs *fs, const char *name)
+static int remove_probes(const struct undo *undo)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	kt_dynevents probes = { 0 };
-	int listed = kt_tracefs_dynevents(fs, "dynamic_events", &text, &probes), rc = 0;
+	int listed = kt_tracefs_dynevents(undo->fs, "dynamic_events", &text, &probes), rc = 0;
+	struct kt_progress progress;
+	size_t count = 0;
 
-	while (probes.len) {
-		const struct kt_dynevent *probe = &probes.items[--probes.len];
-		const char *owner = owner_of(probe);
+	kt_vec_for_each(&probes, probe)
+		if (owns(undo->name, probe))
+			probes.items[count++] = *probe;
+	progress = progress_of(undo, "removing probes", count);
+	while (count--) {
 		int result;
 
-		if (run_name_len(owner) != strlen(name) || !kt_starts_with(owner, name))
-			continue;
-		result = kt_dynevent_destroy(fs, probe);
+		kt_progress_step(&progress, NULL);
+		result = kt_dynevent_destroy(undo->fs, &probes.items[count]);
 		if (result && result != -ENOENT)
 			rc = result;
 	}
@@ -182,30 +217,40 @@ static int remove_probes(struct kt_tracefs *fs, const char *name)
 	return rc ?: listed == -ENOENT ? 0 : listed;
 }
 
-static int patiently(int (*step)(struct kt_tracefs *fs, const char *name), struct kt_tracefs *fs,
-		     const char *name)
+/* The journal stays until all that it lists is back. */
+static int restore_settings(const struct undo *undo)
+{
+	char dir[PATH_MAX];
+	int rc;
+
+	/* A tracer stops before the top-level settings that narrow it are put back. */
+	snprintf(dir, sizeof(dir), "instances/%s", undo->name);
+	if (kt_journal_has(undo->fs, undo->name, NULL))
+		kt_tracefs_write(undo->fs, dir, "current_tracer", "nop", NULL);
+	rc = kt_journal_restore(undo->fs, undo->name, undo->plan, undo->log);
+	return rc ?: remove_instance(&(struct undo){ undo->fs, undo->name }, KT_JOURNAL_SUFFIX);
+}
+
+static int patiently(int (*step)(const struct undo *undo), const struct undo *undo)
 {
 	u64 deadline = kt_now_ns() + PATIENCE_NS;
 	int rc;
 
-	while ((rc = step(fs, name)) == -EBUSY && kt_now_ns() < deadline)
+	while ((rc = step(undo)) == -EBUSY && kt_now_ns() < deadline)
 		usleep(RETRY_US);
 	return rc;
 }
 
-int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan, struct kt_err *err)
+int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan,
+	    const struct kt_log *log, struct kt_err *err)
 {
-	char dir[PATH_MAX];
+	const struct undo undo = { fs, name, plan, log };
 	int results[4];
 
-	/* A tracer stops before the top-level settings that narrow it are put back. */
-	snprintf(dir, sizeof(dir), "instances/%s", name);
-	if (kt_journal_has(fs, name, NULL))
-		kt_tracefs_write(fs, dir, "current_tracer", "nop", NULL);
-	results[0] = patiently(kt_journal_restore, fs, name);
-	results[1] = remove_instance(fs, name, KT_ANYWHERE_SUFFIX, plan);
-	results[2] = remove_instance(fs, name, "", plan);
-	results[3] = patiently(remove_probes, fs, name);
+	results[0] = patiently(restore_settings, &undo);
+	results[1] = remove_instance(&undo, KT_ANYWHERE_SUFFIX);
+	results[2] = remove_instance(&undo, "");
+	results[3] = patiently(remove_probes, &undo);
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		if (results[i])
 			return kt_fail(
@@ -231,7 +276,7 @@ int kt_sweep(struct kt_tracefs *fs, const struct kt_log *log)
 
 		if (lock == -EWOULDBLOCK) /* its guardian, or another sweep, is at it */
 			continue;
-		if (kt_undo(fs, run->name, NULL, &err))
+		if (kt_undo(fs, run->name, NULL, log, &err))
 			kt_warn(log, "%s", err.msg);
 		else
 			swept++;

@@ -127,8 +127,4 @@ bool kt_calltree_writes(const char *path);
 /* Creates @path in the format that its extension names; returns 0 or -errno. */
 int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err);
 
-/* The same into a file that is already open, and stays so. */
-int kt_calltree_write_fd(const struct kt_calltree *tree, int fd, const char *path,
-			 struct kt_err *err);
-
 #endif

@@ -62,23 +62,19 @@ bool kt_calltree_writes(const char *path)
 	return format_of(path);
 }
 
-int kt_calltree_write_fd(const struct kt_calltree *tree, int fd, const char *path,
-			 struct kt_err *err)
+int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err)
 {
 	const struct format *format = format_of(path);
 	KT_AUTO_BUF struct kt_buf out = { 0 };
+	KT_AUTO_CLOSE int fd = -1;
 	int rc;
 
 	if (!format)
 		return kt_mistake(err, "%s does not end in .svg, .html, .folded or .pb.gz", path);
 	format->render(tree, &out);
+	fd = kt_create_output(path, err);
+	if (fd < 0)
+		return fd;
 	rc = kt_buf_flush(&out, fd);
 	return rc ? kt_fail(err, rc, "cannot write %s: %s", path, strerror(-rc)) : 0;
-}
-
-int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err)
-{
-	KT_AUTO_CLOSE int fd = format_of(path) ? kt_create_output(path, err) : -1;
-
-	return fd < 0 && format_of(path) ? fd : kt_calltree_write_fd(tree, fd, path, err);
 }
