@@ -22,7 +22,7 @@ test_journal_events_are_printed_live_and_from_a_file() {
 	assert_has helper '^[0-9]+$'
 	assert_has wide 'pgrep-.*sys_enter_read'
 	assert_lacks wide ".-$(<helper) "
-	assert_eq "$(pgrep -c ktrace-print)" 0
+	assert_eq "$(pgrep -c ktrace-print || true)" 0
 }
 
 same_as_trace_cmd() {
