@@ -205,14 +205,15 @@ watch_by_ktrace() {
 	with_own_libraries ktrace heap --format json --top 1 -b 64M ${user:+--user "$user"} -- "$@"
 }
 
-# Nothing is preloaded into a setuid program, so heaptrack gets a plain copy of that.
+# Nothing is preloaded into a setuid program, so heaptrack gets a plain copy of that. It gets
+# the same mounts, which mount reads.
 watch_by_heaptrack() {
 	if [[ -u $1 ]]; then
 		install "$1" .
 		set -- "./${1##*/}" "${@:2}"
 	fi
 	install -d -o "${user:-root}" heaptrack
-	${user:+"${as_nobody[@]}"} heaptrack --raw -o "$PWD/heaptrack/log" "$@"
+	with_own_libraries ${user:+"${as_nobody[@]}"} heaptrack --raw -o "$PWD/heaptrack/log" "$@"
 }
 
 # Prints the allocations, their bytes, and the peak. The lines are "+ SIZE STACK ADDRESS" and
