@@ -27,18 +27,24 @@ static bool is_replaced(const struct kt_unprobed *unprobed, const struct kt_task
 	       (kt_starts_with(name, "libc.so") || kt_starts_with(name, "libc-2."));
 }
 
+static const char in_go[] = "is written in Go, whose own heap is left out; Go's pprof shows that";
+
 /* NULL if nothing is wrong. */
 static const char *examine(const struct kt_mapping *mapping)
 {
 	struct kt_heap_survey survey;
 	struct kt_elf *elf;
+	bool is_go;
 	int rc = kt_elf_open_mapping(mapping, &elf);
 
 	if (rc)
 		return rc == -ENOEXEC ? NULL :
 					"was gone before it could be searched for an allocator";
 	survey = kt_heap_survey(elf);
+	is_go = kt_elf_section(elf, ".go.buildinfo", NULL);
 	kt_elf_close(elf);
+	if (is_go)
+		return in_go;
 	if (survey.nameless)
 		return "is static and stripped, so no allocator in it can be found without its debug file";
 	return kt_heap_families(&survey) ? "has an allocator that was not probed" : NULL;
@@ -51,7 +57,9 @@ static void judge(struct kt_unprobed *unprobed, const struct kt_mapping *mapping
 
 	if (!wrong)
 		return;
-	if (unprobed->count++ < MAX_NAMED)
+	if (wrong == in_go)
+		kt_doubt(log, "allocator", "%s %s", mapping->path, wrong);
+	else if (unprobed->count++ < MAX_NAMED)
 		kt_doubt(log, "allocator",
 			 "%s %s; what it allocated is left out, unless you add --allocator %s",
 			 mapping->path, wrong, mapping->path);
