@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "options.h"
 #include "plan/choose.h"
+#include "plan/throttle.h"
 
 #define MIN_SIZE 65536 /* the headers alone take some */
 
@@ -43,6 +44,7 @@ static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_er
 		rc = kt_session_compile(cli_session, args->script, NULL);
 	if (!rc && (!args->script || kt_session_has_choices(cli_session)))
 		rc = kt_session_choose(cli_session);
+	rc = rc ?: kt_plan_throttling(plan, err);
 	if (!rc && kt_tracer_is_latency(plan->tracer.name)) {
 		plan->output = NULL;
 		rc = kt_session_writes(cli_session, args->output);

@@ -11,7 +11,7 @@ struct args {
 	struct kt_monitor_options options;
 	const char *format;
 	u64 count, rows;
-	bool batch, functions;
+	bool batch, functions, cgroups;
 };
 
 #define AT(member) offsetof(struct args, member)
@@ -23,6 +23,9 @@ static const struct flag flags[] = {
 	{ 0, "by", "FIELD,...", "a row for each value of these; comm if not given", flag_string,
 	  AT(options.by) },
 	{ 0, "functions", NULL, "show the hottest functions", flag_bool, AT(functions) },
+	{ 0, "cgroups", NULL, "show each cgroup's use, limits, throttling, pressure and kills",
+	  flag_bool, AT(cgroups) },
+	{ 0, "tree", NULL, "put processes under their parents", flag_bool, AT(options.tree) },
 	{ 'I', "interval", "TIME", "how often to refresh; 1 if not given", flag_time,
 	  AT(options.interval_ns) },
 	{ 0, "batch", NULL, "print each refresh, and take no keys", flag_bool, AT(batch) },
@@ -91,6 +94,16 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	monitor.options.interval_ns = args->options.interval_ns ?: NSEC_PER_SEC;
 	if (monitor.options.interval_ns < MIN_INTERVAL_NS)
 		return kt_mistake(err, "the interval is too short: give 100ms or more");
+	if (!args->options.event && !args->functions &&
+	    kt_streq(args->options.by ?: "", "cgroup")) {
+		args->cgroups = true;
+		args->options.by = monitor.options.by = NULL;
+	}
+	if ((args->cgroups || args->options.tree) &&
+	    (args->options.event || args->functions || kt_plan_is_scoped(plan)))
+		return kt_mistake(
+			err,
+			"--cgroups and --tree show the whole machine; they take no -e, --functions or target");
 	if (args->functions && args->options.event)
 		return kt_mistake(
 			err,
@@ -103,6 +116,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 			err, "a command, -n and --top go with --batch; on the screen, use -x PID");
 	if (args->options.event)
 		monitor.kind = kt_monitor_for_event(args->options.event);
+	else if (args->cgroups)
+		monitor.kind = &kt_monitor_cgroups;
 	else if (args->functions || kt_plan_is_scoped(plan))
 		monitor.kind = args->functions ? &kt_monitor_samples : &kt_monitor_task;
 	if (batch)
@@ -114,7 +129,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 const struct command cmd_top = {
 	.name = "top",
 	.summary = "watch the machine's resources and tasks live, and go down to the cause",
-	.usage = "[-e EVENT [--by FIELD] | --functions | -x PID] [--batch] [FLAG...]",
+	.usage = "[-e EVENT [--by FIELD] | --functions | --cgroups | -x PID] [--batch] [FLAG...]",
 	.examples = "ktrace top\n"
 		    "ktrace top -e page-faults\n"
 		    "ktrace top -e raw_syscalls:sys_enter --by comm,id.syscall\n"

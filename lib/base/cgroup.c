@@ -1,17 +1,20 @@
 #include "base/cgroup.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/file.h"
 
 #define USUAL_MOUNT "/sys/fs/cgroup"
 #define MAX_LIST ((size_t)64 << 10)
 #define ID_DIGITS 64
+#define FILEID_KERNFS 0xfe
 
 static bool is_unified(const char *folder)
 {
@@ -52,6 +55,69 @@ int kt_cgroup_open(const char *path)
 		return -ENAMETOOLONG;
 	fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
+}
+
+char *kt_cgroup_read(const char *path, const char *file, struct kt_buf *text)
+{
+	KT_AUTO_CLOSE int folder = kt_cgroup_open(path);
+
+	text->len = 0;
+	if (folder >= 0)
+		kt_read_at(folder, file, MAX_LIST, text);
+	return (char *)kt_buf_str(text);
+}
+
+static int add_children(const char *path, struct kt_arena *arena, kt_strings *groups)
+{
+	int fd = kt_cgroup_open(path), rc = 0;
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!folder) {
+		kt_closep(&fd);
+		return fd < 0 ? fd : -ENOMEM;
+	}
+	for (const struct dirent *it; !rc && (it = readdir(folder));) {
+		const char *child;
+
+		if (it->d_type != DT_DIR || kt_streq(it->d_name, ".") || kt_streq(it->d_name, ".."))
+			continue;
+		child = kt_arena_printf(arena, "%s/%s", path[1] ? path : "", it->d_name);
+		rc = child ? kt_vec_push(groups, child) : -ENOMEM;
+	}
+	closedir(folder);
+	return rc;
+}
+
+int kt_cgroup_list(const char *path, struct kt_arena *arena, kt_strings *groups)
+{
+	size_t first = groups->len;
+	int rc = kt_vec_push(groups, path) ?: add_children(path, arena, groups);
+
+	/* A subgroup may go at any moment. */
+	for (size_t i = first + 1; !rc && i < groups->len; i++)
+		if (add_children(groups->items[i], arena, groups) == -ENOMEM)
+			rc = -ENOMEM;
+	return rc;
+}
+
+int kt_cgroup_by_id(u64 id, struct kt_buf *out)
+{
+	KT_AUTO_FREE struct file_handle *handle = malloc(sizeof(*handle) + sizeof(id));
+	KT_AUTO_CLOSE int root = kt_cgroup_open("/"), fd = -1;
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	const char *mount = kt_cgroup_mount(&text);
+	char link[32], folder[PATH_MAX];
+
+	if (!handle || root < 0 || !mount)
+		return handle ? -ENOENT : -ENOMEM;
+	*handle = (struct file_handle){ sizeof(id), FILEID_KERNFS };
+	memcpy(handle->f_handle, &id, sizeof(id));
+	fd = open_by_handle_at(root, handle, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (!realpath(link, folder) || !kt_cgroup_is_within(folder, mount))
+		return -ENOENT;
+	kt_buf_puts(out, folder[strlen(mount)] ? folder + strlen(mount) : "/");
+	return 0;
 }
 
 const char *kt_cgroup_of(int tid, struct kt_buf *text)

@@ -5,12 +5,20 @@
 #ifndef KT_CGROUP_H
 #define KT_CGROUP_H
 
+#include "base/arena.h"
 #include "base/buf.h"
+#include "base/vec.h"
 
 /* Where the hierarchy is mounted, which is kept in @text; NULL if it is not. */
 const char *kt_cgroup_mount(struct kt_buf *text);
 /* Opens the group's folder. Returns a descriptor or -errno. */
 int kt_cgroup_open(const char *path);
+/* One of the group's files, which is kept in @text; "" if it cannot be read. */
+char *kt_cgroup_read(const char *path, const char *file, struct kt_buf *text);
+/* Appends the group and all below it, which are kept in @arena. Returns 0 or -errno. */
+int kt_cgroup_list(const char *path, struct kt_arena *arena, kt_strings *groups);
+/* Appends the path of the group that the kernel knows by @id; -ENOENT if it has gone. */
+int kt_cgroup_by_id(u64 id, struct kt_buf *out);
 /* The group that thread @tid is in now, which is kept in @text; NULL if that cannot be read. */
 const char *kt_cgroup_of(int tid, struct kt_buf *text);
 /* Whether @path is @group, or one of its subgroups. */

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "base/file.h"
 
 #define MAX_BTF ((size_t)64 << 20)
@@ -19,6 +20,8 @@ static int load_note(struct kt_trace *trace, const char *name, struct kt_buf *ou
 		return kt_read_at(AT_FDCWD, "/proc/kallsyms", MAX_KALLSYMS, out);
 	if (kt_streq(name, KT_NOTE_PRINTK) && plan->fs)
 		return kt_tracefs_read(plan->fs, "printk_formats", out);
+	if (kt_starts_with(name, KT_NOTE_CGROUP))
+		return kt_cgroup_by_id(strtoull(name + strlen(KT_NOTE_CGROUP), NULL, 10), out);
 	return -ENOENT;
 }
 

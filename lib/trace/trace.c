@@ -84,6 +84,14 @@ int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value)
 	return kt_trace_set_note(trace, name, text, strlen(text));
 }
 
+const char *kt_trace_cgroup(struct kt_trace *trace, u64 id)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), KT_NOTE_CGROUP "%" PRIu64, id);
+	return kt_trace_note(trace, name, NULL);
+}
+
 int kt_trace_save_doubts(struct kt_trace *trace)
 {
 	KT_AUTO_BUF struct kt_buf packed = { 0 };

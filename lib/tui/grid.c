@@ -14,6 +14,14 @@ static bool is_shown(const struct kt_column *column)
 	return !(column->flags & KT_COL_DATA_ONLY) && column->type != KT_COL_BAR;
 }
 
+static bool is_last_shown(const struct kt_table *table, size_t index)
+{
+	while (++index < table->nr_columns)
+		if (is_shown(&table->columns[index]))
+			return false;
+	return true;
+}
+
 /* A NULL @row gives the heading. */
 static const char *cell_text(const struct kt_table *table, const struct kt_row *row, size_t index,
 			     struct kt_buf *text)
@@ -21,6 +29,8 @@ static const char *cell_text(const struct kt_table *table, const struct kt_row *
 	const struct kt_column *column = &table->columns[index];
 
 	text->len = 0;
+	if (row && column->flags & KT_COL_INDENT)
+		kt_buf_fill(text, ' ', row->depth);
 	if (row)
 		kt_cell_format(&row->cells[index], column->type, text);
 	else
@@ -53,7 +63,7 @@ static void measure(const struct kt_table *table, const row_list *rows, size_t f
 			cell_text(table, rows->items[row], i, text);
 			width = kt_max(width, kt_text_width(text->data, text->len));
 		}
-		if (table->columns[i].type == KT_COL_TEXT && i + 1 < table->nr_columns)
+		if (table->columns[i].type == KT_COL_TEXT && !is_last_shown(table, i))
 			width = kt_min(width, COLS < WIDE_SCREEN && (before_number ||
 								     table->nr_columns > 8) ?
 						      MAX_NAME_WIDTH :

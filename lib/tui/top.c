@@ -10,6 +10,8 @@
 static const char help[] =
 	"  Enter      the system calls, files and stacks of the task under the cursor\n"
 	"  f          the hottest functions; of that task, if one is open\n"
+	"  c          the cgroups, with their limits, throttling, pressure and kills\n"
+	"  t          put processes under their parents, or not\n"
 	"  Esc        back\n"
 	"  arrows     move; left and right show more columns\n"
 	"  Tab        the next table\n"
@@ -18,9 +20,9 @@ static const char help[] =
 	"  Space      pause the screen\n"
 	"  ?  q       this help; quit\n"
 	"\n"
-	"  CPU, RUNQ and BLOCK are shares of the interval that a process's threads\n"
-	"  spent running, waiting for a CPU, and in uninterruptible waits such as for\n"
-	"  a disk. Processes that ended in the interval share a row for each name.\n"
+	"  CPU, RUNQ, BLOCK and THROT are shares of the interval that a process's threads\n"
+	"  ran, waited for a CPU, were in uninterruptible waits, and were stopped by a\n"
+	"  cgroup's quota. Processes that ended in the interval share a row for each name.\n"
 	"\n"
 	"  A resource is saturated when work has to wait for it. The disk and network\n"
 	"  rows show the busiest device; drops include TCP's retransmits.\n";
@@ -125,9 +127,9 @@ static void draw(struct top *top)
 			       A_BOLD | kt_screen_hue(top->screen, KT_HUE_ALARM), "%s", alarm);
 	else
 		kt_screen_line(top->screen, LINES - 1, A_REVERSE,
-			       " %s< > sort  / filter  Space pause  ? help  q quit",
+			       " %s< > sort  / filter  ? help  q quit",
 			       !top->roams     ? "" :
-			       first_grid(top) ? "Enter task  f functions  " :
+			       first_grid(top) ? "Enter task  f functions  c cgroups  t tree  " :
 						 "Esc back  ");
 	refresh();
 }
@@ -193,6 +195,10 @@ static int act(struct top *top, int key, struct kt_err *err)
 		return roam(top, &kt_monitor_task, (int)grid->tag, err);
 	else if (key == 'f')
 		return roam(top, &kt_monitor_samples, top->pid, err);
+	else if (key == 'c')
+		return roam(top, &kt_monitor_cgroups, 0, err);
+	else if (key == 't')
+		top->monitor.options.tree = !top->monitor.options.tree;
 	else if (key == KT_KEY_ESCAPE && *top->filter.text)
 		top->filter.text[0] = '\0';
 	else if (key == KT_KEY_ESCAPE || key == KEY_BACKSPACE)

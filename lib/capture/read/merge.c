@@ -25,6 +25,7 @@ struct kt_merge_role {
 	bool is_stack, is_fork, with_own, tested_late;
 	enum kt_parties parties;
 	const struct kt_field *party[2];
+	const struct kt_field *cgroup_id; /* which has to be named while the group exists */
 };
 
 static bool step_in_ring(struct kt_place_in_ring *place)
@@ -155,6 +156,7 @@ static void fill_role(const struct kt_merge *merge, const struct kt_event *event
 	role->party[0] =
 		kt_event_field(event, role->parties == KT_PARTY_SWITCH ? "prev_pid" : "pid");
 	role->party[1] = kt_event_field(event, "next_pid");
+	role->cgroup_id = kt_event_field(event, "cgroup_id");
 	kt_vec_for_each(&setup->plan->events, it) {
 		const struct kt_plan_event *wanted = *it;
 
@@ -287,6 +289,8 @@ static int take_from_ftrace(struct kt_merge *merge, struct kt_place_in_ring *pla
 	role = role_of(merge, rec->event);
 	if (!role)
 		return -ENOMEM;
+	if (unlikely(role->cgroup_id))
+		kt_trace_cgroup(rec->trace, kt_field_int(role->cgroup_id, rec));
 	if (unlikely(role->for_tasks) && place->follows_tasks) {
 		kt_tasks_note(merge->tasks, rec);
 		if (role->is_fork)

@@ -47,7 +47,7 @@ struct kt_call_moment {
 struct kt_call_thread {
 	const char *comm;
 	int tid;
-	u64 running, runnable, blocked;
+	u64 running, runnable, throttled, blocked;
 };
 
 /* Index 0 of functions, nodes and paths is the root, "all". The tree owns all its strings. */

@@ -376,6 +376,7 @@ void kt_calltree_doc_threads(const struct kt_calltree *tree, struct kt_doc *doc,
 		{ "lifetime_ns", "LIFETIME", KT_COL_TIME },
 		{ "running_ns", "RUNNING", KT_COL_TIME },
 		{ "runnable_ns", "RUNNABLE", KT_COL_TIME },
+		{ "throttled_ns", "THROTTLED", KT_COL_TIME },
 		{ "blocked_ns", "BLOCKED", KT_COL_TIME },
 		{ "comm", "TASK", KT_COL_TEXT },
 		{ NULL },
@@ -387,9 +388,11 @@ void kt_calltree_doc_threads(const struct kt_calltree *tree, struct kt_doc *doc,
 	table = kt_doc_table(doc, "threads", "Threads", columns);
 	kt_vec_for_each(&tree->threads, thread)
 		kt_table_row(table, kt_cell_s64(thread->tid),
-			     kt_cell_u64(thread->running + thread->runnable + thread->blocked),
+			     kt_cell_u64(thread->running + thread->runnable + thread->throttled +
+					 thread->blocked),
 			     kt_cell_u64(thread->running), kt_cell_u64(thread->runnable),
-			     kt_cell_u64(thread->blocked), kt_cell_text(thread->comm));
+			     kt_cell_u64(thread->throttled), kt_cell_u64(thread->blocked),
+			     kt_cell_text(thread->comm));
 	kt_table_sort(table, "lifetime_ns", true);
 	kt_table_limit(table, limit);
 }

@@ -1,6 +1,7 @@
 #include "report/profile/request.h"
 
 #include "plan/sampling.h"
+#include "plan/throttle.h"
 
 #define MAX_SUBJECT 160
 #define DEFAULT_STACK_BYTES (32 << 10)
@@ -88,5 +89,7 @@ int kt_profile_plan(const struct kt_profile_request *request, struct kt_plan *pl
 	}
 	if (!request->off_cpu)
 		rc = kt_plan_sample(plan, counter, request->frequency, request->period, err);
-	return rc || !(request->off_cpu || request->wall) ? rc : kt_plan_sample_switches(plan, err);
+	if (!rc && (request->off_cpu || request->wall))
+		rc = kt_plan_sample_switches(plan, err);
+	return rc || !request->wall ? rc : kt_plan_throttling(plan, err);
 }

@@ -49,6 +49,8 @@ static const char *name_wait(const struct kt_state_span *span, char *name, size_
 		return "[unknown: events were lost]";
 	if (span->state == KT_STATE_RUNNABLE)
 		return "[waiting for a CPU]";
+	if (span->state == KT_STATE_THROTTLED)
+		return "[throttled by its cgroup]";
 	if (!thread->state)
 		return "[asleep since before tracing]";
 	if (!thread->waker.seen)
@@ -81,7 +83,8 @@ static int on_span(void *ctx, const struct kt_state_span *span)
 {
 	struct thread *thread = data_of(span->thread);
 	u64 time = kt_elapsed(thread->since, span->end);
-	bool runnable = span->state == KT_STATE_RUNNABLE;
+	bool throttled = span->state == KT_STATE_THROTTLED;
+	bool runnable = throttled || span->state == KT_STATE_RUNNABLE;
 	struct kt_profile *profile = ctx;
 	char name[KT_COMM_MAX + 24];
 
@@ -95,7 +98,10 @@ static int on_span(void *ctx, const struct kt_state_span *span)
 			thread->path = 0;
 		return span->next == KT_STATE_DEAD ? end_thread(profile, thread) : 0;
 	}
-	*(runnable ? &thread->sums.runnable : &thread->sums.blocked) += time;
+	if (throttled)
+		thread->sums.throttled += time;
+	else
+		*(runnable ? &thread->sums.runnable : &thread->sums.blocked) += time;
 	if (runnable && profile->mode != KT_PROFILE_WALL)
 		return 0;
 	return add(profile, thread, thread->path, name_wait(span, name, sizeof(name)),

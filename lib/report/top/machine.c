@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "aggregate/query.h"
+#include "base/cgroup.h"
 #include "base/file.h"
 #include "capture/tasks.h"
+#include "report/top/cgroups.h"
 #include "report/top/monitor.h"
 #include "report/top/resources.h"
 
@@ -23,6 +25,7 @@ enum {
 	SYSCALLS,
 	NR_TRACED,
 	WAITED = NR_TRACED,
+	THROTTLED,
 	FAULTS,
 	READ,
 	WRITTEN,
@@ -34,7 +37,8 @@ struct process {
 	u64 totals[NR_FIGURES];	 /* as /proc last had them */
 	u64 born;		 /* in clock ticks, which tells a reused pid */
 	u32 round;		 /* in which /proc last had it */
-	u64 exits, pages, threads;
+	u64 exits, pages, threads, parent;
+	struct kt_buf cmdline;
 	char comm[KT_COMM_MAX], state[2];
 };
 
@@ -46,6 +50,7 @@ struct thread {
 struct machine {
 	struct kt_hist_set hists;
 	struct kt_resources resources;
+	struct kt_throttling throttling;
 	struct kt_map processes, threads; /* by pid and tid */
 	struct kt_procs *procs;
 	struct kt_buf text;
@@ -138,6 +143,29 @@ static void read_waits(struct machine *m, int pid, struct process *process)
 	kt_vec_fini(&tids);
 }
 
+/* The kernel counts throttled time as waiting, and says only for the group how much there was. */
+static void read_throttling(struct machine *m, int pid, struct process *process)
+{
+	const char *group =
+		process->figures[WAITED] || m->round == 1 ? kt_cgroup_of(pid, &m->text) : NULL;
+	u64 throttled = group ? kt_throttling_of(&m->throttling, group) : 0;
+
+	process->figures[THROTTLED] = kt_min(throttled, process->figures[WAITED]);
+	process->figures[WAITED] -= process->figures[THROTTLED];
+}
+
+static void read_cmdline(struct machine *m, int pid, struct process *process)
+{
+	char *text = load(m, pid, "cmdline");
+	size_t len = m->text.len;
+
+	while (len && !text[len - 1])
+		len--;
+	process->cmdline.len = 0;
+	for (size_t i = 0; i < len; i++)
+		kt_buf_putc(&process->cmdline, text[i] ?: ' ');
+}
+
 static void read_activity(struct machine *m, int pid, struct process *process)
 {
 	u64 read, written;
@@ -148,6 +176,8 @@ static void read_activity(struct machine *m, int pid, struct process *process)
 		advance(m, process, WRITTEN, written);
 	}
 	read_waits(m, pid, process);
+	read_throttling(m, pid, process);
+	read_cmdline(m, pid, process);
 }
 
 static const struct kt_column columns[] = {
@@ -157,6 +187,7 @@ static const struct kt_column columns[] = {
 	{ "cpu_percent", "CPU", KT_COL_PERCENT },
 	{ "runq_percent", "RUNQ", KT_COL_PERCENT },
 	{ "blocked_percent", "BLOCK", KT_COL_PERCENT },
+	{ "throttled_percent", "THROT", KT_COL_PERCENT },
 	{ "syscalls_per_s", "CALLS/s", KT_COL_COUNT },
 	{ "read_bytes_per_s", "READ/s", KT_COL_BYTES },
 	{ "write_bytes_per_s", "WRITE/s", KT_COL_BYTES },
@@ -164,6 +195,8 @@ static const struct kt_column columns[] = {
 	{ "faults_per_s", "FAULTS/s", KT_COL_COUNT },
 	{ "threads", NULL, KT_COL_COUNT },
 	{ "uid", NULL, KT_COL_INT },
+	{ "ppid", NULL, KT_COL_INT, KT_COL_DATA_ONLY },
+	{ "cmdline", "COMMAND LINE", KT_COL_TEXT },
 	{ "exited", NULL, KT_COL_COUNT, KT_COL_DATA_ONLY },
 	{ NULL },
 };
@@ -178,9 +211,10 @@ static struct process *read_process(struct machine *m, int pid)
 
 	if (!process || !open ||
 	    sscanf(close + 1,
-		   " %c %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64
+		   " %c %" SCNu64 " %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64
 		   " %*s %*s %*s %*s %*s %*s %*s %" SCNu64 " %*s %" SCNu64 " %*s %" SCNu64,
-		   process->state, &minor, &major, &process->threads, &born, &process->pages) != 6)
+		   process->state, &process->parent, &minor, &major, &process->threads, &born,
+		   &process->pages) != 7)
 		return NULL;
 	if (process->born != born)
 		memset(process->totals, 0, sizeof(process->totals));
@@ -220,13 +254,14 @@ static void add_living(struct machine *m, int pid, struct kt_table *table, u64 s
 	row = kt_table_row(
 		table, kt_cell_s64(pid), kt_cell_text(process->comm), kt_cell_text(process->state),
 		kt_cell_percent(figures[CPU], span), kt_cell_percent(figures[WAITED], span),
-		kt_cell_percent(figures[BLOCKED], span),
+		kt_cell_percent(figures[BLOCKED], span), kt_cell_percent(figures[THROTTLED], span),
 		kt_cell_u64(kt_per_second(figures[SYSCALLS], span)),
 		kt_cell_u64(kt_per_second(figures[READ], span)),
 		kt_cell_u64(kt_per_second(figures[WRITTEN], span)),
 		kt_cell_u64(process->pages * (u64)getpagesize()),
 		kt_cell_u64(kt_per_second(figures[FAULTS], span)), kt_cell_u64(process->threads),
 		task && task->uid != KT_UNKNOWN ? kt_cell_u64((u32)task->uid) : kt_cell_none(),
+		kt_cell_u64(process->parent), kt_cell_text(kt_buf_str(&process->cmdline)),
 		kt_cell_u64(0));
 	if (row)
 		row->tag = (u64)pid;
@@ -249,6 +284,7 @@ static void add_dead(struct machine *m, struct kt_table *table, u64 span)
 		memset(process->figures, 0, sizeof(process->figures));
 		if (sum) {
 			sum->exits++;
+			kt_buf_fini(&process->cmdline);
 			kt_map_del(&m->processes, process);
 		}
 	}
@@ -260,7 +296,7 @@ static void add_dead(struct machine *m, struct kt_table *table, u64 span)
 			 *name ? name : "?");
 		row = kt_table_row(table, kt_cell_none(), kt_cell_text(label), kt_cell_text("X"),
 				   kt_cell_percent(sum->figures[CPU], span), kt_cell_none(),
-				   kt_cell_percent(sum->figures[BLOCKED], span),
+				   kt_cell_percent(sum->figures[BLOCKED], span), kt_cell_none(),
 				   kt_cell_u64(kt_per_second(sum->figures[SYSCALLS], span)));
 		if (row)
 			row->cells[ARRAY_SIZE(columns) - 2] = kt_cell_u64(sum->exits);
@@ -273,6 +309,7 @@ static void scan(struct machine *m, struct kt_table *table, u64 span)
 	kt_strings names = { 0 };
 
 	m->round++;
+	kt_throttling_advance(&m->throttling);
 	kt_list_dir(AT_FDCWD, "/proc", &arena, &names);
 	kt_vec_for_each(&names, name)
 		if (atoi(*name) > 0)
@@ -370,6 +407,9 @@ static void fini_machine(void *state)
 
 	kt_hist_set_fini(&m->hists);
 	kt_resources_fini(&m->resources);
+	kt_throttling_fini(&m->throttling);
+	kt_map_for_each(&m->processes, struct process, process)
+		kt_buf_fini(&process->cmdline);
 	kt_map_fini(&m->processes);
 	kt_map_fini(&m->threads);
 	kt_buf_fini(&m->text);

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "plan/sampling.h"
+#include "report/top/tree.h"
 
 const struct kt_monitor_kind *kt_monitor_for_event(const char *event)
 {
@@ -78,6 +79,9 @@ static int report(struct kt_monitor *monitor, struct kt_err *err)
 	kt_doc_value(&monitor->doc, "interval_ns", "Interval", KT_COL_TIME, kt_cell_u64(span));
 	rc = monitor->kind->report(monitor->state, source->trace, span, monitor->ended,
 				   &monitor->doc, err);
+	if (rc >= 0 && monitor->options.tree && monitor->kind == &kt_monitor_machine &&
+	    !monitor->doc.failed)
+		monitor->doc.failed = kt_table_nest_processes(*kt_vec_last(&monitor->doc.tables));
 	if (source->lost > monitor->lost)
 		kt_doc_note(&monitor->doc, "%s events were lost, so these figures are low.",
 			    kt_count_text(source->lost - monitor->lost).s);

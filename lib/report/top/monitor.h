@@ -9,6 +9,7 @@ struct kt_monitor_options {
 	u64 interval_ns;
 	const char *event, *filter; /* for kt_monitor_event and kt_monitor_samples */
 	const char *by;		    /* "KEY,..."; NULL for the kind's default */
+	bool tree;		    /* the machine's tasks go under their parents */
 };
 
 struct kt_monitor_kind {
@@ -30,6 +31,8 @@ struct kt_monitor_kind {
 
 /* The tables "resources" and "tasks". A task's row has its pid as its tag. */
 extern const struct kt_monitor_kind kt_monitor_machine;
+/* "cgroups": the use, limits, throttling, pressure and kills of each. */
+extern const struct kt_monitor_kind kt_monitor_cgroups;
 /* The target's "syscalls", "files" and "stacks", since the start. */
 extern const struct kt_monitor_kind kt_monitor_task;
 /* "rows", of an event, or of samples of one of perf's counters: cpu-clock by function by default.

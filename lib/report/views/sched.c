@@ -3,8 +3,8 @@
 #include "trace/decode/states.h"
 
 struct task {
-	u64 run, wait, unknown, switches, preempted;
-	u64 waited; /* before the run that is under way */
+	u64 run, wait, throttled, unknown, switches, preempted;
+	u64 waited, held; /* before the run that is under way */
 	bool woken;
 	bool gaps[KT_GAP_CPUS + 1];
 	struct kt_sketch latency;
@@ -20,19 +20,21 @@ struct sched {
 static bool wants(const struct kt_event *event, void *state)
 {
 	(void)state;
-	return kt_role_of(event) == KT_ROLE_SWITCH || kt_role_wakes(kt_role_of(event));
+	return kt_role_schedules(kt_role_of(event));
 }
 
 /* A run and the wait before it count if the filter selects the switch that ends the run. */
 static int on_span(void *state, const struct kt_state_span *span)
 {
 	struct task *task = (struct task *)span->thread->data;
-	u64 time = span->end - span->start, waited = task->waited;
+	u64 time = span->end - span->start, waited = task->waited, held = task->held;
 	struct sched *s = state;
-	bool woken = task->woken;
+	bool woken = task->woken, throttled = span->state == KT_STATE_THROTTLED;
+	bool waits = !span->gap && (throttled || span->state == KT_STATE_RUNNABLE);
 
-	task->waited = span->state == KT_STATE_RUNNABLE && !span->gap ? time : 0;
-	task->woken = span->state == KT_STATE_RUNNABLE && !span->gap && span->thread->woken;
+	task->waited = waits ? waited + (throttled ? 0 : time) : 0;
+	task->held = waits ? held + (throttled ? time : 0) : 0;
+	task->woken = waits && span->thread->woken;
 	if (span->gap > KT_GAP_START && span->thread->tid) {
 		task->unknown += time;
 		task->gaps[span->gap] = true;
@@ -43,7 +45,8 @@ static int on_span(void *state, const struct kt_state_span *span)
 	task->preempted += span->next == KT_STATE_RUNNABLE;
 	task->run += span->gap ? 0 : time;
 	task->wait += waited;
-	return woken ? kt_sketch_add(&task->latency, waited) : 0;
+	task->throttled += held;
+	return woken ? kt_sketch_add(&task->latency, waited + held) : 0;
 }
 
 static int feed(void *state, const struct kt_record *rec, bool selected)
@@ -67,7 +70,7 @@ static int init(void *state, const struct kt_analysis_options *options, struct k
 	return 0;
 }
 
-static void add_row(struct kt_table *table, const struct kt_thread *thread)
+static void add_row(struct kt_table *table, const struct kt_thread *thread, bool has_throttles)
 {
 	const struct task *task = (const struct task *)thread->data;
 	const struct kt_sketch *latency = &task->latency;
@@ -81,7 +84,8 @@ static void add_row(struct kt_table *table, const struct kt_thread *thread)
 			     kt_cell_u64(task->switches), kt_cell_u64(task->preempted),
 			     kt_cell_u64(latency->count), kt_cell_percentile(latency, 50),
 			     kt_cell_percentile(latency, 90), kt_cell_percentile(latency, 99),
-			     kt_cell_percentile(latency, 100), kt_cell_u64(task->unknown));
+			     kt_cell_percentile(latency, 100), kt_cell_u64(task->unknown),
+			     has_throttles ? kt_cell_u64(task->throttled) : kt_cell_none());
 }
 
 /* The few switches that the trace has of a task outside its target would mislead. */
@@ -99,7 +103,7 @@ static void add_rows(struct sched *s, struct kt_table *table, struct kt_doc *doc
 		}
 		lacks_switches |= task->gaps[KT_GAP_SWITCHES];
 		lacks_cpus |= task->gaps[KT_GAP_CPUS];
-		add_row(table, thread);
+		add_row(table, thread, s->states.has_throttles);
 	}
 	if (lacks_switches || lacks_cpus)
 		kt_doubt_quietly(log, "unknown-time",
@@ -129,6 +133,7 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 		{ "wakeup_p99_ns", "P99", KT_COL_TIME },
 		{ "wakeup_max_ns", "MAX", KT_COL_TIME },
 		{ "unknown_ns", "UNKNOWN", KT_COL_TIME },
+		{ "throttled_ns", "THROTTLED", KT_COL_TIME },
 		{ NULL },
 	};
 	struct sched *s = state;
@@ -143,6 +148,8 @@ static int finish(void *state, const struct kt_source *source, struct kt_doc *do
 	table = kt_doc_table(doc, "tasks", "Time on a CPU and waiting for one; wake-up latency",
 			     columns);
 	add_rows(s, table, doc, &source->trace->log);
+	if (table && !s->states.has_throttles)
+		table->columns[kt_table_column(table, "throttled_ns")].flags |= KT_COL_DATA_ONLY;
 	kt_table_sort(table, "run_ns", true);
 	if (!s->states.has_wakeups)
 		kt_doc_note(doc, "Without sched_waking events, only waits after preemption count.");

@@ -209,8 +209,7 @@ void kt_offload_report(struct kt_compiler *cc)
 		compat = kt_max(compat, kt_hist_losses(table->hist).compat);
 	}
 	if (compat)
-		kt_doubt(
-			&cc->log, "call-names",
+		kt_warn(&cc->log,
 			"the count took 32-bit system calls by number, not by name; there were %s. Only syscall_any sees them",
 			kt_count_text(compat).s);
 }

@@ -1,4 +1,6 @@
 /* Built-ins for the time, the task and the probe. All answer as of the event. */
+#include <unistd.h>
+
 #include "script/providers/hook.h"
 #include "trace/text/text.h"
 
@@ -155,6 +157,22 @@ static int target_set_pid(struct kt_call *call)
 	return kt_return_long(call, task && task->in_target);
 }
 
+static int cgroup_path(struct kt_call *call)
+{
+	const struct kt_record *rec = call->ctx->rec;
+	const char *path = rec ? kt_trace_cgroup(rec->trace, (u64)call->args[0].n) : NULL;
+
+	path = path ?: KT_CGROUP_UNKNOWN;
+	return kt_return_traced(call, path, strlen(path));
+}
+
+static int mem_page_size(struct kt_call *call)
+{
+	const struct kt_record *rec = call->ctx->rec;
+
+	return kt_return_long(call, rec ? (int)rec->trace->page_size : getpagesize());
+}
+
 static int is_traced(struct kt_call *call)
 {
 	const struct kt_provider_state *set = kt_vm_compiler(call->vm)->sites;
@@ -189,6 +207,9 @@ const struct kt_builtin kt_task_builtins[] = {
 	  TASKS | KT_NEEDS_CGROUPS },
 	{ "container:string()", cgroup_name, "The id of its container; \"\" outside any.",
 	  TASKS | KT_NEEDS_CGROUPS, false, 1 },
+	{ "cgroup_path:string(id:long)", cgroup_path,
+	  "The path of the cgroup whose kn->id that is; \"unknown\" if it went before it was named." },
+	{ "mem_page_size:long()", mem_page_size, "The bytes in a page." },
 	{ "pid2execname:string(pid:long)", pid2execname, "The name of any task; \"\" if unknown.",
 	  TASKS },
 	{ "target_set_pid:long(pid:long)", target_set_pid,

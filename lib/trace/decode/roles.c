@@ -13,6 +13,8 @@ static const struct part {
 	{ "sched", "sched_switch", KT_ROLE_SWITCH, { "prev_pid", "prev_state", "next_pid" } },
 	{ "sched", "sched_waking", KT_ROLE_WAKING, { "pid", "target_cpu" } },
 	{ "sched", "sched_wakeup*", KT_ROLE_WAKEUP, { "pid", "target_cpu" } },
+	{ "kprobe", "cfs_throttle", KT_ROLE_THROTTLE, { "cgroup_id", "target_cpu" } },
+	{ "kprobe", "cfs_unthrottle", KT_ROLE_UNTHROTTLE, { "cgroup_id", "target_cpu" } },
 	{ "sched", "sched_process_fork", KT_ROLE_CHILD, { "child_pid" } },
 	{ KT_OWN_SYSTEM, "task", KT_ROLE_OWN_TASK, { "what", "pid" } },
 	{ KT_OWN_SYSTEM, "sample", KT_ROLE_SAMPLE, { "sampler", "period", "ip" } },

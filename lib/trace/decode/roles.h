@@ -11,6 +11,8 @@ enum kt_role {
 	KT_ROLE_SWITCH,
 	KT_ROLE_WAKING,
 	KT_ROLE_WAKEUP,
+	KT_ROLE_THROTTLE,
+	KT_ROLE_UNTHROTTLE,
 	KT_ROLE_CHILD,
 	KT_ROLE_OWN_TASK,
 	KT_ROLE_SAMPLE,
@@ -51,6 +53,13 @@ const struct kt_cast *kt_cast_of(struct kt_roles *roles, const struct kt_event *
 static inline bool kt_role_wakes(enum kt_role role)
 {
 	return role == KT_ROLE_WAKING || role == KT_ROLE_WAKEUP;
+}
+
+/* Whether the thread states need it. */
+static inline bool kt_role_schedules(enum kt_role role)
+{
+	return role == KT_ROLE_SWITCH || kt_role_wakes(role) || role == KT_ROLE_THROTTLE ||
+	       role == KT_ROLE_UNTHROTTLE;
 }
 
 static inline bool kt_role_nests(enum kt_role role)

@@ -1,5 +1,7 @@
 #include "trace/decode/states.h"
 
+#include "base/cgroup.h"
+
 /* Bits of prev_state. A preempted task has none of the low eight. */
 #define STATE_ASLEEP 0xff
 #define STATE_UNINTERRUPTIBLE 0x02
@@ -103,6 +105,52 @@ static int change(struct kt_states *s, struct kt_thread *thread, enum kt_state l
 	return rc;
 }
 
+static bool is_waiting(const struct kt_thread *thread)
+{
+	return thread->state == KT_STATE_RUNNABLE || thread->state == KT_STATE_THROTTLED;
+}
+
+/* Moves a waiting thread between runnable and throttled, as its CPU and its cgroup now are. */
+static int settle(struct kt_states *s, struct kt_thread *thread, const struct kt_record *rec)
+{
+	enum kt_state state = KT_STATE_RUNNABLE;
+
+	if (!is_waiting(thread))
+		return 0;
+	kt_vec_for_each(&s->throttles, it)
+		if (it->cpu == thread->cpu && it->trace == thread->trace && thread->tid &&
+		    kt_cgroup_is_within(kt_procs_cgroup(thread->trace->procs, thread->tid)->path,
+					it->cgroup))
+			state = KT_STATE_THROTTLED;
+	return state == thread->state ? 0 : change(s, thread, state, state, rec->ts, rec);
+}
+
+static int on_throttle(struct kt_states *s, const struct kt_record *rec, const struct kt_cast *cast)
+{
+	struct kt_throttle news = { rec->trace,
+				    kt_trace_cgroup(rec->trace, kt_cast_int(cast, 0, rec)),
+				    (int)kt_cast_int(cast, 1, rec) };
+	int rc = 0;
+
+	if (!news.cgroup)
+		return 0;
+	s->has_throttles = true;
+	/* A group is there once for each limit above it that is in force. */
+	kt_vec_for_each(&s->throttles, it) {
+		if (cast->role == KT_ROLE_UNTHROTTLE && it->cgroup == news.cgroup &&
+		    it->cpu == news.cpu) {
+			*it = s->throttles.items[--s->throttles.len];
+			break;
+		}
+	}
+	if (cast->role == KT_ROLE_THROTTLE)
+		rc = kt_vec_push(&s->throttles, news);
+	kt_map_for_each(&s->threads, struct kt_thread, thread)
+		if (!rc && thread->cpu == news.cpu)
+			rc = settle(s, thread, rec);
+	return rc;
+}
+
 /* It has left its CPU unseen, so its other runs may hide absences too. */
 static int slip(struct kt_states *s, struct kt_thread *thread, u64 ts)
 {
@@ -161,6 +209,7 @@ static int on_switch(struct kt_states *s, struct kt_states_cpu *cpu, const struc
 	rc = kt_states_running(s, prev, rec);
 	rc = rc ?: change(s, prev, KT_STATE_RUNNING, state, rec->ts, rec);
 	prev->uninterruptible = bits & STATE_UNINTERRUPTIBLE;
+	rc = rc ?: settle(s, prev, rec);
 	rc = rc ?: put_on_cpu(s, cpu, next, KT_STATE_RUNNABLE, rec);
 	/* Nobody traces the idle task, so this switch is there for the other's sake. */
 	if (!prev->tid != !next->tid) {
@@ -193,12 +242,12 @@ static int on_wake(struct kt_states *s, const struct kt_record *rec, const struc
 		return 0;
 	if (waking && thread->woken) /* again, so it has run */
 		thread->gap = KT_GAP_SWITCHES;
-	if (thread->state != KT_STATE_RUNNABLE || thread->gap || thread->losses != s->losses) {
+	if (!is_waiting(thread) || thread->gap || thread->losses != s->losses) {
 		rc = change(s, thread, KT_STATE_BLOCKED, KT_STATE_RUNNABLE, rec->ts, rec);
 		thread->woken = true;
 	}
 	thread->cpu = (int)kt_cast_int(cast, 1, rec);
-	return rc;
+	return rc ?: settle(s, thread, rec);
 }
 
 /* Runs on other CPUs are not touched. Threads that are on none find out when their spans end. */
@@ -209,6 +258,7 @@ static int on_loss(struct kt_states *s, struct kt_states_cpu *cpu)
 		thread ? change(s, thread, KT_STATE_RUNNING, KT_STATE_UNKNOWN, cpu->seen, NULL) : 0;
 
 	s->losses++;
+	s->throttles.len = 0; /* their ends may be lost */
 	s->lost_since = cpu->seen;
 	return rc;
 }
@@ -224,6 +274,8 @@ int kt_states_feed(struct kt_states *s, const struct kt_record *rec, const struc
 	cpu->seen = kt_max(cpu->seen, rec->ts);
 	if (cast->role == KT_ROLE_SWITCH)
 		return on_switch(s, cpu, rec, cast);
+	if (cast->role == KT_ROLE_THROTTLE || cast->role == KT_ROLE_UNTHROTTLE)
+		return on_throttle(s, rec, cast);
 	return kt_role_wakes(cast->role) ? on_wake(s, rec, cast) : 0;
 }
 
@@ -257,4 +309,5 @@ void kt_states_fini(struct kt_states *s)
 {
 	kt_map_fini(&s->threads);
 	kt_map_fini(&s->cpus);
+	kt_vec_fini(&s->throttles);
 }

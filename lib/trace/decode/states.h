@@ -1,7 +1,7 @@
 /*
- * Thread states: cuts the life of each thread into spans of running, runnable or blocked, from the
- * scheduler's events, binary or text. A thread's spans come in order and never overlap, and nor do
- * the runs on one CPU that are beyond doubt.
+ * Thread states: cuts the life of each thread into spans of running, runnable, throttled or
+ * blocked, from the scheduler's events, binary or text. A thread's spans come in order and never
+ * overlap, and nor do the runs on one CPU that are beyond doubt.
  */
 #ifndef KT_DECODE_STATES_H
 #define KT_DECODE_STATES_H
@@ -12,6 +12,7 @@ enum kt_state {
 	KT_STATE_UNKNOWN,
 	KT_STATE_RUNNING,
 	KT_STATE_RUNNABLE,
+	KT_STATE_THROTTLED, /* runnable, but its cgroup has used up its quota on that CPU */
 	KT_STATE_BLOCKED,
 	KT_STATE_DEAD,
 };
@@ -48,6 +49,12 @@ struct kt_thread {
 	u64 data[]; /* the caller's, zeroed at first */
 };
 
+struct kt_throttle {
+	const struct kt_trace *trace;
+	const char *cgroup;
+	int cpu;
+};
+
 struct kt_state_span {
 	struct kt_thread *thread; /* still as it was during the span */
 	enum kt_state state, next;
@@ -65,10 +72,11 @@ struct kt_states {
 	struct kt_map threads; /* of struct kt_thread */
 	u64 start;	       /* of the trace; the time of the first record if left 0 */
 	u64 lost_since;	       /* the earliest that the last loss can have begun */
-	bool has_switches, has_wakeups;
+	bool has_switches, has_wakeups, has_throttles;
 
 	/* Private. */
 	struct kt_map cpus;
+	KT_VEC(struct kt_throttle) throttles; /* those in force */
 	struct kt_states_cpu *last;
 	u64 losses;
 	bool has_waking, has_slips, unscoped;
