@@ -7,7 +7,7 @@
 compare_with_strace() {
 	local file
 	rm -f theirs.*
-	run_ok ktrace syscalls -v -e '!ptrace,process_vm_readv' --format json -o both.dat -- \
+	run_ok ktrace syscalls -v -e '!ptrace,process_vm_readv' --format json -- \
 		strace -ff -qq -e signal=none -o theirs sh -c '"$@" >/dev/null' sh "$@"
 	jq -r '"\(.tid) \(.event[8:])(\(.args))"' out | LC_ALL=C sort >ours
 	for file in theirs.*; do
