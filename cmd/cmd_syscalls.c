@@ -2,6 +2,7 @@
 #include "plan/memory.h"
 #include "plan/syscalls.h"
 #include "report/syscalls.h"
+#include "trace/decode/syscall/memory.h"
 #include "trace/stack/stacks.h"
 
 #define FLUSH_BYTES 65536
@@ -74,6 +75,15 @@ static int parse_data_limit(const char *text, u32 *bytes, struct kt_err *err)
 			KT_MAX_DATA_BYTES);
 	*bytes = (u32)kt_min(strtoull(text, NULL, 10), KT_MAX_DATA_BYTES);
 	return 0;
+}
+
+static void warn_if_made_without_memory(const struct kt_schema *schema)
+{
+	kt_vec_for_each(&schema->events, it)
+		if (kt_starts_with((*it)->name, KT_SYSCALL_MEMORY_EVENT))
+			return;
+	kt_warn(&cli_log,
+		"data and structures will show as addresses: the recording was made without -v");
 }
 
 /* Someone who asks for open alone would see nothing, and not know why. */
@@ -165,6 +175,8 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	warn_of_successors(&report.calls);
 	rc = session->inputs.len ? 0 : make_plan(args, &report, data_bytes, session->plan, err);
 	rc = rc ?: kt_session_begin(session);
+	if (!rc && session->inputs.len && (args->verbose || args->data_limit))
+		warn_if_made_without_memory(&session->source->trace->schema);
 	kt_plan_warn_of_memory(session->plan);
 	if (!rc && report.stacks)
 		rc = kt_source_with_stacks(session->source, &session->source, err);

@@ -75,6 +75,7 @@ static int note_caller(struct kt_syscall_report *report, const struct kt_record 
 	struct kt_buf *text;
 	size_t count;
 
+	report->has_stacks = true;
 	report->callers.value_size = sizeof(*text);
 	text = kt_map_put_int(&report->callers, (u64)rec->tid);
 	if (!text)
@@ -414,6 +415,9 @@ int kt_syscall_report_finish(struct kt_syscall_report *report, const struct kt_s
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 
+	if (report->stacks && !report->has_stacks && !source->trace->live)
+		kt_warn(&source->trace->log,
+			"there are no stacks: the recording was made without --stack");
 	if (!report->summary) {
 		put_unfinished(report, source, out);
 		return out->failed || report->scratch.failed ? kt_nomem(err) : 0;

@@ -40,6 +40,7 @@ struct kt_syscall_report {
 	u64 nr_steps; /* of any call, so far */
 	u64 start_ts;
 	struct kt_syscall_totals totals;
+	bool has_stacks;
 	struct kt_fates fates;
 	struct kt_map callers; /* by tid: the stack of its call, as it is to be printed */
 	struct kt_buf scratch;
