@@ -39,7 +39,8 @@ static int show_chains(const struct hist_args *args, struct kt_err *err)
 	int rc = kt_format_parse(args->aggregate.format, &format, err);
 
 	if (kt_session_has_query(session) || session->plan->target.argv ||
-	    session->plan->duration_ns || args->aggregate.interval_ns)
+	    session->plan->target.cgroup || session->plan->duration_ns ||
+	    args->aggregate.interval_ns)
 		return kt_mistake(err, "there is no event to aggregate; name one with -e");
 	if (session->plan->target.pids.len)
 		return kt_mistake(

@@ -19,6 +19,8 @@ static const char *source_obstacle(struct kt_plan *plan, const struct kt_hist_so
 		return "the kernel cannot apply the filter";
 	if (source->event->kind == KT_PROBE_USER && kt_plan_is_scoped(plan))
 		return "a trigger on a user probe would slow every process, not only the target";
+	if (kt_plan_cgroup(plan) && !source->anywhere)
+		return "a trigger cannot be limited to a cgroup";
 	if (source->event->own_task)
 		return "the event is read through perf";
 	return NULL;
@@ -199,8 +201,7 @@ int kt_hist_open(struct kt_hist *hist, struct kt_capture *capture, struct kt_err
 	if (hist->why_streamed)
 		return kt_hist_open_stream(hist, err);
 	/* A trigger counts from the moment it is set, but a command has not begun yet. */
-	if (hist->plan->target.argv && kt_plan_is_scoped(hist->plan) && !hist->spec.on.anywhere &&
-	    !hist->plan->target.pids.len)
+	if (kt_plan_starts_target(hist->plan) && !hist->spec.on.anywhere)
 		return 0;
 	rc = kt_hist_read_tables(hist, err);
 	kt_map_for_each(&hist->entries, struct kt_hist_entry, entry)

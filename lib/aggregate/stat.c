@@ -142,12 +142,14 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 				     .on = line->source,
 				     .stream = why_streamed(stat) };
 	struct kt_plan_event *event = line->source.event;
+	const char *cgroup = kt_plan_cgroup(stat->plan);
 	bool targeted = event->kind == KT_PROBE_NONE && kt_plan_is_scoped(stat->plan);
 	int rc;
 
 	if (many && !spec.stream)
 		spec.stream = "so many triggers would be slow to remove";
-	if (targeted && !spec.stream && !line->source.test) {
+	if (targeted && !spec.stream && !line->source.test &&
+	    (!cgroup || kt_perf_knows_cgroup(cgroup))) {
 		line->counter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
 							  (u64)event->event->id };
 		line->counter.filter = line->source.filter;
@@ -161,17 +163,11 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 	return rc;
 }
 
-static bool starts_command(const struct kt_stat *stat)
-{
-	return stat->plan->target.argv && kt_plan_is_scoped(stat->plan) &&
-	       !stat->plan->target.pids.len;
-}
-
 /* perf's counters start in the exec, just before it renames the task. */
 static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
 {
 	kt_vec_for_each(&stat->hists->hists, hist)
-		if (kt_hist_why_streamed(*hist) && starts_command(stat))
+		if (kt_hist_why_streamed(*hist) && kt_plan_starts_target(stat->plan))
 			return kt_plan_event(stat->plan, "task", "task_rename", &stat->exec, err) ?:
 				       kt_plan_stream(stat->plan, stat->exec, NULL, err);
 	return 0;
@@ -182,8 +178,8 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 	size_t unshared = 0;
 	int rc;
 
-	stat->changes_identity =
-		starts_command(stat) && kt_command_changes_identity(&stat->plan->target);
+	stat->changes_identity = kt_plan_starts_target(stat->plan) &&
+				 kt_command_changes_identity(&stat->plan->target);
 	rc = share_syscalls(stat, "syscalls:sys_enter_", "sys_enter", err);
 	rc = rc ?: share_syscalls(stat, "syscalls:sys_exit_", "sys_exit", err);
 	stat->plan->no_tasks = true;
@@ -207,8 +203,9 @@ static int open_counter(struct kt_stat *stat, struct kt_stat_line *line, struct 
 {
 	int rc = kt_perf_counter_open(&line->counter, stat->plan, capture, err);
 	bool forbidden = (rc == -EACCES || rc == -EPERM) && stat->lines.items[0].is_event;
+	bool lacking = rc == -EOPNOTSUPP || (rc == -EXDEV && stat->lines.items[0].is_event);
 
-	line->missing = !line->named && !line->is_event && (rc == -EOPNOTSUPP || forbidden);
+	line->missing = !line->named && !line->is_event && (lacking || forbidden);
 	if (line->missing && forbidden)
 		kt_doubt(&stat->plan->log, "switched-off",
 			 "perf is forbidden, so the counters are left out; %s", kt_perf_advice(rc));
@@ -223,7 +220,8 @@ int kt_stat_open(struct kt_stat *stat, struct kt_capture *capture, struct kt_err
 
 	kt_vec_for_each(&stat->lines, line) {
 		/* The held command returns from stopping itself, and enters its exec, too early. */
-		if (line->shared && starts_command(stat) && !kt_hist_why_streamed(line->hist))
+		if (line->shared && kt_plan_starts_target(stat->plan) &&
+		    !kt_hist_why_streamed(line->hist))
 			line->before = kt_streq(line->name, "syscalls:sys_exit_kill") ||
 				       kt_streq(line->name, "syscalls:sys_enter_execve");
 		if (!rc && line->counter.kind.name)

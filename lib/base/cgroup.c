@@ -6,6 +6,7 @@
 #include <linux/magic.h>
 #include <mntent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #define MAX_LIST ((size_t)64 << 10)
 #define ID_DIGITS 64
 #define FILEID_KERNFS 0xfe
+#define INITIAL_NAMESPACE 0xEFFFFFFBU /* its inode, on every kernel */
 
 static bool is_unified(const char *folder)
 {
@@ -138,6 +140,44 @@ const char *kt_cgroup_of(int tid, struct kt_buf *text)
 	}
 	/* The kernel leaves the line out until the hierarchy is first mounted. */
 	return "/";
+}
+
+const char *kt_cgroup_at(const char *folder, struct kt_buf *text)
+{
+	KT_AUTO_FREE char *whole = realpath(folder, NULL);
+	struct stat st;
+
+	if (!whole || !is_unified(whole) || stat(whole, &st) || !S_ISDIR(st.st_mode))
+		return NULL;
+	text->len = 0;
+	for (char *rest = whole; (rest = strchr(rest + 1, '/'));) {
+		bool is_mount;
+
+		*rest = '\0';
+		is_mount = is_unified(whole);
+		*rest = '/';
+		if (is_mount) {
+			kt_buf_puts(text, rest);
+			return text->failed ? NULL : kt_buf_str(text);
+		}
+	}
+	return "/";
+}
+
+bool kt_in_cgroup_namespace(void)
+{
+	struct stat st;
+
+	return !stat("/proc/self/ns/cgroup", &st) && st.st_ino != INITIAL_NAMESPACE;
+}
+
+bool kt_cgroup_has_perf(void)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+
+	kt_read_at(AT_FDCWD, "/proc/self/cgroup", MAX_LIST, &text);
+	return !strstr(kt_buf_str(&text), "perf_event:") &&
+	       !strstr(kt_buf_str(&text), "perf_event,");
 }
 
 bool kt_cgroup_is_within(const char *path, const char *group)

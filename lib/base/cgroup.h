@@ -21,6 +21,12 @@ int kt_cgroup_list(const char *path, struct kt_arena *arena, kt_strings *groups)
 int kt_cgroup_by_id(u64 id, struct kt_buf *out);
 /* The group that thread @tid is in now, which is kept in @text; NULL if that cannot be read. */
 const char *kt_cgroup_of(int tid, struct kt_buf *text);
+/* The same for the group that has this folder, in any mount. */
+const char *kt_cgroup_at(const char *folder, struct kt_buf *text);
+/* Whether paths here start at some group below the machine's root. */
+bool kt_in_cgroup_namespace(void);
+/* Whether perf goes by this hierarchy, and not by one of cgroup v1. */
+bool kt_cgroup_has_perf(void);
 /* Whether @path is @group, or one of its subgroups. */
 bool kt_cgroup_is_within(const char *path, const char *group);
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cgroup.h"
 #include "base/units.h"
 #include "capture/child.h"
 #include "capture/describe.h"
@@ -17,6 +18,7 @@
 #include "capture/tables.h"
 #include "capture/undo/undo.h"
 #include "plan/site/site.h"
+#include "plan/target/target.h"
 #include "trace/own.h"
 
 #define MAX_LISTED 8 /* probes in one warning */
@@ -42,6 +44,7 @@ struct kt_capture {
 	struct kt_follow follow;
 	struct kt_switches switches;
 	struct kt_survivors survivors;
+	struct kt_pidns ids;
 	struct kt_tasks tasks;
 	struct kt_merge merge;
 	struct kt_recording recording;
@@ -60,10 +63,20 @@ static void announce(void *ctx)
 		kt_pidns_announce(capture->plan->fs, capture->setup.main);
 }
 
+/* An empty group may get tasks again. One that is removed does not come back. */
+static bool group_is_gone(const struct kt_target *target)
+{
+	KT_AUTO_CLOSE int folder = kt_cgroup_open(target->cgroup);
+
+	return folder == -ENOENT;
+}
+
 static bool attached_have_ended(const struct kt_capture *capture)
 {
 	const struct kt_target *target = &capture->plan->target;
 
+	if (target->cgroup && !target->outlive)
+		return group_is_gone(target);
 	if (!target->pids.len || target->outlive)
 		return false;
 	kt_vec_for_each(&target->pids, pid)
@@ -122,7 +135,8 @@ static u64 halt(void *ctx)
 	kt_switches_poll(&capture->switches, true);
 	kt_follow_stop(&capture->follow);
 	end = switch_off(capture);
-	if (capture->target_ended && kt_plan_is_scoped(plan) && plan->mode != KT_PLAN_LEAVE)
+	if (capture->target_ended && kt_plan_is_scoped(plan) && !plan->target.cgroup &&
+	    plan->mode != KT_PLAN_LEAVE)
 		kt_survivors_find(&capture->survivors, capture->owns ? &capture->setup : NULL,
 				  &capture->follow);
 	return end;
@@ -197,19 +211,28 @@ static int next_record(struct kt_source *source, const struct kt_record **result
 
 static const struct kt_source_ops capture_ops = { .next = next_record };
 
-static int check_target(const struct kt_capture *capture, struct kt_err *err)
+static int check_target(struct kt_capture *capture, struct kt_err *err)
 {
-	const struct kt_target *target = &capture->plan->target;
+	struct kt_plan *plan = capture->plan;
+	const struct kt_target *target = &plan->target;
+	size_t named = target->children || target->cgroup ? target->nr_named : target->pids.len;
 
-	if (target->pids.len && capture->in_pidns && capture->traces)
-		return kt_fail(
-			err, -EOPNOTSUPP,
-			"ktrace is in a pid namespace, where pid %d is not the id that the kernel traces by; start the program with -c, or run ktrace in the host's namespace",
-			target->pids.items[0]);
-	kt_vec_for_each(&target->pids, pid)
+	for (const int *pid = target->pids.items; named--; pid++) {
 		if (kt_process_has_ended(*pid))
 			return kt_fail(err, -ESRCH,
 				       "no process has the id %d; 'pgrep NAME' finds one", *pid);
+		if (capture->in_pidns && *pid == getpid())
+			return kt_fail(
+				err, -EINVAL,
+				"in this pid namespace, %d is ktrace itself; to reach the host's processes, run it in the host's",
+				*pid);
+	}
+	kt_target_warn_of_children(plan);
+	if (kt_plan_cgroup(plan) && plan->mode == KT_PLAN_LEAVE)
+		kt_warn(&plan->log,
+			"a flight recorder follows the group's present tasks and what they start, and no task that joins it later");
+	if (capture->in_pidns && capture->traces && (target->pids.len || target->cgroup))
+		return kt_pidns_open(&capture->ids, plan->fs, err);
 	return 0;
 }
 
@@ -272,9 +295,15 @@ static int start_tasks(struct kt_capture *capture, struct kt_err *err)
 		if (!rc && setup->child)
 			rc = kt_pidns_translate(plan->fs, setup->main, &setup->child, err);
 	}
-	capture->target = setup->child ?: plan->target.pids.len ? plan->target.pids.items[0] : 0;
+	capture->target = setup->child;
+	if (!setup->child && plan->target.pids.len)
+		capture->target = kt_pidns_global(&capture->ids, plan->target.pids.items[0]);
 	kt_tasks_init(&capture->tasks, plan, capture->trace.procs, &capture->merge.pending,
 		      setup->child);
+	setup->ids = capture->tasks.ids = &capture->ids;
+	if (!rc && capture->owns && plan->cgroups && plan->mode == KT_PLAN_STREAM &&
+	    !plan->no_tasks)
+		kt_moves_watch_exits(&capture->tasks.moves, plan->fs);
 	return rc;
 }
 
@@ -361,15 +390,15 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 		rc = kt_switches_start(&capture->switches, &capture->setup, &capture->trace, err);
 	if (!rc && capture->traces)
 		rc = open_rings(capture, err);
-	if (!rc && capture->target &&
+	if (!rc && (capture->target || plan->target.cgroup) &&
 	    kt_trace_set_note_int(&capture->trace, KT_NOTE_TARGET, capture->target))
 		rc = kt_nomem(err);
 	if (rc)
 		return rc;
 	warn_of_refusals(plan);
 	watch(&capture->drain, capture->child.pid);
-	kt_vec_for_each(&plan->target.pids, pid)
-		watch(&capture->drain, *pid);
+	for (size_t i = 0; !plan->target.cgroup && i < plan->target.pids.len; i++)
+		watch(&capture->drain, plan->target.pids.items[i]);
 	/* Last, so that a run that cannot start does not displace the previous recording. */
 	return plan->output ? kt_recording_open(&capture->recording, plan, &capture->trace, err) :
 			      0;
@@ -411,17 +440,56 @@ int kt_capture_open(struct kt_plan *plan, struct kt_capture **result, struct kt_
 	return rc;
 }
 
+static bool is_stamped(const struct kt_capture *capture)
+{
+	return capture->merge.mono && capture->plan->mode == KT_PLAN_STREAM;
+}
+
+static void take_census(struct kt_capture *capture, u64 ts)
+{
+	struct kt_map *ids = &capture->ids.global_ids;
+
+	if (!capture->traces || capture->plan->mode == KT_PLAN_LEAVE)
+		return;
+	kt_tasks_census(&capture->tasks, capture->child.pid, capture->perf.mappings,
+			is_stamped(capture) ? ts : 0);
+	kt_map_for_each(ids, int, global)
+		if (*global && capture->perf.translates)
+			kt_perf_note_id(&capture->perf, (int)kt_map_key_int(ids, global), *global);
+}
+
+/*
+ * Who is in a group must be known from its first record on. So its census comes before those, but
+ * after the events that tell of forks and moves have begun.
+ */
+static int survey_group(struct kt_capture *capture, struct kt_err *err)
+{
+	u64 ts = kt_now_ns();
+	int rc = capture->owns ? kt_setup_switch_on_second(&capture->setup, err) : 0;
+
+	if (!rc && kt_target_refresh(&capture->plan->target))
+		rc = kt_nomem(err);
+	if (!rc)
+		take_census(capture, ts);
+	return rc;
+}
+
 int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 {
 	struct kt_plan *plan = capture->plan;
+	int rc = kt_plan_cgroup(plan) ? survey_group(capture, err) : 0;
 	u64 start = kt_now_ns();
-	bool stamped = capture->merge.mono && plan->mode == KT_PLAN_STREAM;
-	int rc = kt_merge_begin(&capture->merge, start, err);
+	bool stamped = is_stamped(capture);
 
+	rc = rc ?: kt_merge_begin(&capture->merge, start, err);
 	if (!rc && stamped && kt_trace_set_note_int(&capture->trace, KT_NOTE_START, (s64)start))
 		rc = kt_nomem(err);
 	if (!rc && capture->owns)
 		rc = kt_setup_switch_on(&capture->setup, err);
+	/* The children born since the set-up are traced, but no record tells of their birth. */
+	if (!rc && plan->target.children && !plan->target.cgroup &&
+	    kt_target_refresh(&plan->target))
+		rc = kt_nomem(err);
 	if (rc)
 		return rc;
 	kt_perf_switch(&capture->perf, true);
@@ -432,9 +500,8 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 	capture->drain.hold = plan->mode != KT_PLAN_STREAM;
 	capture->started = true;
 	kt_drain_start(&capture->drain);
-	if (capture->traces && plan->mode != KT_PLAN_LEAVE)
-		kt_tasks_census(&capture->tasks, capture->child.pid, capture->perf.mappings,
-				stamped ? start : 0);
+	if (!kt_plan_cgroup(plan))
+		take_census(capture, start);
 	kt_child_release(&capture->child);
 	return 0;
 }
@@ -573,6 +640,7 @@ void kt_capture_free(struct kt_capture *capture)
 	kt_switches_fini(&capture->switches);
 	kt_tables_fini(&capture->tables);
 	kt_tasks_fini(&capture->tasks);
+	kt_pidns_close(&capture->ids);
 	kt_trace_fini(&capture->trace);
 	kt_vec_fini(&capture->cpus);
 	free(capture);

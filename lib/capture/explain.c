@@ -15,6 +15,12 @@ static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *e
 	rc = rc ?: kt_setup_configure(setup, err);
 	if (!rc)
 		kt_perf_explain(plan, out);
+	if (!rc && kt_plan_cgroup(plan) && !kt_setup_lists_tasks(setup))
+		kt_buf_puts(
+			out,
+			"# the records of tasks outside the cgroup are dropped as they are read\n");
+	if (!rc && kt_plan_cgroup(plan))
+		rc = kt_setup_switch_on_second(setup, err);
 	rc = rc ?: kt_setup_switch_on(setup, err);
 	if (rc || plan->mode == KT_PLAN_LEAVE)
 		return rc;

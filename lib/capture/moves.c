@@ -1,18 +1,14 @@
 #include "capture/moves.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/cgroup.h"
-#include "base/file.h"
-
-#define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU /* its inode, on every kernel */
 
 void kt_moves_init(struct kt_moves *moves)
 {
-	struct stat st;
-
-	moves->in_namespace =
-		!stat("/proc/self/ns/cgroup", &st) && st.st_ino != INITIAL_CGROUP_NAMESPACE;
+	moves->in_namespace = kt_in_cgroup_namespace();
+	moves->last_groups = KT_MAP(u64);
 	moves->first_tasks = KT_MAP(char *);
 }
 
@@ -22,6 +18,10 @@ void kt_moves_fini(struct kt_moves *moves)
 		free(*path);
 	kt_map_fini(&moves->first_tasks);
 	free(moves->namespace_root);
+	kt_vec_for_each(&moves->exits, tap)
+		kt_tap_close(tap);
+	kt_vec_fini(&moves->exits);
+	kt_map_fini(&moves->last_groups);
 }
 
 static u64 number(const struct kt_record *rec, const char *name)
@@ -75,11 +75,9 @@ const char *kt_moves_destination(struct kt_moves *moves, const struct kt_record 
 
 bool kt_moves_is_threaded(const char *path)
 {
-	KT_AUTO_CLOSE int fd = kt_cgroup_open(path);
 	KT_AUTO_BUF struct kt_buf type = { 0 };
 
-	return fd >= 0 && !kt_read_at(fd, "cgroup.type", 64, &type) &&
-	       strstr(kt_buf_str(&type), "threaded");
+	return strstr(kt_cgroup_read(path, "cgroup.type", &type), "threaded");
 }
 
 /* The group itself comes first, and then those above it that were empty too. */
@@ -105,4 +103,48 @@ const char *kt_moves_take_populated(struct kt_moves *moves, const struct kt_reco
 
 	kt_map_del(&moves->first_tasks, first);
 	return path ? memcpy(moves->path, path, strlen(path) + 1) : NULL;
+}
+
+void kt_moves_watch_exits(struct kt_moves *moves, struct kt_tracefs *fs)
+{
+	struct kt_tap tap = { .with_cgroup = true };
+	int nr_cpus = (int)sysconf(_SC_NPROCESSORS_CONF);
+
+	if (!kt_cgroup_has_perf() ||
+	    kt_tracefs_event(fs, "sched", "sched_process_exit", &tap.event, NULL))
+		return;
+	for (int cpu = 0; cpu < nr_cpus; cpu++)
+		if (!kt_tap_open(&tap, -1, cpu) && kt_vec_push(&moves->exits, tap))
+			kt_tap_close(&tap);
+}
+
+static u64 *last_group(struct kt_moves *moves, int tid)
+{
+	struct kt_record rec = { 0 };
+	u64 id, *slot;
+
+	kt_vec_for_each(&moves->exits, tap) {
+		while (kt_tap_next(tap, &rec, &id)) {
+			slot = kt_map_put_int(
+				&moves->last_groups,
+				kt_field_int(kt_event_field(tap->event, "pid"), &rec));
+			if (slot)
+				*slot = id;
+		}
+	}
+	return kt_map_get_int(&moves->last_groups, (u32)tid);
+}
+
+const char *kt_moves_last_group(struct kt_moves *moves, int tid, struct kt_buf *text)
+{
+	const u64 *id = last_group(moves, tid);
+
+	text->len = 0;
+	/* Until its controller is on, perf takes every task to be in the root. */
+	return id && !kt_cgroup_by_id(*id, text) && text->len > 1 ? kt_buf_str(text) : NULL;
+}
+
+void kt_moves_forget(struct kt_moves *moves, int tid)
+{
+	kt_map_del(&moves->last_groups, last_group(moves, tid));
 }

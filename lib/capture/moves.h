@@ -5,12 +5,15 @@
 #include <limits.h>
 
 #include "base/buf.h"
-#include "trace/record.h"
+#include "capture/perf/tap.h"
+#include "plan/plan.h"
 
 struct kt_moves {
 	bool in_namespace;    /* events have the host's paths, and /proc those of the namespace */
 	char *namespace_root; /* as the host calls it, once that is known */
 	struct kt_map first_tasks; /* by parent's tid: the group that its fork is populating */
+	KT_VEC(struct kt_tap) exits;
+	struct kt_map last_groups; /* by tid: the id of the group in which it ended */
 	char path[PATH_MAX];
 };
 
@@ -31,5 +34,15 @@ bool kt_moves_is_threaded(const char *path);
 void kt_moves_note_populated(struct kt_moves *moves, const struct kt_record *rec);
 /* Takes what was noted for the task of @rec; NULL if nothing was. */
 const char *kt_moves_take_populated(struct kt_moves *moves, const struct kt_record *rec);
+
+/*
+ * Otherwise /proc tells, unless the child is gone by then. For that case, perf can say in which
+ * group each task ends. Where it cannot, these do nothing.
+ */
+void kt_moves_watch_exits(struct kt_moves *moves, struct kt_tracefs *fs);
+/* NULL if that is not known. */
+const char *kt_moves_last_group(struct kt_moves *moves, int tid, struct kt_buf *text);
+/* For every exit in the stream. */
+void kt_moves_forget(struct kt_moves *moves, int tid);
 
 #endif

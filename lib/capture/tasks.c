@@ -11,6 +11,8 @@
 #include "base/cgroup.h"
 #include "base/file.h"
 #include "base/proc.h"
+#include "plan/target/target.h"
+#include "symbols/roots.h"
 #include "trace/own.h"
 
 #define MAX_CMDLINE 2048
@@ -60,12 +62,15 @@ int kt_list_children(int pid, kt_tids *pids)
 
 int kt_list_target(const struct kt_plan *plan, int child, kt_tids *tids)
 {
-	int rc = child ? kt_vec_push(tids, child) : 0;
+	kt_tids pids = { 0 };
+	int rc = child && !plan->target.cgroup ? kt_vec_push(tids, child) : 0;
 
-	kt_vec_for_each(&plan->target.pids, pid) {
+	rc = rc ?: kt_target_list(&plan->target, &pids);
+	kt_vec_for_each(&pids, pid) {
 		rc = rc ?: kt_list_threads(*pid, tids);
 		rc = rc == -ENOENT || rc == -ESRCH ? 0 : rc; /* the process has ended */
 	}
+	kt_vec_fini(&pids);
 	return rc;
 }
 
@@ -128,6 +133,13 @@ static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_c
 	kt_pending_post(tasks->pending, ts, cpu);
 }
 
+static bool is_in_group(const struct kt_tasks *tasks, const char *path)
+{
+	const char *group = tasks->plan->target.cgroup;
+
+	return group && path && kt_cgroup_is_within(path, group);
+}
+
 /* The same, for a task that is in the cgroup at @path. NULL says nothing of that. */
 static void post_in(struct kt_tasks *tasks, const struct kt_record *at, enum kt_task_change what,
 		    struct kt_task task, const char *path, const char *cmdline)
@@ -135,6 +147,8 @@ static void post_in(struct kt_tasks *tasks, const struct kt_record *at, enum kt_
 	struct kt_cgroup cgroup = { path };
 
 	task.cgroup = path ? &cgroup : NULL;
+	if (tasks->plan->target.cgroup)
+		task.in_target = is_in_group(tasks, path);
 	post(tasks, at->ts, at->cpu, at->tid, what, &task, cmdline);
 }
 
@@ -241,14 +255,31 @@ void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *
 struct posting {
 	struct kt_pending *pending;
 	u64 ts;
+	int tid;
 };
 
 static void post_mapping(void *ctx, const struct kt_mapping *mapping)
 {
 	const struct posting *posting = ctx;
 
-	kt_own_mmap(&posting->pending->scratch, mapping->pid, mapping);
+	kt_own_mmap(&posting->pending->scratch, posting->tid, mapping);
 	kt_pending_post(posting->pending, posting->ts, 0);
+}
+
+/* The trace calls process @pid @global. */
+static void post_mappings(struct kt_tasks *tasks, int pid, int global, u64 ts)
+{
+	kt_roots_hold(kt_procs_roots(tasks->procs), pid);
+	kt_list_mappings(pid, post_mapping, &(struct posting){ tasks->pending, ts, global });
+}
+
+/* Gives a task from /proc the ids that the trace has for it. False if it is gone. */
+static bool translate(struct kt_tasks *tasks, struct kt_task *task)
+{
+	task->tid = kt_pidns_global(tasks->ids, task->tid);
+	task->tgid = kt_pidns_global(tasks->ids, task->tgid);
+	task->ppid = kt_pidns_global(tasks->ids, task->ppid);
+	return task->tid;
 }
 
 static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
@@ -260,24 +291,24 @@ static void post_process(struct kt_tasks *tasks, int pid, bool mappings, u64 ts)
 	int live = user && !has_memory ? kt_live_thread(pid) : pid;
 	kt_tids tids = { 0 };
 
-	if (leader.tgid == KT_UNKNOWN)
+	if (leader.tgid == KT_UNKNOWN || !translate(tasks, &leader))
 		return;
 	leader.in_target = kt_plan_attaches_to(tasks->plan, pid);
 	post_seen(tasks, ts, 0, &leader, read_cgroup(tasks, live),
 		  user ? read_cmdline(tasks, live) : NULL);
 	if (user && mappings)
-		kt_list_mappings(pid, post_mapping, &(struct posting){ tasks->pending, ts });
+		post_mappings(tasks, pid, leader.tid, ts);
 	if (!alone)
 		kt_list_threads(pid, &tids);
 	kt_vec_for_each(&tids, tid) {
 		struct kt_task thread = blank(*tid);
 
 		thread.in_target = leader.in_target;
-		if (*tid != pid && read_status(tasks, *tid, &thread))
+		if (*tid != pid && read_status(tasks, *tid, &thread) && translate(tasks, &thread))
 			post_seen(tasks, ts, 0, &thread, read_cgroup(tasks, *tid), NULL);
 	}
 	if (user && !has_memory)
-		post(tasks, ts, 0, pid, KT_TASK_EXIT, &leader, NULL);
+		post(tasks, ts, 0, leader.tid, KT_TASK_EXIT, &leader, NULL);
 	kt_vec_fini(&tids);
 }
 
@@ -311,13 +342,15 @@ void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
 	kt_strings names = { 0 };
 
+	tasks->mappings = mappings;
 	if (tasks->child)
 		post_command(tasks, local_child, ts);
-	if (!tasks->use_proc || plan->no_tasks)
+	if ((!tasks->use_proc && !kt_pidns_is_open(tasks->ids)) || plan->no_tasks)
 		return;
 	kt_vec_for_each(&plan->target.pids, pid)
 		post_process(tasks, *pid, mappings, ts);
-	if (kt_plan_is_scoped(plan)) {
+	/* Any task may join a group, with all of its threads. */
+	if (kt_plan_is_scoped(plan) && !plan->target.cgroup) {
 		if (tasks->child) /* as the command's parent */
 			post_process(tasks, getpid(), false, ts);
 		return;
@@ -327,7 +360,8 @@ void kt_tasks_census(struct kt_tasks *tasks, int local_child, bool mappings, u64
 		int pid = atoi(*name);
 
 		if (pid > 0 && pid != local_child && !kt_plan_attaches_to(plan, pid))
-			post_process(tasks, pid, mappings && pid != getpid(), ts);
+			post_process(tasks, pid,
+				     mappings && pid != getpid() && !kt_plan_cgroup(plan), ts);
 	}
 	kt_vec_fini(&names);
 }
@@ -390,7 +424,18 @@ static const char *birthplace(struct kt_tasks *tasks, const struct kt_record *re
 
 	if (!path && tasks->use_proc)
 		path = read_cgroup(tasks, child);
-	return path ?: KT_CGROUP_UNKNOWN;
+	return path								      ?:
+		       kt_moves_last_group(&tasks->moves, child, &tasks->cgroup_text) ?:
+		       KT_CGROUP_UNKNOWN;
+}
+
+/* perf tells only of the mappings that are made inside the group. */
+static void welcome(struct kt_tasks *tasks, const struct kt_record *rec, int pid, bool was_inside,
+		    const char *path)
+{
+	if (tasks->mappings && tasks->use_proc && kt_plan_cgroup(tasks->plan) && !was_inside &&
+	    is_in_group(tasks, path))
+		post_mappings(tasks, pid, pid, rec->ts);
 }
 
 static void note_fork(struct kt_tasks *tasks, const struct kt_record *rec)
@@ -406,6 +451,7 @@ static void note_fork(struct kt_tasks *tasks, const struct kt_record *rec)
 		task.in_target = is_in_target(tasks, rec->tid);
 	}
 	post_in(tasks, rec, KT_TASK_FORK, task, cgroup, NULL);
+	welcome(tasks, rec, task.tid, task.in_target, cgroup);
 }
 
 static void post_move(struct kt_tasks *tasks, const struct kt_record *rec, int tid,
@@ -415,6 +461,7 @@ static void post_move(struct kt_tasks *tasks, const struct kt_record *rec, int t
 
 	task.in_target = is_in_target(tasks, tid);
 	post_in(tasks, rec, what, task, path, NULL);
+	welcome(tasks, rec, tid, task.in_target, path);
 }
 
 /* The event is the same for a whole process and for its first thread alone. */
@@ -473,6 +520,9 @@ static void note_exec(struct kt_tasks *tasks, const struct kt_record *rec)
 	else if (tasks->use_proc && read_status(tasks, rec->tid, &now) &&
 		 kt_streq(now.comm, kt_record_comm(rec)))
 		cmdline = read_cmdline(tasks, rec->tid);
+	if (tasks->mappings && tasks->use_proc &&
+	    (!kt_plan_is_scoped(tasks->plan) || is_in_target(tasks, rec->tid)))
+		kt_roots_hold(kt_procs_roots(tasks->procs), rec->tid);
 	tasks->child_has_exec |= rec->tid == tasks->child;
 	kt_field_copy(kt_event_field(rec->event, "filename"), rec, path, sizeof(path));
 	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXEC, &task, cmdline ?: path);
@@ -482,6 +532,8 @@ static void note_exit(struct kt_tasks *tasks, const struct kt_record *rec)
 {
 	struct kt_task task = blank(rec->tid);
 
+	kt_moves_forget(&tasks->moves, rec->tid);
+	kt_roots_note_exit(kt_procs_roots(tasks->procs), rec->tid, rec->ts);
 	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXIT, &task, NULL);
 }
 

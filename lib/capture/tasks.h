@@ -3,10 +3,9 @@
 #define KT_CAPTURE_TASKS_H
 
 #include "capture/moves.h"
+#include "capture/pidns.h"
 #include "capture/read/pending.h"
 #include "plan/plan.h"
-
-typedef KT_VEC(int) kt_tids;
 
 /* Appends the threads of a process. Returns 0 or -errno. */
 int kt_list_threads(int pid, kt_tids *tids);
@@ -43,7 +42,9 @@ struct kt_tasks {
 	const struct kt_plan *plan;
 	struct kt_procs *procs;
 	struct kt_pending *pending;
-	bool use_proc; /* /proc has the pids that the kernel traces by */
+	bool use_proc;	      /* /proc has the pids that the kernel traces by */
+	struct kt_pidns *ids; /* or else these lead from its pids to those; may be NULL */
+	bool mappings;	      /* are wanted */
 	int child;
 	bool child_has_exec;
 	struct kt_map looked_up;  /* a set of tids */

@@ -73,7 +73,19 @@ int kt_plan_tracefs(struct kt_plan *plan, struct kt_tracefs **fs, struct kt_err 
 
 bool kt_plan_is_scoped(const struct kt_plan *plan)
 {
-	return (plan->target.argv || plan->target.pids.len) && !plan->target.all;
+	const struct kt_target *target = &plan->target;
+
+	return (target->argv || target->pids.len || target->cgroup) && !target->all;
+}
+
+bool kt_plan_starts_target(const struct kt_plan *plan)
+{
+	return kt_plan_is_scoped(plan) && !plan->target.pids.len && !plan->target.cgroup;
+}
+
+const char *kt_plan_cgroup(const struct kt_plan *plan)
+{
+	return plan->target.all ? NULL : plan->target.cgroup;
 }
 
 bool kt_plan_attaches_to(const struct kt_plan *plan, int pid)

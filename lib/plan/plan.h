@@ -11,10 +11,17 @@
 #include "base/doubts.h"
 #include "tracefs/fs.h"
 
+typedef KT_VEC(int) kt_tids;
+
+/* See plan/target/target.h. */
 struct kt_target {
 	const char *const *argv; /* a command to start, or NULL */
 	const char *user;	 /* run it as this user */
-	KT_VEC(int) pids;	 /* processes to attach to */
+	kt_tids pids;	    /* processes to attach to; of a cgroup, those that it has at first */
+	size_t nr_named;    /* of those, at the start: the others were found */
+	bool children;	    /* their descendants too */
+	const char *cgroup; /* its path. With one, a command only says how long the run is */
+	const char *group_label; /* "unit nginx.service" */
 	bool all;		 /* trace the whole machine all the same */
 	bool outlive;		 /* go on after the attached processes have ended */
 };
@@ -164,6 +171,10 @@ int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err);
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);
+/* Whether they are limited to a command, which has not begun while the run is set up. */
+bool kt_plan_starts_target(const struct kt_plan *plan);
+/* The cgroup that they are limited to, or NULL. */
+const char *kt_plan_cgroup(const struct kt_plan *plan);
 bool kt_plan_attaches_to(const struct kt_plan *plan, int pid);
 bool kt_plan_traces_cpu(const struct kt_plan *plan, int cpu);
 

@@ -3,6 +3,7 @@
 #include "base/suggest.h"
 #include "base/units.h"
 #include "base/words.h"
+#include "plan/target/target.h"
 #include "session/session.h"
 
 #define MAX_BUFFER ((u64)64 << 30)
@@ -177,24 +178,24 @@ static int set_command(void *field, const char *value, struct kt_err *err)
 	return kt_split_command(&plan->arena, value, &plan->target.argv, err);
 }
 
-static int add_pids(void *field, const char *value, struct kt_err *err)
+static int attach(void *field, const char *value, struct kt_err *err)
 {
-	struct kt_plan *plan = field;
-	char *rest = kt_arena_strdup(&plan->arena, value);
-	s64 pid;
+	return kt_target_attach(field, value, err);
+}
 
-	if (!rest)
-		return kt_nomem(err);
-	for (const char *word; (word = strsep(&rest, ", \n"));) {
-		if (!*word && plan->target.pids.len)
-			continue;
-		if (kt_parse_int(word, 1, INT32_MAX, &pid, NULL))
-			return kt_mistake(err, "'%s' is not a process id; 'pgrep NAME' finds one",
-					  word);
-		if (kt_vec_push(&plan->target.pids, (int)pid))
-			return kt_nomem(err);
-	}
-	return 0;
+static int set_cgroup(void *field, const char *value, struct kt_err *err)
+{
+	return kt_target_group(field, KT_GROUP_PATH, value, err);
+}
+
+static int set_unit(void *field, const char *value, struct kt_err *err)
+{
+	return kt_target_group(field, KT_GROUP_UNIT, value, err);
+}
+
+static int set_container(void *field, const char *value, struct kt_err *err)
+{
+	return kt_target_group(field, KT_GROUP_CONTAINER, value, err);
 }
 
 static int add_event(void *field, const char *value, struct kt_err *err)
@@ -259,7 +260,11 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 	} options[] = {
 		/* The target. A new kind is a row here, and a term in kt_session_has_target(). */
 		{ "command", set_command, plan },
-		{ "attach", add_pids, plan },
+		{ "attach", attach, &plan->target },
+		{ "children", set_switch, &plan->target.children },
+		{ "cgroup", set_cgroup, plan },
+		{ "unit", set_unit, plan },
+		{ "container", set_container, plan },
 		{ "all", set_switch, &plan->target.all },
 		{ "user", set_text, &plan->target.user },
 		/* The run. */
@@ -327,7 +332,21 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 
 bool kt_session_has_target(const struct kt_session *session)
 {
-	return session->plan->target.argv || session->plan->target.pids.len;
+	const struct kt_target *target = &session->plan->target;
+
+	return target->argv || target->pids.len || target->cgroup;
+}
+
+/* Probes look for their files in the processes, so those are found before planning. */
+static int find_processes(struct kt_target *target, struct kt_err *err)
+{
+	if (target->cgroup && target->nr_named)
+		return kt_mistake(err, "give a process or a group as the target, not both");
+	if (target->children && !target->nr_named && !target->argv && !target->cgroup)
+		return kt_mistake(err, "--children adds those of a process; name one with -x");
+	if (kt_target_refresh(target))
+		return kt_fail(err, -EIO, "cannot list the target's processes: %m");
+	return 0;
 }
 
 int kt_session_check(struct kt_session *session)
@@ -342,5 +361,5 @@ int kt_session_check(struct kt_session *session)
 		return kt_mistake(
 			&session->err,
 			"--user says who runs the command, but there is none; add one with -c");
-	return 0;
+	return session->source ? 0 : find_processes(&session->plan->target, &session->err);
 }

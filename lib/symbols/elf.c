@@ -9,6 +9,7 @@
 
 #include "base/proc.h"
 #include "symbols/elf_file.h"
+#include "symbols/roots.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
 /* Smaller files are read, not mapped, so that one cut short under us raises no SIGBUS. */
@@ -153,6 +154,23 @@ static int open_inode(const char *path, u64 inode, struct kt_elf_file *file)
 	return -ESTALE;
 }
 
+/* Returns @missing if no tree has the file. */
+static int open_in_roots(const struct kt_mapping *mapping, struct kt_elf **elf, int missing)
+{
+	struct kt_elf_file file = { 0 };
+	char path[PATH_MAX + 32];
+
+	for (size_t i = mapping->roots ? mapping->roots->held.len : 0; i--;) {
+		int len = snprintf(path, sizeof(path), "/proc/self/fd/%d",
+				   mapping->roots->held.items[i].fd);
+
+		snprintf(path + len, sizeof(path) - (size_t)len, "%s", mapping->path);
+		if (!open_inode(path, mapping->inode, &file))
+			return adopt(&file, path, (size_t)len, elf);
+	}
+	return missing;
+}
+
 int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf)
 {
 	struct kt_elf_file file = { 0 };
@@ -170,7 +188,7 @@ int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf)
 	if (!open_inode(inside, mapping->inode, &file) || !open_inode(link, mapping->inode, &file))
 		return adopt(&file, inside, root_length(inside), elf);
 	rc = open_inode(mapping->path, mapping->inode, &file);
-	return rc ? rc : adopt(&file, mapping->path, 0, elf);
+	return rc ? open_in_roots(mapping, elf, rc) : adopt(&file, mapping->path, 0, elf);
 }
 
 void kt_elf_close(struct kt_elf *elf)

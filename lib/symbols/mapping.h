@@ -9,7 +9,8 @@ struct kt_mapping {
 	u64 inode;
 	u32 major, minor;
 	int pid; /* who mapped it: /proc/PID/root and map_files reach the file while it lives */
-	const char *path; /* as that process saw it; "[vdso]" or "//anon" for no file */
+	const char *path;	      /* as that process saw it; "[vdso]" or "//anon" for no file */
+	const struct kt_roots *roots; /* where else to look for it; may be NULL */
 };
 
 #endif

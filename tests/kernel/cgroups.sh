@@ -4,7 +4,7 @@
 . "$TOP/tests/support/cgroups.sh"
 
 test_cgroups_follow_moves_and_births() {
-	new_cgroups a crun-web.scope/inner born
+	BARE=1 new_cgroups a crun-web.scope/inner born
 	local steps=(join "$G/a" thread 7 calls 10 clone "$G/born" 5 join "$G/crun-web.scope/inner" calls 20)
 	run_ok ktrace hist -e sys_enter_getppid --by cgroup --format csv -- joins "${steps[@]}"
 	assert_eq "$(counts_by cgroup)" '/a=10 /born=5 /crun-web.scope/inner=27'
@@ -19,7 +19,7 @@ test_cgroups_follow_moves_and_births() {
 }
 
 test_cgroups_follow_a_move_by_another_task() {
-	new_cgroups a b
+	BARE=1 new_cgroups a b
 	joins join "$G/a" touch ready await go calls 3 touch half await moved calls 4 &
 	local pid=$!
 	eventually test -e ready
@@ -33,7 +33,7 @@ test_cgroups_follow_a_move_by_another_task() {
 }
 
 test_cgroups_are_roots_of_flame_graphs() {
-	new_cgroups runc-db.scope
+	BARE=1 new_cgroups runc-db.scope
 	run_ok ktrace profile -e sys_enter_getppid --root container -o out.folded -- \
 		joins calls 2 join "$G/runc-db.scope" calls 3
 	assert_has out.folded '^\[host\];joins;.*work.* 2$'

@@ -6,6 +6,8 @@ CGROUPS=/sys/fs/cgroup
 # new_cgroups SUBGROUP...: makes a group for this test. Its folder is $G, and its path $GROUP.
 new_cgroups() {
 	[[ -e $CGROUPS/cgroup.procs ]] || mount -t cgroup2 none "$CGROUPS"
+	# This also brings the perf_event controller on, for good.
+	[[ ${BARE:-} ]] || echo +pids >"$CGROUPS/cgroup.subtree_control"
 	GROUP=/test$BASHPID G=$CGROUPS/test$BASHPID
 	mkdir -p "$G" "${@/#/$G/}"
 }

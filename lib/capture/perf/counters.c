@@ -17,7 +17,8 @@ static int open_one(struct kt_perf_counter *counter, int pid, int cpu, bool at_e
 		.exclude_kernel = counter->user_only,
 		.exclude_hv = counter->user_only,
 	};
-	int fd = kt_perf_event_open(&attr, pid, cpu);
+	int fd = pid > 0 ? kt_perf_event_open(&attr, pid, cpu) :
+			   kt_perf_event_open_in(&attr, kt_plan_cgroup(counter->follow->plan), cpu);
 
 	if (fd == -EACCES && !counter->user_only && attr.type != PERF_TYPE_TRACEPOINT) {
 		counter->user_only = true;
@@ -51,15 +52,25 @@ static int open_cpu(struct kt_follower *follower, int cpu)
 	return open_one(counter, -1, cpu, false);
 }
 
-static int open_target(struct kt_perf_counter *counter, const struct kt_plan *plan, int child)
+static int open_first(void *ctx, int tid, struct kt_err *err)
 {
-	kt_tids tids = { 0 };
-	int rc = kt_list_target(plan, child, &tids);
+	struct kt_perf_counter *counter = ctx;
 
-	kt_vec_for_each(&tids, tid)
-		rc = rc ?: open_one(counter, *tid, -1, *tid == child);
-	kt_vec_fini(&tids);
-	return rc;
+	(void)err;
+	return open_one(counter, tid, -1, tid == counter->follow->child->pid);
+}
+
+static void close_files(struct kt_perf_counter *counter)
+{
+	kt_vec_for_each(&counter->files, file)
+		close(file->fd);
+	kt_vec_fini(&counter->files);
+}
+
+static void begin_tasks(void *counter, size_t threads)
+{
+	(void)threads;
+	close_files(counter);
 }
 
 int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
@@ -68,11 +79,15 @@ int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *
 	int rc = 0;
 
 	counter->follow = kt_capture_follow(capture);
-	if (kt_plan_is_scoped(plan)) {
+	if (kt_plan_is_scoped(plan) && !plan->target.cgroup) {
 		counter->follower.open_task = open_task;
-		rc = open_target(counter, plan, kt_capture_child(capture));
+		rc = kt_follow_open_target(counter->follow,
+					   &(struct kt_opener){ begin_tasks, open_first, counter },
+					   NULL);
 	} else {
 		counter->follower.open_cpu = open_cpu;
+		if (kt_plan_cgroup(plan) && !kt_perf_knows_cgroup(plan->target.cgroup))
+			rc = -EXDEV;
 		kt_vec_for_each(counter->follow->cpus, cpu)
 			rc = rc ?: open_one(counter, -1, *cpu, false);
 	}
@@ -82,7 +97,7 @@ int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *
 	kt_perf_counter_close(counter);
 	/* Drivers refuse a hardware event that they lack in ways of their own. */
 	if (counter->kind.type == PERF_TYPE_HARDWARE && rc != -EACCES && rc != -EPERM &&
-	    rc != -EMFILE && rc != -ENFILE && rc != -ENOMEM)
+	    rc != -EMFILE && rc != -ENFILE && rc != -EXDEV && rc != -ENOMEM)
 		rc = -EOPNOTSUPP;
 	kt_perf_fail(err, rc, counter->kind.name);
 	if (counter->kind.type == PERF_TYPE_TRACEPOINT)
@@ -127,7 +142,5 @@ void kt_perf_counter_close(struct kt_perf_counter *counter)
 	if (counter->follow)
 		kt_follow_leave(counter->follow, &counter->follower);
 	counter->follow = NULL;
-	kt_vec_for_each(&counter->files, file)
-		close(file->fd);
-	kt_vec_fini(&counter->files);
+	close_files(counter);
 }

@@ -222,6 +222,8 @@ static void decode_mmap(struct kt_perf *perf, const struct mmap2 *mmap, int cpu,
 		.path = mmap->path,
 	};
 
+	if (!mmap->tid) /* a task outside this pid namespace */
+		return;
 	kt_own_mmap(&pending->scratch, global_id(perf, mmap->tid), &mapping);
 	kt_pending_post(pending, kt_perf_time(&mmap->header), cpu);
 }

@@ -6,6 +6,7 @@
 #include "base/doubts.h"
 #include "capture/perf/open.h"
 
+#define MAX_ATTEMPTS 20
 #define CHECK_NS (100 * NSEC_PER_MSEC)
 
 static bool has_cpu(const kt_cpus *cpus, int cpu)
@@ -65,10 +66,56 @@ void kt_follow_leave(struct kt_follow *follow, const struct kt_follower *followe
 	pthread_mutex_unlock(&follow->lock);
 }
 
+static int compare_tids(const void *a, const void *b)
+{
+	return kt_cmp(*(const int *)a, *(const int *)b);
+}
+
+/* Replaces @tids, which is sorted, and returns whether any is new; or -errno. */
+static int list_again(const struct kt_follow *follow, kt_tids *tids, struct kt_err *err)
+{
+	kt_tids now = { 0 };
+	int rc = kt_list_target(follow->plan, follow->child->pid, &now);
+	bool grew = false;
+
+	kt_vec_sort(&now, compare_tids);
+	kt_vec_for_each(&now, tid)
+		grew |= !tids->len ||
+			!bsearch(tid, tids->items, tids->len, sizeof(int), compare_tids);
+	kt_vec_fini(tids);
+	*tids = now;
+	return rc ? kt_fail(err, rc, "cannot list the target's threads: %s", strerror(-rc)) : grew;
+}
+
+/*
+ * A task that is born meanwhile may have inherited all of the events, some or none, and nothing
+ * tells which. So the only sure way is to start again until none is.
+ */
+int kt_follow_open_target(const struct kt_follow *follow, const struct kt_opener *opener,
+			  struct kt_err *err)
+{
+	kt_tids tids = { 0 };
+	int rc = list_again(follow, &tids, err);
+
+	for (int attempt = 0; rc > 0 && attempt < MAX_ATTEMPTS; attempt++) {
+		opener->begin(opener->ctx, tids.len);
+		rc = 0;
+		kt_vec_for_each(&tids, tid)
+			rc = rc ?: opener->open(opener->ctx, *tid, err);
+		rc = rc ?: list_again(follow, &tids, err);
+	}
+	kt_vec_fini(&tids);
+	if (rc > 0)
+		kt_doubt(
+			&follow->plan->log, "late-tasks",
+			"the target kept making tasks while perf was attached to it, so counts and samples may miss a few of those; a group (--cgroup) has no such race");
+	return kt_min(rc, 0);
+}
+
 void kt_follow_start(struct kt_follow *follow)
 {
 	/* In a pid namespace, nothing else tells which of the target's tasks are left. */
-	bool wanted = kt_in_pid_namespace();
+	bool wanted = kt_in_pid_namespace() && !follow->plan->target.cgroup;
 	bool needed = false;
 	int rc;
 

@@ -38,6 +38,18 @@ int kt_follow_init(struct kt_follow *follow, const struct kt_plan *plan, struct 
 /* Before kt_follow_start(). Returns 0 or -ENOMEM. */
 int kt_follow_join(struct kt_follow *follow, struct kt_follower *follower);
 void kt_follow_leave(struct kt_follow *follow, const struct kt_follower *follower);
+
+/* How an owner opens its events on threads. @begin closes those of an earlier attempt. */
+struct kt_opener {
+	void (*begin)(void *ctx, size_t threads);
+	int (*open)(void *ctx, int tid, struct kt_err *err);
+	void *ctx;
+};
+
+/* Opens them once on every thread of the target. */
+int kt_follow_open_target(const struct kt_follow *follow, const struct kt_opener *opener,
+			  struct kt_err *err);
+
 /* Before the command is released. */
 void kt_follow_start(struct kt_follow *follow);
 /* For the thread that ends the run: the first now and then, the second at the end. */

@@ -1,8 +1,11 @@
 #include "capture/perf/open.h"
 
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "base/cgroup.h"
 
 #define SPARE_FILES 8 /* for reading results and undoing the run */
 
@@ -16,19 +19,42 @@ static int leave_spare(int fd)
 	return -EMFILE;
 }
 
-int kt_perf_event_open(struct perf_event_attr *attr, int pid, int cpu)
+static int open_event(struct perf_event_attr *attr, int pid, int cpu, unsigned long flags)
 {
 	int fd;
 
 	attr->size = sizeof(*attr);
-	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 	if (fd >= 0)
 		return leave_spare(fd);
 	if (errno != EINVAL || !(attr->read_format & PERF_FORMAT_LOST))
 		return errno == ENOENT || (errno == ENODEV && cpu <= 0) ? -EOPNOTSUPP : -errno;
 	attr->read_format &=
 		~(u64)PERF_FORMAT_LOST; /* an older kernel, which does not count them */
-	return kt_perf_event_open(attr, pid, cpu);
+	return open_event(attr, pid, cpu, flags);
+}
+
+int kt_perf_event_open(struct perf_event_attr *attr, int pid, int cpu)
+{
+	return open_event(attr, pid, cpu, 0);
+}
+
+int kt_perf_event_open_in(struct perf_event_attr *attr, const char *cgroup, int cpu)
+{
+	KT_AUTO_CLOSE int folder = cgroup ? kt_cgroup_open(cgroup) : -1;
+
+	if (!cgroup)
+		return open_event(attr, -1, cpu, 0);
+	return folder < 0 ? -EXDEV : open_event(attr, folder, cpu, PERF_FLAG_PID_CGROUP);
+}
+
+bool kt_perf_knows_cgroup(const char *cgroup)
+{
+	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
+					.disabled = 1 };
+	KT_AUTO_CLOSE int fd = kt_perf_event_open_in(&attr, cgroup, sched_getcpu());
+
+	return fd != -EOPNOTSUPP && fd != -EBADF;
 }
 
 const char *kt_perf_advice(int rc)
@@ -39,6 +65,8 @@ const char *kt_perf_advice(int rc)
 		return "run as root, or lower kernel.perf_event_paranoid; in a container, allow perf_event_open and CAP_PERFMON";
 	case EOPNOTSUPP:
 		return "most virtual machines have no hardware counters unless the host passes them through, but cpu-clock works everywhere";
+	case EXDEV:
+		return "enable any controller in the root's cgroup.subtree_control, or attach with -x and --children";
 	case ENOSYS:
 		return "use a kernel with CONFIG_PERF_EVENTS";
 	case EMFILE:
@@ -53,6 +81,8 @@ const char *kt_perf_advice(int rc)
 int kt_perf_fail(struct kt_err *err, int rc, const char *label)
 {
 	return kt_fail(err, rc, "cannot open %s through perf: %s; %s", label,
-		       rc == -EOPNOTSUPP ? "this machine lacks it" : strerror(-rc),
+		       rc == -EOPNOTSUPP ? "this machine lacks it" :
+		       rc == -EXDEV	 ? "it does not know the cgroup" :
+					   strerror(-rc),
 		       kt_perf_advice(rc));
 }

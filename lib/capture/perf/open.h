@@ -8,6 +8,13 @@
 
 /* A descriptor, or -errno: -EOPNOTSUPP whichever way the kernel says that it has no such event. */
 int kt_perf_event_open(struct perf_event_attr *attr, int pid, int cpu);
+/* The same, for the tasks of a cgroup and its subgroups; or with NULL, for all. */
+int kt_perf_event_open_in(struct perf_event_attr *attr, const char *cgroup, int cpu);
+/*
+ * Whether that can work. The perf_event controller may be in cgroup v1; and in v2 it comes on only
+ * once some other controller has been enabled, as systemd and container runtimes do.
+ */
+bool kt_perf_knows_cgroup(const char *cgroup);
 /* What to do about a failure of that, or of setting up its descriptor. */
 const char *kt_perf_advice(int rc);
 /* Fills @err with both, and returns @rc. */

@@ -282,7 +282,8 @@ static int open_file(struct kt_perf *perf, const struct kt_perf_stream *stream, 
 	u64 id;
 
 	attr.enable_on_exec &= !perf->running;
-	fd = kt_perf_event_open(&attr, tid, cpu);
+	fd = tid < 0 ? kt_perf_event_open_in(&attr, stream->cgroup, cpu) :
+		       kt_perf_event_open(&attr, tid, cpu);
 	/* A thread may have just ended. Only a task's events can wait for an offline CPU. */
 	if (fd == -ESRCH || (fd < 0 && tid < 0 && !kt_cpu_is_online(cpu)))
 		return 0;
@@ -460,10 +461,25 @@ static void begin_progress(struct kt_perf *perf, size_t threads)
 	perf->progress.total *= perf->follow->cpus->len * kt_max(threads, 1);
 }
 
+static int open_first(void *perf, int tid, struct kt_err *err)
+{
+	return open_task(perf, tid, err);
+}
+
+static void begin_tasks(void *ctx, size_t threads)
+{
+	struct kt_perf *perf = ctx;
+
+	while (perf->files.len && kt_vec_last(&perf->files)->stream->attr.inherit)
+		close(perf->files.items[--perf->files.len].fd);
+	while (perf->anchors.len)
+		close(perf->anchors.items[--perf->anchors.len]);
+	begin_progress(perf, threads);
+}
+
 int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *follow,
 		 struct kt_drain *drain, struct kt_err *err)
 {
-	kt_tids tids = { 0 };
 	int rc;
 
 	perf->by_id = KT_MAP(struct kt_perf_stream *);
@@ -474,8 +490,7 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *f
 		return 0;
 	perf->follow = follow;
 	kt_vec_for_each(&perf->streams, stream) {
-		stream->attr.inherit = kt_plan_is_scoped(plan) && !stream->anywhere;
-		stream->attr.enable_on_exec = stream->attr.inherit && !plan->target.pids.len;
+		kt_perf_aim(plan, stream);
 		if (stream->attr.inherit)
 			perf->follower.open_task = reopen_task;
 		else
@@ -486,13 +501,10 @@ int kt_perf_open(struct kt_perf *perf, struct kt_plan *plan, struct kt_follow *f
 	if (!rc &&
 	    (!(perf->unwinder = kt_unwinder_new()) || kt_follow_join(follow, &perf->follower)))
 		rc = kt_nomem(err);
-	if (!rc && kt_list_target(plan, follow->child->pid, &tids))
-		rc = kt_fail(err, -EIO, "cannot list the target's threads in /proc: %m");
-	begin_progress(perf, tids.len);
-	kt_vec_for_each(&tids, tid)
-		rc = rc ?: open_task(perf, *tid, err);
+	if (!rc && perf->follower.open_task)
+		rc = kt_follow_open_target(
+			follow, &(struct kt_opener){ begin_tasks, open_first, perf }, err);
 	perf->progress = (struct kt_progress){ 0 }; /* what is opened later is no set-up */
-	kt_vec_fini(&tids);
 	return rc;
 }
 

@@ -17,6 +17,7 @@ struct kt_perf_stream {
 	struct kt_plan_event *event; /* NULL for a sampler, and for the mappings */
 	u32 sampler;
 	bool anywhere;
+	const char *cgroup; /* that limits it, unless it is inherited; or NULL */
 };
 
 struct kt_perf_file {
@@ -60,6 +61,11 @@ void kt_perf_fini(struct kt_perf *perf);
 /* The size that each CPU's ring would have; 0 if the plan takes nothing through perf. */
 size_t kt_perf_ring_bytes(struct kt_plan *plan, size_t nr_cpus);
 void kt_perf_explain(struct kt_plan *plan, struct kt_buf *out);
+
+/* aim.c */
+void kt_perf_aim(const struct kt_plan *plan, struct kt_perf_stream *stream);
+/* The label of a probe that is on a cgroup's first tasks and not on the group; or NULL. */
+const char *kt_perf_partial_probe(const struct kt_perf *perf);
 
 /* decode.c. A perf ring's chunk is a run of records as the kernel wrote them. */
 

@@ -23,6 +23,7 @@ struct kt_merge_role {
 	bool known;
 	bool for_tasks, only_for_tasks;
 	bool is_stack, is_fork, with_own, tested_late;
+	bool sifted, tells_sieve; /* see capture/sieve.h */
 	enum kt_parties parties;
 	const struct kt_field *party[2];
 	const struct kt_field *cgroup_id; /* which has to be named while the group exists */
@@ -152,6 +153,8 @@ static void fill_role(const struct kt_merge *merge, const struct kt_event *event
 	role->is_stack = kt_event_is_stack(event);
 	role->is_fork = kt_event_is(event, "task", "task_newtask");
 	role->with_own = event->hidden || kt_event_is(event, "ktrace", "mmap");
+	role->sifted = merge->sieve.setup && !role->with_own;
+	role->tells_sieve = merge->sieve.setup && kt_event_is(event, "ktrace", "task");
 	role->parties = kt_event_parties(event);
 	role->party[0] =
 		kt_event_field(event, role->parties == KT_PARTY_SWITCH ? "prev_pid" : "pid");
@@ -164,6 +167,7 @@ static void fill_role(const struct kt_merge *merge, const struct kt_event *event
 			continue;
 		role->with_own = wanted->with_own;
 		role->tested_late = wanted->condition;
+		role->sifted &= !wanted->anywhere;
 		if (!kt_plan_uses_perf(setup->plan, wanted) &&
 		    kt_streq(kt_setup_dir(setup, wanted), setup->anywhere))
 			role->only_for_tasks = false;
@@ -205,6 +209,16 @@ static bool is_own(const struct kt_merge *merge, const struct kt_merge_role *rol
 	return (!a || is_own_thread(merge, a)) && (!b || is_own_thread(merge, b));
 }
 
+/* As the kernel's pid filter would: a switch or a wake-up passes for either of its tasks. */
+static bool is_in_group(struct kt_merge *merge, const struct kt_merge_role *role)
+{
+	const struct kt_field *other = role->party[role->parties == KT_PARTY_SWITCH];
+
+	return kt_sieve_keeps(
+		&merge->sieve, &merge->rec,
+		role->parties == KT_PARTY_CURRENT ? 0 : (int)kt_field_int(other, &merge->rec));
+}
+
 /* 1 if the decoded record belongs in the stream, 0 if not, or -errno. */
 static int is_wanted(struct kt_merge *merge, const struct kt_merge_role *role, struct kt_err *err)
 {
@@ -213,7 +227,10 @@ static int is_wanted(struct kt_merge *merge, const struct kt_merge_role *role, s
 
 	if (role->is_stack)
 		return !merge->dropped[rec->cpu];
-	if (merge->sees_own && !role->with_own && is_own(merge, role, rec))
+	if (unlikely(role->tells_sieve))
+		kt_sieve_note(&merge->sieve, rec);
+	if ((role->sifted && !is_in_group(merge, role)) ||
+	    (merge->sees_own && !role->with_own && is_own(merge, role, rec)))
 		wanted = 0;
 	else if (role->tested_late)
 		wanted = kt_filter_match(merge->setup->late, rec, err);
@@ -413,7 +430,9 @@ int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 	merge->rec.trace = merge->trace;
 	merge->horizon = start;
 	merge->in_pidns = kt_in_pid_namespace();
-	merge->sees_own = !kt_plan_is_scoped(setup->plan);
+	merge->sees_own = !kt_plan_is_scoped(setup->plan) || setup->plan->target.cgroup;
+	kt_sieve_init(&merge->sieve, setup, merge->trace->procs);
+	merge->sieve.partial_probe = kt_perf_partial_probe(merge->perf);
 	kt_vec_for_each(&setup->plan->events, event)
 		merge->sees_own |= (*event)->anywhere;
 	merge->places = calloc(count + 1, sizeof(*merge->places));
@@ -439,6 +458,7 @@ void kt_merge_fini(struct kt_merge *merge)
 	free(merge->heap);
 	free(merge->dropped);
 	kt_vec_fini(&merge->roles);
+	kt_sieve_fini(&merge->sieve);
 	kt_buf_fini(&merge->pending.queue);
 	kt_buf_fini(&merge->pending.scratch);
 	*merge = (struct kt_merge){ .ended = true };

@@ -4,6 +4,7 @@
 
 #include "capture/perf/perf.h"
 #include "capture/setup/setup.h"
+#include "capture/sieve.h"
 #include "capture/tasks.h"
 
 struct kt_merge {
@@ -16,6 +17,7 @@ struct kt_merge {
 	bool mono; /* timestamps can be compared with kt_now_ns() */
 
 	struct kt_pending pending;
+	struct kt_sieve sieve;
 	struct kt_record rec;
 	struct kt_place_in_ring *places, **heap;
 	size_t nr_places, heap_len;

@@ -35,8 +35,22 @@ static bool needs_second_instance(const struct kt_plan *plan)
 	return false;
 }
 
+/* The process table decides which records are a cgroup's. */
+static void follow_group(struct kt_plan *plan)
+{
+	bool needed = plan->samplers.len || plan->triggers.len ||
+		      (plan->tracer.name && !kt_tracer_is_latency(plan->tracer.name));
+
+	kt_vec_for_each(&plan->events, event)
+		needed |= (*event)->stream;
+	plan->cgroups |= needed;
+	plan->no_tasks &= !needed;
+}
+
 void kt_setup_init(struct kt_setup *setup, struct kt_plan *plan, struct kt_schema *schema)
 {
+	if (plan->target.cgroup)
+		follow_group(plan);
 	*setup = (struct kt_setup){
 		.plan = plan,
 		.schema = schema,
@@ -172,7 +186,7 @@ static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_e
 	rc = rc ?: put(setup, dir, "options/userstacktrace", "0", err);
 	rc = rc	   ?:
 		     put(setup, dir, "options/event-fork",
-			 dir == setup->main && kt_plan_is_scoped(plan) ? "1" : "0", err);
+			 dir == setup->main && kt_setup_lists_tasks(setup) ? "1" : "0", err);
 	if (!rc && plan->cpumask && dir == setup->main)
 		rc = put(setup, dir, "tracing_cpumask", plan->cpumask, err);
 	kt_vec_for_each(&plan->settings, setting) {
@@ -181,46 +195,6 @@ static int prepare_instance(struct kt_setup *setup, const char *dir, struct kt_e
 
 		snprintf(file, sizeof(file), "%.*s", (int)len, *setting);
 		rc = rc ?: put(setup, dir, file, *setting + len + ((*setting)[len] != '\0'), err);
-	}
-	return rc;
-}
-
-static void list_target(const struct kt_setup *setup, struct kt_buf *out)
-{
-	const struct kt_target *target = &setup->plan->target;
-	kt_tids tids = { 0 };
-
-	if (target->argv && setup->plan->fs->dry_run)
-		kt_buf_puts(out, "COMMAND_PID ");
-	else if (target->argv)
-		kt_buf_printf(out, "%d ", setup->child);
-	kt_vec_for_each(&target->pids, pid)
-		if (kt_list_threads(*pid, &tids) ||
-		    !tids.len) /* an empty list would mean everyone */
-			kt_buf_printf(out, "%d ", *pid);
-	kt_vec_for_each(&tids, tid)
-		kt_buf_printf(out, "%d ", *tid);
-	kt_vec_fini(&tids);
-	out->len -= out->len > 0;
-}
-
-/* New threads are followed once their creator is listed, so write until the list stands still. */
-int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
-			  struct kt_err *err)
-{
-	KT_AUTO_BUF struct kt_buf written = { 0 }, now = { 0 };
-	int rc = 0;
-
-	for (int pass = 0; !rc && pass < 4; pass++) {
-		now.len = 0;
-		list_target(setup, &now);
-		if (now.failed)
-			return kt_nomem(err);
-		if (kt_streq(kt_buf_str(&now), kt_buf_str(&written)))
-			break;
-		rc = kt_tracefs_write(setup->plan->fs, dir, file, now.data, err);
-		written.len = 0;
-		kt_buf_puts(&written, now.data);
 	}
 	return rc;
 }
@@ -404,7 +378,7 @@ int kt_setup_configure(struct kt_setup *setup, struct kt_err *err)
 	rc = rc ?: prepare_instance(setup, setup->main, err);
 	if (!rc && has_second(setup))
 		rc = prepare_instance(setup, setup->anywhere, err);
-	if (!rc && kt_plan_is_scoped(plan))
+	if (!rc && kt_setup_lists_tasks(setup))
 		rc = kt_setup_write_target(setup, setup->main, "set_event_pid", err);
 	rc = rc ?: kt_batch_plan(&setup->batch, plan, err);
 	rc = rc ?: kt_setup_probes(setup, err);
@@ -439,9 +413,14 @@ static int release_trigger(struct kt_setup *setup, size_t index, struct kt_err *
 	return add_trigger(setup, dir, trigger->on, text, NULL, err);
 }
 
+int kt_setup_switch_on_second(struct kt_setup *setup, struct kt_err *err)
+{
+	return has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
+}
+
 int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 {
-	int rc = has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
+	int rc = kt_setup_switch_on_second(setup, err);
 
 	if (!rc && setup->tracer_at_top)
 		rc = put(setup, ".", "tracing_on", "1", err) ?:

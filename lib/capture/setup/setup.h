@@ -2,6 +2,7 @@
 #ifndef KT_SETUP_H
 #define KT_SETUP_H
 
+#include "capture/pidns.h"
 #include "capture/setup/batch.h"
 #include "capture/setup/budget.h"
 #include "capture/undo/journal.h"
@@ -25,6 +26,7 @@ struct kt_setup {
 	/* The caller fills these between kt_setup_create() and kt_setup_configure(). */
 	int own[KT_OWN_THREADS];
 	int child;
+	struct kt_pidns *ids; /* may be NULL */
 
 	struct kt_budget budget;
 	struct kt_journal journal;
@@ -44,6 +46,8 @@ void kt_setup_fini(struct kt_setup *setup);
 int kt_setup_create(struct kt_setup *setup, struct kt_err *err);
 /* Does all the rest, and leaves tracing off. */
 int kt_setup_configure(struct kt_setup *setup, struct kt_err *err);
+/* Optional, before the next: starts just the events that ignore the target. */
+int kt_setup_switch_on_second(struct kt_setup *setup, struct kt_err *err);
 int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err);
 /* For any thread. */
 void kt_setup_switch_off(struct kt_setup *setup);
@@ -58,9 +62,15 @@ const char *kt_setup_trigger_dir(const struct kt_setup *setup,
 const char *kt_setup_tracer_dir(const struct kt_setup *setup);
 /* Appends the id of one of ktrace's threads; a name for it, when explaining. */
 void kt_setup_add_own(const struct kt_setup *setup, int thread, struct kt_buf *out);
+
+/* target.c */
+/* Whether the kernel gets a list of the target's tasks. For most runs of a cgroup it does not. */
+bool kt_setup_lists_tasks(const struct kt_setup *setup);
 /* Has a pid list file, such as set_event_pid, name the target's threads. */
 int kt_setup_write_target(struct kt_setup *setup, const char *dir, const char *file,
 			  struct kt_err *err);
+/* Brings those lists up to date with the target's cgroup, while tracing goes on. */
+void kt_setup_add_joiners(struct kt_setup *setup);
 
 /* probes.c */
 int kt_setup_probes(struct kt_setup *setup, struct kt_err *err);

@@ -282,7 +282,7 @@ static int choose_tasks(struct kt_setup *setup, const char *dir, struct kt_err *
 	KT_AUTO_BUF struct kt_buf own = { 0 };
 	int rc;
 
-	if (kt_plan_is_scoped(plan)) {
+	if (kt_setup_lists_tasks(setup)) {
 		rc = put(setup, dir, "options/function-fork", "1", err);
 		if (!rc && setup->tracer_at_top)
 			rc = kt_journal_save(&setup->journal, "set_ftrace_pid", err);

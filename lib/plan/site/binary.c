@@ -13,6 +13,12 @@
 #include "base/proc.h"
 #include "plan/site/resolver.h"
 
+#ifdef __aarch64__
+#define KT_MULTIARCH "aarch64-linux-gnu"
+#else
+#define KT_MULTIARCH "x86_64-linux-gnu"
+#endif
+
 #define MAX_LINKS 40
 #define MAX_TEXT ((size_t)64 << 20)
 #define CACHE_MAGIC "glibc-ld.so.cache1.1"
@@ -340,9 +346,53 @@ static bool library_named(struct kt_plan *plan, const char *name, struct path *o
 			  out);
 }
 
+/* A process of the target that has a file tree of its own, as in a container; or 0. */
+static int contained_process(const struct kt_target *target)
+{
+	char root[32];
+
+	kt_vec_for_each(&target->pids, pid) {
+		snprintf(root, sizeof(root), "/proc/%d/root", kt_live_thread(*pid));
+		if (!access(root, F_OK) && !same_file(root, "/"))
+			return *pid;
+	}
+	return 0;
+}
+
+/* A program or library of a container's that none of its processes has loaded yet. */
+static bool installed_for(int pid, const char *name, struct path *out)
+{
+	static const char *const folders[] = { "/usr/local/sbin",
+					       "/usr/local/bin",
+					       "/usr/sbin",
+					       "/usr/bin",
+					       "/sbin",
+					       "/bin",
+					       "/usr/local/lib",
+					       "/usr/lib/" KT_MULTIARCH,
+					       "/lib/" KT_MULTIARCH,
+					       "/usr/lib64",
+					       "/lib64",
+					       "/usr/lib",
+					       "/lib" };
+	struct path file, folder, library;
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (path_printf(&file, "%s/%s", folders[i], name) && seen_by(pid, file.text, out) &&
+		    is_native_elf(out->text))
+			return true;
+		if (seen_by(pid, folders[i], &folder) && in_folder(folder.text, name, &library) &&
+		    path_printf(&file, "%s/%s", folders[i], basename(library.text)) &&
+		    seen_by(pid, file.text, out))
+			return true;
+	}
+	return false;
+}
+
 static bool find_file(struct kt_plan *plan, const char *file, struct path *out)
 {
 	const char *const *argv = plan->target.argv;
+	int contained = contained_process(&plan->target);
 	struct path real;
 	bool is_path = strchr(file, '/') && canonical(file, &real);
 
@@ -350,6 +400,11 @@ static bool find_file(struct kt_plan *plan, const char *file, struct path *out)
 		if (mapped_by(*pid, file, out) || (is_path && mapped_by(*pid, real.text, out)) ||
 		    (*file == '/' && seen_by(*pid, file, out)))
 			return true;
+	/* The host's file of that name would be probed in vain. */
+	if (contained && !strchr(file, '/'))
+		return installed_for(contained, file, out);
+	if (contained && *file == '/' && plan->target.cgroup && !kt_starts_with(file, "/proc/"))
+		return false;
 	if (strchr(file, '/'))
 		return path_printf(out, "%s", file);
 	if (argv && kt_streq(basename(argv[0]), file))
@@ -366,7 +421,7 @@ static int locate(struct kt_plan *plan, const char *file, struct path *out, stru
 
 	if (file)
 		found = find_file(plan, file, out);
-	else if (target->argv)
+	else if (target->argv && !target->cgroup)
 		found = program_named(file = target->argv[0], out);
 	else if (target->pids.len)
 		found = program_of(target->pids.items[0], out);
@@ -377,6 +432,13 @@ static int locate(struct kt_plan *plan, const char *file, struct path *out, stru
 	if (!found && !file)
 		return kt_fail(err, -ENOENT, "cannot find the program of process %d: %m",
 			       target->pids.items[0]);
+	if (!found && contained_process(target)) {
+		kt_err_set(
+			err, true,
+			"the target has no program or library '%s'; give its path as the target sees it, which is below /proc/%d/root",
+			file, contained_process(target));
+		return -ENOENT;
+	}
 	if (!found) {
 		kt_err_set(err, true, "no program or library is called '%s'; give its path", file);
 		return -ENOENT;

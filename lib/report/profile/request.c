@@ -55,6 +55,8 @@ static const char *describe_target(struct kt_plan *plan)
 
 	if (!kt_plan_is_scoped(plan))
 		return "the whole machine";
+	if (plan->target.cgroup)
+		return plan->target.group_label;
 	for (const char *const *word = plan->target.argv; word && *word; word++)
 		kt_buf_printf(&text, "%s%s", text.len ? " " : "", *word);
 	kt_vec_for_each(&plan->target.pids, pid)
@@ -80,7 +82,7 @@ int kt_profile_plan(const struct kt_profile_request *request, struct kt_plan *pl
 		.counts = counter && !counter->is_time ? counter->name : NULL,
 		.subject = describe_target(plan),
 		.scoped = kt_plan_is_scoped(plan),
-		.from_exec = kt_plan_is_scoped(plan) && !plan->target.pids.len,
+		.from_exec = kt_plan_starts_target(plan),
 	};
 	if (!counter) {
 		kt_vec_for_each(&request->events, spec)

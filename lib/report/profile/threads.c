@@ -172,6 +172,17 @@ static int on_birth(struct kt_profile *profile, const struct kt_record *rec,
 	return rc;
 }
 
+/* After a move to another cgroup, which may have taken a whole process out of the target. */
+static int end_leavers(struct kt_profile *profile, u64 ts)
+{
+	int rc = 0;
+
+	kt_map_for_each(&profile->states.threads, struct kt_thread, thread)
+		if (!rc && !counted_task(profile, thread->tid))
+			rc = end_at(profile, thread, ts);
+	return rc;
+}
+
 static int on_task(struct kt_profile *profile, const struct kt_record *rec, u64 what, int tid)
 {
 	const struct kt_task *task = kt_procs_find(profile->trace->procs, tid);
@@ -181,6 +192,8 @@ static int on_task(struct kt_profile *profile, const struct kt_record *rec, u64 
 
 	profile->begun |= what == KT_TASK_EXEC && task && task->in_target;
 	task = counted_task(profile, tid);
+	if (!task && (what == KT_TASK_MOVE || what == KT_TASK_MOVE_ALL))
+		return end_leavers(profile, ts);
 	if (!task || (what == KT_TASK_SEEN && !task->in_target))
 		return 0;
 	if (what == KT_TASK_FORK || what == KT_TASK_EXEC)

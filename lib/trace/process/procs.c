@@ -45,6 +45,7 @@ void kt_procs_free(struct kt_procs *procs)
 	kt_map_fini(&procs->tasks);
 	kt_map_fini(&procs->paths);
 	kt_map_fini(&procs->cgroups);
+	kt_roots_fini(&procs->roots);
 	kt_vec_fini(&procs->updates);
 	free(procs->old_groups);
 	free(procs);
@@ -253,6 +254,7 @@ int kt_procs_map(struct kt_procs *procs, struct kt_task *task, const struct kt_m
 	}
 	image->version = ++procs->last_version;
 	parts[count] = (struct kt_region){ *mapping, image->version };
+	parts[count].mapping.roots = &procs->roots;
 	parts[count++].mapping.path = kt_map_key(&procs->paths, path, NULL);
 	if (first < last && regions[last - 1].mapping.end > mapping->end) {
 		parts[count] = regions[last - 1];
@@ -279,6 +281,11 @@ const struct kt_mapping *kt_task_mapping(const struct kt_task *task, u64 addr)
 	if (!image || at == image->regions.len || image->regions.items[at].mapping.start > addr)
 		return NULL;
 	return &image->regions.items[at].mapping;
+}
+
+struct kt_roots *kt_procs_roots(struct kt_procs *procs)
+{
+	return &procs->roots;
 }
 
 u64 kt_task_mappings_version(const struct kt_task *task)

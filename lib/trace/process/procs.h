@@ -48,6 +48,8 @@ const struct kt_cgroup *kt_procs_cgroup(struct kt_procs *procs, int tid);
 const char *kt_task_cmdline(const struct kt_task *task);
 /* The executable mapping that holds @addr, or NULL. Its path lives as long as the table. */
 const struct kt_mapping *kt_task_mapping(const struct kt_task *task, u64 addr);
+/* What mappings lead to when their process has ended. Only a capture adds to them. */
+struct kt_roots *kt_procs_roots(struct kt_procs *procs);
 /* Changes whenever the task's mappings do, and is never reused: a key for address caches. */
 u64 kt_task_mappings_version(const struct kt_task *task);
 

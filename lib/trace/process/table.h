@@ -2,6 +2,7 @@
 #ifndef KT_PROCESS_TABLE_H
 #define KT_PROCESS_TABLE_H
 
+#include "symbols/roots.h"
 #include "trace/process/procs.h"
 
 #define KT_PROCS_CACHE 256
@@ -32,6 +33,7 @@ struct kt_procs {
 	struct kt_task *cache[KT_PROCS_CACHE];
 	struct kt_map paths;
 	struct kt_map cgroups; /* by path */
+	struct kt_roots roots;
 	u32 last_serial;
 	u64 last_version;
 	struct {
