@@ -12,6 +12,7 @@
 struct binding {
 	const struct kt_event *event;
 	bool wanted;
+	bool by_task;  /* it is the scheduler's, and the first match is a task */
 	u32 slots;     /* a bit for each that is read from this event */
 	u32 fallbacks; /* those of them that the begin's own field comes before */
 	struct kt_hist_ref refs[NR_SLOTS], match[KT_HIST_MATCHES];
@@ -23,9 +24,8 @@ struct reader {
 	struct kt_filter *filter;
 	KT_VEC(struct binding *) bindings; /* by event serial */
 	size_t nr_events;
-	u32 unmatchable;  /* a bit for each match that a record lacked */
-	bool matched;	  /* some record had them all */
-	bool only_target; /* the first match is a task, which has to be the target's */
+	u32 unmatchable; /* a bit for each match that a record lacked */
+	bool matched;	 /* some record had them all */
 };
 
 /* What is known of an event, or of a pair so far. */
@@ -135,11 +135,6 @@ static int open_reader(struct kt_hist *hist, struct reader *reader, struct kt_er
 	reader->event = source->event->refused ? NULL : source->event->event;
 	if (!reader->event)
 		return 0;
-	/* The pid filter passes a switch or a wake-up if either of its tasks is the target's. */
-	reader->only_target = kt_plan_is_scoped(hist->plan) && source != &hist->spec.on &&
-			      kt_streq(reader->event->system, "sched") &&
-			      source->match[0].what == KT_HIST_FIELD &&
-			      kt_ends_with(source->match[0].name ?: "", "pid");
 	return open_filter(hist, reader, err);
 }
 
@@ -211,6 +206,9 @@ static KT_ASIDE struct binding *bind_event(struct kt_hist *hist, struct reader *
 	for (size_t i = 0; i < hist->spec.nr_matches; i++)
 		if (kt_hist_bind(hist, &reader->source->match[i], event, arena, &binding->match[i]))
 			return NULL;
+	binding->by_task = kt_streq(event->system, "sched") &&
+			   binding->match[0].what == KT_HIST_FIELD &&
+			   kt_ends_with(reader->source->match[0].name ?: "", "pid");
 	for (size_t i = 0; i < NR_SLOTS; i++) {
 		const struct kt_hist_field *field = field_at(&hist->spec, i);
 		struct kt_hist_ref *ref = &binding->refs[i];
@@ -393,7 +391,8 @@ static KT_ASIDE int begin_pair(struct kt_hist *hist, struct reader *reader, stru
 		rc = read_sample(hist, binding, rec, &sample);
 	if (rc)
 		return rc;
-	if (reader->only_target) {
+	/* The pid filter passes a switch or a wake-up if either of its tasks is the target's. */
+	if (binding->by_task && kt_trace_note(rec->trace, KT_NOTE_SCOPED, NULL)) {
 		const struct kt_task *task = kt_procs_find(rec->trace->procs, (int)match.values[0]);
 
 		if (!task || !task->in_target)

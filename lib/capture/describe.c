@@ -53,6 +53,8 @@ int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_c
 				  wall.tv_sec * (s64)NSEC_PER_SEC + wall.tv_nsec -
 					  (s64)kt_now_ns()))
 		return -ENOMEM;
+	if (kt_plan_is_scoped(plan) && kt_trace_set_note_int(trace, KT_NOTE_SCOPED, 1))
+		return -ENOMEM;
 	kt_vec_for_each(cpus, cpu)
 		if (!kt_plan_traces_cpu(plan, *cpu) &&
 		    kt_trace_set_note_int(trace, KT_NOTE_CPUMASK, 1))

@@ -16,6 +16,7 @@
 #define KT_NOTE_BTF "btf"	  /* the kernel's types, if functions' arguments are recorded */
 /* A capture also sets these, as decimal text. */
 #define KT_NOTE_TARGET "target"	  /* the pid of the command, or the first attached process */
+#define KT_NOTE_SCOPED "scoped"	  /* set if only the target was traced */
 #define KT_NOTE_START "start"	  /* trace time at which tracing began */
 #define KT_NOTE_END "end"	  /* and ended; set once it has */
 #define KT_NOTE_EPOCH "epoch"	  /* add to a trace time to get nanoseconds since 1970 */

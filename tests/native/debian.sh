@@ -37,3 +37,14 @@ test_a_file_without_names_is_explained() {
 	run_ok ktrace profile -- shares plain 200
 	assert_lacks out 'have no name'
 }
+
+# The recording has the wake-up of a task outside the target, but seldom the switch that follows.
+test_a_recording_gives_only_its_targets_latencies() {
+	mkfifo pipe
+	taskset 1 cat pipe >/dev/null &
+	run_ok ktrace record -e sched:sched_waking -e sched:sched_switch -- \
+		taskset 1 dash -c 'exec >pipe; sleep 0.1; echo; sleep 0.1; echo $$ >pid'
+	run_ok ktrace hist -i trace.dat --begin sched:sched_waking:pid --end sched:sched_switch:next_pid \
+		--by pid --format json
+	assert_json out "any(.rows[]; .pid == $(<pid)) and all(.rows[]; .pid != $!)"
+}
