@@ -136,6 +136,12 @@ static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *
 	return rc;
 }
 
+/* perf's counter of such an event adds up the nanoseconds that it reports. */
+static bool is_weighed(const struct kt_plan_event *event)
+{
+	return kt_streq(event->system, "sched") && kt_starts_with(event->name, "sched_stat_");
+}
+
 static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many, struct kt_err *err)
 {
 	struct kt_hist_spec spec = { .label = line->name,
@@ -148,7 +154,7 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 
 	if (many && !spec.stream)
 		spec.stream = "so many triggers would be slow to remove";
-	if (targeted && !spec.stream && !line->source.test &&
+	if (targeted && !spec.stream && !line->source.test && !is_weighed(event) &&
 	    (!cgroup || kt_perf_knows_cgroup(cgroup))) {
 		line->counter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
 							  (u64)event->event->id };

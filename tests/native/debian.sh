@@ -48,3 +48,9 @@ test_a_recording_gives_only_its_targets_latencies() {
 		--by pid --format json
 	assert_json out "any(.rows[]; .pid == $(<pid)) and all(.rows[]; .pid != $!)"
 }
+
+# perf's counter of this event adds up its nanoseconds.
+test_stat_counts_events_that_perf_weighs() {
+	run_ok ktrace stat --format json -e sched:sched_stat_runtime -- shares plain 100
+	assert_json out '.events[0].count > 0 and .events[0].count < .task_clock_ns / 1000'
+}
