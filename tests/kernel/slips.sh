@@ -28,7 +28,7 @@ test_lost_main_threads() {
 test_a_target_is_followed_onto_a_cpu_that_was_offline() {
 	local script="echo 1 >$CPU1; taskset -c 1 slippery work"
 	run_with $CPU1 0 ktrace stat --format json -e uprobe:slippery:tick -e $CALLS -- sh -c "$script"
-	assert_json out '(.events | map(.count)) == [100, 100] and all(.doubts[]; .kind != "cpus")'
+	assert_json out '(.events | map(.count)) == [101, 100] and all(.doubts[]; .kind != "cpus")' # and the shell's
 }
 
 test_the_machine_is_watched_on_a_cpu_that_comes_back() {
