@@ -48,22 +48,19 @@ static char *find_namespace_root(const char *path, u64 id)
 static const char *path_of(struct kt_moves *moves, const struct kt_record *rec, const char *field,
 			   u64 id)
 {
-	char *path = moves->path;
+	/* A namespace shows a group outside it as "/../NAME". */
+	char *path = stpcpy(moves->path, "/..");
 	const char *top;
 
-	if (!*kt_field_copy(kt_event_field(rec->event, field), rec, path, sizeof(moves->path)))
+	if (!*kt_field_copy(kt_event_field(rec->event, field), rec, path,
+			    sizeof(moves->path) - strlen("/..")))
 		return NULL;
 	if (moves->in_namespace && !moves->namespace_root)
 		moves->namespace_root = find_namespace_root(path, id);
 	top = moves->namespace_root;
 	if (top && kt_cgroup_is_within(path, top))
 		return path[strlen(top)] ? path + strlen(top) : "/";
-	if (moves->in_namespace && strlen(path) + sizeof("/..") <= sizeof(moves->path)) {
-		memmove(path + strlen("/.."), path, strlen(path) + 1);
-		memcpy(path, "/..",
-		       strlen("/..")); /* NOLINT(bugprone-not-null-terminated-result) */
-	}
-	return path;
+	return moves->in_namespace ? moves->path : path;
 }
 
 const char *kt_moves_destination(struct kt_moves *moves, const struct kt_record *rec)
