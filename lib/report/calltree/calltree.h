@@ -58,6 +58,7 @@ struct kt_calltree {
 	enum kt_weight unit;
 	bool compared;
 	bool timed;   /* set it to keep moments, for the heat map of a page */
+	bool grouped; /* a cgroup or a container stands above each task */
 	bool sampled; /* each weight is one sample's period */
 	u64 nr_stacks;
 	u64 began, duration; /* nanoseconds, the first since 1970; 0 if unknown */

@@ -323,9 +323,13 @@ static void describe_wait(const struct kt_calltree *tree, u32 wait, struct kt_bu
 
 static const char *task_of(const struct kt_calltree *tree, u32 node)
 {
-	while (tree->nodes.items[node].parent)
+	u32 below = node;
+
+	while (tree->nodes.items[node].parent) {
+		below = node;
 		node = tree->nodes.items[node].parent;
-	return function_of(tree, node)->name;
+	}
+	return function_of(tree, tree->grouped ? below : node)->name;
 }
 
 void kt_calltree_doc_waits(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit)

@@ -72,6 +72,7 @@ static int enter_root(const struct kt_profile *profile, struct kt_calltree *tree
 	*path = 0;
 	if (!profile->options->root)
 		return 0;
+	tree->grouped = true;
 	cgroup = kt_procs_cgroup(profile->trace->procs, tid);
 	name = profile->options->root == KT_ROOT_CGROUP ? cgroup->path : cgroup->container;
 	return kt_calltree_enter_name(tree, path, *name ? name : "[host]", KT_FRAME_LABEL);
