@@ -118,6 +118,9 @@ static int parse_long(struct parser *p, const char *word)
 		return kt_nomem(p->err);
 	near.wanted = shown + 2;
 	flag = lookup(command, 0, near.wanted, &offset, &near);
+	if (flag && flag->yields && command->claims_flag &&
+	    command->claims_flag(p->args, &p->cli, near.wanted))
+		flag = NULL;
 	if (flag)
 		return apply(p, flag, offset, shown, value);
 	if (command->other_flag && (value || *p->next))

@@ -21,6 +21,7 @@ struct flag {
 	flag_setter *set;  /* NULL if the flag is the session's option of the same name */
 	size_t offset;
 	const char *option; /* or this one, which is set first */
+	bool yields; /* to a script's parameter, which could have this name before the flag did */
 };
 
 /* What each setter stores at the flag's offset. */
@@ -58,6 +59,8 @@ struct command {
 	bool own_help;		     /* run() is called for --help too, and may call cli_help() */
 	/* Optional: takes --NAME VALUE or --NAME=VALUE where no table has NAME. */
 	int (*other_flag)(void *args, const char *name, const char *value, struct kt_err *err);
+	/* With that: whether it takes NAME, as far as the line has been read. */
+	bool (*claims_flag)(void *args, const struct cli *cli, const char *name);
 	/* Optional: true if the letter, at this point of the line, is a flag with no value. */
 	bool (*bare_letter)(void *args, char letter);
 	/*

@@ -25,5 +25,6 @@ const struct command cmd_explain = {
 	.max_operands = SIZE_MAX,
 	.own_help = true,
 	.other_flag = script_param_flag,
+	.claims_flag = script_has_param,
 	.run = run,
 };

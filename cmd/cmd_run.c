@@ -96,5 +96,6 @@ const struct command cmd_run = {
 	.max_operands = SIZE_MAX,
 	.own_help = true,
 	.other_flag = script_param_flag,
+	.claims_flag = script_has_param,
 	.run = run,
 };

@@ -1,6 +1,7 @@
 /* Finds the script that a command line names, and compiles it. */
 #include "script.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/escape.h"
@@ -54,14 +55,39 @@ int script_param_flag(void *args, const char *name, const char *value, struct kt
 	return param ? kt_session_option(cli_session, "param", param) : kt_nomem(err);
 }
 
-static int read_header(const char *name, const char *text, struct kt_tool *tool, struct kt_err *err)
+/* A pipe can be read only once, so a script that comes from one has no say. */
+bool script_has_param(void *args, const struct cli *cli, const char *name)
+{
+	const char *path = cli->operands.len ? cli->operands.items[0] : "-";
+	const char *text = ((struct run_args *)args)->text;
+	struct kt_tool tool;
+	struct stat st;
+
+	if (!text && (kt_streq(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)) ||
+		      kt_script_load(&cli_arena, path, &text, NULL)))
+		return false;
+	if (kt_tool_parse(&cli_arena, text, &tool, NULL))
+		return false;
+	for (size_t i = 0; i < tool.nr_params; i++)
+		if (kt_streq(tool.params[i].name, name))
+			return true;
+	return false;
+}
+
+static bool is_reserved(const char *name)
 {
 	extern const struct command cmd_run;
+	const struct flag *flag = cli_find_flag(&cmd_run, name);
+
+	return (flag && !flag->yields) || kt_streq(name, "help");
+}
+
+static int read_header(const char *name, const char *text, struct kt_tool *tool, struct kt_err *err)
+{
 	int rc = kt_tool_parse(&cli_arena, text, tool, err);
 
 	for (size_t i = 0; !rc && i < tool->nr_params; i++)
-		if (cli_find_flag(&cmd_run, tool->params[i].name) ||
-		    kt_streq(tool->params[i].name, "help"))
+		if (is_reserved(tool->params[i].name))
 			rc = kt_mistake(err, "the parameter --%s has the name of a flag; rename it",
 					tool->params[i].name);
 	if (rc)

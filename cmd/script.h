@@ -12,6 +12,7 @@ struct run_args {
 
 extern const struct flag compile_flags[];
 int script_param_flag(void *args, const char *name, const char *value, struct kt_err *err);
+bool script_has_param(void *args, const struct cli *cli, const char *name);
 
 /* For --help: the script's own if one is named, else the command's. */
 int script_help(struct run_args *args, const struct cli *cli, struct kt_err *err);

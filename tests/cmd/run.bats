@@ -98,6 +98,12 @@ load ../support/bats
 	[[ $output == *"--output has the name of a flag"* ]]
 }
 
+@test "a parameter keeps a name that a target flag has too" {
+	printf '%s\n' '# param: --unit NAME=ms  the unit' 'probe begin { println(@unit); exit() }' >units.kt
+	run -0 ktrace run units.kt --unit us
+	[[ $output == us ]]
+}
+
 @test "json and prometheus carry the globals, and the script's own text goes aside" {
 	script='global n, s probe oneshot { who = "a\"b"; n[who] += 2; s <<< 3; print(@hist_log(s)); count }'
 	ktrace run --format json -e "$script" >out 2>err
