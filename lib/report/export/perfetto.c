@@ -245,7 +245,7 @@ static int on_span(void *ctx, const struct kt_state_span *span)
 static int on_call(void *ctx, struct kt_call_frame *call)
 {
 	struct kt_perfetto *p = ctx;
-	struct track *track = *(struct track **)call->data;
+	struct track *track = (struct track *)(uintptr_t)*call->data;
 
 	if (track) {
 		nest(p, track, NULL, p->rec ? call->end : p->last_ts);
@@ -351,7 +351,8 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool sel
 		return 0;
 	if (!call)
 		return add_event(p, cast, rec);
-	*(struct track **)call->data = track = track_of(p, rec, FUNCTIONS);
+	track = track_of(p, rec, FUNCTIONS);
+	*call->data = (uintptr_t)track;
 	if (track)
 		nest(p, track, call->function, rec->ts);
 	return track ? 0 : -ENOMEM;
@@ -363,7 +364,7 @@ struct kt_perfetto *kt_perfetto_new(void)
 
 	if (p) {
 		p->states = (struct kt_states){ on_span, p };
-		p->calls = (struct kt_calls){ on_call, p, sizeof(struct track *) };
+		p->calls = (struct kt_calls){ on_call, p, sizeof(u64) };
 		p->tracks = KT_MAP(struct track);
 		p->processes = KT_MAP(const char *);
 	}
