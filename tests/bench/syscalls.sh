@@ -33,7 +33,7 @@ bench_guest() {
 	ours=$seconds
 	assert_count calls.txt 'read\(.*"forty-eight bytes, of which thir"\.\.\., 48\)' $rounds
 	added $rounds strace -f -yy -T -o strace.txt
-	figure "time added to 15,000 writes, reads and fstats, with data, structures and descriptors" \
+	figure "time added to 15,000 writes, reads and fstats, with data and structures" \
 		"$(calc "$ours - $bare")" "strace -f -yy" "$(calc "$seconds - $bare")" s '<= 0.2'
 	measure 5 ktrace syscalls -- true
 	plain=$seconds
