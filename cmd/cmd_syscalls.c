@@ -1,4 +1,5 @@
 #include "options.h"
+#include "plan/fds.h"
 #include "plan/memory.h"
 #include "plan/syscalls.h"
 #include "report/syscalls.h"
@@ -8,8 +9,8 @@
 #define FLUSH_BYTES 65536
 
 struct syscalls_args {
-	kt_strings calls;
-	bool failed, summary, verbose, signals, stack;
+	kt_strings calls, paths;
+	bool descriptors, failed, summary, verbose, signals, stack;
 	u64 slower_ns;
 	const char *data_limit;
 	const char *format;
@@ -27,6 +28,10 @@ static const struct flag syscalls_flags[] = {
 	{ 0, "signals", NULL, "show signals and exits in JSON, or among chosen calls, too",
 	  flag_bool, AT(signals) },
 	{ 'k', "stack", NULL, "add the user stack to each call", flag_bool, AT(stack) },
+	{ 'y', "descriptors", NULL, "show what each descriptor is; -yy is the same", flag_bool,
+	  AT(descriptors) },
+	{ 0, "path", "GLOB", "only calls on these files, by name or by descriptor", flag_strings,
+	  AT(paths) },
 	{ 0, "failed", NULL, "only calls that failed", flag_bool, AT(failed) },
 	{ 0, "slower", "TIME", "only calls that took at least TIME", flag_time, AT(slower_ns) },
 	{ 0, "summary", NULL, "print counts, errors and time for each call instead", flag_bool,
@@ -51,9 +56,11 @@ static int configure(const struct syscalls_args *args, struct kt_syscall_report 
 	if (args->summary && (args->signals || args->stack))
 		return kt_mistake(err, "--summary has no lines to add %s to",
 				  args->stack ? "stacks" : "signals");
-	report->signals = args->signals || (report->format == KT_FORMAT_TEXT && !args->summary &&
-					    !args->calls.len && !args->failed && !args->slower_ns);
+	report->signals = args->signals ||
+			  (report->format == KT_FORMAT_TEXT && !args->summary && !args->calls.len &&
+			   !args->paths.len && !args->failed && !args->slower_ns);
 	report->stacks = args->stack;
+	report->fds = (struct kt_fd_view){ args->descriptors, args->paths };
 	report->failed = args->failed;
 	report->slower_ns = args->slower_ns;
 	report->summary = args->summary;
@@ -105,8 +112,9 @@ static void warn_of_successors(const struct kt_syscall_set *calls)
 	}
 }
 
+/* @source is @decoder, or reads from it. */
 static int print_calls(struct kt_syscall_report *report, struct kt_source *source,
-		       struct kt_err *err)
+		       const struct kt_source *decoder, struct kt_err *err)
 {
 	const struct kt_style style = { .colour = cli_colour() };
 	KT_AUTO_BUF struct kt_buf out = { 0 };
@@ -114,7 +122,7 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 	int rc;
 
 	while ((rc = kt_source_next(source, &rec, err)) > 0) {
-		rc = kt_syscall_report_add(report, source, rec, &out, err);
+		rc = kt_syscall_report_add(report, decoder, rec, &out, err);
 		if (!rc && (out.len >= FLUSH_BYTES || rec->kind == KT_RECORD_TICK))
 			rc = cli_flush(&out, err);
 		if (rc)
@@ -126,8 +134,8 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 		return kt_fail(
 			err, -ENODATA,
 			"the recording has no system calls; make one with 'ktrace syscalls -o FILE -- COMMAND'");
-	rc = kt_syscall_report_finish(report, source, &style, &out, err) ?: cli_flush(&out, err);
-	kt_syscall_source_warn(source, report->summary ? NULL : &report->calls,
+	rc = kt_syscall_report_finish(report, decoder, &style, &out, err) ?: cli_flush(&out, err);
+	kt_syscall_source_warn(decoder, report->summary ? NULL : &report->calls,
 			       &source->trace->log);
 	return rc;
 }
@@ -143,11 +151,12 @@ static int make_plan(const struct syscalls_args *args, const struct kt_syscall_r
 	bool lines = !report->summary || plan->output;
 	int rc;
 
-	if (lines)
+	if (lines || args->paths.len)
 		request.strings = report->calls;
 	if (lines && (args->verbose || args->data_limit))
 		request.memory = report->calls;
-	rc = kt_plan_syscalls(plan, &request, err);
+	rc = kt_fd_view_is_used(&report->fds) ? kt_plan_fds(plan, KT_FDS_ALL, &request, err) : 0;
+	rc = rc ?: kt_plan_syscalls(plan, &request, err);
 	if (!rc && !plan->events.len)
 		return kt_mistake(err, "this kernel has none of the system calls that -e names");
 	return rc;
@@ -163,6 +172,7 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	const struct syscalls_args *args = arguments;
 	struct kt_session *session = cli_session;
 	struct kt_syscall_report report = { 0 };
+	const struct kt_source *decoder;
 	u32 data_bytes;
 	int rc = parse_data_limit(args->data_limit, &data_bytes, err) ?:
 									configure(args, &report, err);
@@ -183,9 +193,12 @@ static int run_syscalls(void *arguments, const struct cli *cli, struct kt_err *e
 	rc = rc ?: kt_source_with_syscalls(session->source, &session->source, err);
 	if (!rc && args->data_limit && kt_syscall_limit_data(session->source, data_bytes))
 		rc = kt_nomem(err);
+	decoder = session->source;
+	if (!rc && kt_fd_view_is_used(&report.fds))
+		rc = kt_source_with_fds(session->source, &session->source, err);
 	if (!rc && kt_source_select(session->source, is_read, NULL))
 		rc = kt_nomem(err);
-	rc = rc ?: print_calls(&report, session->source, err);
+	rc = rc ?: print_calls(&report, session->source, decoder, err);
 	kt_syscall_report_fini(&report);
 	return rc;
 }
@@ -197,6 +210,7 @@ const struct command cmd_syscalls = {
 	.examples = "ktrace syscalls -- ls /tmp\n"
 		    "ktrace syscalls -s 200 -e %net,read,write -- curl localhost\n"
 		    "ktrace syscalls -e %file --failed -- make\n"
+		    "ktrace syscalls -y --path '*.log' -x 1234\n"
 		    "ktrace syscalls --slower 10ms -x 1234\n"
 		    "ktrace syscalls --summary -o calls.dat -- ./server\n"
 		    "ktrace syscalls -i calls.dat -e openat --format json\n",

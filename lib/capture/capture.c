@@ -373,6 +373,7 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 	capture->trace.log = plan->log;
 	rc = rc ?: kt_list_cpus("present", &capture->cpus, err);
 	rc = rc ?: kt_own_register(&capture->trace.schema, err);
+	rc = rc ?: kt_fd_census_describe(plan, &capture->trace, err);
 	if (!rc && (kt_describe_machine(&capture->trace, plan, &capture->cpus) ||
 		    kt_follow_init(&capture->follow, plan, &capture->child, &capture->cpus)))
 		rc = kt_nomem(err);
@@ -502,6 +503,8 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 	kt_drain_start(&capture->drain);
 	if (!kt_plan_cgroup(plan))
 		take_census(capture, start);
+	kt_fd_census_command(&capture->merge.fds, capture->setup.child, capture->child.pid,
+			     stamped ? start : 0);
 	kt_child_release(&capture->child);
 	return 0;
 }

@@ -137,6 +137,7 @@ struct kt_plan {
 	bool no_tasks; /* no process table: names are not needed */
 	bool unsafe;   /* allow return probes that could crash the target */
 	bool strict;   /* fail at the first lost event */
+	u8 fds;	       /* follow descriptors, in this detail: see plan/fds.h */
 	u32 maxactive, ustack_bytes; /* kt_plan_new() sets defaults */
 	u64 buffer_bytes;	     /* for each CPU; 0 for the default */
 	const char *clock;	     /* NULL for "mono" */

@@ -6,6 +6,8 @@
 #include "plan/memory.h"
 #include "plan/site/site.h"
 #include "trace/decode/syscall/layout.h"
+#include "trace/decode/syscall/memory.h"
+#include "trace/decode/syscall/shapes.h"
 #include "trace/decode/syscall/signals.h"
 
 /* Up to this many calls get their own events, which spare all other calls a filter. */
@@ -547,6 +549,30 @@ static int add_new_argv_probes(struct planner *p)
 		       add_new_argv_probe(p, function, "$arg3", 4, "argc >= 3");
 }
 
+/* Read as the call begins. Since it leaves them alone, they stand for what its return would see. */
+static int add_input_probes(struct planner *p)
+{
+	KT_AUTO_BUF struct kt_buf place = { 0 };
+	int rc = 0;
+
+	for (const struct kt_use *use = kt_uses; use < kt_uses + kt_nr_uses && !rc; use++) {
+		const struct kt_syscall *call = kt_syscall_by_name(use->call);
+		unsigned int at = machines[p->abi].registers[use->arg];
+		struct kt_plan_event *event = NULL;
+
+		if (!wants(p, &p->request->inputs, call) || wants(p, &p->request->memory, call) ||
+		    !has_event(p->fs, call))
+			continue;
+		kt_buf_printf(&place, "%s%s nr=\\%d:s32 late=\\1:u8 a=+%u($arg1):x64",
+			      machines[p->abi].wrapper, call->name, call->nr[p->abi], at);
+		for (unsigned int i = 0; i < (use->shape->size[p->abi] ?: use->shape->most); i += 8)
+			kt_buf_printf(&place, " d%u=+u%u(+%u($arg1)):x64", i, i, at);
+		kt_buf_printf(&place, " h=+u0(+%u($arg1)):b63@1/64", at);
+		rc = add_probe(p, KT_SYSCALL_MEMORY_EVENT "_in", &place, NULL, &event);
+	}
+	return rc;
+}
+
 static int add_path_probes(struct planner *p)
 {
 	int rc = 0;
@@ -700,6 +726,9 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 	}
 	if (request->callers)
 		add_callers(&p);
+	if (!rc && count_calls(&p, &request->inputs) && p.abi != KT_ABI_OTHER &&
+	    kt_feature(p.fs, KT_FEATURE_KPROBES))
+		rc = add_input_probes(&p);
 	rc = rc ?: kt_plan_syscall_memory(plan, &request->memory, request->data_bytes, err);
 	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
 }

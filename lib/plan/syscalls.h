@@ -23,6 +23,9 @@ struct kt_syscall_request {
 	struct kt_syscall_set strings; /* paths, strings and argv; implies entry and return */
 	/* What arguments point to: data and structures. Implies entry and return. */
 	struct kt_syscall_set memory;
+	/* The same for rare calls that only read it, at no cost to other calls. Ask for both steps.
+	 */
+	struct kt_syscall_set inputs;
 	u32 data_bytes;	    /* of each read and write, at most KT_MAX_DATA_BYTES */
 	bool signals;	    /* and the ends of tasks, for trace/decode/syscall/signals.h */
 	bool callers;	    /* a user stack for each call, on a record of its entry */

@@ -14,6 +14,7 @@ struct line {
 	const char *comm;
 	int cpu; /* -1 if unknown */
 	u64 ts, duration;
+	struct kt_trace *trace;
 };
 
 /* Seconds with six decimals, right-aligned in @width. printf would cost more than all else. */
@@ -31,7 +32,8 @@ static void put_seconds(struct kt_buf *out, u64 ns, size_t width)
 	kt_buf_add(out, at, (size_t)(end - at));
 }
 
-static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
+static void put_result(const struct kt_syscall_report *report, const struct kt_syscall_step *step,
+		       struct kt_buf *out)
 {
 	const char *name = kt_syscall_failed(step->result) ? kt_errno_name(-step->result) : NULL;
 	bool restart = step->result <= -KT_FIRST_RESTART && step->result >= -KT_LAST_RESTART;
@@ -39,6 +41,7 @@ static void put_result(struct kt_buf *out, const struct kt_syscall_step *step)
 
 	if (!name) {
 		kt_syscall_format_result(out, step);
+		kt_fd_view_result(&report->fds, out);
 		kt_syscall_format_outcome(out, step);
 		return;
 	}
@@ -125,7 +128,7 @@ static void put_text(const struct kt_syscall_report *report, const struct line *
 	kt_syscall_format_args(out, step);
 	kt_buf_puts(out, ") = ");
 	if (step->is_return)
-		put_result(out, step);
+		put_result(report, step, out);
 	else
 		kt_buf_putc(out, '?');
 	if (step->is_return && step->has_entry) {
@@ -214,12 +217,14 @@ static void put_json(struct kt_syscall_report *report, const struct line *line, 
 	put_json_number(out, "duration_ns", step->is_return && step->has_entry,
 			(s64)line->duration);
 	kt_syscall_json_pointees(out, step);
+	kt_fd_view_json(&report->fds, out);
 	put_caller(report, step, out);
 	kt_json_end(out);
 }
 
-static void put_line(struct kt_syscall_report *report, const struct line *line, struct kt_buf *out)
+static void put_line(struct kt_syscall_report *report, struct line *line, struct kt_buf *out)
 {
+	line->step = kt_fd_view_step(&report->fds, line->trace, line->step);
 	if (report->format == KT_FORMAT_JSON)
 		put_json(report, line, out);
 	else
@@ -308,13 +313,14 @@ static bool is_birth(const struct kt_syscall_step *step)
 		kt_ends_with(step->name, "fork"));
 }
 
-static bool is_shown(const struct kt_syscall_report *report, const struct line *line)
+static bool is_shown(struct kt_syscall_report *report, const struct line *line)
 {
 	const struct kt_syscall_step *step = line->step;
 
 	return kt_syscall_set_has(&report->calls, step->call) && !is_birth(step) &&
 	       line->duration >= report->slower_ns &&
-	       (!report->failed || kt_syscall_failed(step->result));
+	       (!report->failed || kt_syscall_failed(step->result)) &&
+	       kt_fd_view_keeps(&report->fds, line->trace, step);
 }
 
 /* Whether the call's line is yet to come. */
@@ -326,7 +332,7 @@ static bool is_open(const struct kt_syscall_step *step)
 static int add_step(struct kt_syscall_report *report, const struct kt_record *rec,
 		    const struct kt_syscall_step *step, struct kt_buf *out)
 {
-	struct line line = { step, .cpu = rec->cpu, .ts = rec->ts };
+	struct line line = { step, .cpu = rec->cpu, .ts = rec->ts, .trace = rec->trace };
 
 	if (!report->nr_steps++ && !report->start_ts)
 		report->start_ts = rec->ts;
@@ -372,8 +378,12 @@ static void put_unfinished(struct kt_syscall_report *report, const struct kt_sou
 
 	while ((step = kt_syscall_next_pending(source, step))) {
 		const struct kt_task *task = kt_procs_find(source->trace->procs, step->tid);
-		struct line line = { step, task && task->comm[0] ? task->comm : "<...>", -1,
-				     step->entry_ts, end - kt_min(end, step->entry_ts) };
+		struct line line = { step,
+				     task && task->comm[0] ? task->comm : "<...>",
+				     -1,
+				     step->entry_ts,
+				     end - kt_min(end, step->entry_ts),
+				     source->trace };
 
 		if (is_shown(report, &line))
 			put_line(report, &line, out);
@@ -434,4 +444,5 @@ void kt_syscall_report_fini(struct kt_syscall_report *report)
 		kt_buf_fini(text);
 	kt_map_fini(&report->callers);
 	kt_buf_fini(&report->scratch);
+	kt_fd_view_fini(&report->fds);
 }

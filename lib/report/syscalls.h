@@ -2,6 +2,7 @@
 #ifndef KT_REPORT_SYSCALLS_H
 #define KT_REPORT_SYSCALLS_H
 
+#include "report/descriptors.h"
 #include "report/doc/histogram.h"
 #include "report/doc/table.h"
 #include "trace/decode/syscall/signals.h"
@@ -36,6 +37,7 @@ struct kt_syscall_report {
 	bool signals;	       /* signals and the ends of tasks get lines */
 	bool stacks;	       /* put kt_source_with_stacks() under the decoder for this */
 	enum kt_format format; /* CSV only for a summary */
+	struct kt_fd_view fds;
 
 	u64 nr_steps; /* of any call, so far */
 	u64 start_ts;

@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "trace/open.h"
+#include "trace/process/fds/fds.h"
 
 const char *kt_version(void)
 {
@@ -183,10 +184,22 @@ static int count_event(void *events, const struct kt_record *rec, struct kt_err 
 	return 0;
 }
 
+/* The table of descriptors looks up symbolic links as it goes, and a replay needs the answers. */
+static int follow_descriptors(struct kt_session *session)
+{
+	struct kt_source **source = &session->source;
+
+	return kt_session_begin(session)				       ?:
+		       kt_source_with_syscalls(*source, source, &session->err) ?:
+		       kt_source_with_fds(*source, source, &session->err);
+}
+
 int kt_session_drain(struct kt_session *session, u64 *events)
 {
+	int rc = session->plan->fds == KT_FDS_ALL ? follow_descriptors(session) : 0;
+
 	*events = 0;
-	return kt_session_feed(session, count_event, events);
+	return rc ?: kt_session_feed(session, count_event, events);
 }
 
 /* A capture reads on by itself to complete its recording, past any wrapper. */

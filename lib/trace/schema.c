@@ -45,7 +45,8 @@ struct kt_event *kt_schema_add(struct kt_schema *schema, const char *system, con
 	event->serial = atomic_fetch_add(&next_serial, 1);
 	event->id = -1;
 	event->owner = schema;
-	event->hidden = kt_streq(system, "ktrace") && kt_streq(name, "task");
+	event->hidden =
+		kt_streq(system, "ktrace") && (kt_streq(name, "task") || kt_streq(name, "fd"));
 	event->feeds_procs = kt_procs_learns_from(event);
 	return event;
 }

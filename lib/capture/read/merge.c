@@ -86,6 +86,8 @@ static int step(struct kt_merge *merge, struct kt_place_in_ring *place)
 		if (rc <= 0)
 			return rc;
 	}
+	if (unlikely(place->lost))
+		kt_fd_census_gap(&merge->fds, merge->last_ts + 1, place->ts);
 	return 1;
 }
 
@@ -383,6 +385,8 @@ int kt_merge_next(struct kt_merge *merge, const struct kt_record **result, struc
 	while (!rc) {
 		if (!kt_pending_is_empty(&merge->pending))
 			rc = take_from_pending(merge, err);
+		else if (unlikely(merge->fds.due.len) && !merge->ended)
+			kt_fd_census_take(&merge->fds, merge->last_ts);
 		else if (merge->spent)
 			rc = step_first(merge);
 		else if (merge->heap_len && is_due(merge, merge->heap[0]))
@@ -403,6 +407,8 @@ int kt_merge_next(struct kt_merge *merge, const struct kt_record **result, struc
 			       kt_fail(err, rc, "cannot queue the trace: %s", strerror(-rc));
 	/* A CPU that stalls in the middle of an event delivers it late. Time must not go back. */
 	merge->last_ts = merge->rec.ts = kt_max(merge->rec.ts, merge->last_ts);
+	if (unlikely(merge->fds.plan))
+		kt_fd_census_notice(&merge->fds, &merge->rec);
 	*result = &merge->rec;
 	return 1;
 }
@@ -433,6 +439,7 @@ int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 	merge->sees_own = !kt_plan_is_scoped(setup->plan) || setup->plan->target.cgroup;
 	kt_sieve_init(&merge->sieve, setup, merge->trace->procs);
 	merge->sieve.partial_probe = kt_perf_partial_probe(merge->perf);
+	kt_fd_census_begin(&merge->fds, setup->plan, &merge->pending);
 	kt_vec_for_each(&setup->plan->events, event)
 		merge->sees_own |= (*event)->anywhere;
 	merge->places = calloc(count + 1, sizeof(*merge->places));
@@ -459,6 +466,7 @@ void kt_merge_fini(struct kt_merge *merge)
 	free(merge->dropped);
 	kt_vec_fini(&merge->roles);
 	kt_sieve_fini(&merge->sieve);
+	kt_fd_census_fini(&merge->fds);
 	kt_buf_fini(&merge->pending.queue);
 	kt_buf_fini(&merge->pending.scratch);
 	*merge = (struct kt_merge){ .ended = true };

@@ -2,6 +2,7 @@
 #ifndef KT_READ_MERGE_H
 #define KT_READ_MERGE_H
 
+#include "capture/fds.h"
 #include "capture/perf/perf.h"
 #include "capture/setup/setup.h"
 #include "capture/sieve.h"
@@ -18,6 +19,7 @@ struct kt_merge {
 
 	struct kt_pending pending;
 	struct kt_sieve sieve;
+	struct kt_fd_census fds;
 	struct kt_record rec;
 	struct kt_place_in_ring *places, **heap;
 	size_t nr_places, heap_len;

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "script/providers/hook.h"
+#include "trace/process/fds/fds.h"
 #include "trace/stack/stacks.h"
 #include "trace/stack/symbolize.h"
 #include "trace/text/text.h"
@@ -48,6 +49,7 @@ static bool is_wanted(const struct kt_event *event, void *ctx)
 	const struct kt_provider_state *set = ctx;
 
 	if ((set->has_syscalls && kt_syscall_source_reads(event, NULL)) ||
+	    (set->has_fds && kt_fds_read(event)) ||
 	    ((set->needs & (KT_NEEDS_STACK | KT_NEEDS_USTACK)) && kt_event_is_stack(event)))
 		return true;
 	kt_map_for_each(&set->locations, struct kt_location, location)
@@ -72,6 +74,8 @@ static int wrap_source(struct kt_compiler *cc, struct kt_provider_state *set,
 		rc = kt_source_with_syscalls(wrapped, &wrapped, cc->err);
 		set->decoder = rc ? NULL : wrapped;
 	}
+	if (!rc && set->has_fds)
+		rc = kt_source_with_fds(wrapped, &wrapped, cc->err);
 	if (!rc)
 		*source = set->source = wrapped;
 	return rc;

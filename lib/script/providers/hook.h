@@ -23,6 +23,8 @@
 #define KT_NEEDS_KEPT (KT_NEEDS_PRIVATE << 1)	 /* it looks up what keep_string() saved */
 #define KT_NEEDS_ARGS (KT_NEEDS_PRIVATE << 2)	 /* the arguments of a system call */
 #define KT_NEEDS_STRINGS (KT_NEEDS_PRIVATE << 3) /* and the strings that they point to */
+#define KT_NEEDS_FILES (KT_NEEDS_PRIVATE << 4)	 /* the table of descriptors */
+#define KT_NEEDS_FDS (KT_NEEDS_PRIVATE << 5)	 /* in all its detail */
 
 enum kt_path_step {
 	/* Roots. */
@@ -174,7 +176,7 @@ struct kt_provider_state {
 	kt_hooks hooks;		 /* those that the VM serves, in the order in which they run */
 	KT_LIST(struct kt_pairing *) pairings;
 	struct kt_syscall_request syscalls;
-	bool has_syscalls, keeps_strings, scoped;
+	bool has_syscalls, has_fds, keeps_strings, scoped;
 	bool task_handles; /* task pointers read as thread ids, to compare with task_current() */
 	u32 needs;
 
@@ -334,6 +336,11 @@ extern const struct kt_builtin kt_clock_builtins[], kt_task_builtins[], kt_probe
 extern const struct kt_builtin kt_stack_builtins[];
 int kt_return_clock(struct kt_call *call, const struct kt_builtin *clock, u64 ts);
 int kt_return_execname(struct kt_call *call);
+
+/* fds.c */
+extern const struct kt_builtin kt_fd_builtins[];
+/* Has the run follow descriptors if the script asks about them, before its calls are planned. */
+int kt_fd_builtins_plan(struct kt_compiler *cc, struct kt_provider_state *set);
 
 /* The providers. */
 extern const struct kt_provider kt_function_providers[], kt_tracepoint_providers[];

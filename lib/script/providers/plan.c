@@ -157,23 +157,25 @@ static bool needs_tasks(const struct kt_compiler *cc, const struct kt_provider_s
 
 static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 {
+	int rc;
+
 	kt_vec_for_each(&set->hooks, it) {
 		struct kt_hook *hook = *it;
-		int rc;
 
 		hook->filter = kt_hook_filter(cc, hook);
 		rc = hook->ops->plan(cc, hook);
 		if (rc)
 			return blame(cc, (hook->opens ?: hook)->site, (struct kt_span){ 0 }, rc);
 	}
-	if (!cc->plan)
-		return 0;
+	set->syscalls.condition = kt_syscall_hooks_filter;
+	set->syscalls.ctx = cc;
+	rc = kt_fd_builtins_plan(cc, set);
+	if (rc || !cc->plan)
+		return rc;
 	cc->plan->no_tasks = !needs_tasks(cc, set);
 	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
 	cc->plan->cgroups |= (set->needs & KT_NEEDS_CGROUPS) != 0;
 	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
-	set->syscalls.condition = kt_syscall_hooks_filter;
-	set->syscalls.ctx = cc;
 	return set->has_syscalls ? kt_plan_syscalls(cc->plan, &set->syscalls, cc->err) : 0;
 }
 

@@ -128,6 +128,8 @@ void kt_syscall_format_value(struct kt_buf *out, const struct kt_syscall_step *s
 			     unsigned int kind, u64 raw)
 {
 	kt_arg_format(out, step->abi, kind, raw);
+	if (step->decorate_fd && (kind == KT_ARG_FD || kind == KT_ARG_DIRFD))
+		step->decorate_fd(out, step, (int)raw);
 }
 
 static unsigned int arg_kind(const struct kt_syscall_step *step, unsigned int index,

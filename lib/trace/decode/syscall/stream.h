@@ -63,6 +63,8 @@ struct kt_syscall_step {
 	s64 result;
 	const struct kt_syscall_memory *memory; /* NULL if the trace has none: see below */
 	u32 data_limit;
+	/* Optional, in a copy made for printing: appends what a descriptor is, after its number. */
+	void (*decorate_fd)(struct kt_buf *out, const struct kt_syscall_step *step, int fd);
 };
 
 /*
