@@ -78,7 +78,8 @@ test_oomkill_names_the_victim_the_limit_and_who_asked() {
 	# The sleeper is the one to go first.
 	bash -c "echo \$\$ >$G/inner/cgroup.procs; echo 1000 >/proc/self/oom_score_adj; exec sleep 100" &
 	eventually grep -qx sleep "/proc/$!/comm"
-	bash -c "echo \$\$ >$G/inner/cgroup.procs; exec dd if=/dev/zero of=/dev/null bs=64M count=1" || true
+	bash -c "echo \$\$ >$G/inner/cgroup.procs; echo -500 >/proc/self/oom_score_adj
+		exec dd if=/dev/zero of=/dev/null bs=64M count=1" || true
 	wait $! || true
 	ktrace top --cgroups --format json -n 1 -I 100ms >cgroups
 	stop_ktrace
