@@ -10,7 +10,7 @@
 
 struct syscalls_args {
 	kt_strings calls, paths;
-	bool descriptors, failed, summary, verbose, signals, stack;
+	bool descriptors, failed, summary, verbose, no_data, signals, stack;
 	u64 slower_ns;
 	const char *data_limit;
 	const char *format;
@@ -21,8 +21,11 @@ struct syscalls_args {
 static const struct flag syscalls_flags[] = {
 	{ 'e', "calls", "CALLS", "only these: names, globs or classes such as %file; '!' inverts",
 	  flag_strings, AT(calls) },
-	{ 'v', "verbose", NULL, "show the data and the structures that arguments point to",
-	  flag_bool, AT(verbose) },
+	{ 'v', "verbose", NULL,
+	  "warn if data and structures cannot be shown; save them with --summary", flag_bool,
+	  AT(verbose) },
+	{ 0, "no-data", NULL, "leave data and structures as addresses, which is cheaper", flag_bool,
+	  AT(no_data) },
 	{ 's', "string-limit", "N", "show N bytes of each read and write, not 32; implies -v",
 	  flag_string, AT(data_limit) },
 	{ 0, "signals", NULL, "show signals and exits in JSON, or among chosen calls, too",
@@ -53,6 +56,8 @@ static int configure(const struct syscalls_args *args, struct kt_syscall_report 
 	if (report->format == KT_FORMAT_CSV && !args->summary)
 		return kt_mistake(
 			err, "--format csv is for --summary; use --format json for single calls");
+	if (args->no_data && (args->verbose || args->data_limit))
+		return kt_mistake(err, "--no-data cannot go with -s or -v");
 	if (args->summary && (args->signals || args->stack))
 		return kt_mistake(err, "--summary has no lines to add %s to",
 				  args->stack ? "stacks" : "signals");
@@ -90,7 +95,7 @@ static void warn_if_made_without_memory(const struct kt_schema *schema)
 		if (kt_starts_with((*it)->name, KT_SYSCALL_MEMORY_EVENT))
 			return;
 	kt_warn(&cli_log,
-		"data and structures will show as addresses: the recording was made without -v");
+		"data and structures will show as addresses: the recording was made without them");
 }
 
 /* Someone who asks for open alone would see nothing, and not know why. */
@@ -140,6 +145,13 @@ static int print_calls(struct kt_syscall_report *report, struct kt_source *sourc
 	return rc;
 }
 
+static bool wants_data(const struct syscalls_args *args, struct kt_plan *plan)
+{
+	if (args->verbose || args->data_limit)
+		return true;
+	return !args->no_data && !args->summary && kt_plan_can_read_memory(plan);
+}
+
 static int make_plan(const struct syscalls_args *args, const struct kt_syscall_report *report,
 		     u32 data_bytes, struct kt_plan *plan, struct kt_err *err)
 {
@@ -153,7 +165,7 @@ static int make_plan(const struct syscalls_args *args, const struct kt_syscall_r
 
 	if (lines || args->paths.len)
 		request.strings = report->calls;
-	if (lines && (args->verbose || args->data_limit))
+	if (lines && wants_data(args, plan))
 		request.memory = report->calls;
 	rc = kt_fd_view_is_used(&report->fds) ? kt_plan_fds(plan, KT_FDS_ALL, &request, err) : 0;
 	rc = rc ?: kt_plan_syscalls(plan, &request, err);

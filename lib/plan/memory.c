@@ -270,22 +270,32 @@ static int add_probes(struct planner *p)
 	return rc;
 }
 
-static bool is_possible(const struct planner *p)
+/* The first feature that this takes and the kernel lacks, or NULL. */
+static const struct kt_feature_info *lacking(struct kt_tracefs *fs)
 {
 	static const enum kt_feature needs[] = { KT_FEATURE_KPROBES, KT_FEATURE_HIST,
 						 KT_FEATURE_SYNTH, KT_FEATURE_EPROBES };
 
-	for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
-		const struct kt_feature_info *info = kt_feature_info(needs[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++)
+		if (!kt_feature(fs, needs[i]))
+			return kt_feature_info(needs[i]);
+	return NULL;
+}
 
-		if (kt_feature(p->plan->fs, needs[i]))
-			continue;
+bool kt_plan_can_read_memory(struct kt_plan *plan)
+{
+	return !kt_plan_tracefs(plan, NULL, NULL) && !lacking(plan->fs);
+}
+
+static bool is_possible(const struct planner *p)
+{
+	const struct kt_feature_info *info = lacking(p->plan->fs);
+
+	if (info)
 		kt_warn(&p->plan->log,
 			"data and structures will show as addresses: reading them needs %s (%s)",
 			info->name, info->config);
-		return false;
-	}
-	return true;
+	return !info;
 }
 
 int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_set *calls, u32 data_bytes,

@@ -8,6 +8,7 @@
 /* A probe's record must fit in a page. */
 #define KT_MAX_DATA_BYTES 2048
 
+bool kt_plan_can_read_memory(struct kt_plan *plan);
 /* Where the kernel cannot, this warns and plans nothing. Call it once for a plan. */
 int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_set *calls, u32 data_bytes,
 			   struct kt_err *err);

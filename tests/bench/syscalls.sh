@@ -29,14 +29,14 @@ bench_guest() {
 	need strace
 	added $rounds env
 	bare=$seconds
-	added $rounds ktrace syscalls -v --
+	added $rounds ktrace syscalls -y --
 	ours=$seconds
 	assert_count calls.txt 'read\(.*"forty-eight bytes, of which thir"\.\.\., 48\)' $rounds
 	added $rounds strace -f -yy -T -o strace.txt
-	figure "time added to 15,000 writes, reads and fstats, with data and structures" \
+	figure "time added to 15,000 writes, reads and fstats, with descriptors, data and structures" \
 		"$(calc "$ours - $bare")" "strace -f -yy" "$(calc "$seconds - $bare")" s '<= 0.2'
-	measure 5 ktrace syscalls -- true
+	measure 5 ktrace syscalls --no-data -- true
 	plain=$seconds
-	measure 5 ktrace syscalls -v -- true
-	figure "syscalls -v on true, start to finish" "$seconds" "without -v" "$plain" s
+	measure 5 ktrace syscalls -- true
+	figure "syscalls on true, start to finish" "$seconds" "--no-data" "$plain" s
 }

@@ -39,7 +39,7 @@ calls() {
 @test "a recording that lacks data or stacks says so" {
 	run -0 --separate-stderr ktrace syscalls -i "$FIXTURES/syscalls.dat" -v --stack
 	# shellcheck disable=SC2154
-	[[ $stderr == *"made without -v"* && $stderr == *"made without --stack"* ]]
+	[[ $stderr == *"made without them"* && $stderr == *"made without --stack"* ]]
 	run -0 --separate-stderr calls -v
 	[[ -z $stderr ]]
 }

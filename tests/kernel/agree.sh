@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # One question to every command that can answer it, live and from recordings: one known answer.
 
 # answers EXPECTED FILTER COMMAND ARG...: ktrace's JSON, put through jq, is EXPECTED.

@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2016 # the wrappers expand their own variables
+# quick run: 6.12
 # ktrace heap finds the allocator that the program ends up with, by whichever entry, or says that it
 # did not.
 

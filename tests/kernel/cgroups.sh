@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 # The process table's cgroups: as keys, in filters, scripts and flame graphs, live and recorded.
 # shellcheck source=tests/support/cgroups.sh
 . "$TOP/tests/support/cgroups.sh"

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # Thread states, nested calls and system calls, against what the kernel counts for itself.
 
 view() {

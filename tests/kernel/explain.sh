@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # What ktrace says that it would write to tracefs, against what strace sees a run write.
 
 # Takes out what differs from run to run. Whether a file is truncated matters only for a list, and

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # shellcheck source=tests/support/fds.sh
 . "$TOP/tests/support/fds.sh"
 

@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2016
+# quick run: 6.1
 # Scripts' conditions on system calls become kernel filters, which must change no answer.
 
 # prints SCRIPT EXPECTED [COMMAND]: leaves the script's plan in `plan`.

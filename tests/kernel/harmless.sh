@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # start_ktrace sets $ktrace_pid
+# quick run: 6.12
 # A run costs nobody else their memory, files or settings, and can be given up.
 
 # in_cgroup LIMIT COMMAND...: runs it in a group whose parent has that limit.

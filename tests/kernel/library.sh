@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # libktrace, live, on workloads whose counts are known.
 
 test_the_manuals_latency_histogram() {

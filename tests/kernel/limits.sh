@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 # CPU quotas and memory limits, against what the cgroup's own files count.
 # shellcheck source=tests/support/cgroups.sh
 . "$TOP/tests/support/cgroups.sh"

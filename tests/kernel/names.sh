@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 
 # Of these functions, path_put returns nothing.
 test_a_filter_on_ret_takes_error_names_and_skips_void_functions() {

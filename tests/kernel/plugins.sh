@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # libtraceevent as the general printer, on a real kernel's formats.
 
 test_journal_events_are_printed_live_and_from_a_file() {

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 # CPUs and switches that change under a run. tests/native/slips.sh has the targets that slip away.
 # shellcheck source=tests/native/slips.sh
 . "$TOP/tests/native/slips.sh"

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 # shellcheck source=tests/support/structures.sh
 . "$TOP/tests/support/structures.sh"
 # shellcheck source=tests/support/strace.sh
@@ -10,7 +11,7 @@ need_event_probes() {
 
 test_known_structures_live_and_recorded() {
 	need_event_probes
-	run_ok ktrace syscalls -v -o calls.dat -- structures
+	run_ok ktrace syscalls -o calls.dat -- structures
 	assert_structures out
 	assert_lacks err addresses
 	ktrace syscalls -i calls.dat | cmp - out

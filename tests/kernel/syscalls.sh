@@ -3,7 +3,7 @@
 . "$TOP/tests/support/syscalls.sh"
 
 test_calls_paths_and_counts_live_and_recorded() {
-	run_ok ktrace syscalls -o calls.dat -- syscall_mix
+	run_ok ktrace syscalls --no-data -o calls.dat -- syscall_mix
 	assert_mix_lines out
 	if kernel_has syscalls/sys_enter_openat/__filename_val; then
 		assert_has out '"x{99}/x{65}"\.\.\., O_RDONLY'

@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154
+# quick run: 6.12
 # Targets other than a command or a pid: names, process trees, cgroups, units and containers.
 # shellcheck source=tests/support/cgroups.sh
 . "$TOP/tests/support/cgroups.sh"

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # What the kernel and trace-cmd write for a tracer that has no formats, and for a dump.
 
 test_blk_tracer_reads_alike_from_its_text_and_its_recording() {

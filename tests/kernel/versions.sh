@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2016
+# quick run: 6.12
 # What differs between kernels and machines, and the fallbacks for what older kernels lack.
 
 test_every_system_call_of_this_kernel_has_a_name() {

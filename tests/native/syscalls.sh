@@ -4,7 +4,7 @@
 
 test_calls_paths_and_counts() {
 	[[ -e $TRACEFS/kprobe_events || -e $TRACEFS/syscall_user_buf_size ]] || skip "this kernel cannot give paths"
-	run_ok ktrace syscalls -o calls.dat -- syscall_mix
+	run_ok ktrace syscalls --no-data -o calls.dat -- syscall_mix
 	assert_mix_lines out
 	if [[ -e $TRACEFS/syscall_user_buf_size ]]; then
 		assert_has out '"x{99}/x{65}"\.\.\., O_RDONLY'
