@@ -28,7 +28,7 @@ check_random_descriptors() {
 }
 
 check_attached_descriptors() {
-	descriptors 7 20 wait >all &
+	descriptors 7 50 wait >all &
 	local pid=$!
 	eventually test -e ready
 	start_ktrace run -e "$FD_SCRIPT" -b 16M -x $pid
