@@ -24,6 +24,7 @@
 struct kt_child_page {
 	atomic_bool go;
 	atomic_int error;
+	bool went; /* as far as its exec */
 };
 
 /* All that needs memory is worked out before the fork. */
@@ -150,6 +151,7 @@ __attribute__((noreturn)) static void run(const struct launch *launch, struct kt
 			_exit(126);
 		kill(self, SIGSTOP);
 	}
+	shared->went = true;
 	touch_words(launch->argv);
 	/* With a slash in the path this does not search, but it does run a bare script with sh. */
 	execvpe(launch->path, (char *const *)launch->argv, (char *const *)launch->env);
@@ -291,6 +293,7 @@ static void terminate(struct kt_child *child)
 
 int kt_child_finish(struct kt_child *child, struct kt_err *err)
 {
+	bool died_early;
 	int error;
 
 	kt_child_resume(child);
@@ -303,8 +306,11 @@ int kt_child_finish(struct kt_child *child, struct kt_err *err)
 	if (!child->shared)
 		return 0;
 	error = child->released ? child->shared->error : 0;
+	died_early = child->released && child->status && !child->shared->went;
 	munmap(child->shared, sizeof(*child->shared));
 	child->shared = NULL;
+	if (died_early)
+		return kt_fail(err, -ECHILD, "%s was killed before it started", child->name);
 	if (error == ENOENT)
 		return kt_fail(err, KT_NO_COMMAND,
 			       "cannot run %s: its interpreter or loader is missing", child->name);
