@@ -565,7 +565,7 @@ static int add_input_probes(struct planner *p)
 			continue;
 		kt_buf_printf(&place, "%s%s nr=\\%d:s32 late=\\1:u8 a=+%u($arg1):x64",
 			      machines[p->abi].wrapper, call->name, call->nr[p->abi], at);
-		for (unsigned int i = 0; i < (use->shape->size[p->abi] ?: use->shape->most); i += 8)
+		for (u32 i = 0; i < (u32)(use->shape->size[p->abi] ?: use->shape->most); i += 8)
 			kt_buf_printf(&place, " d%u=+u%u(+%u($arg1)):x64", i, i, at);
 		kt_buf_printf(&place, " h=+u0(+%u($arg1)):b63@1/64", at);
 		rc = add_probe(p, KT_SYSCALL_MEMORY_EVENT "_in", &place, NULL, &event);

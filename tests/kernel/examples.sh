@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2016
+# quick run: 6.12
 # SystemTap's examples, as Debian installs them, print the right values for a known workload.
 # Several attach to one stopped `chores` at a time; --scoped keeps them from tracing each other.
 

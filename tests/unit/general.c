@@ -110,9 +110,10 @@ TEST(plugins_print_what_formats_cannot)
 	assert_string_equal(body(scsi, read), "lba=800 txlen=8 protect=0");
 	assert_string_equal(body(wifi, read), "40");
 	assert_string_equal(body(event_of("\"%s\", " XEN), sound), "(mmu_update)");
-	assert_contains(
-		body(add_event("kvmmmu", "kvm_mmu_sync_page", "\"%s\", ({ unknown; })"), sound),
-		"q0 --- !pae !nxe");
+	assert_contains(body(add_event("kvmmmu", "kvm_mmu_sync_page",
+				       "\"%s\", ({ trace_seq_putc(p, 0); saved_ptr; })"),
+			     sound),
+			"q0 --- !pae !nxe");
 	assert_contains(body(event_of("\"%s\", no_such_function(REC->n)"), sound), "n=1 role=0");
 }
 

@@ -10,7 +10,7 @@
 #include <sanitizer/asan_interface.h>
 
 /* AddressSanitizer cannot live under a limit on memory, and has one of its own. */
-const char *__asan_default_options(void)
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
 	return "allocator_may_return_null=1:max_allocation_size_mb=64";
 }
