@@ -147,6 +147,8 @@ static int add_probe(struct planner *p, enum kt_probe_kind kind, const char *nam
 static int add_trigger(struct planner *p, struct kt_plan_event *on, bool late)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 }, filter = { 0 };
+	struct kt_plan_trigger *trigger;
+	int rc;
 
 	for (int nr = 0; nr < KT_SYSCALL_LIMIT; nr++)
 		if (p->wanted[late][nr])
@@ -159,7 +161,10 @@ static int add_trigger(struct planner *p, struct kt_plan_event *on, bool late)
 		p->synthetic->kernel_name);
 	if (text.failed || filter.failed)
 		return kt_nomem(p->err);
-	return kt_plan_trigger(p->plan, on, kt_buf_str(&text), kt_buf_str(&filter), NULL, p->err);
+	rc = kt_plan_trigger(p->plan, on, kt_buf_str(&text), kt_buf_str(&filter), &trigger, p->err);
+	if (!rc)
+		trigger->relays = true;
+	return rc;
 }
 
 static int add_passage(struct planner *p, bool late)

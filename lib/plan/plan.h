@@ -83,6 +83,8 @@ struct kt_plan_trigger {
 	const char *text; /* "hist:keys=...", without a filter */
 	const char *filter;
 	bool anywhere;
+	bool relays; /* it only raises another event, whose records can be dropped like any others
+		      */
 	/*
 	 * While an instance is switched off, its triggers still run, but common_timestamp comes
 	 * from another clock. So a trigger that notes a start is set with ":pause" and is @held

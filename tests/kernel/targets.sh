@@ -32,6 +32,16 @@ test_a_bare_cgroup_is_followed_too() {
 	assert_count out '\b320\b' 2
 }
 
+test_a_joiner_s_first_call_is_shown_with_its_data() {
+	new_cgroups in
+	run_ok ktrace syscalls -e write --cgroup "$G/in" -- \
+		bash -c "printf before; echo \$\$ >$G/in/cgroup.procs; printf after >kept"
+	assert_lacks err .
+	assert_count out ' write\(1, [^,]*, 6\) = 6' 0
+	assert_count out ' write\(1, [^,]*, 5\) = 5' 1
+	if kernel_has hist; then assert_has out ' write\(1, "after", 5\)'; fi
+}
+
 test_a_cgroup_is_followed_by_every_kind_of_event() {
 	new_cgroups
 	start_crowd

@@ -20,7 +20,7 @@ bool kt_setup_lists_tasks(const struct kt_setup *setup)
 	if (!kt_plan_cgroup(plan))
 		return kt_plan_is_scoped(plan);
 	kt_vec_for_each(&plan->triggers, trigger)
-		if (!(*trigger)->anywhere)
+		if (!(*trigger)->anywhere && !(*trigger)->relays)
 			return true;
 	return plan->mode != KT_PLAN_STREAM ||
 	       (tracer->name && !setup->batch.ip && !tracer->filter.len && !tracer->graph.len);
