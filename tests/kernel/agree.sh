@@ -68,6 +68,7 @@ test_by_stack() {
 	local known='[[2,["do_nanosleep","'$NAP_CALLER'"]]]'
 	answers "$known" "$tops" hist -e kprobe:do_nanosleep --by stack -- counted nap 2
 	run_ok ktrace record -e kprobe:do_nanosleep -e kretprobe:do_nanosleep --stack -- counted nap 2
+	kernel_has stacks-past-returns || known=${known/$NAP_CALLER/kretprobe_trampoline}
 	answers "$known" "$tops" hist -i trace.dat -e kprobe:do_nanosleep --by stack
 	answers "$known" "$tops" report -F kprobe:do_nanosleep --by stack trace.dat
 	answers '[[2,true]]' '.rows | map([.count, .mean_ns >= 50e6])' \

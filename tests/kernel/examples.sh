@@ -83,7 +83,8 @@ test_examples_about_processes_and_signals() {
 	attach process/forktracker
 	attach process/spawn_seeker
 	attach process/wait4time
-	attach process/procmod_watcher
+	# This one reads a member of struct module that Linux 7.3 no longer has.
+	kernel_is 7.3 || attach process/procmod_watcher
 	attach lwtools/execsnoop-nd
 	attach process/sig_by_pid
 	attach process/sig_by_proc
@@ -96,7 +97,7 @@ test_examples_about_processes_and_signals() {
 	assert_count forktracker 'chores \([0-9]+\) is exec.ing "/bin/true"$' 1
 	assert_has spawn_seeker '^ *chores +4 \(100%\)$'
 	assert_count wait4time "^[0-9]+ $held \(chores\) wait4: [0-9]+ [1-9][0-9]*\$" 4
-	assert_has procmod_watcher 'EXEC: .* chores: file "/bin/true", \["true", "one"\]'
+	kernel_is 7.3 || assert_has procmod_watcher 'EXEC: .* chores: file "/bin/true", \["true", "one"\]'
 	assert_has execsnoop-nd " 0 +$held +[0-9]+ +true "
 	assert_has sig_by_pid "^$held +chores +$held +chores +SIGUSR1 +5 *\$"
 	assert_has sig_by_proc '^chores +chores +SIGUSR1 +5 *$'

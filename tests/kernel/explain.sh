@@ -31,6 +31,7 @@ within=()
 test_events_with_filters() {
 	agrees trace -e sys_enter_write -f 'count > 7' --stack -e block:block_rq_complete -b 2M -- true
 	assert_has made "^echo 'count > 7' > .*/filter"
+	kernel_has hist || return 0
 	agrees trace -e signal:signal_generate -R hist:keys=sig -O sym-offset -d 100ms
 	assert_has made 'keys=sig if .*pid != PID'
 }
@@ -41,6 +42,7 @@ test_probes() {
 }
 
 test_an_offloaded_script() {
+	need_kernel hist
 	local script='global t
 		probe syscall.getppid.return { t <<< gettimeofday_ns() - @entry(gettimeofday_ns()) }
 		probe kernel.trace("signal_generate") { count by execname }

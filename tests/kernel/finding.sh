@@ -7,7 +7,9 @@ test_list_searches_every_kind() {
 	run_ok ktrace list --format json -f -t 'function*'
 	assert_json out 'any(.tracers[]; .tracer == "function_graph")'
 	run_ok ktrace list 'kprobe:ext4:ext4_file_open'
-	assert_has out 'ext4 +int ext4_file_open\(struct inode \*inode, struct file \*filp\)$'
+	assert_has out '^ext4_file_open +ext4 '
+	[[ ! -e /sys/kernel/btf/ext4 ]] ||
+		assert_has out 'ext4 +int ext4_file_open\(struct inode \*inode, struct file \*filp\)$'
 	run ktrace list sched:sched_swich
 	assert_status 1
 	assert_has err "'sched:sched_switch'"

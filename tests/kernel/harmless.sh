@@ -34,6 +34,7 @@ test_buffers_shrink_to_what_an_ancestor_cgroup_allows() {
 }
 
 test_tables_that_cannot_fit_are_refused() {
+	need_kernel hist
 	in_cgroup 64M ktrace hist -e sys_enter_write --by fd --size 131072 -- touch ran
 	assert_status 1
 	assert_has err 'tables need about .* this cgroup has left.*--size'
