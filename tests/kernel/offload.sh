@@ -112,7 +112,8 @@ test_pairs_agree_and_recursion_stays_in_the_vm() {
 			foreach (k in calls) printdln(" ", k, @count(calls[k]))
 		}
 	EOF
-	agree pairs.kt 5
+	# A table by call number needs to tell 32-bit calls apart.
+	if kernel_has compat-tables; then agree pairs.kt 5; else agree pairs.kt 4; fi
 	! kernel_has hist || assert_has explained 'user probe'
 	assert_eq "$(tail -n 7 out | tr '\n' ,)" \
 		'edges 1 1 1,exe 2 1 1,sized 20 12348,nested 20 1,kept 4 1 1,lseek 48,write 40,'
