@@ -31,8 +31,9 @@ check_attached_descriptors() {
 	descriptors 7 50 wait >all &
 	local pid=$!
 	eventually test -e ready
-	start_ktrace run -e "$FD_SCRIPT" -b 16M -x $pid
-	touch go
+	# /proc is read just after tracing starts, and what is closed in between stays unknown.
+	start_ktrace run -b 16M -x $pid -e "$FD_SCRIPT"'
+		global ticks probe timer.ms(100) { if (ticks++ == 1) system("touch go") }'
 	wait $pid "$ktrace_pid"
 	sed '1,/^attached$/d' all >truth
 	assert_table_is_true out truth
