@@ -1,8 +1,8 @@
-# make peers   ktrace beside strace, getrusage, perf and heaptrack on Debian's programs (T=PATTERN)
+# make peers   ktrace beside strace, getrusage, perf and heaptrack on Debian's programs (T=FILE[:PATTERN])
 
 .PHONY: peers
 
 peers:
 	tests/install-packages peers
-	+$(SUBMAKE) all
-	tests/run peers 'table:$(T)'
+	+$(SUBMAKE) all workloads
+	tests/run peers $(T)

@@ -1,8 +1,14 @@
+# make slow       kernel tests that take too long for `make test` (T=NAME for one)
 # make stress     signals, overload, full disks and the like, at full size in the guests
 # make realtime   the latency tracers, which only Debian's real-time kernel has
 # make tsan       the threaded paths under ThreadSanitizer
 
-.PHONY: stress realtime tsan
+.PHONY: slow stress realtime tsan
+
+slow:
+	tests/install-packages test
+	$(SUBMAKE) all workloads
+	tests/run slow $(T)
 
 stress:
 	tests/install-packages test
