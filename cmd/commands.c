@@ -18,6 +18,7 @@
 	row(profile)  \
 	row(syscalls) \
 	row(heap)     \
+	row(why)      \
 	row(whatif)   \
 	row(top)      \
 	row(browse)   \

@@ -1,0 +1,75 @@
+/* Picks the question by the flags that were given. */
+#include "why.h"
+
+/* clang-format off */
+/* Each member of struct why_args, and what it asks. The first is the default. */
+#define QUESTIONS(row) \
+	row(stuck, "why a process is stuck")
+/* clang-format on */
+
+#define AT(member) offsetof(struct why_args, member)
+#define QUESTION(name, asks) \
+	{ asks, why_##name##_flags, AT(name), sizeof(((struct why_args *)0)->name), why_##name },
+#define GROUP(name, asks) { why_##name##_flags, AT(name) },
+
+static const struct question {
+	const char *asks;
+	const struct flag *flags;
+	size_t offset, size; /* of its member */
+	why_answer *answer;
+} questions[] = { QUESTIONS(QUESTION) };
+
+static int set_format(void *field, const char *value, struct kt_err *err)
+{
+	return kt_format_parse(value, field, err);
+}
+
+static const struct flag why_flags[] = {
+	{ 0, "format", "text|json|csv", "the form of the output", set_format, AT(format) },
+	{ 'o', "output", "FILE", "also write the answer to a file", flag_strings, AT(outputs) },
+	{ 0 },
+};
+
+/* The long name of a flag of @question that was given, or NULL. */
+static const char *given_flag(const struct question *question, const char *args)
+{
+	const struct flag *owner = NULL;
+	size_t at = 0;
+
+	while (at < question->size && !args[question->offset + at])
+		at++;
+	for (const struct flag *flag = question->flags; at < question->size && flag->help; flag++)
+		if (flag->set && flag->offset <= at && (!owner || flag->offset > owner->offset))
+			owner = flag;
+	return owner ? owner->name : NULL;
+}
+
+static int run_why(void *args, const struct cli *cli, struct kt_err *err)
+{
+	const struct question *asked = NULL;
+
+	(void)cli;
+	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
+		const char *flag = given_flag(&questions[i], args);
+
+		if (flag && asked)
+			return kt_mistake(
+				err, "--%s is for %s, and --%s for %s; ask one question at a time",
+				given_flag(asked, args), asked->asks, flag, questions[i].asks);
+		if (flag)
+			asked = &questions[i];
+	}
+	return (asked ?: questions)->answer(args, err);
+}
+
+const struct command cmd_why = {
+	.name = "why",
+	.summary = "say why a process is stuck",
+	.usage = "[FLAGS] -x PID",
+	.examples = "ktrace why -x 1234\n"
+		    "ktrace why -x nginx --format json\n",
+	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags } },
+	.args_size = sizeof(struct why_args),
+	.operands_start_command = true,
+	.run = run_why,
+};
