@@ -1,4 +1,5 @@
 #include "options.h"
+#include "plan/probe/spec.h"
 #include "report/whatif/session.h"
 
 #define DEFAULT_HZ 499
@@ -38,21 +39,12 @@ static const struct flag whatif_flags[] = {
 	{ 0 },
 };
 
-/* The comma between the two probes is the one outside any brackets or quotes. */
 static int split_latency(const char *text, struct job *job, struct kt_err *err)
 {
-	bool quoted = false;
-	int depth = 0;
-
-	for (const char *at = text; *at; at++) {
-		quoted ^= *at == '"';
-		depth += quoted ? 0 : !!strchr("([", *at) - !!strchr(")]", *at);
-		if (*at != ',' || depth || quoted || at == text || !at[1])
-			continue;
-		job->marks[KT_MARK_BEGIN] = kt_arena_dup(&cli_arena, text, (size_t)(at - text));
-		job->marks[KT_MARK_END] = at + 1 + strspn(at + 1, " ");
-		return job->marks[KT_MARK_BEGIN] ? 0 : kt_nomem(err);
-	}
+	if (kt_spec_split(&cli_arena, text, &job->marks[KT_MARK_BEGIN], &job->marks[KT_MARK_END]))
+		return kt_nomem(err);
+	if (job->marks[KT_MARK_END])
+		return 0;
 	return kt_mistake(err, "--latency takes two probes with a comma between them, not '%s'",
 			  text);
 }

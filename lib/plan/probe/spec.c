@@ -67,6 +67,25 @@ bool kt_spec_is_probe(const char *spec)
 	return kind_of(spec) || kt_spec_is_raw(spec);
 }
 
+int kt_spec_split(struct kt_arena *arena, const char *text, const char **begin, const char **end)
+{
+	bool quoted = false;
+	int depth = 0;
+
+	*begin = text;
+	*end = NULL;
+	for (const char *at = text; *at; at++) {
+		quoted ^= *at == '"';
+		depth += quoted ? 0 : !!strchr("([", *at) - !!strchr(")]", *at);
+		if (*at != ',' || depth || quoted || at == text || !at[1])
+			continue;
+		*begin = kt_arena_dup(arena, text, (size_t)(at - text));
+		*end = at + 1 + strspn(at + 1, " ");
+		break;
+	}
+	return *begin ? 0 : -ENOMEM;
+}
+
 /* Up to a colon that is not half of C++'s ::, or to the fields. */
 static size_t part_len(const char *text)
 {

@@ -23,4 +23,7 @@ int kt_spec_add_pairs(struct kt_plan *plan, const char *spec, kt_plan_events *en
 /* Whether @spec is a probe, and not a pattern of events. */
 bool kt_spec_is_probe(const char *spec);
 
+/* Cuts "BEGIN,END" at the comma outside any brackets or quotes; *@end is NULL if there is none. */
+int kt_spec_split(struct kt_arena *arena, const char *text, const char **begin, const char **end);
+
 #endif
