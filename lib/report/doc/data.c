@@ -50,9 +50,9 @@ static void json_member(const struct kt_column *column, const struct kt_cell *ce
 		put_number(cell, column->type, "\"", out);
 }
 
-static void json_detail(const char *line, struct kt_buf *out)
+static void json_detail(const char *key, const char *line, struct kt_buf *out)
 {
-	kt_json_open(out, "detail", '[');
+	kt_json_open(out, key, '[');
 	while (*line) {
 		size_t len = strcspn(line, "\n");
 
@@ -75,7 +75,7 @@ static size_t json_rows(const struct kt_table *table, const char *key, size_t at
 			if (is_data(&table->columns[i]))
 				json_member(&table->columns[i], &row->cells[i], out);
 		if (row->detail)
-			json_detail(row->detail, out);
+			json_detail(table->detail_key ?: "detail", row->detail, out);
 		if (row->histogram) {
 			kt_json_key(out, "histogram");
 			kt_histogram_json(row->histogram, out);
@@ -185,7 +185,8 @@ static void csv_table(const struct kt_table *table, struct kt_buf *out)
 	for (size_t i = 0; i < table->nr_columns; i++)
 		if (is_data(&table->columns[i]))
 			csv_cell(kt_cell_text(table->columns[i].key), KT_COL_TEXT, out);
-	kt_buf_puts(out, extras.detail ? "detail," : "");
+	if (extras.detail)
+		csv_cell(kt_cell_text(table->detail_key ?: "detail"), KT_COL_TEXT, out);
 	kt_buf_puts(out, extras.histogram ? "bucket_low,bucket_high,bucket_count," : "");
 	csv_end_line(out);
 	kt_vec_for_each(&table->rows, row)

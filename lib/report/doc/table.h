@@ -106,7 +106,8 @@ struct kt_table {
 	struct kt_column *columns;
 	size_t nr_columns;
 	KT_VEC(struct kt_row *) rows;
-	size_t omitted; /* rows cut by kt_table_limit(); "KEY_omitted" in JSON */
+	const char *detail_key; /* in JSON and CSV; NULL for "detail" */
+	size_t omitted;		/* rows cut by kt_table_limit(); "KEY_omitted" in JSON */
 };
 
 struct kt_doc_value {
