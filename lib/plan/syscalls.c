@@ -672,7 +672,8 @@ static bool needs_raw(const struct planner *p, const struct kt_syscall_set *set,
 	size_t count = count_calls(p, set);
 
 	/* rt_sigreturn loses its number, so its own event never sees it return. */
-	return count > MAX_OWN_EVENTS || (count && !kt_feature(p->fs, KT_FEATURE_SYSCALLS)) ||
+	return (count > MAX_OWN_EVENTS && !p->request->spare_others) ||
+	       (count && !kt_feature(p->fs, KT_FEATURE_SYSCALLS)) ||
 	       (is_return && wants(p, set, kt_syscall_by_name("rt_sigreturn")));
 }
 

@@ -30,6 +30,7 @@ struct kt_syscall_request {
 	bool signals;	    /* and the ends of tasks, for trace/decode/syscall/signals.h */
 	bool callers;	    /* a user stack for each call, on a record of its entry */
 	bool stack, ustack; /* on the records of entries and returns */
+	bool spare_others;  /* however many calls are wanted, no other pays for a filter */
 	kt_syscall_condition *condition; /* optional */
 	void *ctx;
 };

@@ -12,6 +12,7 @@ struct architecture {
 	u64 perf_mask;
 	u8 nr_regs, from_perf[KT_CFI_REGS];
 	u8 sp, fp, pc;
+	u8 first_arg;  /* of a system call, by its place in perf's order */
 	u8 link;       /* the register in which a call leaves the return address; 0 for the stack */
 	u64 code_mask; /* clears a pointer's authentication code */
 	/* A signal trampoline without CFI: its code, and where it has the registers in order. */
@@ -27,6 +28,7 @@ static const struct architecture arch = {
 	.sp = 7,
 	.fp = 6,
 	.pc = 16,
+	.first_arg = 5,
 	.code_mask = UINT64_MAX,
 #elif defined(__aarch64__)
 	.machine = EM_AARCH64,
@@ -73,6 +75,11 @@ struct walk {
 u64 kt_unwind_regs_mask(void)
 {
 	return arch.perf_mask;
+}
+
+unsigned int kt_unwind_first_arg(void)
+{
+	return arch.first_arg;
 }
 
 struct kt_unwinder *kt_unwinder_new(void)

@@ -14,6 +14,8 @@ struct kt_user_state {
 
 /* For perf_event_attr.sample_regs_user. */
 u64 kt_unwind_regs_mask(void);
+/* Which of those holds the first argument of a system call, for as long as the call lasts. */
+unsigned int kt_unwind_first_arg(void);
 
 struct kt_unwinder *kt_unwinder_new(void);
 void kt_unwinder_free(struct kt_unwinder *unwinder);

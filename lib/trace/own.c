@@ -40,7 +40,7 @@ struct mmap_record {
 struct sample_record {
 	struct common common;
 	u32 sampler, user;
-	u64 ip, period;
+	u64 ip, period, arg;
 };
 
 struct stack_record {
@@ -87,7 +87,8 @@ static const struct {
 	  FIELD("unsigned int sampler", 8, 4, 0)
 	  FIELD("unsigned int user", 12, 4, 0)
 	  FIELD("u64 ip", 16, 8, 0)
-	  FIELD("u64 period", 24, 8, 0),
+	  FIELD("u64 period", 24, 8, 0)
+	  FIELD("u64 arg", 32, 8, 0),
 	  "\"sampler=%u user=%u ip=0x%llx period=%llu\", "
 	  "REC->sampler, REC->user, REC->ip, REC->period" },
 	{ ID_STACK, "stack",
@@ -199,9 +200,11 @@ void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
 	add_string(out, offsetof(struct mmap_record, path), mapping->path, MAX_STRING);
 }
 
-void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period)
+void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period, u64 arg)
 {
-	struct sample_record rec = { { .type = ID_SAMPLE, .tid = tid }, sampler, user, ip, period };
+	struct sample_record rec = {
+		{ .type = ID_SAMPLE, .tid = tid }, sampler, user, ip, period, arg
+	};
 
 	start_record(out, &rec, sizeof(rec));
 }

@@ -6,7 +6,8 @@
  *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline,
  *                cgroup (a path, "unknown", or "" for no change)
  * ktrace:mmap    pid, start, end, offset, inode, major, minor, path
- * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period
+ * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period,
+ *                arg (the user register that holds a system call's first argument; 0 if not taken)
  * ktrace:stack   nr_kernel, ips[] (kernel frames, then user frames); it follows its event or
  *                sample at once, with the same time, CPU and task
  */
@@ -43,7 +44,8 @@ void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fie
 void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,
 		 const char *cmdline);
 void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping);
-void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period);
+void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period,
+		   u64 arg);
 void kt_own_stack(struct kt_buf *out, int tid, const struct kt_stack *stack);
 
 #endif

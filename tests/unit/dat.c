@@ -365,7 +365,7 @@ TEST(hidden_records_return_in_order)
 		struct kt_record own = { .ts = 100 + i / 2, .cpu = 3 - (int)i, .trace = &s.trace };
 
 		if (i % 2)
-			kt_own_sample(&data, 7, 0, true, 1, 1);
+			kt_own_sample(&data, 7, 0, true, 1, 1, 0);
 		else
 			kt_own_task(&data, 7, i ? KT_TASK_RENAME : KT_TASK_SEEN, &task, "");
 		strcpy(task.comm, "after");

@@ -67,7 +67,7 @@ TEST(our_events_give_way_to_a_probe_with_the_same_id)
 	assert_int_equal(kt_schema_borrow(&schema, probe), 0);
 	assert_ptr_equal(kt_schema_by_id(&schema, (u32)id), probe);
 
-	kt_own_sample(&data, 7, 0, true, 1, 1);
+	kt_own_sample(&data, 7, 0, true, 1, 1, 0);
 	kt_own_stamp(&schema, data.data);
 	rec.data = data.data;
 	rec.size = (u32)data.len;

@@ -167,6 +167,15 @@ static u32 unwind(struct kt_perf *perf, struct kt_cursor *cur, const struct kt_t
 			      abi == PERF_SAMPLE_REGS_ABI_64 ? KT_MAX_FRAMES : 1);
 }
 
+/* @cur is at the registers. */
+static u64 peek_first_arg(struct kt_cursor cur)
+{
+	if (kt_cur_u64(&cur) != PERF_SAMPLE_REGS_ABI_64)
+		return 0;
+	kt_cur_bytes(&cur, sizeof(u64) * kt_unwind_first_arg());
+	return kt_cur_u64(&cur);
+}
+
 static void decode_sample(struct kt_perf *perf, const struct sample *sample, int cpu,
 			  struct kt_procs *procs, struct kt_pending *pending)
 {
@@ -195,7 +204,8 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 		pending->scratch.len = 0;
 		kt_buf_add(&pending->scratch, raw, size);
 	} else if (tid > 0 || (!tid && perf->plan->samplers.items[stream->sampler].idle)) {
-		kt_own_sample(&pending->scratch, tid, stream->sampler, in_user, sample->ip, period);
+		kt_own_sample(&pending->scratch, tid, stream->sampler, in_user, sample->ip, period,
+			      type & PERF_SAMPLE_REGS_USER ? peek_first_arg(cur) : 0);
 	} else {
 		return;
 	}

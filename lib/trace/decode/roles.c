@@ -17,7 +17,7 @@ static const struct part {
 	{ "kprobe", "cfs_unthrottle", KT_ROLE_UNTHROTTLE, { "cgroup_id", "target_cpu" } },
 	{ "sched", "sched_process_fork", KT_ROLE_CHILD, { "child_pid" } },
 	{ KT_OWN_SYSTEM, "task", KT_ROLE_OWN_TASK, { "what", "pid" } },
-	{ KT_OWN_SYSTEM, "sample", KT_ROLE_SAMPLE, { "sampler", "period", "ip" } },
+	{ KT_OWN_SYSTEM, "sample", KT_ROLE_SAMPLE, { "sampler", "period", "ip", "arg" } },
 	{ "raw_syscalls", "sys_e*", KT_ROLE_SYSCALL },
 	{ "syscalls", "sys_e*", KT_ROLE_SYSCALL },
 	{ "block", "block_rq_issue", KT_ROLE_IO_ISSUE, { "dev", "sector", "nr_sector", "rwbs" } },
