@@ -98,7 +98,6 @@ static void offer_probes(struct completion *c)
 		offer_functions(c);
 		return;
 	}
-	c->plan->unsafe = true; /* nothing is probed */
 	kt_spec_sites(c->plan, kt_arena_printf(&cli_arena, "%s*", spec) ?: "", &sites, NULL);
 	/* After FILE: comes the whole name, with any :: in it. */
 	colon = strchr(colon + 1, ':');
@@ -208,7 +207,6 @@ static void offer_probe_fields(struct completion *c)
 {
 	KT_AUTO_VEC kt_plan_events events = { 0 };
 
-	c->plan->unsafe = true;
 	if (!kt_spec_add(c->plan, c->event, &events, NULL) && events.len) {
 		char *rest = kt_arena_strdup(&cli_arena, events.items[0]->places.items[0]);
 

@@ -19,6 +19,8 @@ static const char *source_obstacle(struct kt_plan *plan, const struct kt_hist_so
 		return "the kernel cannot apply the filter";
 	if (source->event->kind == KT_PROBE_USER && kt_plan_is_scoped(plan))
 		return "a trigger on a user probe would slow every process, not only the target";
+	if (source->event->kind == KT_PROBE_USER && source->event->is_return)
+		return "a trigger cannot follow a program's tail calls to their returns";
 	if (kt_plan_cgroup(plan) && !source->anywhere)
 		return "a trigger cannot be limited to a cgroup";
 	if (source->event->own_task)

@@ -4,6 +4,7 @@
  */
 #include "aggregate/read.h"
 #include "plan/syscalls.h"
+#include "trace/decode/calls.h"
 #include "trace/filter/filter.h"
 
 #define VALUES KT_HIST_KEYS /* the slot of the first value, after those of the keys */
@@ -16,6 +17,9 @@ struct binding {
 	u32 slots;     /* a bit for each that is read from this event */
 	u32 fallbacks; /* those of them that the begin's own field comes before */
 	struct kt_hist_ref refs[NR_SLOTS], match[KT_HIST_MATCHES];
+	bool by_call; /* a program's calls are matched by their ids, and so never nest */
+	struct kt_call_fields call;
+	u32 function; /* tells apart the functions of a recording, since a tail call keeps the id */
 };
 
 struct reader {
@@ -206,6 +210,8 @@ static KT_ASIDE struct binding *bind_event(struct kt_hist *hist, struct reader *
 	for (size_t i = 0; i < hist->spec.nr_matches; i++)
 		if (kt_hist_bind(hist, &reader->source->match[i], event, arena, &binding->match[i]))
 			return NULL;
+	binding->by_call = hist->spec.nests && kt_call_fields_bind(&binding->call, event);
+	binding->function = hist->plan ? 0 : (u32)kt_hash(event->name, strlen(event->name));
 	binding->by_task = kt_streq(event->system, "sched") &&
 			   binding->match[0].what == KT_HIST_FIELD &&
 			   kt_ends_with(reader->source->match[0].name ?: "", "pid");
@@ -311,6 +317,13 @@ static int read_match(struct kt_hist *hist, struct reader *reader, struct bindin
 		      const struct kt_record *rec, struct match *match)
 {
 	*match = (struct match){ 0 };
+	if (binding->by_call) {
+		struct kt_call_id id = kt_call_id(&binding->call, rec);
+
+		*match = (struct match){ { id.process << 32 | binding->function, id.goroutine,
+					   id.frame } };
+		return 0;
+	}
 	for (size_t i = 0; i < hist->spec.nr_matches; i++) {
 		int rc = kt_hist_get(hist, &binding->match[i], rec, &match->values[i]);
 
@@ -399,7 +412,7 @@ static KT_ASIDE int begin_pair(struct kt_hist *hist, struct reader *reader, stru
 			return 0;
 	}
 	outer = kt_map_get(map, &match, sizeof(match));
-	if (outer && hist->spec.nests) {
+	if (outer && hist->spec.nests && !binding->by_call) {
 		match.depth = outer->nested + 1;
 	} else if (outer) {
 		hist->losses.unmatched++;

@@ -17,7 +17,7 @@
 #include "capture/switches.h"
 #include "capture/tables.h"
 #include "capture/undo/undo.h"
-#include "plan/site/site.h"
+#include "plan/site/returns.h"
 #include "plan/target/target.h"
 #include "trace/own.h"
 
@@ -157,6 +157,7 @@ static void review(struct kt_capture *capture)
 		return;
 	kt_switches_review(&capture->switches);
 	kt_sites_review(plan);
+	kt_returns_review(plan);
 	kt_perf_review(&capture->perf);
 	kt_setup_count_misses(&capture->setup);
 	kt_vec_for_each(&plan->events, it) {
@@ -415,7 +416,7 @@ static void raise_file_limit(struct rlimit *old)
 int kt_capture_open(struct kt_plan *plan, struct kt_capture **result, struct kt_err *err)
 {
 	bool traces = kt_plan_traces(plan);
-	int rc = traces ? kt_plan_tracefs(plan, NULL, err) : 0;
+	int rc = traces ? kt_plan_tracefs(plan, NULL, err) ?: kt_returns_settle(plan, err) : 0;
 	struct kt_capture *capture = rc ? NULL : calloc(1, sizeof(*capture));
 
 	*result = NULL;

@@ -3,6 +3,7 @@
 #include "capture/pidns.h"
 #include "capture/setup/setup.h"
 #include "capture/undo/undo.h"
+#include "plan/site/returns.h"
 
 static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *err)
 {
@@ -37,7 +38,7 @@ int kt_plan_explain(struct kt_plan *plan, struct kt_buf *out, struct kt_err *err
 
 	if (!kt_plan_traces(plan))
 		return 0;
-	rc = kt_plan_tracefs(plan, NULL, err);
+	rc = kt_plan_tracefs(plan, NULL, err) ?: kt_returns_settle(plan, err);
 	if (rc)
 		return rc;
 	kt_buf_printf(out, "cd %s\n", plan->fs->path);

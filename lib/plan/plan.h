@@ -54,6 +54,12 @@ struct kt_plan_event {
 	bool misses_show;  /* its consumer reports what is missing, so missed hits go uncounted */
 	const char *label; /* how the user wrote it, for messages */
 
+	/* Of a program's function: see plan/site/returns.h. */
+	const char *frame; /* the fields that tell its calls apart, until the plan is settled */
+	bool at_exits;	   /* it is a return, and made of plain probes */
+	bool has_jumps;	   /* not every hit is a return, so the kernel must filter none out */
+	bool shows_jumps;  /* its consumer also wants the hits at which a tail call begins */
+
 	bool stream; /* its records are wanted: see kt_plan_stream() */
 	const char *filter;
 	const char *condition; /* see kt_plan_select() */
@@ -137,7 +143,7 @@ struct kt_plan {
 	bool creds;    /* follow changes of uid and gid */
 	bool cgroups;  /* follow the moves of the target that other tasks make, too */
 	bool no_tasks; /* no process table: names are not needed */
-	bool unsafe;   /* allow return probes that could crash the target */
+	bool unsafe;   /* allow what could crash or stall the target */
 	bool strict;   /* fail at the first lost event */
 	u8 fds;	       /* follow descriptors, in this detail: see plan/fds.h */
 	u32 maxactive, ustack_bytes; /* kt_plan_new() sets defaults */

@@ -3,8 +3,6 @@
 #include <ctype.h>
 #include <elf.h>
 
-#include "base/cursor.h"
-
 #define NOWHERE ((struct kt_storage){ KT_LOCATION_UNKNOWN })
 
 static bool whole_number(const char *text, s64 *value)
@@ -117,42 +115,6 @@ static struct kt_storage arm64_operand(const struct kt_abi *abi, char *text)
 	return at.name ? at : NOWHERE;
 }
 
-static bool x86_branches(const u8 *code, size_t len, s64 *distance)
-{
-	size_t opcode = 1, width = 4;
-
-	*distance = 0;
-	if (len < 2)
-		return false;
-	if (code[0] == 0xff)
-		return (code[1] & 0x38) == 0x10 || (code[1] & 0x38) == 0x20;
-	if (code[0] == 0x0f && (code[1] & 0xf0) == 0x80)
-		opcode = 2;
-	else if (code[0] == 0xeb || (code[0] & 0xf0) == 0x70)
-		width = 1;
-	else if (code[0] != 0xe8 && code[0] != 0xe9)
-		return false;
-	if (len < opcode + width)
-		return false;
-	*distance =
-		kt_sign_extend(kt_load(code + opcode, width, false), width) + (s64)(opcode + width);
-	return *distance != 0;
-}
-
-static bool arm64_branches(const u8 *code, size_t len, s64 *distance)
-{
-	u32 word = len < 4 ? 0 : (u32)kt_load(code, 4, false);
-
-	*distance = 0;
-	if ((word & 0xfec00000) == 0xd6000000) /* BR and BLR, with or without authentication */
-		return true;
-	if ((word & 0x7c000000) == 0x14000000) /* B and BL */
-		*distance = (s32)(word << 6) >> 4;
-	else if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
-		*distance = (s32)(word >> 5 << 13) >> 11; /* B.cond, CBZ and CBNZ */
-	return *distance != 0;
-}
-
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define X0_TO_7 "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7"
 #define X8_TO_15 "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15"
@@ -170,8 +132,6 @@ static const struct kt_abi abis[] = {
 		.syscall_prefix = "__x64_sys_",
 		.syscall_args = { 112, 104, 96, 56, 72, 64 },
 		.operand = x86_operand,
-		.branches = x86_branches,
-		.code_alignment = 1,
 	},
 	{
 		.machine = EM_AARCH64,
@@ -184,8 +144,6 @@ static const struct kt_abi abis[] = {
 		.syscall_prefix = "__arm64_sys_",
 		.syscall_args = { 0, 8, 16, 24, 32, 40 },
 		.operand = arm64_operand,
-		.branches = arm64_branches,
-		.code_alignment = 4,
 	},
 };
 

@@ -32,12 +32,6 @@ struct kt_abi {
 	u16 syscall_args[KT_SYSCALL_ARGS]; /* offsets in struct pt_regs */
 	/* Reads an assembler operand, as a USDT note has it. May cut @text, and point into it. */
 	struct kt_storage (*operand)(const struct kt_abi *abi, char *text);
-	/*
-	 * Whether some instruction that starts at @code, of which @len bytes are left, could call
-	 * or jump. If so, *@distance is from @code to the target, or 0 if that is computed.
-	 */
-	bool (*branches)(const u8 *code, size_t len, s64 *distance);
-	u8 code_alignment;
 };
 
 /* NULL for an architecture that has no row. */

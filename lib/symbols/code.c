@@ -7,7 +7,7 @@
 #include "symbols/clone.h"
 #include "symbols/elf_file.h"
 
-const u8 *kt_code_bytes(const struct kt_code *code, u64 addr, size_t *len)
+const u8 *kt_code_bytes(const struct kt_machine_code *code, u64 addr, size_t *len)
 {
 	kt_vec_for_each(&code->segments, segment) {
 		if (kt_range_has(segment->range, addr)) {
@@ -18,7 +18,7 @@ const u8 *kt_code_bytes(const struct kt_code *code, u64 addr, size_t *len)
 	return NULL;
 }
 
-bool kt_code_insn(struct kt_code *code, u64 addr, u64 end, struct kt_insn *insn)
+bool kt_code_insn(struct kt_machine_code *code, u64 addr, u64 end, struct kt_insn *insn)
 {
 	size_t len;
 	const u8 *bytes = addr < end ? kt_code_bytes(code, addr, &len) : NULL;
@@ -26,12 +26,13 @@ bool kt_code_insn(struct kt_code *code, u64 addr, u64 end, struct kt_insn *insn)
 	return bytes && kt_insn_decode(code->decoder, bytes, kt_min(len, end - addr), addr, insn);
 }
 
-static int read_segments(struct kt_code *code)
+static int read_segments(struct kt_machine_code *code)
 {
 	kt_vec_for_each(&code->elf->segments, it) {
 		struct kt_code_segment segment = {
 			{ it->p_vaddr, it->p_vaddr + it->p_filesz },
-			it->p_flags & PF_X ? kt_elf_bytes(code->elf, it->p_vaddr, it->p_filesz) : NULL,
+			it->p_flags & PF_X ? kt_elf_bytes(code->elf, it->p_vaddr, it->p_filesz) :
+					     NULL,
 		};
 
 		if (segment.bytes && kt_vec_push(&code->segments, segment))
@@ -51,10 +52,11 @@ static struct kt_cursor section_bytes(struct kt_elf *elf, const char *name, u64 
 }
 
 /*
- * .eh_frame_hdr has the start of each function, in order, and leads to its entry in .eh_frame, which
- * has the start again and the length. libdw tells neither. This reads the one form that linkers write.
+ * .eh_frame_hdr has the start of each function, in order, and leads to its entry in .eh_frame,
+ * which has the start again and the length. libdw tells neither. This reads the one form that
+ * linkers write.
  */
-static int read_described(struct kt_code *code)
+static int read_described(struct kt_machine_code *code)
 {
 	u64 base, frames_at;
 	struct kt_cursor table = section_bytes(code->elf, ".eh_frame_hdr", &base);
@@ -85,7 +87,7 @@ static int by_name(const void *a, const void *b)
 		      (*(const struct kt_elf_symbol *const *)b)->name);
 }
 
-static int read_cold(struct kt_code *code)
+static int read_cold(struct kt_machine_code *code)
 {
 	const struct kt_elf_symbol *symbol;
 	size_t count, len;
@@ -98,9 +100,10 @@ static int read_cold(struct kt_code *code)
 	return rc;
 }
 
-int kt_code_open(struct kt_elf *elf, bool is_go, struct kt_code **result, struct kt_err *err)
+int kt_code_open(struct kt_elf *elf, bool is_go, struct kt_machine_code **result,
+		 struct kt_err *err)
 {
-	struct kt_code *code = calloc(1, sizeof(*code));
+	struct kt_machine_code *code = calloc(1, sizeof(*code));
 	GElf_Ehdr header = { 0 };
 	int rc;
 
@@ -122,7 +125,7 @@ int kt_code_open(struct kt_elf *elf, bool is_go, struct kt_code **result, struct
 	return rc;
 }
 
-void kt_code_close(struct kt_code *code)
+void kt_code_close(struct kt_machine_code *code)
 {
 	if (!code)
 		return;
@@ -134,7 +137,7 @@ void kt_code_close(struct kt_code *code)
 	free(code);
 }
 
-bool kt_code_function(struct kt_code *code, u64 addr, struct kt_range *range)
+bool kt_code_function(struct kt_machine_code *code, u64 addr, struct kt_range *range)
 {
 	const struct kt_elf_symbol *symbol = kt_elf_symbol_at(code->elf, addr);
 	size_t below = kt_vec_count_up_to(&code->described, start, addr), len;
@@ -169,7 +172,7 @@ static int compare_cold(const struct kt_elf_symbol *symbol, const char *name)
 	return strncmp(symbol->name, name, len) ?: strncmp(symbol->name + len, ".cold", 5);
 }
 
-size_t kt_code_cold_parts(const struct kt_code *code, const char *name,
+size_t kt_code_cold_parts(const struct kt_machine_code *code, const char *name,
 			  const struct kt_elf_symbol *const **parts)
 {
 	size_t low = 0, high = code->cold.len;
@@ -188,7 +191,7 @@ size_t kt_code_cold_parts(const struct kt_code *code, const char *name,
 	return high - low;
 }
 
-int kt_code_has_frame(struct kt_code *code, u64 addr)
+int kt_code_has_frame(struct kt_machine_code *code, u64 addr)
 {
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
 	int sp = code->machine == EM_X86_64 ? 7 : code->machine == EM_386 ? 4 : 31;
@@ -206,7 +209,7 @@ static int by_target(const void *left, const void *right)
 }
 
 /* Decoding a large program would take a minute, so this looks only at what the bytes could be. */
-static int read_branches(struct kt_code *code, const struct kt_code_segment *segment)
+static int read_branches(struct kt_machine_code *code, const struct kt_code_segment *segment)
 {
 	size_t len = segment->range.end - segment->range.start;
 	bool x86 = code->machine != EM_AARCH64;
@@ -218,7 +221,8 @@ static int read_branches(struct kt_code *code, const struct kt_code_segment *seg
 		if (x86 && (*bytes & 0xfe) == 0xe8)
 			branch.target = branch.addr + 5 + (u64)(s32)kt_load(bytes + 1, 4, false);
 		else if (!x86 && (bytes[3] & 0x7c) == 0x14)
-			branch.target = branch.addr + (u64)((s32)(kt_load(bytes, 4, false) << 6) >> 4);
+			branch.target =
+				branch.addr + (u64)((s32)(kt_load(bytes, 4, false) << 6) >> 4);
 		else
 			continue;
 		if (kt_range_has(segment->range, branch.target) &&
@@ -228,7 +232,8 @@ static int read_branches(struct kt_code *code, const struct kt_code_segment *seg
 	return 0;
 }
 
-ssize_t kt_code_branches_to(struct kt_code *code, u64 target, const struct kt_branch **branches)
+ssize_t kt_code_branches_to(struct kt_machine_code *code, u64 target,
+			    const struct kt_branch **branches)
 {
 	size_t first, end;
 

@@ -1,6 +1,7 @@
 /*
- * Code is decoded by following its branches, since bytes that nothing leads to may be data. What only
- * a jump table or an exception leads to is taken if the whole function decodes without contradiction.
+ * Code is decoded by following its branches, since bytes that nothing leads to may be data. What
+ * only a jump table or an exception leads to is taken if the whole function decodes without
+ * contradiction.
  */
 #include "symbols/exits.h"
 
@@ -32,7 +33,7 @@ struct part {
 };
 
 struct search {
-	struct kt_code *code;
+	struct kt_machine_code *code;
 	u64 function;
 	struct kt_exits *exits;
 	struct part parts[MAX_PARTS];
@@ -51,7 +52,7 @@ static void doubt(struct search *s, u64 addr, const char *why)
 }
 
 /* The kernel refuses some instructions, and mistakes some vector ones for branches. */
-static bool can_probe(const struct kt_code *code, const struct kt_insn *insn)
+static bool can_probe(const struct kt_machine_code *code, const struct kt_insn *insn)
 {
 	static const u8 prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0x62, 0xc4, 0xc5 };
 	size_t len;
@@ -76,7 +77,8 @@ static void add(struct search *s, const struct kt_insn *insn, enum kt_exit_kind 
 	if (late && (kind == KT_EXIT_JUMP || kind == KT_EXIT_AGAIN))
 		return;
 	if (can_probe(s->code, insn))
-		s->failed |= kt_vec_push(&s->exits->list, (struct kt_exit){ insn->addr, kind, late }) != 0;
+		s->failed |= kt_vec_push(&s->exits->list,
+					 (struct kt_exit){ insn->addr, kind, late }) != 0;
 	else if (kind != KT_EXIT_RESUME)
 		doubt(s, insn->addr, "the kernel cannot probe an instruction");
 }
@@ -116,17 +118,43 @@ static bool is_cold(struct search *s, u64 addr)
 	return symbol && symbol->size && kt_clone_kind(symbol->name, &len) == KT_CLONE_COLD;
 }
 
+/* To work around a processor's errata, a linker may move one instruction away, and jump back. */
+static bool follow_detour(struct search *s, const struct part *from, const struct kt_insn *jump)
+{
+	struct kt_insn moved, back;
+
+	if (s->code->machine != EM_AARCH64 || kt_range_has(from->range, jump->target) ||
+	    !kt_code_insn(s->code, jump->target, UINT64_MAX, &moved) ||
+	    moved.kind != KT_INSN_OTHER ||
+	    !kt_code_insn(s->code, jump->target + 4, UINT64_MAX, &back) ||
+	    back.kind != KT_INSN_JUMP || back.target != jump->addr + 4 ||
+	    !kt_range_has(from->range, back.target))
+		return false;
+	visit(s, back.target);
+	return true;
+}
+
+static bool is_in_frame(struct search *s, const struct part *part, const struct kt_insn *jump);
+
 static void follow_jump(struct search *s, const struct part *from, const struct kt_insn *insn)
 {
 	struct part *to = part_at(s, insn->target);
 
-	/* A function is entered with no frame, so code that has one is more of the same function. */
+	if (follow_detour(s, from, insn))
+		return;
+	/* A function is entered with no frame, so code that has one is more of the same function.
+	 */
 	if (!to)
 		to = add_part(s, insn->target,
 			      from->late || (!is_cold(s, insn->target) &&
 					     kt_code_has_frame(s->code, insn->target) != 1));
+	if (!to && is_in_frame(s, from, insn)) {
+		doubt(s, insn->addr, "it jumps to code that nothing describes");
+		return;
+	}
 	if (!to) {
-		add(s, insn, insn->kind == KT_INSN_JUMP ? KT_EXIT_LEAVE : KT_EXIT_MAYBE, from->late);
+		add(s, insn, insn->kind == KT_INSN_JUMP ? KT_EXIT_LEAVE : KT_EXIT_MAYBE,
+		    from->late);
 		return;
 	}
 	if (to->late)
@@ -175,7 +203,7 @@ static void distrust(struct search *s, struct part *part, u64 addr)
 /* Goes on from @addr for as long as execution would. */
 static void walk(struct search *s, struct part *part, u64 addr)
 {
-	bool after_call = false; /* which need not come back */
+	bool after_call = true; /* which need not come back; or there was only padding */
 	struct kt_insn insn;
 
 	for (; addr < part->range.end; addr += insn.len) {
@@ -207,7 +235,7 @@ static void walk(struct search *s, struct part *part, u64 addr)
 			after_call = insn.kind == KT_INSN_CALL || kt_streq(insn.text, "syscall") ||
 				     kt_starts_with(insn.text, "svc");
 	}
-	if (!after_call && !is_padding(&insn))
+	if (!after_call)
 		doubt(s, addr, "it runs on past its end");
 }
 
@@ -231,7 +259,7 @@ static bool previous(struct search *s, const struct part *part, struct kt_insn *
 }
 
 /* Whether @insn sets the register that is written @name. */
-static bool sets(const struct kt_code *code, const struct kt_insn *insn, const char *name)
+static bool sets(const struct kt_machine_code *code, const struct kt_insn *insn, const char *name)
 {
 	const char *first = strchrnul(insn->text, ' ');
 
@@ -256,9 +284,11 @@ static bool uses_table(struct search *s, const struct part *part, const struct k
 		       (kt_range_has(part->range, kt_load(entry, s->code->pushed, false)) ||
 			is_cold(s, kt_load(entry, s->code->pushed, false)));
 	}
-	for (int i = 0; i < LOOK_BACK && previous(s, part, &insn) && insn.kind == KT_INSN_OTHER; i++)
+	for (int i = 0; i < LOOK_BACK && previous(s, part, &insn) && insn.kind == KT_INSN_OTHER;
+	     i++)
 		if (sets(s->code, &insn, operand))
-			return kt_starts_with(insn.text, "add");
+			return kt_starts_with(insn.text, "add") ||
+			       (kt_starts_with(insn.text, "lea") && !insn.data);
 	return false;
 }
 
@@ -267,7 +297,8 @@ static bool is_in_frame(struct search *s, const struct part *part, const struct 
 {
 	struct kt_insn insn = *jump;
 
-	for (int i = 0; s->code->machine == EM_AARCH64 && i < LOOK_BACK && previous(s, part, &insn); i++)
+	for (int i = 0; s->code->machine == EM_AARCH64 && i < LOOK_BACK && previous(s, part, &insn);
+	     i++)
 		if (strstr(insn.text, "[sp], #") || kt_starts_with(insn.text, "add sp, sp"))
 			return false;
 	return kt_code_has_frame(s->code, jump->addr) == 1;
@@ -298,13 +329,15 @@ static void sort_indirect(struct search *s, struct part *part)
 		kt_code_insn(s->code, *addr, part->range.end, &insn);
 		if (insn.data)
 			add(s, &insn, KT_EXIT_LEAVE, part->late);
-		else if (s->code->is_go || uses_table(s, part, &insn) || is_in_frame(s, part, &insn))
+		else if (s->code->is_go || uses_table(s, part, &insn) ||
+			 is_in_frame(s, part, &insn))
 			part->has_table = true;
 		else
 			part->indirect.items[left++] = *addr;
 	}
 	/* Code that nothing else explains may be what a computed goto leads to. */
-	unsure = left && !part->has_table && !(part->calls && s->code->catches) && has_gaps(s, part);
+	unsure =
+		left && !part->has_table && !(part->calls && s->code->catches) && has_gaps(s, part);
 	part->has_table |= unsure;
 	for (size_t i = 0; i < left; i++) {
 		kt_code_insn(s->code, part->indirect.items[i], part->range.end, &insn);
@@ -368,7 +401,8 @@ static bool look_further(struct search *s)
 }
 
 /* The instruction at @addr, if decoding its function from the start arrives there. */
-static bool reach(struct kt_code *code, u64 addr, struct kt_range *range, struct kt_insn *insn)
+static bool reach(struct kt_machine_code *code, u64 addr, struct kt_range *range,
+		  struct kt_insn *insn)
 {
 	u64 at = insn->addr;
 
@@ -432,7 +466,7 @@ static void drop_distrusted(struct search *s)
 	s->exits->list.len = kept;
 }
 
-int kt_exits_find(struct kt_code *code, u64 function, struct kt_exits *exits)
+int kt_exits_find(struct kt_machine_code *code, u64 function, struct kt_exits *exits)
 {
 	struct search s = { code, function, exits };
 
@@ -456,7 +490,7 @@ int kt_exits_find(struct kt_code *code, u64 function, struct kt_exits *exits)
 	return s.failed ? -ENOMEM : 0;
 }
 
-static bool grows_stack(struct kt_code *code, u64 addr, u64 end)
+static bool grows_stack(struct kt_machine_code *code, u64 addr, u64 end)
 {
 	const struct kt_elf_symbol *callee;
 	struct kt_insn insn;
@@ -471,7 +505,7 @@ static bool grows_stack(struct kt_code *code, u64 addr, u64 end)
 	return false;
 }
 
-u64 kt_entry_find(struct kt_code *code, u64 function)
+u64 kt_entry_find(struct kt_machine_code *code, u64 function)
 {
 	u64 entry = function, addr = function;
 	struct kt_range range;

@@ -33,9 +33,10 @@ struct kt_exits {
 };
 
 /* Fills a zeroed @exits, whose list the caller frees. Returns 0 or -ENOMEM. */
-int kt_exits_find(struct kt_code *code, u64 function, struct kt_exits *exits);
+int kt_exits_find(struct kt_machine_code *code, u64 function, struct kt_exits *exits);
 
-/* The first instruction that each call runs once: in Go, that after the check of the stack's size. */
-u64 kt_entry_find(struct kt_code *code, u64 function);
+/* The first instruction that each call runs once: in Go, that after the check of the stack's size.
+ */
+u64 kt_entry_find(struct kt_machine_code *code, u64 function);
 
 #endif

@@ -148,23 +148,16 @@ test_unreadable_string_is_not_empty() {
 }
 
 test_exceptions_survive() {
-	run ktrace -e uretprobe:throws:shop::Cart::check -- throws
-	assert_status 1
-	assert_has err 'could crash the program.*exception.*--unsafe'
 	run_ok ktrace -e 'uprobe:throws:check(limit, this->id)' -e 'uretprobe:throws:shop::*' -e uretprobe:libc:malloc -- throws
 	assert_count out ' shop__Cart__check: .* limit=[0-4] id=12$' 5
 	assert_has out ' ret=42$'
 	assert_has out ' ret=66$'
-	assert_has err 'skips 1 .*shop::Cart::check'
-	run ktrace --unsafe -e uretprobe:throws:shop::Cart::check -- throws
-	assert_status 134
 }
 
 test_go() {
 	need probed-go
-	run ktrace -e uretprobe:probed-go:main.add -- probed-go
-	assert_has err 'could crash the program: Go '
-	run_ok ktrace -e 'uprobe:probed-go:main.add(a, arg2)' -- probed-go
+	run_ok ktrace -e 'uprobe:probed-go:main.add(a, arg2)' -e uretprobe:probed-go:main.add -- probed-go
+	assert_has out ' ret=42$'
 	assert_has out ' a=40 arg2=2$'
 }
 

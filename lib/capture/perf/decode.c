@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "capture/perf/perf.h"
+#include "capture/returns.h"
 #include "symbols/unwind.h"
 #include "trace/own.h"
 
@@ -187,6 +188,7 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 		(sample->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;
 	struct kt_stack stack = { .kernel = kernel, .user = user };
 	int tid = global_id(perf, sample->tid);
+	u32 inner = 0;
 	u64 period;
 
 	if (!stream)
@@ -203,6 +205,11 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 		tid = (int)kt_load(raw + 4, 4, false); /* perf's is -1 for a task that is exiting */
 		pending->scratch.len = 0;
 		kt_buf_add(&pending->scratch, raw, size);
+		if (stream->event->at_exits && stream->event->ustack)
+			inner = kt_returns_inner_frames(
+				perf->plan, &(struct kt_record){ .event = stream->event->event,
+								 .data = raw,
+								 .size = size });
 	} else if (tid > 0 || (!tid && perf->plan->samplers.items[stream->sampler].idle)) {
 		kt_own_sample(&pending->scratch, tid, stream->sampler, in_user, sample->ip, period,
 			      type & PERF_SAMPLE_REGS_USER ? peek_first_arg(cur) : 0);
@@ -212,6 +219,10 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 	kt_pending_post(pending, sample->time, cpu);
 	if (type & PERF_SAMPLE_REGS_USER)
 		stack.nr_user = unwind(perf, &cur, kt_procs_find(procs, tid), user);
+	if (stack.nr_user > inner) {
+		stack.user += inner;
+		stack.nr_user -= inner;
+	}
 	if (type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER)) {
 		kt_own_stack(&pending->scratch, tid, &stack);
 		kt_pending_post(pending, sample->time, cpu);

@@ -27,6 +27,8 @@ struct kt_merge_role {
 	enum kt_parties parties;
 	const struct kt_field *party[2];
 	const struct kt_field *cgroup_id; /* which has to be named while the group exists */
+	bool is_call;			  /* a program's entry or exit */
+	struct kt_return_fields call;
 };
 
 static bool step_in_ring(struct kt_place_in_ring *place)
@@ -162,6 +164,7 @@ static void fill_role(const struct kt_merge *merge, const struct kt_event *event
 		kt_event_field(event, role->parties == KT_PARTY_SWITCH ? "prev_pid" : "pid");
 	role->party[1] = kt_event_field(event, "next_pid");
 	role->cgroup_id = kt_event_field(event, "cgroup_id");
+	role->is_call = kt_return_fields_bind(&role->call, event);
 	kt_vec_for_each(&setup->plan->events, it) {
 		const struct kt_plan_event *wanted = *it;
 
@@ -234,7 +237,9 @@ static int is_wanted(struct kt_merge *merge, const struct kt_merge_role *role, s
 	if ((role->sifted && !is_in_group(merge, role)) ||
 	    (merge->sees_own && !role->with_own && is_own(merge, role, rec)))
 		wanted = 0;
-	else if (role->tested_late)
+	else if (unlikely(role->is_call))
+		wanted = kt_returns_sift(&merge->returns, &role->call, rec);
+	if (wanted > 0 && role->tested_late)
 		wanted = kt_filter_match(merge->setup->late, rec, err);
 	if (!rec->event->hidden)
 		merge->dropped[rec->cpu] = !wanted;
@@ -332,6 +337,7 @@ static int take_from_ring(struct kt_merge *merge, struct kt_place_in_ring *place
 	rec->lost = place->lost;
 	rec->kind = place->lost ? KT_RECORD_LOST : KT_RECORD_EVENT;
 	if (unlikely(place->lost)) {
+		kt_returns_forget(&merge->returns);
 		rec->event = NULL;
 		merge->spent = place;
 		return 1;
@@ -435,6 +441,7 @@ int kt_merge_begin(struct kt_merge *merge, u64 start, struct kt_err *err)
 
 	merge->rec.trace = merge->trace;
 	merge->horizon = start;
+	merge->returns.plan = setup->plan;
 	merge->in_pidns = kt_in_pid_namespace();
 	merge->sees_own = !kt_plan_is_scoped(setup->plan) || setup->plan->target.cgroup;
 	kt_sieve_init(&merge->sieve, setup, merge->trace->procs);
@@ -466,6 +473,7 @@ void kt_merge_fini(struct kt_merge *merge)
 	free(merge->dropped);
 	kt_vec_fini(&merge->roles);
 	kt_sieve_fini(&merge->sieve);
+	kt_returns_forget(&merge->returns);
 	kt_fd_census_fini(&merge->fds);
 	kt_buf_fini(&merge->pending.queue);
 	kt_buf_fini(&merge->pending.scratch);

@@ -4,6 +4,7 @@
 
 #include "capture/fds.h"
 #include "capture/perf/perf.h"
+#include "capture/returns.h"
 #include "capture/setup/setup.h"
 #include "capture/sieve.h"
 #include "capture/tasks.h"
@@ -19,6 +20,7 @@ struct kt_merge {
 
 	struct kt_pending pending;
 	struct kt_sieve sieve;
+	struct kt_returns returns;
 	struct kt_fd_census fds;
 	struct kt_record rec;
 	struct kt_place_in_ring *places, **heap;

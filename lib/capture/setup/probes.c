@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "capture/progress.h"
+#include "capture/returns.h"
 #include "capture/setup/setup.h"
 
 /* Each pending return is allocated up front, so many probes get fewer each. */
@@ -46,7 +47,8 @@ static int define(struct kt_setup *setup, const struct kt_plan_event *event, con
 		[KT_PROBE_TRACEPOINT] = 't', [KT_PROBE_SYNTHETIC] = 's',
 	};
 	const struct kt_plan *plan = setup->plan;
-	struct kt_dynevent probe = { event->is_return ? 'r' : letters[event->kind],
+	struct kt_dynevent probe = { event->is_return && !event->at_exits ? 'r' :
+									    letters[event->kind],
 				     event->kernel_system, event->kernel_name };
 	KT_AUTO_BUF struct kt_buf line = { 0 };
 	KT_AUTO_CLOSE int file = -1;
@@ -78,7 +80,8 @@ static int read_format(struct kt_tracefs *fs, const char *group, const char *ker
 	rc = kt_tracefs_read(fs, path, &text);
 	if (rc)
 		return kt_fail(err, rc, "cannot read %s/%s: %s", fs->path, path, strerror(-rc));
-	kt_buf_printf(&renamed, "name: %s%s", name, strchrnul(text.data, '\n'));
+	kt_buf_printf(&renamed, "name: %s", name);
+	kt_returns_format(strchrnul(text.data, '\n'), &renamed);
 	rc = renamed.failed ?
 		     kt_nomem(err) :
 		     kt_schema_parse(&fs->formats, system, renamed.data, renamed.len, &event, err);
@@ -89,7 +92,7 @@ static int read_format(struct kt_tracefs *fs, const char *group, const char *ker
 static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
-	struct kt_err why = { 0 };
+	struct kt_err why = { .msg = "no return instruction" };
 	size_t defined = 0;
 
 	kt_vec_for_each(&event->places, place) {

@@ -240,15 +240,23 @@ static int add_trigger(struct kt_setup *setup, const char *dir, const struct kt_
 	return line.failed ? kt_nomem(err) : put_event(setup, dir, on, "trigger", line.data, err);
 }
 
+static bool must_filter_late(const struct kt_setup *setup, const struct kt_plan_event *event)
+{
+	if (event->at_exits) /* the kernel knows its addresses by other names */
+		return event->has_jumps || strstr(event->filter, "__probe_");
+	/* The process table needs all of these, whatever the user wants to see of them. */
+	return !kt_plan_uses_perf(setup->plan, event) &&
+	       kt_streq(kt_setup_dir(setup, event), setup->anywhere) &&
+	       kt_tasks_needs(setup->plan, event->event);
+}
+
 static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, struct kt_err *err)
 {
 	const char *dir = kt_setup_dir(setup, event);
 	bool perf = kt_plan_uses_perf(setup->plan, event);
 	int rc = event->condition ? translate_condition(setup, event, err) : 0;
 
-	/* The process table needs all of these, whatever the user wants to see of them. */
-	if (!rc && !perf && event->filter && event->event && kt_streq(dir, setup->anywhere) &&
-	    kt_tasks_needs(setup->plan, event->event)) {
+	if (!rc && event->filter && event->event && must_filter_late(setup, event)) {
 		event->condition = event->filter;
 		event->filter = NULL;
 	}

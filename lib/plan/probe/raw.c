@@ -1,5 +1,6 @@
 /* Probes in the kernel's own syntax: p:NAME PLACE FETCH..., r[N]:NAME ... and e:NAME ... */
 #include <fnmatch.h>
+#include <stdio.h>
 
 #include "plan/probe/kinds.h"
 #include "plan/site/resolver.h"
@@ -12,6 +13,7 @@ struct raw {
 	u32 maxactive;
 	const char *name, *args;
 	char *place;
+	struct kt_probe_site site; /* of a user probe that is, or is paired with, a return */
 };
 
 bool kt_spec_is_raw(const char *spec)
@@ -48,7 +50,7 @@ static int parse(struct kt_plan *plan, const char *spec, struct raw *raw, struct
 	return 0;
 }
 
-/* The file is found as for uprobe:, and a return probe gets the same checks. */
+/* The file is found as for uprobe:. */
 static int check_user(struct kt_plan *plan, struct raw *raw, bool is_return, struct kt_err *err)
 {
 	char *colon = strrchr(raw->place, ':'), *end = colon;
@@ -68,8 +70,17 @@ static int check_user(struct kt_plan *plan, struct raw *raw, bool is_return, str
 		return rc;
 	if (!kt_elf_offset_to_addr(binary->elf, offset, &addr))
 		return kt_mistake(err, "offset %#" PRIx64 " is not in what %s loads", offset, file);
-	if (is_return && kt_binary_check_return(plan, binary, addr, colon + 1, err))
-		return -EPERM;
+	if (is_return) {
+		KT_AUTO_VEC kt_probe_sites sites = { 0 };
+		char address[24];
+
+		snprintf(address, sizeof(address), "%#" PRIx64, addr);
+		rc = kt_sites_user(plan, file, address, true, &sites, err);
+		if (rc)
+			return rc;
+		raw->site = *sites.items[0];
+		raw->site.name = raw->name;
+	}
 	if (!strchr(binary->path, ' '))
 		raw->place = kt_arena_printf(&plan->arena, "%s%s", binary->path, colon);
 	return raw->place ? 0 : kt_nomem(err);
@@ -83,6 +94,15 @@ static int add(struct kt_plan *plan, const struct raw *raw, bool is_return,
 
 	if (is_return && !*args)
 		args = "ret=$retval:s64";
+	if (raw->site.binary) {
+		struct kt_probe_site *site = kt_arena_dup(&plan->arena, &raw->site, sizeof(*site));
+
+		if (!site)
+			return kt_nomem(err);
+		site->is_return = is_return;
+		*event = NULL;
+		return kt_plan_site(plan, site, args, event, err);
+	}
 	place = kt_arena_printf(&plan->arena, "%s%s%s", raw->place, *args ? " " : "", args);
 	rc = place ? kt_plan_probe(plan, raw->kind, is_return, raw->name, place, event, err) :
 		     kt_nomem(err);
@@ -94,7 +114,7 @@ static int add(struct kt_plan *plan, const struct raw *raw, bool is_return,
 int kt_spec_add_raw(struct kt_plan *plan, const char *spec, struct kt_plan_event **entry,
 		    struct kt_plan_event **event, struct kt_err *err)
 {
-	struct raw raw;
+	struct raw raw = { 0 };
 	int rc = parse(plan, spec, &raw, err);
 
 	if (rc)

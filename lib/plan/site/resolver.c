@@ -19,10 +19,15 @@ void kt_resolver_free(struct kt_resolver *resolver)
 	if (!resolver)
 		return;
 	kt_map_for_each(&resolver->binaries, struct kt_binary, binary) {
+		kt_code_close(binary->code);
 		kt_dwarf_free(binary->dwarf);
 		kt_vec_fini(&binary->marks);
 		kt_elf_close(binary->elf);
 	}
+	kt_vec_for_each(&resolver->returns, function)
+		kt_vec_fini(&(*function)->exits.list);
+	kt_vec_fini(&resolver->returns);
+	kt_vec_fini(&resolver->exits);
 	kt_map_fini(&resolver->binaries);
 	kt_map_fini(&resolver->frames);
 	kt_map_fini(&resolver->said);

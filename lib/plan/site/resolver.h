@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "plan/site/site.h"
+#include "plan/site/returns.h"
 #include "symbols/clone.h"
 #include "symbols/dwarf.h"
 #include "symbols/usdt.h"
@@ -18,7 +18,7 @@ struct kt_binary {
 	kt_usdts marks;
 	u64 entry;
 	bool is_go;
-	bool checked, unwinds; /* whether it has exceptions or panics */
+	struct kt_machine_code *code; /* opened at first need */
 };
 
 /* A set of names that stay in the text they were read from. */
@@ -36,6 +36,8 @@ struct kt_resolver {
 	struct kt_map binaries; /* struct kt_binary, by path */
 	struct kt_map frames;	/* struct kt_site_frame, by site */
 	struct kt_map said;	/* the warnings given so far */
+	KT_VEC(struct kt_plan_return *) returns;
+	KT_VEC(struct kt_plan_exit) exits;
 };
 
 /* NULL when memory runs out. */
@@ -77,9 +79,18 @@ int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **re
 		   struct kt_err *err);
 /* NULL if the file has none. */
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
-/* Fails if a return probe on the function at @addr could crash it, unless plan->unsafe. */
-int kt_binary_check_return(struct kt_plan *plan, struct kt_binary *binary, u64 addr,
-			   const char *name, struct kt_err *err);
+
+/* Not one of the C functions that such a program may have. */
+static inline bool kt_site_is_go(const struct kt_probe_site *site)
+{
+	return site->binary && site->binary->is_go && strchr(site->symbol, '.');
+}
+
+/* The fetch for the return address, at a function's entry or exit. */
+const char *kt_site_caller(const struct kt_probe_site *site);
+/* kt_plan_site() for a program's function. */
+int kt_plan_user_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
+		      struct kt_plan_event **event, struct kt_err *err);
 
 /* What is known of a function or a mark. */
 struct kt_site_frame {

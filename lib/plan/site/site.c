@@ -133,9 +133,6 @@ int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is
 	if (site->kind == KT_SITE_MARK)
 		return kt_mistake(err, "the mark %s is not a function, so it has no return",
 				  site->name);
-	if (is_return && site->kind == KT_SITE_USER &&
-	    kt_binary_check_return(plan, site->binary, site->addr, site->name, err))
-		return -EPERM;
 	*twin = copy = kt_arena_dup(&plan->arena, site, sizeof(*site));
 	if (!copy)
 		return kt_nomem(err);
@@ -149,6 +146,8 @@ int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const c
 	KT_AUTO_BUF struct kt_buf place = { 0 };
 	int rc;
 
+	if (site->kind == KT_SITE_USER)
+		return kt_plan_user_site(plan, site, args, event, err);
 	kt_buf_printf(&place, "%s%s%s", site->place, args && *args ? " " : "", args ?: "");
 	if (place.failed)
 		return kt_nomem(err);

@@ -56,7 +56,6 @@ int kt_sites_kernel(struct kt_plan *plan, const char *module, const char *patter
  * @file is a path, a program in $PATH, a library's short name ("libc", "c", "libssl.so.3"), or NULL
  * for the target's program. With attached processes it is looked for as they see it. @pattern is a
  * symbol, NAME@VERSION, a demangled name with or without parameters, or a link-time 0xADDRESS.
- * A return probe that could crash the target is -EPERM unless plan->unsafe; a wildcard skips it.
  */
 int kt_sites_user(struct kt_plan *plan, const char *file, const char *pattern, bool is_return,
 		  kt_probe_sites *sites, struct kt_err *err);
@@ -96,7 +95,7 @@ int kt_site_type(struct kt_plan *plan, const struct kt_probe_site *site, const c
 int kt_site_describe(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_buf *out,
 		     struct kt_err *err);
 
-/* The same place as an entry or a return site, with the checks of kt_sites_user(). */
+/* The same place as an entry or a return site. */
 int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is_return,
 		 const struct kt_probe_site **twin, struct kt_err *err);
 

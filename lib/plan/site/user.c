@@ -19,7 +19,7 @@ struct query {
 	bool loose; /* the pattern may leave out scopes and template arguments */
 	kt_candidates found;
 	struct kt_buf base, plain, full;
-	struct kt_name_list skipped, risky;
+	struct kt_name_list skipped;
 };
 
 /* NULL when memory runs out. */
@@ -271,11 +271,6 @@ static int add_site(struct query *query, struct kt_probe_site *site, kt_probe_si
 
 	if (rc)
 		return rc;
-	if (query->is_return &&
-	    kt_binary_check_return(query->plan, binary, site->addr, site->name, err)) {
-		kt_name_list_add(&query->risky, site->name);
-		return query->glob ? 0 : -EPERM;
-	}
 	site->kind = KT_SITE_USER;
 	site->module = binary->path;
 	site->binary = binary;
@@ -300,14 +295,7 @@ static int make_sites(struct query *query, kt_probe_sites *sites, struct kt_err 
 			query->plan,
 			"'%s' skips %zu indirect functions, whose implementations are unknown: %s",
 			query->pattern, query->skipped.count, kt_name_list_text(&query->skipped));
-	if (sites->len == before)
-		return query->risky.count ? -EPERM : no_match(query, err);
-	if (query->risky.count)
-		kt_resolver_warn(
-			query->plan,
-			"'%s' skips %zu whose return probes could crash the program, unless --unsafe is given: %s",
-			query->pattern, query->risky.count, kt_name_list_text(&query->risky));
-	return 0;
+	return sites->len == before ? no_match(query, err) : 0;
 }
 
 /* The kernel cannot tell where instructions start, and a breakpoint inside one corrupts it. */

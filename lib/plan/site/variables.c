@@ -327,7 +327,7 @@ static int numbered_arg(const struct kt_probe_site *site, size_t number, struct 
 {
 	const struct kt_ctype *type = kt_ctype_int(8, true);
 	const struct kt_abi *abi = abi_of(site);
-	bool go = site->binary && site->binary->is_go && strchr(site->symbol, '.');
+	bool go = kt_site_is_go(site);
 	struct kt_storage at;
 
 	if (!abi)

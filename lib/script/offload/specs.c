@@ -76,6 +76,7 @@ static int find_event(struct kt_flat *flat, size_t site, bool entry, struct kt_p
 		*event = kt_cc_new(flat->offload->cc, struct kt_plan_event);
 		(*event)->kind =
 			info_of(flat, 0).class == KT_CLASS_KPROBE ? KT_PROBE_KERNEL : KT_PROBE_USER;
+		(*event)->is_return = info_of(flat, 0).is_return && !entry;
 		return 0;
 	}
 	if (!flat->probes[entry])

@@ -186,6 +186,8 @@ static u64 mark_of(struct kt_hit *hit, const struct kt_record *rec)
 
 	if (hit->step)
 		return hit->step->entry_ts;
+	if (!hit->hook->stack_pointer.name)
+		return 0;
 	field = kt_field_ref_bind(&hit->hook->stack_pointer, rec);
 	return (field ? kt_field_int(field, rec) : 0) -
 	       (hit->hook->opens ? 0 : hit->set->return_pop);
@@ -314,10 +316,17 @@ void kt_sites_report(struct kt_compiler *cc)
 
 	if (!set)
 		return;
+	kt_vec_for_each(&set->pairings, pairing)
+		kt_pairing_clear(*pairing);
 	kt_vec_for_each(&set->hooks, it) {
 		const struct kt_hook *hook = *it;
 
 		report_faults(cc, hook);
+		if (hook->unreturned && hook->ops->class == KT_CLASS_UPROBE)
+			kt_warn(&cc->log,
+				"%s %s of %s did not return: ended by an exception, a longjmp or an exit, or still running",
+				kt_count_text(hook->unreturned).s,
+				hook->unreturned == 1 ? "call" : "calls", hook->function);
 		if (hook->unpaired)
 			kt_doubt(&cc->log, "unpaired", "%s skipped %s %s whose %s not traced",
 				 hook->site->name, kt_count_text(hook->unpaired).s,

@@ -4,6 +4,10 @@
 
 struct kt_pairing {
 	struct kt_calls calls;
+	struct {
+		const struct kt_event *event;
+		struct kt_call_fields fields;
+	} ends[2]; /* the latest entry and return */
 };
 
 static void call_fini(void *data)
@@ -20,10 +24,18 @@ static void pairing_free(void *pairing)
 	kt_calls_fini(&((struct kt_pairing *)pairing)->calls);
 }
 
+static int count_unreturned(void *ctx, struct kt_call_frame *call)
+{
+	(void)ctx;
+	((struct kt_hook *)call->function)->unreturned += !call->returned;
+	return 0;
+}
+
 struct kt_pairing *kt_pairing_new(struct kt_compiler *cc)
 {
 	struct kt_pairing *pairing = kt_cc_new(cc, struct kt_pairing);
 
+	pairing->calls.on_close = count_unreturned;
 	pairing->calls.data_size = sizeof(struct kt_open_call);
 	pairing->calls.data_fini = call_fini;
 	kt_cc_defer(cc, pairing_free, pairing);
@@ -36,14 +48,35 @@ void kt_pairing_clear(struct kt_pairing *pairing)
 	kt_calls_give_up(&pairing->calls, NULL);
 }
 
+/* A call that has an id gets a stack to itself. */
+static struct kt_call_stack *stack_of(struct kt_pairing *pairing, const struct kt_hook *hook,
+				      const struct kt_record *rec, bool is_return)
+{
+	typeof(*pairing->ends) *end = &pairing->ends[is_return];
+	struct {
+		const struct kt_hook *hook;
+		struct kt_call_id id;
+	} key = { hook };
+
+	if (hook->ops->class != KT_CLASS_UPROBE)
+		return kt_calls_stack(&pairing->calls, rec);
+	if (end->event != rec->event)
+		kt_call_fields_bind(&end->fields, end->event = rec->event);
+	if (!end->fields.frame)
+		return kt_calls_stack(&pairing->calls, rec);
+	key.id = kt_call_id(&end->fields, rec);
+	return kt_calls_stack_by(&pairing->calls, &key, sizeof(key));
+}
+
 struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
-	struct kt_call_stack *stack = kt_calls_stack(&pairing->calls, rec);
+	struct kt_call_stack *stack = stack_of(pairing, hook, rec, false);
 	struct kt_call_frame *frame;
 	struct kt_open_call *call;
 
-	if (stack && hook->ops->class == KT_CLASS_SYSCALL)
+	if (stack && (hook->ops->class == KT_CLASS_SYSCALL ||
+		      (hook->ops->class == KT_CLASS_UPROBE && pairing->ends[0].fields.frame)))
 		kt_calls_give_up(&pairing->calls, stack);
 	frame = stack ? kt_calls_enter(&pairing->calls, stack, hook, mark, rec->ts) : NULL;
 	if (!frame)
@@ -57,7 +90,7 @@ struct kt_open_call *kt_pairing_enter(struct kt_pairing *pairing, const struct k
 struct kt_open_call *kt_pairing_leave(struct kt_pairing *pairing, const struct kt_hook *hook,
 				      const struct kt_record *rec, u64 mark)
 {
-	struct kt_call_stack *stack = kt_calls_stack(&pairing->calls, rec);
+	struct kt_call_stack *stack = stack_of(pairing, hook, rec, true);
 	struct kt_call_frame *frame =
 		stack ? kt_calls_leave(&pairing->calls, stack, hook, mark, rec->ts) : NULL;
 

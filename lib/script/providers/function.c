@@ -163,6 +163,9 @@ static int function_twin(struct kt_compiler *cc, struct kt_hook *hook, struct kt
 {
 	int rc = entry_location(cc, hook, &entry->location);
 
+	if (hook->ops->class == KT_CLASS_UPROBE &&
+	    (cc->plan || !kt_memo_get(cc, "stack", hook->location->key)))
+		return rc; /* its records have ids, but for those that release 0.1.0 saved */
 	rc = rc ?: fetch_stack_pointer(cc, hook);
 	return rc ?: fetch_stack_pointer(cc, entry);
 }
@@ -282,10 +285,11 @@ const struct kt_provider kt_function_providers[] = {
 	FUNCTION("module(S).function(S)", 0, "The same in the loaded modules that match.", NULL),
 	FUNCTION("kprobe.function(S)", 0, "The same as kernel.function.", NULL),
 	FUNCTION("kprobe.module(S).function(S)", 0, NULL, NULL),
-	FUNCTION("process(S).function(S)", USER,
-		 "A function of a program or a library, by path or short name. Parameters have "
-		 "names where there is DWARF; $arg1 and so on are always there.",
-		 "Its return. Refused where it could crash the program, unless --unsafe is given."),
+	FUNCTION(
+		"process(S).function(S)", USER,
+		"A function of a program or a library, by path or short name. Parameters have "
+		"names where there is DWARF; $arg1 and so on are always there.",
+		"Its return, in any language. A call that an exception or a longjmp ends has none."),
 	FUNCTION("process.function(S)", USER, "The same in the target's program.", NULL),
 	FUNCTION("process(S).library(S).function(S)", USER, NULL, NULL),
 	FUNCTION("process.library(S).function(S)", USER, NULL, NULL),

@@ -138,7 +138,7 @@ struct kt_hook {
 	struct kt_pairing *pairing; /* of a return hook that needs its entry, and of that entry */
 	struct kt_hook *opens;	    /* in such an entry: the return hook */
 	struct kt_field_ref stack_pointer;
-	u64 unpaired;
+	u64 unpaired, unreturned;
 };
 
 typedef KT_LIST(struct kt_hook *) kt_hooks;

@@ -35,7 +35,6 @@ int kt_session_list(struct kt_session *session, const char *kind, const char *wh
 	own = kt_session_copy(session);
 	if (!own)
 		return kt_nomem(&session->err);
-	own->plan->unsafe = true; /* nothing is probed */
 	rc = kt_list(own->plan, &listing, &session->err);
 	kt_session_free(own);
 	return rc;

@@ -5,6 +5,32 @@
 #define MAX_GRAPH_DEPTH 1024
 #define MAX_UNSEEN_CALLERS 64
 
+bool kt_call_fields_bind(struct kt_call_fields *fields, const struct kt_event *event)
+{
+	*fields = (struct kt_call_fields){ kt_event_field(event, KT_FIELD_FRAME),
+					   kt_event_field(event, KT_FIELD_POPPED),
+					   kt_event_field(event, KT_FIELD_GOROUTINE),
+					   kt_event_field(event, KT_FIELD_TOP) };
+	return fields->frame;
+}
+
+static u64 optional(const struct kt_field *field, const struct kt_record *rec)
+{
+	return field ? kt_field_int(field, rec) : 0;
+}
+
+struct kt_call_id kt_call_id(const struct kt_call_fields *fields, const struct kt_record *rec)
+{
+	int tgid = kt_procs_tgid(rec->trace->procs, rec->tid);
+
+	return (struct kt_call_id){
+		(u32)(tgid > 0 ? tgid : rec->tid),
+		optional(fields->goroutine, rec),
+		kt_field_int(fields->frame, rec) - optional(fields->popped, rec) -
+			optional(fields->top, rec),
+	};
+}
+
 static void sweep(struct kt_calls *calls)
 {
 	struct kt_call_stack *stack, *next;
@@ -18,11 +44,16 @@ static void sweep(struct kt_calls *calls)
 	calls->sweep_at = 2 * calls->stacks.len + MIN_SWEEP;
 }
 
-struct kt_call_stack *kt_calls_stack(struct kt_calls *calls, const struct kt_record *rec)
+struct kt_call_stack *kt_calls_stack_by(struct kt_calls *calls, const void *key, size_t len)
 {
 	if (unlikely(calls->stacks.len >= calls->sweep_at))
 		sweep(calls);
-	return kt_map_put_int(&calls->stacks, kt_task_key(rec));
+	return kt_map_put(&calls->stacks, key, len);
+}
+
+struct kt_call_stack *kt_calls_stack(struct kt_calls *calls, const struct kt_record *rec)
+{
+	return kt_calls_stack_by(calls, &(u64){ kt_task_key(rec) }, sizeof(u64));
 }
 
 /* Closes the call that @link leads to. */

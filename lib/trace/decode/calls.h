@@ -7,6 +7,28 @@
 
 #include "trace/decode/roles.h"
 
+/*
+ * What the entry and the return of a program's function have in common, and no other open call of
+ * it has. It goes by the place on the stack, so it holds through exceptions, fibres and goroutines.
+ */
+struct kt_call_id {
+	u64 process, goroutine;
+	u64 frame; /* lower for a callee, and equal for a tail call */
+};
+
+#define KT_FIELD_FRAME "common_frame"	/* the stack pointer */
+#define KT_FIELD_POPPED "common_popped" /* how far a return has moved it */
+#define KT_FIELD_GOROUTINE "common_g"
+#define KT_FIELD_TOP "common_top" /* of the goroutine's stack */
+
+struct kt_call_fields {
+	const struct kt_field *frame, *popped, *goroutine, *top;
+};
+
+/* False if the event's records have no such id. */
+bool kt_call_fields_bind(struct kt_call_fields *fields, const struct kt_event *event);
+struct kt_call_id kt_call_id(const struct kt_call_fields *fields, const struct kt_record *rec);
+
 struct kt_call_frame {
 	struct kt_call_frame *caller; /* NULL for the outermost */
 	/* In a graph, its name; NULL while only its callees have been seen. */
@@ -48,6 +70,8 @@ struct kt_calls {
 
 /* The stack of the record's thread, valid until the next call; NULL if memory runs out. */
 struct kt_call_stack *kt_calls_stack(struct kt_calls *calls, const struct kt_record *rec);
+/* The same for a key of the caller's, such as a call's id. */
+struct kt_call_stack *kt_calls_stack_by(struct kt_calls *calls, const void *key, size_t len);
 /* NULL if memory runs out. */
 struct kt_call_frame *kt_calls_enter(struct kt_calls *calls, struct kt_call_stack *stack,
 				     const void *function, u64 mark, u64 ts);

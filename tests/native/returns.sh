@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016
+# shellcheck source=tests/support/returns.sh
+. "$TOP/tests/support/returns.sh"
+
+need_uprobes() {
+	[[ -e $TRACEFS/uprobe_events ]] || skip 'this kernel has no uprobes'
+}
+
+test_each_kind_of_exit() {
+	need_uprobes
+	check_each_kind_of_exit
+}
+
+test_returns_are_paired() {
+	need_uprobes
+	check_returns_are_paired
+}
+
+test_go() {
+	need_uprobes
+	check_go_returns
+}
+
+test_a_filter_sees_the_result_of_a_tail_call() {
+	need_uprobes
+	run_ok ktrace -e uretprobe:hands_over -f 'ret > 108' -e uretprobe:to_library -f 'ret != 5' -- exits
+	assert_count out ' hands_over: +\(.* <- .*\) ret=1(09|10)$' 2
+	assert_lacks out to_library
+}
+
+test_fibres_keep_their_own_arguments() {
+	need_uprobes
+	run_ok ktrace run -e 'probe process.function("gives_way").return { println($me == $return) }' -- exits
+	assert_count out '^1$' 20
+}
+
+test_panics_are_counted() {
+	need_uprobes
+	need exits_rust
+	run_ok ktrace hist --latency -e uprobe:risky --format json -- exits_rust
+	assert_json out '.unmatched == 25 and ([.. | .count? | numbers] | max) == 75'
+}
+
+test_a_recording_is_paired_as_a_run_is() {
+	need_uprobes
+	run_ok ktrace record -e 'uprobe:*jump*' -e 'uretprobe:*jump*' -- exits
+	run_ok ktrace hist --latency -e uprobe:hands_to_jumper -i trace.dat --format json
+	assert_json out '.unmatched == 3 and ([.. | .count? | numbers] | max) == 7'
+}
+
+test_only_unsafe_has_the_kernel_replace_a_return_address() {
+	need_uprobes
+	run_ok ktrace explain -e 'probe process.function("*").return { println(1) }' -- exits
+	assert_has out 'p:.*uretprobe/to_library '
+	assert_lacks out 'r:.*uretprobe/'
+	run_ok ktrace run --unsafe --strict -e 'probe process.function("called_blindly").return {
+		println($return, user_string($text)) }' -- exits
+	assert_eq "$(xargs <out)" '11 22 33'
+}
