@@ -13,6 +13,7 @@
 #include "capture/pidns.h"
 #include "capture/read/merge.h"
 #include "capture/recording.h"
+#include "capture/sleepers.h"
 #include "capture/survivors.h"
 #include "capture/switches.h"
 #include "capture/tables.h"
@@ -480,6 +481,7 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 {
 	struct kt_plan *plan = capture->plan;
 	int rc = kt_plan_cgroup(plan) ? survey_group(capture, err) : 0;
+	KT_AUTO_MAP struct kt_map sleepers = kt_sleepers_find(plan);
 	u64 start = kt_now_ns();
 	bool stamped = is_stamped(capture);
 
@@ -504,6 +506,7 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 	kt_drain_start(&capture->drain);
 	if (!kt_plan_cgroup(plan))
 		take_census(capture, start);
+	kt_sleepers_post(&sleepers, plan, &capture->ids, &capture->merge.pending, start);
 	kt_fd_census_command(&capture->merge.fds, capture->setup.child, capture->child.pid,
 			     stamped ? start : 0);
 	kt_child_release(&capture->child);
@@ -518,6 +521,11 @@ struct kt_source *kt_capture_source(struct kt_capture *capture)
 int kt_capture_target(const struct kt_capture *capture)
 {
 	return capture->target;
+}
+
+int kt_capture_global_id(struct kt_capture *capture, int tid)
+{
+	return kt_pidns_global(&capture->ids, tid);
 }
 
 int kt_capture_child(const struct kt_capture *capture)

@@ -29,6 +29,8 @@ struct kt_source *kt_capture_source(struct kt_capture *capture);
 
 /* The command's pid or the first attached one, as records show it; 0 with no target. */
 int kt_capture_target(const struct kt_capture *capture);
+/* What records call the attached thread that /proc calls @tid. */
+int kt_capture_global_id(struct kt_capture *capture, int tid);
 /* The command's pid as this process sees it, for perf_event_open and /proc; 0 with no command. */
 int kt_capture_child(const struct kt_capture *capture);
 /* For those who open perf events of their own: see perf/follow.h. */

@@ -106,7 +106,9 @@ struct kt_plan_sampler {
 	u64 config;
 	u64 frequency, period; /* one of them */
 	bool stack, ustack;
-	bool idle; /* sample the idle task too */
+	bool idle;     /* sample the idle task too */
+	bool sleepers; /* begin with a sample, of period 0, of each attached thread that is asleep
+			*/
 };
 
 struct kt_plan_tracer {

@@ -1,10 +1,18 @@
 #include "symbols/unwind.h"
 
+#include <dwarf.h>
+
 #include "symbols/cfi.h"
 #include "symbols/modules.h"
+#include "symbols/prologue.h"
 
 /* A frame pointer further away than this is taken to be just a number. */
 #define MAX_FRAME_BYTES (1 << 20)
+/* In a register that /proc does not give. Nothing is mapped there, so a step that needs it fails.
+ */
+#define UNKNOWN 0x5a5
+/* A walk that gets this far from a guess has not gone astray. */
+#define CONVINCING_FRAMES 32
 
 /* Register numbers are DWARF's. */
 struct architecture {
@@ -17,6 +25,7 @@ struct architecture {
 	u64 code_mask; /* clears a pointer's authentication code */
 	/* A signal trampoline without CFI: its code, and where it has the registers in order. */
 	u32 sigreturn[2], signal_regs_offset;
+	u8 call_args[KT_SYSCALL_ARGS];
 };
 
 static const struct architecture arch = {
@@ -30,6 +39,7 @@ static const struct architecture arch = {
 	.pc = 16,
 	.first_arg = 5,
 	.code_mask = UINT64_MAX,
+	.call_args = { 5, 4, 1, 10, 8, 9 },
 #elif defined(__aarch64__)
 	.machine = EM_AARCH64,
 	.perf_mask = 0x1ffffffff,
@@ -43,6 +53,7 @@ static const struct architecture arch = {
 	.code_mask = (UINT64_C(1) << 48) - 1,
 	.sigreturn = { 0xd2801168, 0xd4000001 },
 	.signal_regs_offset = 312,
+	.call_args = { 0, 1, 2, 3, 4, 5 },
 #else
 	.machine = EM_NONE,
 #endif
@@ -70,6 +81,9 @@ struct walk {
 	struct kt_cfi_state state;
 	bool interrupted; /* the frame's address is not a return address */
 	bool trampoline;  /* the frame just left was a signal's */
+	bool outermost;	  /* the last step failed because there is no caller */
+	bool by_records;  /* the stack pointer is lost, so only frame pointers lead on */
+	bool guessed;	  /* the last step was */
 };
 
 u64 kt_unwind_regs_mask(void)
@@ -184,6 +198,7 @@ static bool step_out_of_signal(struct walk *walk)
 
 static bool step_by_rule(struct walk *walk, const struct kt_cfi_rule *rule)
 {
+	walk->outermost = rule->outermost;
 	if (rule->outermost || !kt_cfi_step(rule, &walk->state, arch.sp))
 		return false;
 	walk->state.regs[arch.pc] = walk->state.regs[rule->return_reg];
@@ -193,7 +208,7 @@ static bool step_by_rule(struct walk *walk, const struct kt_cfi_rule *rule)
 
 static bool step_by(struct walk *walk, const struct site *site)
 {
-	switch (site ? site->kind : SITE_NEW) {
+	switch (site && !walk->by_records ? site->kind : SITE_NEW) {
 	case SITE_CFI:
 		return step_by_rule(walk, site->rule);
 	case SITE_SIGRETURN:
@@ -227,6 +242,164 @@ static bool step(struct walk *walk)
 	return is_code(walk, regs[arch.pc]);
 }
 
+/* The file that holds the code at @addr, and the address that it has there; or NULL. */
+static struct kt_elf *file_at(const struct walk *walk, u64 addr, u64 *linked)
+{
+	const struct kt_mapping *mapping = walk->user->mapping(walk->user->ctx, addr);
+	struct kt_module *module =
+		mapping ? kt_modules_find(&walk->unwinder->modules, mapping) : NULL;
+
+	return module && module->elf &&
+			       kt_elf_offset_to_addr(module->elf,
+						     addr - mapping->start + mapping->offset,
+						     linked) ?
+		       module->elf :
+		       NULL;
+}
+
+/* A frame that cannot be left without the value of one register, which points into the stack. */
+struct riddle {
+	struct walk from;
+	const struct kt_cfi_rule *rule; /* NULL for a frame record */
+	unsigned int reg;
+	struct kt_elf *elf;
+	u64 function;
+};
+
+enum fit {
+	FIT_NONE,
+	FIT_CALL,     /* it leads to an address after a call */
+	FIT_COMPLETE, /* and from there to the end of the stack */
+	FIT_DIRECT,   /* and the call is to this very function */
+};
+
+static bool completes(struct walk walk)
+{
+	for (int i = 0; i < CONVINCING_FRAMES; i++)
+		if (!step(&walk))
+			return walk.outermost || walk.state.overran || !walk.state.regs[arch.fp];
+	return true;
+}
+
+static enum fit try_value(const struct riddle *riddle, u64 value, struct walk *walk)
+{
+	const u64 *regs = walk->state.regs;
+	struct kt_elf *elf;
+	u64 addr, target = 0;
+
+	*walk = riddle->from;
+	walk->state.regs[riddle->reg] = value;
+	if (!step(walk) || (!riddle->rule && regs[arch.fp] - regs[arch.sp] > MAX_FRAME_BYTES))
+		return FIT_NONE;
+	elf = file_at(walk, regs[arch.pc], &addr);
+	if (elf && !kt_follows_call(elf, addr, &target))
+		return FIT_NONE;
+	if (!completes(*walk))
+		return FIT_CALL;
+	return target && elf == riddle->elf && target == riddle->function ? FIT_DIRECT :
+									    FIT_COMPLETE;
+}
+
+/* The register from which the rule works out the frame's address. */
+static unsigned int base_of(const struct kt_cfi_rule *rule)
+{
+	const Dwarf_Op *op = rule->cfa.ops;
+
+	if (!op)
+		return rule->cfa.reg;
+	return op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31 ? op->atom - DW_OP_breg0 :
+								     arch.sp;
+}
+
+static bool pose(const struct walk *walk, struct riddle *riddle)
+{
+	u64 addr = walk->state.regs[arch.pc] - !walk->interrupted, linked;
+	const struct kt_mapping *mapping = walk->user->mapping(walk->user->ctx, addr);
+	const struct site *site = mapping ? find_site(walk->unwinder, mapping, addr) : NULL;
+
+	*riddle = (struct riddle){ *walk, site ? site->rule : NULL, arch.fp };
+	if (walk->by_records || (site && (site->kind == SITE_FOREIGN || walk->outermost)))
+		return false;
+	if (riddle->rule && walk->state.regs[base_of(riddle->rule)] == UNKNOWN) {
+		riddle->reg = base_of(riddle->rule);
+	} else if (riddle->rule && arch.link && walk->interrupted) {
+		/* A leaf has its caller in the link register alone, so that one is missed. */
+		riddle->rule = NULL;
+		riddle->from.by_records = true;
+	} else if (riddle->rule) {
+		return false;
+	}
+	riddle->elf = file_at(walk, addr, &linked);
+	riddle->function = riddle->elf && riddle->rule ? kt_function_start(riddle->elf, linked) : 0;
+	return walk->state.regs[riddle->reg] == UNKNOWN;
+}
+
+/* Where the prologue left the frame pointer, if the function has taken no more stack since. */
+static u64 value_by_prologue(const struct riddle *riddle)
+{
+	const struct kt_cfi_rule *rule = riddle->rule;
+	s64 lowest = -rule->cfa.offset;
+
+	for (u32 i = 0; i < rule->nr_saved; i++)
+		lowest = kt_min(lowest, rule->saved[i].offset);
+	return riddle->from.state.regs[arch.sp] +
+	       kt_prologue_locals(riddle->elf, riddle->function) - (u64)(lowest + rule->cfa.offset);
+}
+
+/* Failing that, tries each place in the stack, where old return addresses may lie about. */
+static bool solve(const struct riddle *riddle, struct walk *walk)
+{
+	const struct kt_cfi_state *state = &riddle->from.state;
+	enum fit best = FIT_NONE, enough = riddle->function ? FIT_DIRECT : FIT_COMPLETE;
+	struct walk trial;
+
+	if (riddle->function && !riddle->rule->cfa.ops &&
+	    try_value(riddle, value_by_prologue(riddle), &trial) >= FIT_COMPLETE) {
+		*walk = trial;
+		return true;
+	}
+	for (u64 value = kt_align(state->regs[arch.sp], 8);
+	     best < enough && value - state->stack_start < state->stack_len; value += 8) {
+		enum fit fit = try_value(riddle, value, &trial);
+
+		if (fit > best) {
+			best = fit;
+			*walk = trial;
+		}
+	}
+	walk->guessed = best;
+	walk->state.overran = !best;
+	return best;
+}
+
+/* step(), for a walk that began with few registers. */
+static bool step_blind(struct walk *walk)
+{
+	struct walk before;
+	struct riddle riddle;
+
+	walk->guessed = false;
+	before = *walk;
+	if (step(walk))
+		return true;
+	before.outermost = walk->outermost;
+	return pose(&before, &riddle) && solve(&riddle, walk);
+}
+
+static void load_registers(const struct kt_user_state *user, u64 *regs)
+{
+	const struct kt_blocked_regs *few = user->blocked;
+
+	for (size_t i = 0; i < arch.nr_regs; i++)
+		regs[arch.from_perf[i]] = few ? UNKNOWN : user->regs[i];
+	if (!few)
+		return;
+	for (size_t i = 0; few->in_call && i < KT_SYSCALL_ARGS; i++)
+		regs[arch.call_args[i]] = few->args[i];
+	regs[arch.sp] = few->sp;
+	regs[arch.pc] = few->pc;
+}
+
 size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *user, u64 *ips,
 		 size_t max)
 {
@@ -236,14 +409,15 @@ size_t kt_unwind(struct kt_unwinder *unwinder, const struct kt_user_state *user,
 
 	if (!max || !arch.nr_regs)
 		return 0;
-	for (size_t i = 0; i < arch.nr_regs; i++)
-		regs[arch.from_perf[i]] = user->regs[i];
+	load_registers(user, regs);
 	walk.state.stack = user->stack;
 	walk.state.stack_len = user->stack_len;
 	walk.state.stack_start = regs[arch.sp];
 
 	ips[count++] = regs[arch.pc];
-	while (step(&walk)) {
+	while (user->blocked ? step_blind(&walk) : step(&walk)) {
+		if (walk.guessed && count < max)
+			ips[count++] = KT_IP_GUESSED;
 		if (count == max) {
 			ips[count - 1] = count > 1 ? KT_IP_TRUNCATED : ips[0];
 			return count;

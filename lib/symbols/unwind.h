@@ -2,7 +2,15 @@
 #ifndef KT_UNWIND_H
 #define KT_UNWIND_H
 
+#include "symbols/abi.h"
 #include "symbols/mapping.h"
+
+/* All that /proc gives of a thread that is off its CPU. */
+struct kt_blocked_regs {
+	u64 sp, pc;
+	bool in_call;
+	u64 args[KT_SYSCALL_ARGS];
+};
 
 struct kt_user_state {
 	const u64 *regs;   /* those of kt_unwind_regs_mask(), in perf's order */
@@ -10,6 +18,7 @@ struct kt_user_state {
 	size_t stack_len;
 	const struct kt_mapping *(*mapping)(void *ctx, u64 addr); /* NULL where nothing is mapped */
 	void *ctx;
+	const struct kt_blocked_regs *blocked; /* if not NULL, in place of @regs */
 };
 
 /* For perf_event_attr.sample_regs_user. */
@@ -22,6 +31,8 @@ void kt_unwinder_free(struct kt_unwinder *unwinder);
 
 /* Ends a stack that goes on past the copied bytes, or past the most frames that are kept. */
 #define KT_IP_TRUNCATED UINT64_MAX
+/* Comes before callers that were found by searching the stack, for want of the frame pointer. */
+#define KT_IP_GUESSED (UINT64_MAX - 1)
 
 /*
  * Stores the instruction pointer and then each return address; returns how many. Addresses that a

@@ -93,5 +93,7 @@ int kt_profile_plan(const struct kt_profile_request *request, struct kt_plan *pl
 		rc = kt_plan_sample(plan, counter, request->frequency, request->period, err);
 	if (!rc && (request->off_cpu || request->wall))
 		rc = kt_plan_sample_switches(plan, err);
+	if (!rc && (request->off_cpu || request->wall))
+		kt_vec_last(&plan->samplers)->sleepers = true;
 	return rc || !request->wall ? rc : kt_plan_throttling(plan, err);
 }

@@ -35,6 +35,7 @@ void kt_procs_free(struct kt_procs *procs);
 const struct kt_task *kt_procs_find(struct kt_procs *procs, int tid);
 /* Finds or adds, for a source that knows names or tgids by itself. NULL if memory runs out. */
 struct kt_task *kt_procs_get(struct kt_procs *procs, int tid);
+int kt_procs_map(struct kt_procs *procs, struct kt_task *task, const struct kt_mapping *mapping);
 void kt_task_set_comm(struct kt_task *task, const char *comm, size_t len);
 /* The thread group that @tid was last in, however long ago it exited; or KT_UNKNOWN. */
 int kt_procs_tgid(struct kt_procs *procs, int tid);

@@ -54,7 +54,6 @@ void kt_procs_rename(struct kt_task *task, const char *comm);
 int kt_procs_exec(struct kt_procs *procs, struct kt_task *task);
 int kt_procs_set_cmdline(struct kt_procs *procs, struct kt_task *task, const char *cmdline);
 void kt_procs_exit(struct kt_procs *procs, struct kt_task *task);
-int kt_procs_map(struct kt_procs *procs, struct kt_task *task, const struct kt_mapping *mapping);
 
 /* cgroups.c. An empty @path means that it is unknown. */
 int kt_procs_set_cgroup(struct kt_procs *procs, struct kt_task *task, const char *path);

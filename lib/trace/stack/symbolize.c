@@ -15,6 +15,9 @@ static const struct kt_frame unknown = { .function = "[unknown]", .module = "" }
 static const struct kt_frame truncated = { .function = "[truncated]",
 					   .module = "",
 					   .kind = KT_FRAME_LABEL };
+static const struct kt_frame guessed = { .function = "[callers uncertain]",
+					 .module = "",
+					 .kind = KT_FRAME_LABEL };
 
 static void destroy(void *state)
 {
@@ -101,8 +104,9 @@ static struct kt_located locate(struct kt_symbols *symbols, const struct kt_task
 {
 	u64 index = (addr - MADE_UP_BASE) >> MADE_UP_SHIFT;
 
-	if (addr == KT_IP_TRUNCATED)
-		return (struct kt_located){ .frame = &truncated };
+	if (addr >= KT_IP_GUESSED)
+		return (struct kt_located){ .frame =
+						    addr == KT_IP_GUESSED ? &guessed : &truncated };
 	if (!symbols)
 		return (struct kt_located){ 0 };
 	if (index < symbols->made_up.len)
