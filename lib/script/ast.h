@@ -89,6 +89,7 @@ enum kt_op {
 	KT_OP_MOD,
 	KT_OP_SHL,
 	KT_OP_SHR,
+	KT_OP_SHR_UNSIGNED,
 	KT_OP_BIT_AND,
 	KT_OP_BIT_OR,
 	KT_OP_BIT_XOR,
@@ -161,6 +162,7 @@ struct kt_var {
 	enum kt_script_type key_types[KT_MAX_KEYS];
 	u64 capacity;	      /* as declared, or 0; binding only if it wraps */
 	bool wraps;	      /* a % array */
+	KT_LIST(u32) slices;  /* for each way that * is used, a bit for each key that is given */
 	struct kt_node *init; /* a literal or NULL, after -G */
 	/* Set with the types. ++, op= and <<< as statements only write. */
 	bool read, written;

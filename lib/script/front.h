@@ -142,7 +142,7 @@ void kt_signature_parse(const struct kt_builtin *builtin, struct kt_script_signa
 
 /* expand.c and handlers.c */
 struct kt_route {		      /* the aliases that led to a site, innermost first */
-	const struct kt_alias *alias; /* NULL at the script's own point */
+	const struct kt_alias *alias; /* NULL at the script's point, and for a bare condition */
 	const struct kt_point *point; /* the one among its targets */
 	const struct kt_route *outer;
 };
@@ -176,6 +176,8 @@ struct kt_var *kt_find_global(struct kt_compiler *cc, const char *name, const st
 void kt_prune(struct kt_compiler *cc, struct kt_node *body, kt_vars *locals, u32 nr_params);
 /* Whether kid @i of @node is run for its effects alone. */
 bool kt_is_statement(const struct kt_node *node, size_t i);
+/* For kt_node_walk(): refuses `2 + "s"` even where pruning is about to drop it. */
+int kt_check_operands(struct kt_node *node, void *cc);
 void kt_infer_types(struct kt_compiler *cc);
 void kt_note_usage(struct kt_compiler *cc);
 
@@ -197,6 +199,8 @@ static inline bool kt_arithmetic(enum kt_op op, s64 a, s64 b, s64 *result)
 		return *result = (s64)((u64)a << (b & 63)), true;
 	case KT_OP_SHR:
 		return *result = a >> (b & 63), true;
+	case KT_OP_SHR_UNSIGNED:
+		return *result = (s64)((u64)a >> (b & 63)), true;
 	case KT_OP_BIT_AND:
 		return *result = a & b, true;
 	case KT_OP_BIT_OR:

@@ -75,6 +75,16 @@ TEST(values_and_functions)
 		  "-3 -1 -4 4" },
 		{ ONCE("a = -9223372036854775808; b = -1; printd(\" \", a / b, a % b)"),
 		  "-9223372036854775808 0" },
+		{ ONCE("a = -1; b = a >>> 60; a >>>= 63; print(a, b, -8 >>> 1 > 0)"), "1151" },
+		{ "global a" ONCE("a[1] = 2; a[2] = 3; a[3] = 1; foreach (v- = k in a) print(v); "
+				  "foreach (v+= [k] in a) print(v); foreach (k- in a) print(k)"),
+		  "321123321" },
+		{ "function f() { print(1) } function g() { return f() } function h() { return println(2) }" ONCE(
+			  "g(); h(); print(f(), 3); x = 7 + print(4); printf(\"%d%s.\", x, exit())"),
+		  "12\n1347." },
+		{ "probe a.b = begin { x = 1 } probe a.c.d = begin { x = 2 } probe a.** { print(x) }"
+		  "probe a**d { print(x) } probe timer.sec(9).randomize(2) { print(0) }",
+		  "122" },
 		{ ONCE("x = 1 / 0; y = $none; print(1)"), "1" },
 		{ ONCE("x = 1; print(x + x++ + x, x--, --x)"), "420" },
 		{ ONCE("s = \"a\"; print(s . (s = \"b\") . s); s .= s; s = substr(s, 1, 9) . s; print(s)"),
@@ -298,7 +308,10 @@ TEST(mistakes_are_located_and_explained)
 		{ ONCE("print(\"a\" =~ \"(\")"), "bad regular expression" },
 		{ ONCE("print(\"a\" =~ \"(a{999}){999}\")"), "repeats too much" },
 		{ ONCE("print(substr(\"a\"))"), "it is substr:string(text" },
-		{ ONCE("print(exit())"), "exit() gives no value" },
+		{ ONCE("x = 2 + \"string\""), "this is a string, but a number is needed" },
+		{ ONCE("\"a\" . 1 + 2"), "this is a number, but a string is needed" },
+		{ ONCE("print(@kderef(3, 0))"), "the size is 1, 2, 4 or 8" },
+		{ "probe a**.b** { }", "takes one **" },
 		{ ONCE("do { i++ } while (i < 3);"), "no do loop" },
 		{ "function f(a):long { }", "function f:long(...)" },
 		{ ONCE("count()"), "are statements" },

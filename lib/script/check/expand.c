@@ -2,15 +2,18 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/words.h"
 #include "script/front.h"
 
 #define MAX_ALIAS_DEPTH 32
+#define MAX_GLOB_DOTS 3
 
 struct expansion {
 	struct kt_compiler *cc;
 	kt_founds found;
 	const struct kt_point *written;
 	u32 depth;
+	bool in_depths; /* inside a ** */
 };
 
 /* Where the expansion stands on its way down. */
@@ -334,6 +337,85 @@ static int try_all(struct expansion *x, const struct kt_point *point, struct pat
 	return outcome.tried ? outcome.rc : no_such_point(x->cc, point, path.route);
 }
 
+/* a**b stands for a*b, a*.*b, a*.*.*b and so on. @at is the part that has the **. */
+static int try_depths(struct expansion *x, const struct kt_point *point, size_t at,
+		      struct path path)
+{
+	const struct kt_part *part = &point->parts.items[at];
+	const char *stars = strstr(part->name, "**"), *tail = stars + strspn(stars, "*") - 1;
+	const char *head = kt_cc_dup(x->cc, part->name, (size_t)(stars - part->name) + 1);
+	size_t before = x->found.len;
+
+	if (strstr(tail, "**") || x->in_depths)
+		return kt_mistake(x->cc->err, "a probe point takes one **");
+	path.optional = x->in_depths = true;
+	for (size_t dots = 0; dots <= MAX_GLOB_DOTS; dots++) {
+		struct kt_point start = *point, *split;
+		int rc;
+
+		start.parts.len = at;
+		split = with_suffix(x->cc, &start, point, point->parts.len);
+		for (size_t i = 0; i < dots; i++)
+			kt_list_push(x->cc, &split->parts, (struct kt_part){ i ? "*" : head });
+		kt_list_push(
+			x->cc, &split->parts,
+			(struct kt_part){ dots ? tail : kt_cc_printf(x->cc, "%s%s", head, tail + 1),
+					  part->arg });
+		rc = expand_point(x, with_suffix(x->cc, split, point, at + 1), path);
+		if (rc && !is_forgivable(rc))
+			return rc;
+	}
+	x->in_depths = false;
+	return x->found.len > before ? 0 : no_such_point(x->cc, point, path.route);
+}
+
+/* process("PATH").begin and its like are process.begin with a test; so is process(PID).ANY. */
+static bool names_process(const struct kt_point *point)
+{
+	static const char *const moments[] = { "begin", "end", "thread", "syscall" };
+	const struct kt_part *parts = point->parts.items;
+
+	return point->parts.len > 1 && kt_streq(parts[0].name, "process") && parts[0].arg &&
+	       (parts[0].arg->kind == KT_N_NUMBER || kt_is_one_of(parts[1].name, moments));
+}
+
+static int try_in_process(struct expansion *x, const struct kt_point *point, struct path path)
+{
+	struct kt_compiler *cc = x->cc;
+	struct kt_node *which = point->parts.items[0].arg;
+	struct kt_node *call = kt_node_new(cc, KT_N_CALL, which->span);
+	struct kt_point *plain = with_suffix(cc, point, point, point->parts.len);
+	bool by_id = which->kind == KT_N_NUMBER;
+
+	call->text = by_id ? "pid" : "__runs_program";
+	plain->condition =
+		by_id ? kt_node_operation(cc, KT_OP_EQ, call, which) : kt_node_add(cc, call, which);
+	plain->parts.items[0].arg = kt_node_string(
+		cc, which->span, kt_cc_printf(cc, "/proc/%" PRId64 "/exe", which->number));
+	if (names_process(plain))
+		plain->parts.items[0].arg = NULL;
+	path.name = path.name ?: kt_point_text(cc, point);
+	path.route = new_route(cc, (struct kt_route){ NULL, plain, path.route });
+	return expand_point(x, plain, path);
+}
+
+static int try_forms(struct expansion *x, const struct kt_point *point, struct path path)
+{
+	const struct kt_part *last = kt_vec_last(&point->parts);
+	struct kt_point shorter = *point;
+
+	for (size_t i = 0; i < point->parts.len; i++)
+		if (strstr(point->parts.items[i].name, "**"))
+			return try_depths(x, point, i, path);
+	/* Return probes always have room for as many calls as the kernel allows. */
+	if (point->parts.len > 2 && kt_streq(last[-1].name, "return") &&
+	    kt_streq(last->name, "maxactive") && last->arg && last->arg->kind == KT_N_NUMBER)
+		shorter.parts.len--;
+	if (names_process(point) && !find_aliases(x->cc, point, path.route).len)
+		return try_in_process(x, &shorter, path);
+	return try_all(x, &shorter, path);
+}
+
 static int expand_point(struct expansion *x, const struct kt_point *point, struct path path)
 {
 	int rc;
@@ -341,7 +423,7 @@ static int expand_point(struct expansion *x, const struct kt_point *point, struc
 	if (x->depth == MAX_ALIAS_DEPTH)
 		return kt_mistake(x->cc->err, "aliases nest over %d deep", MAX_ALIAS_DEPTH);
 	x->depth++;
-	rc = try_all(x, point, path);
+	rc = try_forms(x, point, path);
 	x->depth--;
 	return rc;
 }

@@ -32,10 +32,10 @@ static void append_condition(struct kt_compiler *cc, struct kt_node *block,
 static void append_epilogues(struct kt_compiler *cc, struct kt_node *block,
 			     const struct kt_route *route)
 {
-	if (!route->alias)
+	if (!route)
 		return;
 	append_epilogues(cc, block, route->outer);
-	append(cc, block, route->alias->epilogue);
+	append(cc, block, route->alias ? route->alias->epilogue : NULL);
 }
 
 struct kt_node *kt_join(struct kt_compiler *cc, const struct kt_found *found,

@@ -447,5 +447,6 @@ void kt_prepare(struct kt_compiler *cc, struct kt_node *body, kt_vars *locals, u
 	kt_node_walk(body, fold_defined, &s);
 	kt_fold(cc, body, false);
 	kt_node_walk(body, resolve_node, &s);
+	kt_node_walk(body, kt_check_operands, cc);
 	kt_prune(cc, body, locals, nr_params);
 }

@@ -69,20 +69,12 @@ static void unify(struct inference *t, struct kt_node *node, slot *wanted)
 		*(slot **)kt_cc_put(t->cc, t->parents, &a, sizeof(a)) = b;
 }
 
-static bool gives_nothing(const struct kt_node *node)
-{
-	return (node->kind == KT_N_PRINT && !(node->op & KT_PRINT_TO_STRING)) ||
-	       (node->kind == KT_N_CALL && node->builtin && !node->type);
-}
-
-/* Infers a node whose value is used. */
+/* Infers a node whose value is used. A call with no result gives 0 or "", as is wanted. */
 static void value(struct inference *t, struct kt_node *node, slot *wanted)
 {
 	if (!node)
 		return;
 	infer(t, node);
-	if (gives_nothing(node))
-		kt_cc_fail(t->cc, node->span, "%s() gives no value", node->text);
 	if (kt_is_histogram(node))
 		kt_cc_fail(t->cc, node->span,
 			   "a histogram can only be printed, indexed or looped over");
@@ -178,7 +170,8 @@ static void infer_print(struct inference *t, struct kt_node *node)
 		else
 			expect(t, kt_kid(node, i), types[i]);
 	}
-	node->type = node->op & KT_PRINT_TO_STRING ? KT_STRING : KT_UNTYPED;
+	if (node->op & KT_PRINT_TO_STRING)
+		node->type = KT_STRING;
 }
 
 static void infer_foreach(struct inference *t, struct kt_node *node)
@@ -308,6 +301,28 @@ static void infer(struct inference *t, struct kt_node *node)
 	}
 }
 
+static slot evident_type(const struct kt_node *node)
+{
+	if (node->kind == KT_N_BINARY)
+		return node->op == KT_OP_CONCAT ? KT_STRING : KT_LONG;
+	return node->kind == KT_N_STRING ? KT_STRING :
+	       node->kind == KT_N_NUMBER ? KT_LONG :
+					   KT_UNTYPED;
+}
+
+int kt_check_operands(struct kt_node *node, void *cc)
+{
+	slot wanted;
+
+	if (node->kind != KT_N_BINARY)
+		return 0;
+	wanted = evident_type(kt_is_comparison(node->op) ? kt_kid(node, 0) : node);
+	kt_vec_for_each(&node->kids, kid)
+		if (wanted && evident_type(*kid) && evident_type(*kid) != wanted)
+			mismatch(&(struct inference){ cc }, *kid, evident_type(*kid), wanted);
+	return 0;
+}
+
 static void settle_slot(const struct inference *t, slot *s)
 {
 	*s = *root(t, s);
@@ -390,14 +405,14 @@ static int check_node(struct kt_node *node, void *ctx)
 	struct inference *t = ctx;
 
 	for (size_t i = 0; i < node->kids.len; i++) {
-		const struct kt_node *kid = kt_kid(node, i);
+		struct kt_node *kid = kt_kid(node, i);
 
 		if (!kid || !holds_value(node, i))
 			continue;
 		if (kid->type == KT_STATS)
 			mismatch(t, kid, KT_STATS, KT_LONG);
-		if (!kid->type && kid->kind == KT_N_CALL)
-			kt_cc_fail(t->cc, kid->span, "%s() gives no value", kid->text);
+		if (!kid->type && (kid->kind == KT_N_CALL || kid->kind == KT_N_PRINT))
+			kid->type = node->kind == KT_N_PRINT ? KT_STRING : KT_LONG;
 		if (!kid->type && kid->var)
 			kt_cc_fail(
 				t->cc, kid->span,

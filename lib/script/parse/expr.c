@@ -1,6 +1,7 @@
 /* Expressions. The precedence is SystemTap's, which is not quite C's. */
 #include "base/words.h"
 #include "script/parse/parser.h"
+#include "trace/decode/syscall/syscall.h"
 
 enum level {
 	OR = 1,
@@ -22,17 +23,29 @@ static const struct binary {
 	enum kt_op op;
 	enum kt_node_kind kind;
 } binaries[] = {
-	{ "||", OR, KT_OP_OR, KT_N_BINARY },	      { "&&", AND, KT_OP_AND, KT_N_BINARY },
-	{ "|", BIT_OR, KT_OP_BIT_OR, KT_N_BINARY },   { "^", BIT_XOR, KT_OP_BIT_XOR, KT_N_BINARY },
-	{ "&", BIT_AND, KT_OP_BIT_AND, KT_N_BINARY }, { "in", IN, KT_OP_NONE, KT_N_IN },
-	{ "==", COMPARE, KT_OP_EQ, KT_N_BINARY },     { "!=", COMPARE, KT_OP_NE, KT_N_BINARY },
-	{ "<", COMPARE, KT_OP_LT, KT_N_BINARY },      { "<=", COMPARE, KT_OP_LE, KT_N_BINARY },
-	{ ">", COMPARE, KT_OP_GT, KT_N_BINARY },      { ">=", COMPARE, KT_OP_GE, KT_N_BINARY },
-	{ "=~", COMPARE, KT_OP_EQ, KT_N_MATCH },      { "!~", COMPARE, KT_OP_NE, KT_N_MATCH },
-	{ "<<", SHIFT, KT_OP_SHL, KT_N_BINARY },      { ">>", SHIFT, KT_OP_SHR, KT_N_BINARY },
-	{ ".", CONCAT, KT_OP_CONCAT, KT_N_BINARY },   { "+", ADD, KT_OP_ADD, KT_N_BINARY },
-	{ "-", ADD, KT_OP_SUB, KT_N_BINARY },	      { "*", MULTIPLY, KT_OP_MUL, KT_N_BINARY },
-	{ "/", MULTIPLY, KT_OP_DIV, KT_N_BINARY },    { "%", MULTIPLY, KT_OP_MOD, KT_N_BINARY },
+	{ "||", OR, KT_OP_OR, KT_N_BINARY },
+	{ "&&", AND, KT_OP_AND, KT_N_BINARY },
+	{ "|", BIT_OR, KT_OP_BIT_OR, KT_N_BINARY },
+	{ "^", BIT_XOR, KT_OP_BIT_XOR, KT_N_BINARY },
+	{ "&", BIT_AND, KT_OP_BIT_AND, KT_N_BINARY },
+	{ "in", IN, KT_OP_NONE, KT_N_IN },
+	{ "==", COMPARE, KT_OP_EQ, KT_N_BINARY },
+	{ "!=", COMPARE, KT_OP_NE, KT_N_BINARY },
+	{ "<", COMPARE, KT_OP_LT, KT_N_BINARY },
+	{ "<=", COMPARE, KT_OP_LE, KT_N_BINARY },
+	{ ">", COMPARE, KT_OP_GT, KT_N_BINARY },
+	{ ">=", COMPARE, KT_OP_GE, KT_N_BINARY },
+	{ "=~", COMPARE, KT_OP_EQ, KT_N_MATCH },
+	{ "!~", COMPARE, KT_OP_NE, KT_N_MATCH },
+	{ "<<", SHIFT, KT_OP_SHL, KT_N_BINARY },
+	{ ">>", SHIFT, KT_OP_SHR, KT_N_BINARY },
+	{ ".", CONCAT, KT_OP_CONCAT, KT_N_BINARY },
+	{ "+", ADD, KT_OP_ADD, KT_N_BINARY },
+	{ "-", ADD, KT_OP_SUB, KT_N_BINARY },
+	{ "*", MULTIPLY, KT_OP_MUL, KT_N_BINARY },
+	{ "/", MULTIPLY, KT_OP_DIV, KT_N_BINARY },
+	{ "%", MULTIPLY, KT_OP_MOD, KT_N_BINARY },
+	{ ">>>", SHIFT, KT_OP_SHR_UNSIGNED, KT_N_BINARY },
 };
 
 struct named_op {
@@ -41,13 +54,21 @@ struct named_op {
 };
 
 static const struct named_op assignments[] = {
-	{ "=", KT_OP_NONE },	 { "+=", KT_OP_ADD },
-	{ "-=", KT_OP_SUB },	 { "*=", KT_OP_MUL },
-	{ "/=", KT_OP_DIV },	 { "%=", KT_OP_MOD },
-	{ "<<=", KT_OP_SHL },	 { ">>=", KT_OP_SHR },
-	{ "&=", KT_OP_BIT_AND }, { "|=", KT_OP_BIT_OR },
-	{ "^=", KT_OP_BIT_XOR }, { ".=", KT_OP_CONCAT },
-	{ "<<<", KT_OP_SAMPLE }, { 0 },
+	{ "=", KT_OP_NONE },
+	{ "+=", KT_OP_ADD },
+	{ "-=", KT_OP_SUB },
+	{ "*=", KT_OP_MUL },
+	{ "/=", KT_OP_DIV },
+	{ "%=", KT_OP_MOD },
+	{ "<<=", KT_OP_SHL },
+	{ ">>=", KT_OP_SHR },
+	{ "&=", KT_OP_BIT_AND },
+	{ "|=", KT_OP_BIT_OR },
+	{ "^=", KT_OP_BIT_XOR },
+	{ ".=", KT_OP_CONCAT },
+	{ "<<<", KT_OP_SAMPLE },
+	{ ">>>=", KT_OP_SHR_UNSIGNED },
+	{ 0 },
 };
 
 static const struct named_op unaries[] = {
@@ -285,6 +306,51 @@ static void make_choice(struct kt_parser *p, struct kt_node *node)
 	node->kind = KT_N_TERNARY;
 }
 
+static s64 constant_argument(struct kt_parser *p, const struct kt_node *node)
+{
+	kt_fold(p->cc, kt_kid(node, 0), false);
+	return kt_kid(node, 0)->kind == KT_N_NUMBER ? kt_kid(node, 0)->number : -1;
+}
+
+/* @kderef(4, p) is __kderef4(p). */
+static void make_load(struct kt_parser *p, struct kt_node *node)
+{
+	s64 size;
+
+	need_arguments(p, node, 2, 2, "SIZE, ADDRESS");
+	size = constant_argument(p, node);
+	if (size != 1 && size != 2 && size != 4 && size != 8)
+		kt_cc_fail(p->cc, kt_kid(node, 0)->span, "the size is 1, 2, 4 or 8");
+	node->kind = KT_N_CALL;
+	node->text = kt_cc_printf(p->cc, "__%s%d", node->text, (int)size);
+	node->kids.items[0] = node->kids.items[--node->kids.len];
+}
+
+/* @kregister(5) is register("rdi"): the numbers are DWARF's. */
+static void make_register(struct kt_parser *p, struct kt_node *node)
+{
+	static const char *const x86[] = { "rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp" };
+	bool is_x86 = kt_syscall_abi_native() == KT_ABI_X86_64;
+	const char *name;
+	s64 number;
+
+	need_arguments(p, node, 1, 1, "NUMBER");
+	number = constant_argument(p, node);
+	if (number < 0 || number > (is_x86 ? 16 : 31))
+		kt_cc_fail(p->cc, kt_kid(node, 0)->span, "no register has this number in DWARF");
+	if (is_x86)
+		name = number < 8   ? x86[number] :
+		       number == 16 ? "rip" :
+				      kt_cc_printf(p->cc, "r%d", (int)number);
+	else
+		name = number == 31 ? "sp" :
+		       number == 30 ? "lr" :
+				      kt_cc_printf(p->cc, "x%d", (int)number);
+	node->kind = KT_N_CALL;
+	node->text = "u_register";
+	node->kids.items[0] = kt_node_string(p->cc, node->span, name);
+}
+
 static struct kt_node *at_operator(struct kt_parser *p)
 {
 	const struct kt_token *name = p->at++;
@@ -304,6 +370,10 @@ static struct kt_node *at_operator(struct kt_parser *p)
 	} else if (kt_streq(name->text, "defined") || kt_streq(name->text, "entry")) {
 		need_arguments(p, node, 1, 1, "EXPRESSION");
 		node->kind = name->text[0] == 'd' ? KT_N_DEFINED : KT_N_ENTRY;
+	} else if (kt_streq(name->text, "kderef") || kt_streq(name->text, "uderef")) {
+		make_load(p, node);
+	} else if (kt_streq(name->text, "kregister") || kt_streq(name->text, "uregister")) {
+		make_register(p, node);
 	} else if (kt_streq(name->text, "probewrite")) {
 		return kt_node_number(p->cc, node->span, 0);
 	}

@@ -24,9 +24,6 @@ static struct kt_point *part(struct kt_parser *p)
 		kt_parser_expected(p, "a probe point");
 	for (p->at++; at_word(p) && p->at->glued; p->at++)
 		parsed.name = kt_cc_printf(p->cc, "%s%s", parsed.name, p->at->text);
-	if (strstr(parsed.name, "**"))
-		kt_cc_fail(p->cc, kt_parser_span(p, first),
-			   "** is not supported; give each part of the point its own *");
 	if (kt_parser_accept(p, "(")) {
 		parsed.arg = kt_parser_expression(p);
 		kt_fold(p->cc, parsed.arg, false);

@@ -103,16 +103,34 @@ static struct kt_node *foreach_source(struct kt_parser *p, struct kt_node *loop)
 	return source;
 }
 
-/* "(" [NAME "="] keys "in" source [EXTRACTOR] [SIGN] ["limit" expression] ")" statement */
+/* With no space in it, the "- =" of `v- = k` is one token. */
+static struct kt_node *foreach_value(struct kt_parser *p, struct kt_node *loop)
+{
+	const struct kt_token *after = p->at + 1;
+	struct kt_node *value;
+
+	if (p->at->kind != KT_T_NAME)
+		return NULL;
+	if (kt_token_is(after, "+=") || kt_token_is(after, "-=")) {
+		loop->number = after->text[0] == '+' ? 1 : -1;
+	} else {
+		after += kt_token_is(after, "+") || kt_token_is(after, "-");
+		if (!kt_token_is(after, "="))
+			return NULL;
+	}
+	value = variable(p);
+	sort_mark(p, loop, 1);
+	p->at++;
+	return value;
+}
+
+/* "(" [NAME [SIGN] "="] keys "in" source [EXTRACTOR] [SIGN] ["limit" expression] ")" statement */
 static void parse_foreach(struct kt_parser *p, struct kt_node *node)
 {
-	struct kt_node *value = NULL, *keys;
+	struct kt_node *value, *keys;
 
 	kt_parser_expect(p, "(");
-	if (p->at->kind == KT_T_NAME && kt_token_is(p->at + 1, "=")) {
-		value = variable(p);
-		p->at++;
-	}
+	value = foreach_value(p, node);
 	keys = foreach_keys(p, node);
 	kt_parser_expect(p, "in");
 	kt_node_add(p->cc, node, foreach_source(p, node));

@@ -43,6 +43,11 @@ static bool is_text(const struct kt_array *array, int index)
 	return array->var->key_types[index] == KT_STRING;
 }
 
+static bool gives_all(const struct kt_array *array, u32 given)
+{
+	return given == (1U << array->var->nr_keys) - 1;
+}
+
 static size_t key_words(const struct kt_array *array, int index, u64 first_word)
 {
 	return is_text(array, index) ? 2 + first_word / 8 : 1;
@@ -59,13 +64,14 @@ static inline u32 finish_hash(u64 hash)
 	return (u32)((hash * UINT64_C(0xbf58476d1ce4e5b9)) >> 32);
 }
 
-static u32 hash_keys(const struct kt_array *array, const struct kt_val *keys)
+static u32 hash_keys(const struct kt_array *array, const struct kt_val *keys, u32 given)
 {
 	u64 hash = 0;
 
 	for (int i = 0; i < array->var->nr_keys; i++)
-		hash = mix(hash,
-			   is_text(array, i) ? kt_hash(keys[i].s, keys[i].n) : (u64)keys[i].n);
+		if (given & 1U << i)
+			hash = mix(hash, is_text(array, i) ? kt_hash(keys[i].s, keys[i].n) :
+							     (u64)keys[i].n);
 	return finish_hash(hash);
 }
 
@@ -122,7 +128,7 @@ static inline struct kt_element *find_numbers(const struct kt_array *array,
 
 static KT_ASIDE struct kt_element *find_any(const struct kt_array *array, const struct kt_val *keys)
 {
-	return array->var->nr_keys ? find(array, keys, hash_keys(array, keys)) : array->first;
+	return array->var->nr_keys ? find(array, keys, hash_keys(array, keys, ~0U)) : array->first;
 }
 
 struct kt_element *kt_array_get(const struct kt_array *array, const struct kt_val *keys)
@@ -132,19 +138,96 @@ struct kt_element *kt_array_get(const struct kt_array *array, const struct kt_va
 	return array->nr_numbers == 2 ? find_numbers(array, keys, 2) : find_any(array, keys);
 }
 
+static struct kt_slice_link *link_of(struct kt_element *element, size_t slice)
+{
+	return (struct kt_slice_link *)((char *)element + element->size) - 1 - slice;
+}
+
+static struct kt_element **ring(const struct kt_array *array, size_t slice, u32 hash)
+{
+	return bucket(array, hash) + (slice + 1) * array->nr_buckets;
+}
+
+static void join_slices(struct kt_array *array, struct kt_element *element)
+{
+	for (size_t i = 0; i < array->var->slices.len; i++) {
+		struct kt_slice_link *link = link_of(element, i);
+		struct kt_element **head = ring(array, i, link->hash);
+
+		link->prev = *head ? link_of(*head, i)->prev : element;
+		link->next = *head = *head ?: element;
+		link_of(link->prev, i)->next = link_of(link->next, i)->prev = element;
+	}
+}
+
+static void leave_slices(struct kt_array *array, struct kt_element *element)
+{
+	for (size_t i = 0; i < array->var->slices.len; i++) {
+		const struct kt_slice_link *link = link_of(element, i);
+		struct kt_element **head = ring(array, i, link->hash);
+
+		link_of(link->prev, i)->next = link->next;
+		link_of(link->next, i)->prev = link->prev;
+		if (*head == element)
+			*head = link->next == element ? NULL : link->next;
+	}
+}
+
+/* A search for the elements that match. The one that it last gave may be dropped. */
+struct search {
+	struct kt_array *array;
+	const struct kt_val *keys;
+	u32 given;
+	size_t slice; /* past the last one to go through the whole array */
+	struct kt_element *next, *last;
+};
+
+static struct search search_for(struct kt_array *array, const struct kt_val *keys, u32 given)
+{
+	struct search s = { array, keys, given, 0, array->first, array->last };
+
+	while (s.slice < array->var->slices.len && array->var->slices.items[s.slice] != given)
+		s.slice++;
+	if (s.slice < array->var->slices.len) {
+		s.next = *ring(array, s.slice, hash_keys(array, keys, given));
+		s.last = s.next ? link_of(s.next, s.slice)->prev : NULL;
+	} else if (given && gives_all(array, given)) {
+		s.next = s.last = kt_array_get(array, keys);
+	}
+	return s;
+}
+
+static struct kt_element *search_next(struct search *s)
+{
+	for (struct kt_element *element; (element = s->next);) {
+		if (element == s->last)
+			s->next = NULL;
+		else if (s->slice < s->array->var->slices.len)
+			s->next = link_of(element, s->slice)->next;
+		else
+			s->next = element->next;
+		s->array->visits++;
+		if (matches(s->array, element, s->keys, s->given))
+			return element;
+	}
+	return NULL;
+}
+
 static int rehash(struct kt_array *array, size_t count)
 {
-	struct kt_element **buckets = pool_take(array->pool, count * sizeof(*buckets));
+	size_t each = (1 + array->var->slices.len) * sizeof(*array->buckets);
+	struct kt_element **buckets = pool_take(array->pool, count * each);
 
 	if (!buckets)
 		return -ENOMEM;
 	if (array->buckets)
-		pool_give(array->pool, array->buckets, array->nr_buckets * sizeof(*buckets));
-	array->buckets = memset(buckets, 0, count * sizeof(*buckets));
+		pool_give(array->pool, array->buckets, array->nr_buckets * each);
+	array->buckets = memset(buckets, 0, count * each);
 	array->nr_buckets = count;
 	for (struct kt_element *element = array->first; element; element = element->next) {
 		element->chain = *bucket(array, element->hash);
 		*bucket(array, element->hash) = element;
+		join_slices(array, element);
 	}
 	return 0;
 }
@@ -155,6 +238,7 @@ static void append(struct kt_array *array, struct kt_element *element)
 	element->next = NULL;
 	*(array->last ? &array->last->next : &array->first) = element;
 	array->last = element;
+	join_slices(array, element);
 }
 
 static void reset(struct kt_array *array, struct kt_element *element)
@@ -175,6 +259,7 @@ static void drop(struct kt_array *array, struct kt_element *element)
 	while (*link != element)
 		link = &(*link)->chain;
 	*link = element->chain;
+	leave_slices(array, element);
 	*(element->prev ? &element->prev->next : &array->first) = element->next;
 	*(element->next ? &element->next->prev : &array->last) = element->prev;
 	array->len--;
@@ -187,7 +272,8 @@ static void drop(struct kt_array *array, struct kt_element *element)
 
 static struct kt_element *add(struct kt_array *array, const struct kt_val *keys, u32 hash)
 {
-	size_t size = sizeof(struct kt_element);
+	size_t size =
+		sizeof(struct kt_element) + array->var->slices.len * sizeof(struct kt_slice_link);
 	struct kt_element *element;
 	u64 *word;
 
@@ -215,6 +301,8 @@ static struct kt_element *add(struct kt_array *array, const struct kt_val *keys,
 		if (is_text(array, i))
 			*(char *)mempcpy(word + 1, keys[i].s, *word) = '\0';
 	}
+	for (size_t i = 0; i < array->var->slices.len; i++)
+		link_of(element, i)->hash = hash_keys(array, keys, array->var->slices.items[i]);
 	*bucket(array, hash) = element;
 	append(array, element);
 	array->len++;
@@ -223,7 +311,7 @@ static struct kt_element *add(struct kt_array *array, const struct kt_val *keys,
 
 struct kt_element *kt_array_add(struct kt_array *array, const struct kt_val *keys)
 {
-	return add(array, keys, hash_keys(array, keys));
+	return add(array, keys, hash_keys(array, keys, ~0U));
 }
 
 int kt_array_init(struct kt_array *array, const struct kt_var *var, struct kt_pool *pool,
@@ -256,24 +344,19 @@ int kt_element_set(struct kt_array *array, struct kt_element *element, struct kt
 	return 0;
 }
 
-static bool gives_all(const struct kt_array *array, u32 given)
+bool kt_array_has(struct kt_array *array, const struct kt_val *keys, u32 given)
 {
-	return given == (1U << array->var->nr_keys) - 1;
-}
+	struct search s;
 
-bool kt_array_has(const struct kt_array *array, const struct kt_val *keys, u32 given)
-{
 	if (gives_all(array, given))
 		return kt_array_get(array, keys);
-	for (const struct kt_element *element = array->first; element; element = element->next)
-		if (matches(array, element, keys, given))
-			return true;
-	return false;
+	s = search_for(array, keys, given);
+	return search_next(&s);
 }
 
 void kt_array_delete(struct kt_array *array, const struct kt_val *keys, u32 given)
 {
-	struct kt_element *element, *next;
+	struct kt_element *element;
 
 	if (!array->var->nr_keys) {
 		reset(array, array->first);
@@ -282,11 +365,8 @@ void kt_array_delete(struct kt_array *array, const struct kt_val *keys, u32 give
 		if (element)
 			drop(array, element);
 	} else {
-		for (element = array->first; element; element = next) {
-			next = element->next;
-			if (matches(array, element, keys, given))
-				drop(array, element);
-		}
+		for (struct search s = search_for(array, keys, given); (element = search_next(&s));)
+			drop(array, element);
 	}
 }
 
@@ -332,11 +412,10 @@ int kt_array_select(struct kt_array *array, const struct kt_selection *selection
 {
 	bool sorts = selection->sort || array->var->by_key;
 	size_t base = picks->len, count = 0, limit = kt_max(selection->limit, 0);
+	struct search s = search_for(array, selection->keys, selection->given);
 
-	for (struct kt_element *it = array->first; it && limit && (sorts || count < limit);
-	     it = it->next)
-		if (matches(array, it, selection->keys, selection->given) &&
-		    kt_vec_push(picks,
+	for (struct kt_element *it; limit && (sorts || count < limit) && (it = search_next(&s));)
+		if (kt_vec_push(picks,
 				(struct kt_pick){ it, sort_value(array, it, selection), count++ }))
 			return -ENOMEM;
 	if (sorts && count > 1)
@@ -344,8 +423,10 @@ int kt_array_select(struct kt_array *array, const struct kt_selection *selection
 			&(struct order){ array, selection->sort < 0 ? -1 : 1 });
 	if (selection->sort && count == array->len) {
 		array->first = array->last = NULL;
-		for (size_t i = 0; i < count; i++)
+		for (size_t i = 0; i < count; i++) {
+			leave_slices(array, picks->items[base + i].element);
 			append(array, picks->items[base + i].element);
+		}
 	}
 	picks->len = base + kt_min(count, limit);
 	return 0;

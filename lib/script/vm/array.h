@@ -24,12 +24,21 @@ struct kt_element {
 	};
 	/* For each key a number, or a length, the bytes, a NUL and padding to 8. */
 	u64 keys[];
+	/* Last comes a struct kt_slice_link for each of the variable's slices. */
+};
+
+/* A ring, in the array's order, of the elements whose given keys fall in one bucket. */
+struct kt_slice_link {
+	struct kt_element *prev, *next;
+	u32 hash;
 };
 
 struct kt_array {
 	const struct kt_var *var;
 	struct kt_pool *pool;
+	/* @nr_buckets for whole keys, and as many again for each slice. */
 	struct kt_element **buckets, *first, *last;
+	u64 visits; /* to elements, in search of those that match a slice */
 	size_t nr_buckets, len;
 	size_t wrap_at; /* 0 if it grows */
 	size_t stats_size;
@@ -64,7 +73,7 @@ int kt_element_set(struct kt_array *array, struct kt_element *element, struct kt
 int kt_array_select(struct kt_array *array, const struct kt_selection *selection, kt_picks *picks);
 
 struct kt_element *kt_array_get(const struct kt_array *array, const struct kt_val *keys);
-bool kt_array_has(const struct kt_array *array, const struct kt_val *keys, u32 given);
+bool kt_array_has(struct kt_array *array, const struct kt_val *keys, u32 given);
 /* Deletes the elements that match; a scalar is reset. */
 void kt_array_delete(struct kt_array *array, const struct kt_val *keys, u32 given);
 struct kt_val kt_element_key(const struct kt_array *array, const struct kt_element *element,

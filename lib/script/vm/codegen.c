@@ -99,11 +99,22 @@ static u32 push_kids(struct generator *g, const struct kt_node *node, size_t fro
 	return given;
 }
 
+static void note_slice(struct generator *g, struct kt_var *var, u32 given)
+{
+	if (!given || given == (1U << var->nr_keys) - 1)
+		return;
+	kt_vec_for_each(&var->slices, known)
+		if (*known == given)
+			return;
+	kt_list_push(g->cc, &var->slices, given);
+}
+
 static void access_global(struct generator *g, const struct kt_node *node,
 			  const struct kt_node *target, enum kt_opcode op, u32 reg)
 {
 	u32 keys = g->top, given = push_kids(g, target, 0);
 
+	note_slice(g, target->var, given);
 	emit(g, node, op, reg, keys, given)->data = target->var;
 }
 

@@ -204,6 +204,7 @@ static int print(struct kt_vm *vm, const struct kt_instruction *in, struct kt_va
 
 	if (!(in->node->op & KT_PRINT_TO_STRING)) {
 		kt_format_apply(in->data, r + in->b, vm->io->terminal, &vm->out);
+		r[in->a] = (struct kt_val){ 0, "" };
 		return vm->out.len >= FLUSH_BYTES ? kt_vm_flush(vm) : 0;
 	}
 	scratch->len = 0;
