@@ -26,4 +26,15 @@ int kt_find_word(const char *word, const char *const *list, size_t count,
 int kt_split_command(struct kt_arena *arena, const char *line, const char *const **argv,
 		     struct kt_err *err);
 
+/* Whether @name is among @names, which have spaces between them. */
+static inline bool kt_lists_word(const char *names, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (const char *at = names; (at = strstr(at, name)); at += len)
+		if ((at == names || at[-1] == ' ') && (!at[len] || at[len] == ' '))
+			return true;
+	return false;
+}
+
 #endif

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,7 +18,12 @@
 #include "trace/own.h"
 
 #define MAX_CMDLINE 2048
+#define MAX_ANCESTORS 256
 #define MAX_PROC_FILE ((size_t)64 << 20)
+
+struct ids {
+	int real, effective;
+};
 
 typedef void noter(struct kt_tasks *tasks, const struct kt_record *rec);
 
@@ -102,7 +109,7 @@ void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt
 		.pending = pending,
 		.use_proc = !kt_in_pid_namespace(),
 		.child = child,
-		.wanted_ids = KT_MAP(int),
+		.wanted_ids = KT_MAP(struct ids),
 	};
 	kt_moves_init(&tasks->moves);
 }
@@ -110,6 +117,7 @@ void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt
 void kt_tasks_fini(struct kt_tasks *tasks)
 {
 	kt_map_fini(&tasks->looked_up);
+	kt_map_fini(&tasks->adopters);
 	kt_map_fini(&tasks->wanted_ids);
 	kt_buf_fini(&tasks->saved_names);
 	kt_buf_fini(&tasks->text);
@@ -123,7 +131,9 @@ static struct kt_task blank(int tid)
 				 .tgid = KT_UNKNOWN,
 				 .ppid = KT_UNKNOWN,
 				 .uid = KT_UNKNOWN,
-				 .gid = KT_UNKNOWN };
+				 .gid = KT_UNKNOWN,
+				 .euid = KT_UNKNOWN,
+				 .egid = KT_UNKNOWN };
 }
 
 static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_change what,
@@ -181,6 +191,14 @@ static int status_number(const char *status, const char *key)
 	return at ? (int)strtoul(at + strlen(key), NULL, 10) : KT_UNKNOWN;
 }
 
+/* The effective id follows the real one. */
+static int effective_id(const char *status, const char *key)
+{
+	const char *at = strstr(status, key);
+
+	return at ? status_number(at + strlen(key) + 1, "\t") : KT_UNKNOWN;
+}
+
 /* Returns whether it is a user task; with no such task, its tgid stays unknown. */
 static bool read_status(struct kt_tasks *tasks, int tid, struct kt_task *task)
 {
@@ -202,6 +220,8 @@ static bool read_status(struct kt_tasks *tasks, int tid, struct kt_task *task)
 	task->ppid = status_number(status, "\nPPid:");
 	task->uid = status_number(status, "\nUid:");
 	task->gid = status_number(status, "\nGid:");
+	task->euid = effective_id(status, "\nUid:");
+	task->egid = effective_id(status, "\nGid:");
 	return strstr(status, "\nVmSize:");
 }
 
@@ -225,8 +245,7 @@ static const char *read_cmdline(struct kt_tasks *tasks, int pid)
 		len--;
 	if (!len)
 		return NULL;
-	for (size_t i = 0; i < len; i++)
-		text[i] = text[i] ?: ' ';
+	kt_words_join(text, len);
 	text[len] = '\0';
 	return text;
 }
@@ -316,7 +335,8 @@ static const char *command_line(struct kt_tasks *tasks)
 {
 	tasks->text.len = 0;
 	for (const char *const *word = tasks->plan->target.argv; *word; word++)
-		kt_buf_printf(&tasks->text, "%s%s", tasks->text.len ? " " : "", *word);
+		kt_buf_add(&tasks->text, *word, strlen(*word) + !!word[1]);
+	kt_words_join(tasks->text.data, tasks->text.len);
 	return kt_buf_str(&tasks->text);
 }
 
@@ -508,6 +528,24 @@ static void note_rename(struct kt_tasks *tasks, const struct kt_record *rec)
 	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_RENAME, &task, NULL);
 }
 
+/* By the file, since the ids in /proc may already be those of the program's later calls. */
+static void take_file_ids(struct kt_task *task, const char *path, bool still_runs)
+{
+	char exe[32];
+	struct statvfs fs;
+	struct stat file;
+
+	snprintf(exe, sizeof(exe), "/proc/%d/exe", task->tid);
+	path = still_runs ? exe : path;
+	if (*path != '/' || stat(path, &file) || !(file.st_mode & (S_ISUID | S_ISGID)) ||
+	    statvfs(path, &fs) || fs.f_flag & ST_NOSUID)
+		return;
+	if (file.st_mode & S_ISUID)
+		task->euid = (int)file.st_uid;
+	if (file.st_mode & S_ISGID)
+		task->egid = (int)file.st_gid;
+}
+
 /* /proc is read a moment late. If the task has moved on by then, the file's name has to do. */
 static void note_exec(struct kt_tasks *tasks, const struct kt_record *rec)
 {
@@ -525,40 +563,92 @@ static void note_exec(struct kt_tasks *tasks, const struct kt_record *rec)
 		kt_roots_hold(kt_procs_roots(tasks->procs), rec->tid);
 	tasks->child_has_exec |= rec->tid == tasks->child;
 	kt_field_copy(kt_event_field(rec->event, "filename"), rec, path, sizeof(path));
+	if (tasks->plan->creds)
+		take_file_ids(&task, path, tasks->use_proc && cmdline);
+	kt_words_join(path, strlen(path));
 	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXEC, &task, cmdline ?: path);
+}
+
+/* No event tells. If /proc cannot, it is the nearest ancestor known to adopt orphans, or init. */
+static int adopter_of(struct kt_tasks *tasks, int orphan, const struct kt_task *parent)
+{
+	struct kt_task now = blank(orphan);
+
+	if (read_status(tasks, orphan, &now) && now.ppid > 0 && now.ppid != parent->tgid) {
+		kt_map_put_int(&tasks->adopters, (u32)now.ppid);
+		return now.ppid;
+	}
+	for (int depth = 0; parent && depth < MAX_ANCESTORS; depth++) {
+		if (kt_map_get_int(&tasks->adopters, (u32)parent->ppid))
+			return parent->ppid;
+		parent = parent->ppid > 0 ? kt_procs_find(tasks->procs, parent->ppid) : NULL;
+	}
+	return 1;
+}
+
+/* Once the last thread of a process has ended. */
+static void rehome_orphans(struct kt_tasks *tasks, const struct kt_record *rec)
+{
+	const struct kt_task *parent = kt_procs_find(tasks->procs, rec->tid), *it = NULL;
+	kt_tids orphans = { 0 };
+
+	while (parent && parent->tgid > 0 && (it = kt_procs_next(tasks->procs, it))) {
+		if (it->exited || it == parent)
+			continue;
+		if (it->tgid == parent->tgid ||
+		    (it->ppid == parent->tgid && kt_vec_push(&orphans, it->tid)))
+			orphans.len = 0, parent = NULL;
+	}
+	kt_vec_for_each(&orphans, tid) {
+		struct kt_task task = blank(*tid);
+
+		task.ppid = adopter_of(tasks, *tid, parent);
+		if (!kt_procs_find(tasks->procs, task.ppid))
+			kt_tasks_look_up(tasks, task.ppid, rec->ts, rec->cpu);
+		post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_CREDS, &task, NULL);
+	}
+	kt_vec_fini(&orphans);
 }
 
 static void note_exit(struct kt_tasks *tasks, const struct kt_record *rec)
 {
 	struct kt_task task = blank(rec->tid);
 
+	if (tasks->plan->orphans && tasks->use_proc)
+		rehome_orphans(tasks, rec);
 	kt_moves_forget(&tasks->moves, rec->tid);
 	kt_roots_note_exit(kt_procs_roots(tasks->procs), rec->tid, rec->ts);
 	post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_EXIT, &task, NULL);
 }
 
-/* The real id is the first argument of all these calls. */
+/* The real id comes first in all these calls, then the effective one if there is more than one. */
 static void note_id_call(struct kt_tasks *tasks, const struct kt_record *rec)
 {
-	int *wanted = kt_map_put_int(&tasks->wanted_ids, (u32)rec->tid);
+	struct ids *wanted = kt_map_put_int(&tasks->wanted_ids, (u32)rec->tid);
+	int count = 0;
 
 	kt_vec_for_each(&rec->event->fields, field) {
-		if (wanted && kt_ends_with((*field)->name, "id") && !(*field)->is_common) {
-			*wanted = (int)kt_field_int(*field, rec);
-			return;
-		}
+		if (!wanted || !kt_ends_with((*field)->name, "id") || (*field)->is_common ||
+		    count == 2)
+			continue;
+		wanted->effective = (int)kt_field_int(*field, rec);
+		if (!count++)
+			wanted->real = wanted->effective;
 	}
 }
 
 static void note_id_return(struct kt_tasks *tasks, const struct kt_record *rec)
 {
-	int *wanted = kt_map_get_int(&tasks->wanted_ids, (u32)rec->tid);
+	struct ids *wanted = kt_map_get_int(&tasks->wanted_ids, (u32)rec->tid);
 	const struct kt_task *known = kt_procs_find(tasks->procs, rec->tid);
 	bool plain = !strstr(rec->event->name, "setre"); /* it changes the real id only for root */
+	bool is_user = kt_ends_with(rec->event->name, "uid");
 	struct kt_task task = blank(rec->tid);
 
-	if (wanted && !number(rec, "ret") && !(plain && known && known->uid > 0)) {
-		*(kt_ends_with(rec->event->name, "uid") ? &task.uid : &task.gid) = *wanted;
+	if (wanted && !number(rec, "ret")) {
+		if (!(plain && known && known->euid > 0))
+			*(is_user ? &task.uid : &task.gid) = wanted->real;
+		*(is_user ? &task.euid : &task.egid) = wanted->effective;
 		post(tasks, rec->ts, rec->cpu, rec->tid, KT_TASK_CREDS, &task, NULL);
 	}
 	kt_map_del(&tasks->wanted_ids, wanted);

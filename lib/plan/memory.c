@@ -113,14 +113,14 @@ static void add_test(struct kt_buf *tests, const struct kt_use *use, int nr)
 		kt_buf_printf(tests, "&&!(a%u&%#x)", use->key, use->mask & ~use->value);
 }
 
-static int add_use(struct planner *p, const struct kt_use *use, int nr)
+static int add_use(struct planner *p, const struct kt_use *use, int nr, bool before, bool after)
 {
 	struct group *group = group_for(p, use);
 
 	if (!group)
 		return kt_nomem(p->err);
 	group->bytes = kt_max(group->bytes, bytes_of(p, use));
-	for (int late = !(use->access & KT_EARLY); late < 2; late++) {
+	for (int late = !before; late <= after; late++) {
 		add_test(&group->tests[late], use, nr);
 		p->wanted[late][nr] = true;
 	}
@@ -249,9 +249,10 @@ static int add_fetcher(struct planner *p, struct group *group, bool long_array)
 	kt_buf_printf(&p->place, " if a%u>4095&&a%u<0x100000000000000", group->arg, group->arg);
 	if (long_array)
 		kt_buf_printf(&p->place, "&&a%u>%d", group->arg + 1, FEW_ITEMS);
-	kt_buf_printf(&p->place, "&&(late==1&&(%s)", kt_buf_str(&group->tests[1]));
-	if (group->tests[0].len)
-		kt_buf_printf(&p->place, "||late==0&&(%s)", kt_buf_str(&group->tests[0]));
+	for (int late = 1, count = 0; late >= 0; late--)
+		if (group->tests[late].len)
+			kt_buf_printf(&p->place, "%slate==%d&&(%s)", count++ ? "||" : "&&(", late,
+				      kt_buf_str(&group->tests[late]));
 	kt_buf_putc(&p->place, ')');
 	return add_probe(p, KT_PROBE_EVENT, KT_SYSCALL_MEMORY_EVENT, &event) ?:
 		       kt_plan_stream(p->plan, event, NULL, p->err);
@@ -303,19 +304,22 @@ static bool is_possible(const struct planner *p)
 	return !info;
 }
 
-int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_set *calls, u32 data_bytes,
+int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_request *request,
 			   struct kt_err *err)
 {
-	struct planner p = { plan, kt_syscall_abi_native(), kt_min(data_bytes, KT_MAX_DATA_BYTES),
-			     err };
+	struct planner p = { plan, kt_syscall_abi_native(),
+			     kt_min(request->data_bytes, KT_MAX_DATA_BYTES), err };
 	int rc = 0;
 
 	for (const struct kt_use *use = kt_uses; use < kt_uses + kt_nr_uses && !rc; use++) {
 		const struct kt_syscall *call = kt_syscall_by_name(use->call);
 		int nr = kt_syscall_nr(call, p.abi);
+		bool late = use->access && kt_syscall_set_has(&request->memory, call);
+		bool early = (late && use->access & KT_EARLY) ||
+			     (use->access & KT_READS && kt_syscall_set_has(&request->early, call));
 
-		if (use->access && nr >= 0 && kt_syscall_set_has(calls, call))
-			rc = add_use(&p, use, nr);
+		if (nr >= 0 && (early || late))
+			rc = add_use(&p, use, nr, early, late);
 	}
 	if (!rc && p.groups.len && is_possible(&p))
 		rc = add_probes(&p);

@@ -2,15 +2,14 @@
 #ifndef KT_PLAN_MEMORY_H
 #define KT_PLAN_MEMORY_H
 
-#include "plan/plan.h"
-#include "trace/decode/syscall/syscall.h"
+#include "plan/syscalls.h"
 
 /* A probe's record must fit in a page. */
 #define KT_MAX_DATA_BYTES 2048
 
 bool kt_plan_can_read_memory(struct kt_plan *plan);
 /* Where the kernel cannot, this warns and plans nothing. Call it once for a plan. */
-int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_set *calls, u32 data_bytes,
+int kt_plan_syscall_memory(struct kt_plan *plan, const struct kt_syscall_request *request,
 			   struct kt_err *err);
 /* Once the capture is open: warns if the kernel refused those probes. */
 void kt_plan_warn_of_memory(const struct kt_plan *plan);

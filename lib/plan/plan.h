@@ -143,6 +143,7 @@ struct kt_plan {
 
 	bool mappings; /* feed the process table with mappings; implied by any ustack */
 	bool creds;    /* follow changes of uid and gid */
+	bool orphans;  /* follow them to their new parents, at a cost for each exit */
 	bool cgroups;  /* follow the moves of the target that other tasks make, too */
 	bool no_tasks; /* no process table: names are not needed */
 	bool unsafe;   /* allow what could crash or stall the target */

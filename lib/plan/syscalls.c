@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/words.h"
 #include "plan/memory.h"
 #include "plan/site/site.h"
 #include "trace/decode/syscall/layout.h"
@@ -117,16 +118,6 @@ struct planner {
 	bool inline_strings; /* the calls' own events carry most of their strings */
 };
 
-static bool lists(const char *names, const char *name)
-{
-	size_t len = strlen(name);
-
-	for (const char *at = names; (at = strstr(at, name)); at += len)
-		if ((at == names || at[-1] == ' ') && (!at[len] || at[len] == ' '))
-			return true;
-	return false;
-}
-
 static bool wants(const struct planner *p, const struct kt_syscall_set *set,
 		  const struct kt_syscall *call)
 {
@@ -163,10 +154,12 @@ static bool is_exec(const struct kt_syscall *call)
 	return kt_starts_with(call->name, "execve");
 }
 
-/* The decoder needs both steps of an exec, and of a call whose strings it gathers. */
+/* The decoder needs both steps of an exec, and of a call whose strings or memory it gathers. */
 static test_t condition(const struct planner *p, const struct kt_syscall *call, bool is_return)
 {
 	if (!p->narrows[is_return] ||
+	    (p->request->data_bytes && (!call || wants(p, &p->request->memory, call) ||
+					wants(p, &p->request->early, call))) ||
 	    (call && (is_exec(call) || wants(p, &p->request->strings, call))))
 		return NULL;
 	return p->request->condition(p->request->ctx, call, is_return);
@@ -370,12 +363,12 @@ static bool has_kind(const struct kt_syscall *call, unsigned int kind)
 
 static bool reads_path_at(const struct kt_syscall *call, const struct path_site *site)
 {
-	if (lists(site->calls, call->name))
+	if (kt_lists_word(site->calls, call->name))
 		return true;
 	if (site->takes != FILENAME_OF_ANY)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(path_sites); i++)
-		if (lists(path_sites[i].calls, call->name))
+		if (kt_lists_word(path_sites[i].calls, call->name))
 			return false;
 	return has_kind(call, KT_ARG_PATH);
 }
@@ -426,7 +419,7 @@ static bool is_read_from_caller(const struct planner *p, const struct kt_syscall
 	if (!wants(p, &p->request->strings, call))
 		return false;
 	if (kind == KT_ARG_STRING ?
-		    p->request->strings.all && !lists(common_string_calls, call->name) :
+		    p->request->strings.all && !kt_lists_word(common_string_calls, call->name) :
 		    kind != KT_ARG_PATH || !p->inline_strings)
 		return false;
 	return has_event(p->fs, call) && !(p->inline_strings && event_carries(p, call, arg));
@@ -730,6 +723,6 @@ int kt_plan_syscalls(struct kt_plan *plan, const struct kt_syscall_request *requ
 	if (!rc && count_calls(&p, &request->inputs) && p.abi != KT_ABI_OTHER &&
 	    kt_feature(p.fs, KT_FEATURE_KPROBES))
 		rc = add_input_probes(&p);
-	rc = rc ?: kt_plan_syscall_memory(plan, &request->memory, request->data_bytes, err);
+	rc = rc ?: kt_plan_syscall_memory(plan, request, err);
 	return rc ?: count_calls(&p, &strings) ? add_strings(&p, &strings) : 0;
 }

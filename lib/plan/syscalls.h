@@ -23,7 +23,10 @@ struct kt_syscall_request {
 	struct kt_syscall_set strings; /* paths, strings and argv; implies entry and return */
 	/* What arguments point to: data and structures. Implies entry and return. */
 	struct kt_syscall_set memory;
-	/* The same for rare calls that only read it, at no cost to other calls. Ask for both steps.
+	/* What they are given, captured before the entry, where a page may not be mapped in yet. */
+	struct kt_syscall_set early;
+	/* As @memory, for rare calls that only read it, at no cost to other calls. Ask for both
+	 * steps.
 	 */
 	struct kt_syscall_set inputs;
 	u32 data_bytes;	    /* of each read and write, at most KT_MAX_DATA_BYTES */

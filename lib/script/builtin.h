@@ -24,6 +24,7 @@ struct kt_call {
 	struct kt_val result; /* starts as 0 or "" */
 	char *room;	      /* for a string result; no argument points into it */
 	size_t room_size;     /* with the NUL */
+	size_t traced_end;    /* if not 0, kt_return_traced() takes fewer bytes than this */
 };
 
 /* Tables end with a zeroed row. Rows may share a name if they take different numbers of values. */

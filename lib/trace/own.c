@@ -28,6 +28,7 @@ struct task_record {
 	u32 target;
 	char comm[16];
 	u32 cmdline, cgroup;
+	s32 euid, egid;
 };
 
 struct mmap_record {
@@ -69,7 +70,9 @@ static const struct {
 	  FIELD("unsigned int target", 32, 4, 0)
 	  FIELD("char comm[16]", 36, 16, 0)
 	  FIELD("__data_loc char[] cmdline", 52, 4, 0)
-	  FIELD("__data_loc char[] cgroup", 56, 4, 0),
+	  FIELD("__data_loc char[] cgroup", 56, 4, 0)
+	  FIELD("int euid", 60, 4, 1)
+	  FIELD("int egid", 64, 4, 1),
 	  "\"what=%u pid=%d tgid=%d ppid=%d uid=%d comm=%s\", "
 	  "REC->what, REC->pid, REC->tgid, REC->ppid, REC->uid, REC->comm" },
 	{ ID_MMAP, "mmap",
@@ -172,6 +175,8 @@ void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const st
 		.ppid = task->ppid,
 		.uid = task->uid,
 		.gid = task->gid,
+		.euid = task->euid,
+		.egid = task->egid,
 		.target = task->in_target,
 	};
 

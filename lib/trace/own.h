@@ -3,8 +3,8 @@
  * kernel events. Readers go by the formats saved in the file; fields may be added, never changed.
  *
  * ktrace:task    hidden; feeds the process table
- *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline,
- *                cgroup (a path, "unknown", or "" for no change)
+ *                what (enum kt_task_change), pid, tgid, ppid, uid, gid, target, comm, cmdline
+ *                (see kt_task_words()), cgroup (a path, "unknown", or "" for no change), euid, egid
  * ktrace:mmap    pid, start, end, offset, inode, major, minor, path
  * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period,
  *                arg (the user register that holds a system call's first argument; 0 if not taken)
@@ -25,7 +25,7 @@ enum kt_task_change {
 	KT_TASK_EXEC,
 	KT_TASK_RENAME,
 	KT_TASK_EXIT,
-	KT_TASK_CREDS,
+	KT_TASK_CREDS,	  /* new ids, or a new parent */
 	KT_TASK_MOVE,	  /* to another cgroup */
 	KT_TASK_MOVE_ALL, /* the same, with all the threads that pid leads */
 };

@@ -30,8 +30,16 @@ probe kprocess.release = kernel.function("release_task") {
 	released_tid = task_tid(task)
 }
 
-# A process has begun to run a new program. Unlike SystemTap's, it does not fire after a fork.
-probe process.begin = kernel.trace("sched:sched_process_exec") { }
+# A process has been forked, or has begun to run a new program.
+probe process.begin = kernel.trace("sched:sched_process_exec"), __new_task if (tid() == pid()) { }
+
+# A new thread first runs.
+probe process.thread.begin = __new_task { if (tid() == pid()) next }
+
+probe __new_task = syscall.{clone,clone3,fork,vfork}.return ? { if ($return != 0) next }
+
+# Any system call: $syscall, and $arg1 to $arg6. Its .return has $syscall and $return.
+probe process.syscall = syscall_any { }
 
 # The main thread of a process exits.
 probe process.end = kernel.trace("sched:sched_process_exit") { if (tid() != pid()) next }

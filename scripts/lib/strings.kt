@@ -1,8 +1,5 @@
 # More ways to read memory
 
-# At most n bytes of a kernel string.
-function kernel_string_n:string(address:long, n:long) { return substr(kernel_string(address), 0, n) }
-
 # A kernel string in double quotes.
 function kernel_string_quoted:string(address:long) { return "\"" . kernel_string(address) . "\"" }
 
@@ -10,9 +7,6 @@ function kernel_string2:string(address:long, fallback:string)
 {
 	return kernel_string(address, fallback)
 }
-
-# At most n bytes of a user string.
-function user_string_n:string(address:long, n:long) { return substr(user_string(address), 0, n) }
 
 # A user string in double quotes.
 function user_string_quoted:string(address:long) { return "\"" . user_string(address) . "\"" }

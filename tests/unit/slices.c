@@ -99,3 +99,13 @@ TEST(slices_cost_what_they_match)
 	assert_in_range(f.array.visits, 2 * groups * each, 3 * groups * each);
 	finish(&f);
 }
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(slices_agree_with_a_scan),
+		cmocka_unit_test(slices_cost_what_they_match),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "script/front.h"
+#include "script/vm/format.h"
 #include "trace/decode/syscall/syscall.h"
 
 #define MAX_CALL_DEPTH 200 /* of functions that are first met inside one another */
@@ -402,6 +403,8 @@ static int resolve_node(struct kt_node *node, void *ctx)
 	else if (node->kind == KT_N_ASSIGN || node->kind == KT_N_INCREMENT ||
 		 node->kind == KT_N_EXTRACT)
 		s->array = kt_kid(node, 0);
+	else if (node->kind == KT_N_PRINT)
+		kt_format_read_memory(s->cc, node);
 	else if (node->kind == KT_N_MATCH)
 		node->number = s->cc->names->wants_groups;
 	else if (node->kind == KT_N_VAR && !node->var)

@@ -30,7 +30,8 @@ struct binder {
 	struct kt_compiler *cc;
 	const kt_sites *sites;
 	struct kt_map *copies; /* a function and the origins of its arguments, to struct copy */
-	facts facts;	       /* of the locals that have been assigned */
+	kt_stores *stores;
+	facts facts; /* of the locals that have been assigned */
 	int depth;
 	bool returns;
 	const struct kt_path *result; /* of every return so far */
@@ -39,6 +40,17 @@ struct binder {
 static const struct origin unknown;
 
 static struct origin bind_node(struct binder *b, struct kt_node *node);
+
+/* Whether a probe can fetch along it. */
+static bool is_live(const struct kt_path *path)
+{
+	return path && path->root->step != KT_STEP_BAD;
+}
+
+static struct origin stored_in(struct binder *b, const struct kt_var *global, int key)
+{
+	return (struct origin){ kt_path_stored(b->cc, global, key), false };
+}
 
 static struct fact *fact_of(const facts *list, const struct kt_var *var)
 {
@@ -104,11 +116,33 @@ static int forget_assigned(struct kt_node *node, void *ctx)
 	return 0;
 }
 
+static int finds_write(struct kt_node *node, void *var)
+{
+	return kt_node_writes(node) && kt_kid(node, 0)->var == var ? -1 : 0;
+}
+
+static void learn_keys(struct binder *b, const struct kt_node *loop)
+{
+	const struct kt_node *keys = kt_kid(loop, KT_EACH_KEYS);
+	const struct kt_var *array = kt_kid(loop, KT_EACH_SOURCE)->var;
+
+	for (int i = -1; array && i < (int)keys->kids.len; i++) {
+		const struct kt_node *name =
+			i < 0 ? kt_kid(loop, KT_EACH_VALUE) : kt_kid(keys, (size_t)i);
+
+		if (kt_node_is_local(name) &&
+		    !kt_node_walk(kt_kid(loop, KT_EACH_BODY), finds_write, name->var))
+			learn(b, name->var, stored_in(b, array, i));
+	}
+}
+
 /* For the parts of loops and of try, which may be entered and left at any point. */
 static void bind_parts(struct binder *b, struct kt_node *node)
 {
 	for (size_t i = 0; i < node->kids.len; i++) {
 		kt_node_walk(node, forget_assigned, b);
+		if (node->kind == KT_N_FOREACH && i == KT_EACH_BODY)
+			learn_keys(b, node);
 		bind_node(b, kt_kid(node, i));
 	}
 	kt_node_walk(node, forget_assigned, b);
@@ -127,8 +161,7 @@ static void bind_branches(struct binder *b, struct kt_node *one, struct kt_node 
 
 static struct origin become(struct binder *b, struct kt_node *node, const struct kt_path *path)
 {
-	*node = *kt_node_builtin(b->cc, node->span,
-				 path->is_string ? &kt_value_string : &kt_value_long, (void *)path);
+	*node = *kt_node_value(b->cc, node->span, path);
 	return (struct origin){ path, true };
 }
 
@@ -147,19 +180,21 @@ static bool distribute(struct binder *b, struct kt_node *node)
 	return true;
 }
 
+/* Its length and its fallback stay, as the arguments of the value. */
 static struct origin bind_string(struct binder *b, struct kt_node *node, const struct kt_path *path)
 {
-	struct kt_node *fallback = kt_kid(node, 1);
+	int variant = node->builtin->variant;
+	kt_nodes kids = node->kids;
 
-	if (path->root->step == KT_STEP_BAD && node->builtin->variant == KT_IS_STRING) {
-		node->builtin = &kt_kept_string;
-		node->data = (void *)path;
-		return unknown;
-	}
-	if (!fallback)
+	if (kids.len == 1)
 		return become(b, node, path);
-	*node = *kt_node_builtin(b->cc, node->span, &kt_value_string_or, (void *)path);
-	kt_node_add(b->cc, node, fallback);
+	*node = *kt_node_builtin(b->cc, node->span,
+				 variant == KT_IS_BYTES	 ? &kt_value_bytes :
+				 variant & KT_IS_BOUNDED ? &kt_value_string_n :
+							   &kt_value_string_or,
+				 (void *)path);
+	for (size_t i = 1; i < kids.len; i++)
+		kt_node_add(b->cc, node, kids.items[i]);
 	return unknown;
 }
 
@@ -175,7 +210,7 @@ static struct origin bind_keep(struct binder *b, struct kt_node *node, const str
 
 static struct origin bind_chain(struct binder *b, struct kt_node *node)
 {
-	int variant = node->kind == KT_N_CALL ? node->builtin->variant : 0;
+	int variant = node->kind == KT_N_CALL ? node->builtin->variant & ~0xff : 0;
 	const struct kt_path *base, *path;
 
 	if (distribute(b, node))
@@ -184,7 +219,12 @@ static struct origin bind_chain(struct binder *b, struct kt_node *node)
 	for (size_t i = 1; i < node->kids.len; i++)
 		bind_node(b, kt_kid(node, i));
 	path = kt_chain_path(b->cc, b->sites, node, base);
-	if (variant == KT_IS_STRING || variant == KT_IS_USER_STRING)
+	if (path->parent && path->root->step == KT_STEP_BAD && path->root->number &&
+	    variant != KT_IS_KEEP && variant != KT_IS_BYTES) {
+		kt_stored_recall(b->cc, node, path);
+		return (struct origin){ path, false };
+	}
+	if (variant == KT_IS_STRING || variant == KT_IS_USER_STRING || variant == KT_IS_BYTES)
 		return bind_string(b, node, path);
 	if (variant == KT_IS_KEEP)
 		return bind_keep(b, node, path);
@@ -213,10 +253,19 @@ static struct origin bind_binary(struct binder *b, struct kt_node *node)
 		return unknown;
 	}
 	bind_node(b, right);
-	if (!path || right->kind != KT_N_NUMBER || (node->op != KT_OP_ADD && node->op != KT_OP_SUB))
+	if (!is_live(path) || right->kind != KT_N_NUMBER ||
+	    (node->op != KT_OP_ADD && node->op != KT_OP_SUB))
 		return unknown;
 	offset = node->op == KT_OP_ADD ? (u64)right->number : -(u64)right->number;
 	return (struct origin){ kt_path_step(b->cc, path, KT_STEP_ADD, NULL, (s64)offset), false };
+}
+
+static void note_store(struct binder *b, struct kt_node *node, const struct kt_path *origin,
+		       const struct kt_var *global, int key)
+{
+	if (origin && !origin->is_string && !origin->root->is_string)
+		kt_list_push(b->cc, b->stores,
+			     (struct kt_store){ node, origin, kt_path_stored(b->cc, global, key) });
 }
 
 static struct origin bind_assignment(struct binder *b, struct kt_node *node)
@@ -224,13 +273,20 @@ static struct origin bind_assignment(struct binder *b, struct kt_node *node)
 	struct kt_node *target = kt_kid(node, 0);
 	struct origin origin;
 
-	if (!kt_node_is_local(target))
+	if (target->kind != KT_N_VAR && target->kind != KT_N_INDEX)
 		bind_node(b, target);
+	for (size_t i = 0; target->kind == KT_N_INDEX && i < target->kids.len; i++) {
+		origin = bind_node(b, kt_kid(target, i));
+		if (node->kind != KT_N_DELETE)
+			note_store(b, kt_kid(target, i), origin.path, target->var, (int)i);
+	}
 	origin = bind_node(b, kt_kid(node, 1));
 	if (node->kind != KT_N_ASSIGN || node->op != KT_OP_NONE)
 		origin = unknown;
 	if (kt_node_is_local(target))
 		learn(b, target->var, origin);
+	else if (target->var)
+		note_store(b, kt_kid(node, 1), origin.path, target->var, -1);
 	return (struct origin){ origin.path, false };
 }
 
@@ -304,7 +360,7 @@ static struct kt_node *inlinable(const struct kt_node *call, bool has_chains)
 static struct copy copy_function(struct binder *b, const struct kt_function *function,
 				 struct origin *args)
 {
-	struct binder inner = { b->cc, b->sites, b->copies, .depth = b->depth + 1 };
+	struct binder inner = { b->cc, b->sites, b->copies, b->stores, .depth = b->depth + 1 };
 	struct copy *copy;
 
 	args[0].path = (const void *)function;
@@ -348,7 +404,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 		/* Member by member, since the padding is part of a key. */
 		args[i + 1].path = deep ? NULL : origin.path;
 		args[i + 1].exact = !deep && origin.exact;
-		has_chains |= origin.path != NULL;
+		has_chains |= is_live(origin.path);
 	}
 	body = b->depth < MAX_CALL_DEPTH / 2 ? inlinable(node, has_chains) : NULL;
 	if (body) {
@@ -368,7 +424,7 @@ static struct origin bind_call(struct binder *b, struct kt_node *node)
 	node->function = copy.function;
 	/* A pointer that the copy only follows need not be fetched itself. */
 	for (size_t i = 0; i < node->kids.len; i++)
-		if (args[i + 1].path && !args[i + 1].path->is_string &&
+		if (is_live(args[i + 1].path) && !args[i + 1].path->is_string &&
 		    !kt_node_has_effects(kt_kid(node, i)) && !uses_parameter(copy.function, i))
 			node->kids.items[i] = kt_node_number(b->cc, node->span, 0);
 	return (struct origin){ copy.result, false };
@@ -387,7 +443,7 @@ static struct origin bind_variable(struct binder *b, struct kt_node *node)
 	const struct fact *fact = kt_node_is_local(node) ? fact_of(&b->facts, node->var) : NULL;
 
 	if (!fact)
-		return unknown;
+		return node->var && node->var->global ? stored_in(b, node->var, -1) : unknown;
 	return fact->origin.exact ? become(b, node, fact->origin.path) : fact->origin;
 }
 
@@ -407,6 +463,10 @@ static struct origin bind_node(struct binder *b, struct kt_node *node)
 	switch (node->kind) {
 	case KT_N_VAR:
 		return bind_variable(b, node);
+	case KT_N_INDEX:
+		kt_vec_for_each(&node->kids, kid)
+			bind_node(b, *kid);
+		return stored_in(b, node->var, -1);
 	case KT_N_BINARY:
 		return bind_binary(b, node);
 	case KT_N_ASSIGN:
@@ -459,12 +519,13 @@ static void free_copies(void *copies)
 int kt_sites_bind(struct kt_compiler *cc)
 {
 	struct kt_map *copies = kt_cc_new(cc, struct kt_map);
+	kt_stores stores = { 0 };
 
 	*copies = KT_MAP(struct copy);
 	kt_cc_defer(cc, free_copies, copies);
 	kt_vec_for_each(&cc->handlers, it) {
 		struct kt_handler *handler = *it;
-		struct binder binder = { cc, &handler->sites, copies };
+		struct binder binder = { cc, &handler->sites, copies, &stores };
 		bool anywhere = take_anywhere(cc, handler->body);
 
 		kt_vec_for_each(&handler->sites, site)
@@ -472,5 +533,6 @@ int kt_sites_bind(struct kt_compiler *cc)
 				kt_hook_of(*site)->anywhere = anywhere;
 		bind_node(&binder, handler->body);
 	}
+	kt_stored_link(cc, &stores);
 	return 0;
 }

@@ -95,7 +95,16 @@ static const struct kt_path *intrinsic(struct kt_compiler *cc, const struct kt_n
 		return kt_path_step(cc, base, KT_STEP_USER_LOAD, NULL, size);
 	case KT_IS_STRING:
 		return base->is_string ? base : kt_path_step(cc, base, KT_STEP_STRING, NULL, 0);
+	case KT_IS_BYTES:
+		size = kt_kid(node, 1)->kind == KT_N_NUMBER ? kt_kid(node, 1)->number :
+							      KT_MAX_BYTES;
+		return kt_path_step(cc, base, KT_STEP_BYTES, NULL,
+				    kt_max(kt_min(size, KT_MAX_BYTES), 0));
 	case KT_IS_USER_STRING:
+		/* A path that is quoted here is its address in some of SystemTap's aliases. */
+		if (!base->parent && base->is_string && kt_starts_with(base->text, "$arg") &&
+		    base->text[4] <= '6')
+			base = kt_path_variable(cc, base->text + 1, false);
 		return base->is_string ? base :
 					 kt_path_step(cc, base, KT_STEP_USER_STRING, NULL, 0);
 	case KT_IS_RETURN:
@@ -123,8 +132,7 @@ const struct kt_path *kt_chain_path(struct kt_compiler *cc, const kt_sites *site
 	if (!base && first && first->kind == KT_N_NUMBER)
 		base = constant(cc, first->number);
 	if (!base)
-		base = bad(cc, "memory is read when the event happens, so a pointer must come from "
-			       "the probe's own $variables, and by one route; this one does not");
+		base = kt_path_stored(cc, NULL, 0);
 	switch (node->kind) {
 	case KT_N_TARGET:
 		return variable(cc, sites, node->text);

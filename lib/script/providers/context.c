@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "script/providers/hook.h"
+#include "trace/stack/symbolize.h"
 #include "trace/text/text.h"
 
 static int wall_clock(struct kt_call *call);
@@ -128,14 +129,6 @@ static int pid2execname(struct kt_call *call)
 	return return_name(call, find_task(call, call->args[0].n));
 }
 
-static int cmdline_str(struct kt_call *call)
-{
-	const struct kt_task *task = current(call);
-	const char *text = task ? kt_task_cmdline(task) : "";
-
-	return kt_return_traced(call, text, strlen(text));
-}
-
 /* The variant chooses the container. */
 static int cgroup_name(struct kt_call *call)
 {
@@ -195,13 +188,15 @@ const struct kt_builtin kt_task_builtins[] = {
 	{ "execname:string()", kt_return_execname, "The thread's name.", TASKS },
 	{ "cpu:long()", cpu, "The CPU of the event.", KT_NEEDS_EVENT },
 	{ "ppid:long()", task_number, "The id of the parent process; -1 if the trace does not say.",
-	  TASKS, MEMBER(ppid) },
-	{ "pexecname:string()", pexecname, "The parent's name.", TASKS },
+	  TASKS | KT_NEEDS_PARENTS, MEMBER(ppid) },
+	{ "pexecname:string()", pexecname, "The parent's name.", TASKS | KT_NEEDS_PARENTS },
 	{ "uid:long()", task_number, "The real user id; -1 if the trace does not say.",
 	  TASKS | KT_NEEDS_CREDS, MEMBER(uid) },
 	{ "gid:long()", task_number, "The real group id.", TASKS | KT_NEEDS_CREDS, MEMBER(gid) },
-	{ "cmdline_str:string()", cmdline_str,
-	  "The process's arguments; \"\" if it ended before they could be read.", TASKS },
+	{ "euid:long()", task_number, "The effective user id.", TASKS | KT_NEEDS_CREDS,
+	  MEMBER(euid) },
+	{ "egid:long()", task_number, "The effective group id.", TASKS | KT_NEEDS_CREDS,
+	  MEMBER(egid) },
 	{ "cgroup:string()", cgroup_name,
 	  "The path of the thread's cgroup; \"unknown\" if the trace does not say.",
 	  TASKS | KT_NEEDS_CGROUPS },
@@ -244,6 +239,30 @@ static int ppfunc(struct kt_call *call)
 	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
 	return return_text(call, hook ? hook->function : "");
+}
+
+static int probefunc(struct kt_call *call)
+{
+	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
+	const struct kt_record *rec = call->ctx->rec;
+	const struct kt_field *field;
+	struct kt_symbol caller;
+	u64 address;
+
+	if (!hook || !hook->is_return || hook->ops->class == KT_CLASS_SYSCALL)
+		return ppfunc(call);
+	field = kt_event_field(rec->event, "__probe_ret_ip") ?:
+			kt_event_field(rec->event, KT_CALLER_FIELD);
+	if (!field)
+		return kt_vm_error(
+			call->vm,
+			"this trace lacks the caller, which probefunc() names in a return probe; use ppfunc()");
+	address = kt_field_int(field, rec);
+	caller = hook->ops->class == KT_CLASS_UPROBE ?
+			 kt_symbolize_user(rec->trace, rec->tid, address, true) :
+			 kt_symbolize_kernel(rec->trace, address, true);
+	return caller.name ? return_text(call, caller.name) :
+			     kt_return_printf(call, "0x%" PRIx64, address);
 }
 
 static int probemod(struct kt_call *call)
@@ -342,7 +361,9 @@ const struct kt_builtin kt_probe_builtins[] = {
 	  KT_NEEDS_EVENT },
 	{ "ppfunc:string()", ppfunc, "The name of the probed function, tracepoint or mark.",
 	  KT_NEEDS_EVENT },
-	{ "probefunc:string()", ppfunc, "The same.", KT_NEEDS_EVENT },
+	{ "probefunc:string()", probefunc,
+	  "The same; but in a function's return probe, its caller.",
+	  KT_NEEDS_EVENT | KT_NEEDS_CALLER },
 	{ "probemod:string()", probemod, "Its module or file.", KT_NEEDS_EVENT },
 	{ "is_return:long()", is_return, "Whether this is a .return probe.", KT_NEEDS_EVENT },
 	{ "syscall_name:string(number:long)", syscall_name, "The name of a system call." },

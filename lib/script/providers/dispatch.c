@@ -74,6 +74,10 @@ static int wrap_source(struct kt_compiler *cc, struct kt_provider_state *set,
 		rc = kt_source_with_syscalls(wrapped, &wrapped, cc->err);
 		set->decoder = rc ? NULL : wrapped;
 	}
+	if (!rc && set->syscalls.data_bytes && kt_syscall_limit_data(wrapped, KT_SHOWN_BYTES)) {
+		kt_source_close(wrapped);
+		rc = kt_nomem(cc->err);
+	}
 	if (!rc && set->has_fds)
 		rc = kt_source_with_fds(wrapped, &wrapped, cc->err);
 	if (!rc)
@@ -288,6 +292,8 @@ int kt_sites_dispatch(struct kt_compiler *cc, const struct kt_record *rec)
 		return kt_nomem(cc->err);
 	rc = route->hooks.len || route->precedes ? follow_route(cc, route, rec) : 0;
 	step = set->decoder ? kt_syscall_step(set->decoder) : NULL;
+	if (step && set->has_argv && kt_command_lines_feed(set, rec, step))
+		return kt_nomem(cc->err);
 	if (step)
 		kt_vec_for_each(syscall_route(set, step->call, step->is_return), hook)
 			rc = rc ?: fire(cc, *hook, rec, step);
@@ -333,6 +339,12 @@ void kt_sites_report(struct kt_compiler *cc)
 				 hook->unpaired == 1 ? "hit" : "hits",
 				 hook->companion ? "arguments were" : "entry was");
 	}
+	if (set->nr_cut)
+		kt_doubt(
+			&cc->log, "unreadable",
+			"%%m or %%M printed less than it was asked to, %s %s: a probe captures %d bytes",
+			kt_count_text(set->nr_cut).s, set->nr_cut == 1 ? "time" : "times",
+			KT_MAX_BYTES);
 	if (set->decoder)
 		kt_syscall_source_warn(
 			set->decoder, set->needs & KT_NEEDS_STRINGS ? &set->syscalls.strings : NULL,

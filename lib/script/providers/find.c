@@ -55,8 +55,10 @@ static int find_current(struct kt_compiler *cc, struct kt_reading *reading)
 			return 0;
 		}
 	}
+	if (kt_relative_find(cc, path->root, reading))
+		return 0;
 	return kt_mistake(cc->err, "a probe cannot reach the current task's memory; only its pid, "
-				   "tgid, comm, CPU and state are known");
+				   "tgid, comm, CPU, state, user, group and parent are known");
 }
 
 static int named_constant(struct kt_compiler *cc, const char *name, s64 *value)

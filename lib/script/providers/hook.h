@@ -19,19 +19,28 @@
 #include "script/builtin.h"
 #include "script/values.h"
 
-#define KT_NEEDS_ENTRY (KT_NEEDS_PRIVATE << 0)	 /* a return needs to be paired with its entry */
-#define KT_NEEDS_KEPT (KT_NEEDS_PRIVATE << 1)	 /* it looks up what keep_string() saved */
-#define KT_NEEDS_ARGS (KT_NEEDS_PRIVATE << 2)	 /* the arguments of a system call */
-#define KT_NEEDS_STRINGS (KT_NEEDS_PRIVATE << 3) /* and the strings that they point to */
-#define KT_NEEDS_FILES (KT_NEEDS_PRIVATE << 4)	 /* the table of descriptors */
-#define KT_NEEDS_FDS (KT_NEEDS_PRIVATE << 5)	 /* in all its detail */
+#define KT_NEEDS_ENTRY (KT_NEEDS_PRIVATE << 0)	  /* a return needs to be paired with its entry */
+#define KT_NEEDS_KEPT (KT_NEEDS_PRIVATE << 1)	  /* it looks up what keep_string() saved */
+#define KT_NEEDS_ARGS (KT_NEEDS_PRIVATE << 2)	  /* the arguments of a system call */
+#define KT_NEEDS_STRINGS (KT_NEEDS_PRIVATE << 3)  /* and the strings that they point to */
+#define KT_NEEDS_FILES (KT_NEEDS_PRIVATE << 4)	  /* the table of descriptors */
+#define KT_NEEDS_FDS (KT_NEEDS_PRIVATE << 5)	  /* in all its detail */
+#define KT_NEEDS_MEMORY (KT_NEEDS_PRIVATE << 6)	  /* what a system call's arguments point to */
+#define KT_NEEDS_DATA (KT_NEEDS_PRIVATE << 7)	  /* as much of its data as a string holds */
+#define KT_NEEDS_CALLER (KT_NEEDS_PRIVATE << 8)	  /* in a return probe, the caller's name */
+#define KT_NEEDS_ARGV (KT_NEEDS_PRIVATE << 9)	  /* the arguments of each exec */
+#define KT_NEEDS_PARENTS (KT_NEEDS_PRIVATE << 10) /* who adopts an orphan */
+
+#define KT_MAX_BYTES 256 /* that %m and %M read through a probe */
+#define KT_CALLER_FIELD "return_to"
+#define KT_SHOWN_BYTES 50 /* of a system call's data, in argstr and buf_str */
 
 enum kt_path_step {
 	/* Roots. */
 	KT_STEP_VARIABLE, /* text: "file", "return", "arg1", "$parms", "%rdi" */
 	KT_STEP_CONSTANT, /* number */
 	KT_STEP_CURRENT,  /* the current task */
-	KT_STEP_BAD,	  /* text says why it cannot be read */
+	KT_STEP_BAD,	  /* text says why it cannot be read; for number, see kt_path_stored() */
 
 	KT_STEP_ENTRY,	/* the value so far is taken at entry */
 	KT_STEP_MEMBER, /* text */
@@ -45,6 +54,7 @@ enum kt_path_step {
 	KT_STEP_USER_LOAD,
 	KT_STEP_STRING,
 	KT_STEP_USER_STRING,
+	KT_STEP_BYTES,	/* number is how many, at most; they are not escaped */
 	KT_STEP_PRETTY, /* number is the depth */
 };
 
@@ -129,6 +139,7 @@ struct kt_hook {
 	struct kt_location *location;
 	struct kt_location *companion; /* of a tracepoint, if raw arguments are read */
 	const struct kt_syscall *call; /* NULL for any */
+	bool is_matched;	       /* a wildcard named that call */
 	const struct kt_plan_sampler *sampling;
 	int sampler; /* its index in the plan */
 
@@ -169,14 +180,15 @@ struct kt_event_route;
 
 /* What cc->sites points to. */
 struct kt_provider_state {
-	struct kt_map paths;	 /* key to struct kt_path */
-	struct kt_map locations; /* key to struct kt_location */
-	struct kt_map memo;	 /* question to const char * */
-	struct kt_map kept;	 /* address to char *, for keep_string() */
-	kt_hooks hooks;		 /* those that the VM serves, in the order in which they run */
+	struct kt_map paths;	  /* key to struct kt_path */
+	struct kt_map locations;  /* key to struct kt_location */
+	struct kt_map memo;	  /* question to const char * */
+	struct kt_map kept;	  /* address to char *, for keep_string() */
+	struct kt_map remembered; /* see stored.c */
+	kt_hooks hooks;		  /* those that the VM serves, in the order in which they run */
 	KT_LIST(struct kt_pairing *) pairings;
 	struct kt_syscall_request syscalls;
-	bool has_syscalls, has_fds, keeps_strings, scoped;
+	bool has_syscalls, has_fds, has_argv, keeps_strings, scoped;
 	bool task_handles; /* task pointers read as thread ids, to compare with task_current() */
 	u32 needs;
 
@@ -185,6 +197,7 @@ struct kt_provider_state {
 	KT_VEC(struct kt_event_route *) routes; /* by the serial of the event */
 	kt_hooks *syscall_routes;
 	u32 return_pop; /* how far a return moves the stack pointer */
+	u64 nr_cut;	/* times that %m was asked for more than was captured */
 	s64 epoch;
 	struct kt_buf scratch;
 };
@@ -265,6 +278,12 @@ int kt_template_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_rea
 
 /* read.c */
 extern const struct kt_builtin kt_value_long, kt_value_string, kt_value_string_or;
+/* These take a length first. */
+extern const struct kt_builtin kt_value_string_n, kt_value_bytes;
+struct kt_node *kt_node_value(struct kt_compiler *cc, struct kt_span span,
+			      const struct kt_path *path);
+/* Whether its data is a path that planning has to capture. */
+bool kt_node_reads_path(const struct kt_node *node);
 const struct kt_field *kt_field_ref_bind(struct kt_field_ref *ref, const struct kt_record *rec);
 int kt_read_constant(struct kt_call *call, struct kt_reading *reading);
 int kt_read_field(struct kt_call *call, struct kt_reading *reading);
@@ -290,14 +309,41 @@ enum kt_intrinsic {
 	KT_IS_KEEP = 9 << 8,
 	KT_IS_ANYWHERE = 10 << 8,
 	KT_IS_HZ = 11 << 8,
+	KT_IS_BYTES = 12 << 8,
+	KT_IS_BOUNDED =
+		1, /* with KT_IS_STRING or KT_IS_USER_STRING: a length follows the address */
 };
 
-extern const struct kt_builtin kt_memory_builtins[], kt_keep_string, kt_kept_string;
+extern const struct kt_builtin kt_memory_builtins[], kt_keep_string, kt_kept_string,
+	kt_kept_string_n;
 
 /* chain.c: the path of a node that reads kernel data, given @base, the path of its first kid. */
 const struct kt_path *kt_chain_path(struct kt_compiler *cc, const kt_sites *sites,
 				    const struct kt_node *node, const struct kt_path *base);
 bool kt_node_is_chain(const struct kt_node *node);
+
+/* relatives.c: members of tasks, from the process table. */
+/* Fills @reading for the steps of its path after @start, a task; false if they are not known. */
+bool kt_relative_find(struct kt_compiler *cc, const struct kt_path *start,
+		      struct kt_reading *reading);
+int kt_relative_read(struct kt_call *call, const struct kt_reading *reading, s64 tid);
+/* Whether it is the current task or one of its relatives, and so a thread id. */
+bool kt_path_is_handle(struct kt_compiler *cc, const struct kt_path *path);
+
+/* stored.c. @node, whose value is that of @origin, goes into a global's key or value. */
+struct kt_store {
+	struct kt_node *node;
+	const struct kt_path *origin, *slot;
+};
+
+typedef KT_LIST(struct kt_store) kt_stores;
+
+/* The root for what is in that key of @global, or for -1 in its value; for NULL, from anywhere. */
+const struct kt_path *kt_path_stored(struct kt_compiler *cc, const struct kt_var *global, int key);
+/* Binds a chain that starts at such a root. */
+void kt_stored_recall(struct kt_compiler *cc, struct kt_node *node, const struct kt_path *path);
+/* Once all is bound: decides how each of those gets its value. */
+void kt_stored_link(struct kt_compiler *cc, const kt_stores *stores);
 
 /* entry.c */
 struct kt_entry_value {
@@ -337,16 +383,42 @@ extern const struct kt_builtin kt_stack_builtins[];
 int kt_return_clock(struct kt_call *call, const struct kt_builtin *clock, u64 ts);
 int kt_return_execname(struct kt_call *call);
 
+/* program.c */
+extern const struct kt_builtin kt_program_builtins[];
+void kt_command_lines_plan(struct kt_compiler *cc, struct kt_provider_state *set);
+/* Tells the process table of an exec's arguments. 0 or -ENOMEM. */
+int kt_command_lines_feed(struct kt_provider_state *set, const struct kt_record *rec,
+			  const struct kt_syscall_step *step);
+
 /* fds.c */
 extern const struct kt_builtin kt_fd_builtins[];
 /* Has the run follow descriptors if the script asks about them, before its calls are planned. */
 int kt_fd_builtins_plan(struct kt_compiler *cc, struct kt_provider_state *set);
+
+/* prologue.c. @call is NULL for syscall_any. */
+const char *kt_syscall_prologue(struct kt_compiler *cc, const struct kt_syscall *call,
+				bool is_return);
+
+/* buffers.c. These are for the argument @index of a system call. */
+/* The bits of enum kt_access that it can have; for -1, that any argument can. */
+unsigned int kt_syscall_access(const struct kt_syscall *call, int index);
+/* Has @reading ask for what it points to, or says why that cannot be had. */
+int kt_syscall_need_memory(struct kt_compiler *cc, const struct kt_hook *hook, int index,
+			   struct kt_reading *reading);
+int kt_buffer_find(struct kt_compiler *cc, const struct kt_hook *hook, int index,
+		   struct kt_reading *reading);
+/* $$family, $$ip and the other parts of what bind and connect are given. */
+bool kt_is_address_part(const char *name);
+int kt_address_find(struct kt_compiler *cc, const struct kt_hook *hook, struct kt_reading *reading);
 
 /* The providers. */
 extern const struct kt_provider kt_function_providers[], kt_tracepoint_providers[];
 extern const struct kt_provider kt_syscall_providers[], kt_sample_providers[];
 /* Warns of calls that C libraries have replaced by others, which the script does not probe. */
 void kt_syscall_warn_successors(struct kt_compiler *cc);
+/* In the event of the entry; NULL if the kernel has none. */
+const struct kt_field *kt_syscall_argument_field(struct kt_compiler *cc,
+						 const struct kt_syscall *call, s64 index);
 /* For kt_site_kernel_value(). */
 bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 			     const struct kt_reading *reading, struct kt_kernel_value *value);

@@ -31,6 +31,12 @@ const struct kt_builtin kt_memory_builtins[] = {
 	    "The string at a kernel address; the fallback or \"(fault)\" if it cannot be read."),
 	ROW("user_string:string(address:long, fallback:string?)", KT_IS_USER_STRING,
 	    "The same at a user address."),
+	ROW("kernel_string_n:string(address:long, n:long, fallback:string?)",
+	    KT_IS_STRING | KT_IS_BOUNDED,
+	    "At most n bytes of a kernel string, counted before any are escaped."),
+	ROW("user_string_n:string(address:long, n:long, fallback:string?)",
+	    KT_IS_USER_STRING | KT_IS_BOUNDED, "The same at a user address."),
+	ROW("__bytes:string(address:long, n:long)", KT_IS_BYTES, NULL),
 	ROW("keep_string:long(address:long)", KT_IS_KEEP,
 	    "The address; its string is saved, so that kernel_string() has it in any later probe."),
 	LOAD("kernel_char", KT_IS_LOAD, SIGNED(1),
@@ -96,11 +102,15 @@ static int kept_string(struct kt_call *call)
 {
 	const struct kt_provider_state *set = kt_vm_compiler(call->vm)->sites;
 	char **text = kt_map_get_int(&set->kept, (u64)call->args[0].n);
+	u32 bounded = (u32)call->node->builtin->variant;
 
 	if (text && *text)
-		return kt_return_string(call, *text, strlen(*text));
-	if (call->nr_args > 1)
-		return kt_return_string(call, call->args[1].s, (size_t)call->args[1].n);
+		return kt_return_string(
+			call, *text,
+			strnlen(*text, bounded ? (size_t)kt_max(call->args[1].n, 0) : SIZE_MAX));
+	if (call->nr_args > 1 + bounded)
+		return kt_return_string(call, call->args[1 + bounded].s,
+					(size_t)call->args[1 + bounded].n);
 	return kt_vm_error(call->vm, "keep_string() has saved no string at 0x%" PRIx64,
 			   (u64)call->args[0].n);
 }
@@ -109,3 +119,11 @@ const struct kt_builtin kt_keep_string = { "keep_string:long(address:long, text:
 					   keep_string, NULL, KT_NEEDS_EVENT };
 const struct kt_builtin kt_kept_string = { "kernel_string:string(address:long, fallback:string?)",
 					   kept_string, NULL, KT_NEEDS_EVENT | KT_NEEDS_KEPT };
+const struct kt_builtin kt_kept_string_n = {
+	"kernel_string_n:string(address:long, n:long, fallback:string?)",
+	kept_string,
+	NULL,
+	KT_NEEDS_EVENT | KT_NEEDS_KEPT,
+	false,
+	1
+};

@@ -20,7 +20,7 @@ static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_pa
 	case KT_STEP_CURRENT:
 		return "task_current()";
 	case KT_STEP_BAD:
-		return kt_cc_printf(cc, "!%s", text);
+		return kt_cc_printf(cc, "!%" PRId64 "%s", number, text);
 	case KT_STEP_ENTRY:
 		return kt_cc_printf(cc, "@entry(%s)", base);
 	case KT_STEP_MEMBER:
@@ -43,6 +43,8 @@ static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_pa
 		return kt_cc_printf(cc, "kernel_string(%s)", base);
 	case KT_STEP_USER_STRING:
 		return kt_cc_printf(cc, "user_string(%s)", base);
+	case KT_STEP_BYTES:
+		return kt_cc_printf(cc, "bytes(%s, %" PRId64 ")", base, number);
 	case KT_STEP_PRETTY:
 		break;
 	}
@@ -83,7 +85,7 @@ const struct kt_path *kt_path_step(struct kt_compiler *cc, const struct kt_path 
 	if (path.parent)
 		path.depth = parent->depth + 1;
 	path.is_string = step == KT_STEP_STRING || step == KT_STEP_USER_STRING ||
-			 step == KT_STEP_PRETTY ||
+			 step == KT_STEP_PRETTY || step == KT_STEP_BYTES ||
 			 (step == KT_STEP_ENTRY && parent && parent->is_string);
 	return intern(cc, path);
 }

@@ -21,10 +21,10 @@ static int survey_node(struct kt_node *node, void *ctx)
 		return 0;
 	s->needs |= node->builtin->needs;
 	set->keeps_strings |= node->builtin == &kt_keep_string;
-	if (node->builtin == &kt_kept_string)
+	if (node->builtin->needs & KT_NEEDS_KEPT)
 		s->late_string = node;
-	if (kt_node_is_value(node) || node->builtin == &kt_value_string_or) {
-		set->task_handles |= ((const struct kt_path *)node->data)->step == KT_STEP_CURRENT;
+	if (kt_node_reads_path(node)) {
+		set->task_handles |= kt_path_is_handle(s->cc, node->data);
 		kt_list_push(s->cc, &s->values, node);
 	}
 	return 0;
@@ -74,6 +74,18 @@ static int capture_value(struct kt_compiler *cc, struct kt_site *site, struct kt
 	return 0;
 }
 
+/* The kernel's return probes have the address. A probe on a return instruction must fetch it. */
+static void capture_caller(struct kt_compiler *cc, struct kt_hook *hook)
+{
+	if (hook->ops->class == KT_CLASS_KPROBE)
+		hook->needs |= KT_NEEDS_KALLSYMS;
+	if (hook->ops->class != KT_CLASS_UPROBE)
+		return;
+	hook->needs |= KT_NEEDS_TASKS | KT_NEEDS_MAPPINGS;
+	kt_location_field(cc, hook->location, KT_CALLER_FIELD,
+			  kt_syscall_abi_native() == KT_ABI_ARM64 ? "%lr:x64" : "+0(%sp):x64");
+}
+
 static int capture_values(struct kt_compiler *cc, const struct survey *s, struct kt_site *site)
 {
 	struct kt_hook *hook = kt_hook_of(site);
@@ -86,6 +98,8 @@ static int capture_values(struct kt_compiler *cc, const struct survey *s, struct
 		rc = rc ?: capture_value(cc, site, *node);
 	if (hook) {
 		hook->needs |= s->needs;
+		if (s->needs & KT_NEEDS_CALLER && hook->is_return)
+			capture_caller(cc, hook);
 		kt_list_push(cc, &kt_provider_state(cc)->hooks, hook);
 	}
 	kt_provider_state(cc)->needs |=
@@ -169,11 +183,13 @@ static int plan_events(struct kt_compiler *cc, struct kt_provider_state *set)
 	}
 	set->syscalls.condition = kt_syscall_hooks_filter;
 	set->syscalls.ctx = cc;
+	kt_command_lines_plan(cc, set);
 	rc = kt_fd_builtins_plan(cc, set);
 	if (rc || !cc->plan)
 		return rc;
 	cc->plan->no_tasks = !needs_tasks(cc, set);
 	cc->plan->creds |= (set->needs & KT_NEEDS_CREDS) != 0;
+	cc->plan->orphans |= (set->needs & KT_NEEDS_PARENTS) != 0;
 	cc->plan->cgroups |= (set->needs & KT_NEEDS_CGROUPS) != 0;
 	cc->plan->mappings |= (set->needs & (KT_NEEDS_MAPPINGS | KT_NEEDS_USTACK)) != 0;
 	return set->has_syscalls ? kt_plan_syscalls(cc->plan, &set->syscalls, cc->err) : 0;

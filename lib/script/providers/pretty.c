@@ -22,7 +22,8 @@ static bool is_list(const struct kt_path *root)
 
 bool kt_path_is_template(const struct kt_path *path)
 {
-	return kt_path_has(path, KT_STEP_PRETTY) || is_list(path->root);
+	return kt_path_has(path, KT_STEP_PRETTY) || kt_path_has(path, KT_STEP_BYTES) ||
+	       is_list(path->root);
 }
 
 static int read_template(struct kt_call *call, struct kt_reading *reading)
@@ -177,6 +178,43 @@ static void add_list(struct template *t, const char *list, s64 depth)
 	}
 }
 
+static int read_words(struct kt_call *call, struct kt_reading *reading)
+{
+	s64 words[KT_MAX_BYTES / sizeof(s64)];
+
+	for (size_t i = 0; i < reading->parts.len; i++) {
+		struct kt_reading *word = reading->parts.items[i].reading;
+		int rc = word->read(call, word);
+
+		if (rc)
+			return rc;
+		words[i] = call->result.n;
+	}
+	return kt_return_string(call, (const char *)words, reading->parts.len * sizeof(*words));
+}
+
+/* What %m and %M print. */
+static int find_bytes(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
+{
+	const struct kt_path *path = kt_path_plain(reading->path);
+	int rc = 0;
+
+	if (hook->ops->class == KT_CLASS_SYSCALL)
+		return hook->ops->find(cc, hook, reading);
+	reading->read = read_words;
+	for (s64 at = 0; at < path->number && !rc; at += sizeof(s64)) {
+		const struct kt_path *word = kt_path_step(cc, path->parent, KT_STEP_ADD, NULL, at);
+		struct kt_reading_part part = { "" };
+
+		word = kt_path_step(cc, word, KT_STEP_LOAD, NULL, sizeof(s64));
+		if (path != reading->path)
+			word = kt_path_step(cc, word, KT_STEP_ENTRY, NULL, 0);
+		rc = kt_hook_find(cc, hook, word, &part.reading);
+		kt_list_push(cc, &reading->parts, part);
+	}
+	return rc;
+}
+
 int kt_template_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
 {
 	const struct kt_path *path = kt_path_plain(reading->path);
@@ -185,6 +223,8 @@ int kt_template_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_rea
 	struct kt_reading *plain;
 	int rc;
 
+	if (path->step == KT_STEP_BYTES)
+		return find_bytes(cc, hook, reading);
 	if (depth)
 		path = path->parent;
 	if (kt_path_has(path, KT_STEP_PRETTY) || (is_list(path->root) && path->parent))

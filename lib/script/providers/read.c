@@ -85,12 +85,35 @@ static int read_value(struct kt_call *call)
 	rc = reading->read(call, reading);
 	if (likely(rc != KT_UNREADABLE))
 		return rc;
-	if (call->nr_args)
-		return kt_return_string(call, call->args[0].s, (size_t)call->args[0].n);
+	if (call->nr_args > (u32)call->node->builtin->variant)
+		return kt_return_string(call, call->args[call->nr_args - 1].s,
+					(size_t)call->args[call->nr_args - 1].n);
 	reading->faults++;
 	return path->is_string ? kt_return_printf(call, "(fault)") : kt_return_long(call, 0);
 }
 
+static int read_bounded(struct kt_call *call)
+{
+	call->traced_end = (size_t)kt_max(call->args[0].n, 0) + 1;
+	return read_value(call);
+}
+
+static int read_bytes(struct kt_call *call)
+{
+	const struct kt_path *path = call->node->data;
+	int rc = read_value(call);
+
+	if (!rc && call->result.n < call->args[0].n && call->result.n >= path->number)
+		kt_vm_compiler(call->vm)->sites->nr_cut++;
+	return rc;
+}
+
+/* The variant is the number of arguments before the fallback. */
+const struct kt_builtin kt_value_string_n = {
+	"value:string(n:long, fallback:string?)", read_bounded, NULL, KT_NEEDS_EVENT, false, 1
+};
+const struct kt_builtin kt_value_bytes = { "value:string(n:long)", read_bytes, NULL,
+					   KT_NEEDS_EVENT,	   false,      1 };
 const struct kt_builtin kt_value_long = { "value:long()", read_value, NULL, KT_NEEDS_EVENT };
 const struct kt_builtin kt_value_string = { "value:string()", read_value, NULL, KT_NEEDS_EVENT };
 const struct kt_builtin kt_value_string_or = { "value:string(fallback:string)", read_value, NULL,
@@ -100,4 +123,17 @@ bool kt_node_is_value(const struct kt_node *node)
 {
 	return node->kind == KT_N_CALL &&
 	       (node->builtin == &kt_value_long || node->builtin == &kt_value_string);
+}
+
+bool kt_node_reads_path(const struct kt_node *node)
+{
+	return kt_node_is_value(node) || node->builtin == &kt_value_string_or ||
+	       node->builtin == &kt_value_string_n || node->builtin == &kt_value_bytes;
+}
+
+struct kt_node *kt_node_value(struct kt_compiler *cc, struct kt_span span,
+			      const struct kt_path *path)
+{
+	return kt_node_builtin(cc, span, path->is_string ? &kt_value_string : &kt_value_long,
+			       (void *)path);
 }

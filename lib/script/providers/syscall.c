@@ -3,46 +3,15 @@
 #include <fnmatch.h>
 
 #include "base/words.h"
+#include "plan/memory.h"
 #include "script/providers/hook.h"
+#include "trace/decode/syscall/shapes.h"
 
 #define FIRST_ARG_FIELD 1 /* after __syscall_nr */
 
 enum {
 	RETURN = 1,
 	ANY = 2,
-};
-
-/* SystemTap's names for arguments, where they are not the kernel's. */
-static const struct {
-	const char *calls, *name;
-	unsigned int index;
-} synonyms[] = {
-	{ "exit*", "status", 0 },
-	{ "wait4", "pid", 0 },
-	{ "waitid", "pid", 1 },
-	{ "futex", "futex_uaddr", 0 },
-	{ "poll", "timeout", 2 },
-	{ "send[tm][os]*", "s", 0 },
-	{ "sendmmsg", "s", 0 },
-	{ "recv*", "s", 0 },
-	{ "shutdown", "s", 0 },
-	{ "accept*", "sockfd", 0 },
-	{ "bind", "sockfd", 0 },
-	{ "connect", "sockfd", 0 },
-	{ "listen", "sockfd", 0 },
-	{ "dup", "oldfd", 0 },
-	{ "mmap", "length", 1 },
-	{ "munmap", "start", 0 },
-	{ "munmap", "length", 1 },
-	{ "p[rw][er][ai]*64", "offset", 3 },
-	{ "delete_module", "name_user", 0 },
-	{ "chdir", "path", 0 },
-	{ "access", "pathname", 0 },
-	{ "ioctl", "request", 1 },
-	{ "ioctl", "argp", 2 },
-	{ "execve", "args", 1 },
-	{ "execveat", "args", 2 },
-	{ "clone", "flags", 0 },
 };
 
 static const struct kt_syscall_step *step_of(const struct kt_call *call)
@@ -132,6 +101,7 @@ static const struct {
 } specials[] = {
 	{ "$name", read_name },
 	{ "syscall_nr", read_number },
+	{ "syscall", read_number },
 	{ "$argstr", read_argstr, KT_NEEDS_ARGS | KT_NEEDS_STRINGS },
 	{ "$retstr", read_retstr, 0, true },
 	{ "return", read_result, 0, true },
@@ -160,9 +130,27 @@ static int no_argument(struct kt_compiler *cc, const struct kt_syscall *call, co
 	return -EINVAL;
 }
 
-static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
+/* Under a wildcard, a call whose structure cannot be shown gives its address. */
+static int find_shown(struct kt_compiler *cc, const struct kt_hook *hook, int index,
+		      struct kt_reading *reading)
+{
+	int rc;
+
+	if (!hook->call || hook->call->args[index].kind != KT_ARG_POINTER)
+		return 0;
+	rc = kt_syscall_need_memory(cc, hook, index, reading);
+	if (!rc || !hook->is_matched)
+		return rc;
+	reading->caveat = kt_cc_printf(cc, "this is only an address at %s: %s", hook->site->name,
+				       cc->err->msg);
+	*cc->err = (struct kt_err){ 0 };
+	return 0;
+}
+
+static int find_argument(struct kt_compiler *cc, const struct kt_hook *hook,
 			 const struct kt_path *path, struct kt_reading *reading)
 {
+	const struct kt_syscall *call = hook->call;
 	const char *name = path->root->text;
 	bool shown = *name == '$', is_string = path->is_string && !shown;
 	int index = position(name + shown);
@@ -171,13 +159,10 @@ static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
 	index = kt_max(index, named);
 	if (index < 0)
 		return no_argument(cc, call, name);
-	if (is_string)
+	if (is_string && path->step != KT_STEP_BYTES)
 		path = kt_reading_narrow(reading, path->parent);
 	if (path->parent || (is_string && !(call && kt_syscall_string_args(call) >> index & 1)))
-		return kt_mistake(cc->err,
-				  "of the memory that a system call is given, only paths and names "
-				  "are captured; for the rest probe a kernel function, such as "
-				  "kernel.function(\"ksys_write\")");
+		return kt_buffer_find(cc, hook, index, reading);
 	reading->number = index;
 	reading->needs = KT_NEEDS_ARGS;
 	reading->read = shown ? read_shown_argument : is_string ? read_string : read_argument;
@@ -187,7 +172,15 @@ static int find_argument(struct kt_compiler *cc, const struct kt_syscall *call,
 		reading->bits = 8 * kt_arg_size(call->args[index].kind);
 		reading->is_signed = kt_arg_is_signed(call->args[index].kind);
 	}
-	return 0;
+	return shown ? find_shown(cc, hook, index, reading) : 0;
+}
+
+/* SystemTap's argstr has data and structures. Other scripts are spared the cost of reading them. */
+static bool shows_memory(struct kt_compiler *cc, const struct kt_hook *hook)
+{
+	return cc->plan && kt_ends_with(cc->options.name, ".stp") &&
+	       kt_syscall_access(hook->call, -1) & (hook->is_return ? ~0U : KT_READS) &&
+	       kt_plan_can_read_memory(cc->plan);
 }
 
 static int syscall_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_reading *reading)
@@ -199,10 +192,14 @@ static int syscall_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt_
 		    (hook->is_return || !specials[i].at_return)) {
 			reading->read = specials[i].read;
 			reading->needs = specials[i].needs;
+			if (reading->read == read_argstr && shows_memory(cc, hook))
+				reading->needs |= KT_NEEDS_MEMORY;
 			return 0;
 		}
 	}
-	return find_argument(cc, hook->call, path, reading);
+	if (!path->parent && kt_is_address_part(path->text))
+		return kt_address_find(cc, hook, reading);
+	return find_argument(cc, hook, path, reading);
 }
 
 static const char *c_type(unsigned int kind)
@@ -254,6 +251,14 @@ static int syscall_plan(struct kt_compiler *cc, struct kt_hook *hook)
 		want(&request->entries, hook->call);
 	if (hook->needs & KT_NEEDS_STRINGS)
 		want(&request->strings, hook->call);
+	if (hook->needs & KT_NEEDS_MEMORY) {
+		want(hook->is_return ? &request->memory : &request->early, hook->call);
+		request->data_bytes =
+			kt_max(request->data_bytes,
+			       hook->needs & KT_NEEDS_DATA ?
+				       (u32)kt_min(cc->limits.string, KT_MAX_DATA_BYTES) :
+				       KT_SHOWN_BYTES);
+	}
 	request->stack |= (hook->needs & KT_NEEDS_STACK) != 0;
 	request->ustack |= (hook->needs & KT_NEEDS_USTACK) != 0;
 	return 0;
@@ -263,8 +268,8 @@ static const struct kt_hook_ops syscall_ops = {
 	KT_CLASS_SYSCALL, syscall_find, NULL, syscall_variables, NULL, syscall_plan,
 };
 
-static const struct kt_field *argument_field(struct kt_compiler *cc, const struct kt_syscall *call,
-					     s64 index)
+const struct kt_field *kt_syscall_argument_field(struct kt_compiler *cc,
+						 const struct kt_syscall *call, s64 index)
 {
 	const char *name = kt_cc_printf(cc, "sys_enter_%s", kt_syscall_event_name(call));
 	const struct kt_event *event;
@@ -299,7 +304,7 @@ bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 	} else if (reading->read == read_number) {
 		value->field = "id";
 	} else if (reading->read == read_argument && hook->call) {
-		value->format = argument_field(cc, hook->call, reading->number);
+		value->format = kt_syscall_argument_field(cc, hook->call, reading->number);
 		value->at_entry = hook->is_return;
 	}
 	if (value->format)
@@ -307,57 +312,8 @@ bool kt_syscall_kernel_value(struct kt_compiler *cc, const struct kt_hook *hook,
 	return value->text || value->field;
 }
 
-static const char *define_argument(struct kt_compiler *cc, const char *name,
-				   const struct kt_syscall *call, unsigned int index)
-{
-	const char *value = kt_cc_printf(cc, "$%s", call->args[index].name), *plain = name;
-	const char *shown = kt_cc_printf(cc, "$$arg%u", index + 1);
-	unsigned int kind = call->args[index].kind;
-
-	/* `name` is the call's; the others are words of the language. */
-	if (kt_streq(name, "name") || kt_streq(name, "in") || kt_streq(name, "limit") ||
-	    kt_streq(name, "next") || kt_streq(name, "string") || kt_streq(name, "long"))
-		plain = kt_cc_printf(cc, "%s_str", name);
-	if (kind == KT_ARG_PATH || kind == KT_ARG_STRING)
-		return kt_cc_printf(cc, "%s = %s; %s_unquoted = user_string(%s); %s_uaddr = %s; ",
-				    plain, shown, name, value, name, value);
-	if (kind == KT_ARG_ARGV)
-		return kt_cc_printf(cc, "%s = %s; %s_uaddr = %s; ", plain, shown, name, value);
-	if (plain != name)
-		return "";
-	if (kind == KT_ARG_POINTER)
-		return kt_cc_printf(cc, "%s = %s; %s_uaddr = %s; ", name, value, name, value);
-	if (kind >= KT_ARG_DIRFD)
-		return kt_cc_printf(cc, "%s = %s; %s_str = %s; ", name, value, name, shown);
-	return kt_cc_printf(cc, "%s = %s; ", name, value);
-}
-
-static const char *prologue(struct kt_compiler *cc, const struct kt_syscall *call, bool is_return)
-{
-	const char *text = "name = $$name; syscall_nr = $syscall_nr; argstr = $$argstr; ";
-
-	if (is_return)
-		return "name = $$name; syscall_nr = $syscall_nr; retval = $return; retstr = $$retstr";
-	if (!call)
-		return kt_cc_printf(cc,
-				    "%sarg1 = $arg1; arg2 = $arg2; arg3 = $arg3; arg4 = $arg4; "
-				    "arg5 = $arg5; arg6 = $arg6",
-				    text);
-	for (unsigned int i = 0; i < kt_syscall_nr_args(call); i++)
-		text = kt_cc_printf(cc, "%s%s", text,
-				    define_argument(cc, call->args[i].name, call, i));
-	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
-		if (!fnmatch(synonyms[i].calls, call->name, 0) &&
-		    synonyms[i].index < kt_syscall_nr_args(call) &&
-		    kt_syscall_arg_index(call, synonyms[i].name) < 0)
-			text = kt_cc_printf(
-				cc, "%s%s", text,
-				define_argument(cc, synonyms[i].name, call, synonyms[i].index));
-	return text;
-}
-
-static void add_site(struct kt_compiler *cc, const struct kt_provider *provider, kt_sites *sites,
-		     const struct kt_syscall *call)
+static struct kt_hook *add_site(struct kt_compiler *cc, const struct kt_provider *provider,
+				kt_sites *sites, const struct kt_syscall *call)
 {
 	bool is_return = provider->variant & RETURN;
 	struct kt_hook *hook =
@@ -368,18 +324,39 @@ static void add_site(struct kt_compiler *cc, const struct kt_provider *provider,
 	hook->call = call;
 	hook->is_return = is_return;
 	hook->function = call ? kt_cc_printf(cc, "sys_%s", call->name) : "";
-	hook->site->prologue = prologue(cc, call, is_return);
+	hook->site->prologue = kt_syscall_prologue(cc, call, is_return);
+	return hook;
 }
 
 /* Calls of other machines, which portable scripts name. Like SystemTap, take them as silent. */
 static bool is_foreign(const char *name)
 {
-	static const char *const names[] = { "send",	  "recv",   "compat_*",	  "socketcall",
-					     "waitpid",	  "mmap2",  "*stat64",	  "*id16",
-					     "llseek",	  "ipc",    "sigaction",  "sigprocmask",
-					     "sigreturn", "signal", "sigsuspend", "nice" };
+	static const char *const names[] = {
+		"send",	       "recv",	      "compat_*",     "socketcall",  "waitpid",
+		"mmap2",       "*stat64",     "*id16",	      "llseek",	     "ipc",
+		"sigaction",   "sigprocmask", "sigreturn",    "signal",	     "sigsuspend",
+		"nice",	       "*[a-z]32",    "*own16",	      "*statfs64",   "fstatat64",
+		"*truncate64", "fcntl64",     "fadvise64_64", "mmap_pgoff",  "oldumount",
+		"olduname",    "readdir",     "sigpending",   "s[gs]etmask", "stime",
+		"ugetrlimit",  "pselect7",    "bdflush",      "gethostname", "ni_syscall",
+		"timerfd",     "tux"
+	};
 
 	return kt_matches_any(name, names);
+}
+
+/* The table's name, or a glob, for what SystemTap calls @name. */
+static const char *own_name(const char *name)
+{
+	static const char *const pairs[][2] = {
+		{ "pread", "pread64" },	 { "pwrite", "pwrite64" }, { "fstatat", "newfstatat" },
+		{ "umount", "umount2" }, { "sysctl", "_sysctl" },  { "getdents", "getdents*" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		if (kt_streq(name, pairs[i][0]))
+			return pairs[i][1];
+	return name;
 }
 
 static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
@@ -388,20 +365,20 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 	enum kt_syscall_abi abi = cc->trace ? kt_abi_of_trace(cc->trace) : kt_syscall_abi_native();
 	const char *name = provider->variant & ANY ? NULL : point->parts.items[1].name;
 	struct kt_suggest near = { .wanted = name };
+	bool is_wild = name && kt_is_glob(name);
 	size_t before = sites->len;
 
+	name = name ? own_name(name) : NULL;
 	if (!name || (!kt_is_glob(name) && kt_syscall_by_name(name))) {
 		add_site(cc, provider, sites, name ? kt_syscall_by_name(name) : NULL);
 		return 0;
 	}
-	if (kt_streq(name, "pread") || kt_streq(name, "pwrite"))
-		name = kt_cc_printf(cc, "%s64", name);
 	for (const struct kt_syscall *call = kt_syscalls; call < kt_syscalls + kt_nr_syscalls;
 	     call++) {
 		if (!kt_is_glob(name))
 			kt_suggest_offer(&near, call->name);
 		if (!fnmatch(name, call->name, 0) && kt_syscall_nr(call, abi) >= 0)
-			add_site(cc, provider, sites, call);
+			add_site(cc, provider, sites, call)->is_matched = is_wild;
 	}
 	if (sites->len > before || is_foreign(name))
 		return 0;
@@ -447,11 +424,12 @@ const struct kt_provider kt_syscall_providers[] = {
 	{ "syscall.NAME",
 	  "Entry to the system calls that a name or a glob matches. It has name, argstr, and each "
 	  "argument: fd and $fd are numbers; a path such as filename is quoted, and "
-	  "filename_unquoted is not; flags_str has flags by name.",
+	  "filename_unquoted is not; flags_str has flags by name. SystemTap's names are there too, "
+	  "such as oldpath, sig_name, buf_str and uaddr_ip.",
 	  resolve, 0, &syscall_ops },
 	{ "syscall.NAME.return",
 	  "Their return, with name, retval and retstr. The arguments are there as $fd, "
-	  "user_string($filename) and $$argstr.",
+	  "user_string($filename) and $$argstr, and what the call wrote as user_string($buf).",
 	  resolve, RETURN, &syscall_ops },
 	{ "nd_syscall.NAME", "The same as syscall.NAME; so is tp_syscall.NAME.", resolve, 0,
 	  &syscall_ops },

@@ -12,6 +12,7 @@ const struct kt_provider *const kt_trace_providers[] = {
 const struct kt_builtin_table kt_trace_builtins[] = {
 	{ "Clocks", kt_clock_builtins },
 	{ "The current task", kt_task_builtins },
+	{ "Its arguments", kt_program_builtins },
 	{ "Descriptors", kt_fd_builtins },
 	{ "The current probe", kt_probe_builtins },
 	{ "Arguments and memory", kt_memory_builtins },

@@ -27,7 +27,8 @@ static bool probe_name(const struct kt_hook *hook, const struct kt_node *node,
 	else if (kt_builtin_is(node->builtin, "pn"))
 		value->text = hook->site->alias ?: hook->site->name;
 	else if (kt_builtin_is(node->builtin, "ppfunc") ||
-		 kt_builtin_is(node->builtin, "probefunc"))
+		 (kt_builtin_is(node->builtin, "probefunc") &&
+		  (!hook->is_return || hook->ops->class == KT_CLASS_SYSCALL)))
 		value->text = hook->function;
 	value->is_string = true;
 	return value->text;

@@ -73,15 +73,10 @@ static void check_directive(struct kt_compiler *cc, struct kt_span span, const s
 {
 	int size = piece->precision != UNSET ? piece->precision : piece->width;
 
-	if (piece->conversion == 'm' || piece->conversion == 'M')
+	if (!piece->conversion || !strchr("diuxXopscbmM", piece->conversion))
 		kt_cc_fail(
 			cc, span,
-			"%.*s reads memory after the event, which ktrace cannot; fetch a string or numbers instead",
-			len, text);
-	if (!piece->conversion || !strchr("diuxXopscb", piece->conversion))
-		kt_cc_fail(
-			cc, span,
-			"'%.*s' is not a conversion; there are %%d %%i %%u %%x %%X %%o %%p %%s %%c %%b and %%%%",
+			"'%.*s' is not a conversion; there are %%d %%i %%u %%x %%X %%o %%p %%s %%c %%b %%m %%M and %%%%",
 			len, text);
 	if (piece->conversion == 'b' && size >= 0 && size != 1 && size != 2 && size != 4 &&
 	    size != 8)
@@ -114,6 +109,34 @@ static void parse_format(struct kt_compiler *cc, const struct kt_node *print,
 			   used == 1 ? "" : "s", print->kids.len - 1);
 }
 
+/* The size comes from the precision, else from the width, and is else 1. */
+void kt_format_read_memory(struct kt_compiler *cc, struct kt_node *print)
+{
+	const struct kt_node *first = kt_kid(print, 0);
+	struct kt_printf_format format = { 0 };
+	size_t at = 0;
+
+	if (!(print->op & KT_PRINT_FORMAT) || !first || first->kind != KT_N_STRING ||
+	    !strpbrk(first->text, "mM"))
+		return;
+	parse_format(cc, print, &format);
+	kt_vec_for_each(&format.pieces, piece) {
+		int size = piece->precision != UNSET ? piece->precision : piece->width;
+		struct kt_node *call;
+
+		at += !!piece->conversion + (piece->width == STAR) + (piece->precision == STAR);
+		if (tolower(piece->conversion) != 'm')
+			continue;
+		call = kt_node_new(cc, KT_N_CALL, piece->arg->span);
+		call->text = "__bytes";
+		kt_node_add(cc, call, kt_kid(print, at));
+		print->kids.items[at] = kt_node_add(
+			cc, call,
+			size == STAR ? kt_node_clone(cc, kt_kid(print, at - 1)) :
+				       kt_node_number(cc, call->span, size == UNSET ? 1 : size));
+	}
+}
+
 enum kt_script_type *kt_format_types(struct kt_compiler *cc, const struct kt_node *print)
 {
 	enum kt_script_type *types = kt_cc_alloc(cc, print->kids.len * sizeof(*types)),
@@ -130,7 +153,7 @@ enum kt_script_type *kt_format_types(struct kt_compiler *cc, const struct kt_nod
 		if (piece->precision == STAR)
 			*++next = KT_LONG;
 		if (piece->conversion)
-			*++next = piece->conversion == 's' ? KT_STRING : KT_LONG;
+			*++next = strchr("smM", piece->conversion) ? KT_STRING : KT_LONG;
 	}
 	return types;
 }
@@ -254,6 +277,23 @@ static void put_binary(const struct piece *piece, u64 value, bool careful, struc
 	pad(out, '\0', piece->left ? piece->width - size : 0);
 }
 
+static void put_memory(const struct piece *piece, struct kt_val value, bool careful,
+		       struct kt_buf *out)
+{
+	int size = piece->precision >= 0 ? piece->precision : piece->width >= 0 ? piece->width : 1;
+	int len = (int)kt_min(size, value.n), shown = piece->conversion == 'M' ? 2 * len : len;
+	int spaces = piece->precision >= 0 ? piece->width - shown : 0;
+
+	pad(out, ' ', piece->left ? 0 : spaces);
+	for (int i = 0; piece->conversion == 'M' && i < len; i++)
+		kt_buf_printf(out, "%02x", (u8)value.s[i]);
+	if (piece->conversion == 'm' && careful)
+		kt_escape_lines(out, value.s, len);
+	else if (piece->conversion == 'm')
+		kt_buf_add(out, value.s, len);
+	pad(out, ' ', piece->left ? spaces : 0);
+}
+
 static void put_value(const struct piece *piece, struct kt_val value, bool careful,
 		      struct kt_buf *out)
 {
@@ -272,6 +312,10 @@ static void put_value(const struct piece *piece, struct kt_val value, bool caref
 		break;
 	case 'b':
 		put_binary(piece, value.n, careful, out);
+		break;
+	case 'm':
+	case 'M':
+		put_memory(piece, value, careful, out);
 		break;
 	case 'H':
 		kt_stats_draw((const void *)value.s, kt_kid(piece->arg, 0)->var, out);

@@ -6,6 +6,8 @@
 
 struct kt_printf_format;
 
+/* Has each pointer that %m or %M prints read through __bytes(). Before names are resolved. */
+void kt_format_read_memory(struct kt_compiler *cc, struct kt_node *print);
 /* The type that each kid of the KT_N_PRINT must have; KT_UNTYPED where any will do. */
 enum kt_script_type *kt_format_types(struct kt_compiler *cc, const struct kt_node *print);
 /* Once the types are known. */

@@ -191,6 +191,7 @@ int kt_return_traced(struct kt_call *call, const char *text, size_t len)
 	struct kt_buf *scratch = &call->vm->scratch;
 	size_t plain = 0;
 
+	len = kt_min(len, call->traced_end - 1);
 	while (plain < len && text[plain] >= ' ' && text[plain] <= '~')
 		plain++;
 	if (plain == len || !text[plain])

@@ -107,7 +107,9 @@ enum {
 	TARGET,
 	COMM,
 	CMDLINE,
-	CGROUP
+	CGROUP,
+	EUID,
+	EGID
 };
 
 static void update(int *value, const struct kt_field *field, const struct kt_record *rec)
@@ -151,6 +153,8 @@ static int learn_task(struct kt_procs *procs, const struct kt_record *rec, field
 	update(&task->ppid, f[PPID], rec);
 	update(&task->uid, f[UID], rec);
 	update(&task->gid, f[GID], rec);
+	update(&task->euid, f[EUID], rec);
+	update(&task->egid, f[EGID], rec);
 	task->in_target |= number(f[TARGET], rec) != 0;
 	if (learn_cgroup(procs, task, rec, f))
 		return -ENOMEM;
@@ -164,7 +168,12 @@ static int learn_task(struct kt_procs *procs, const struct kt_record *rec, field
 	if ((what == KT_TASK_SEEN && kt_procs_join_group(procs, task)) ||
 	    (what == KT_TASK_EXEC && kt_procs_exec(procs, task)))
 		return -ENOMEM;
-	if (*kt_field_copy(f[CMDLINE], rec, text, sizeof(text)) || what == KT_TASK_EXEC)
+	kt_field_copy(f[CMDLINE], rec, text, sizeof(text));
+	/* One word may be just the file's name. More are from /proc, and have a script's
+	 * interpreter. */
+	if (what == KT_TASK_EXEC && task->image->next_words && !strchr(text, ' '))
+		return kt_procs_set_cmdline(procs, task, task->image->next_words);
+	if (*text || what == KT_TASK_EXEC)
 		return kt_procs_set_cmdline(procs, task, text);
 	return 0;
 }
@@ -201,7 +210,8 @@ static const struct kt_updater updaters[] = {
 	{ KT_OWN_SYSTEM,
 	  "task",
 	  learn_task,
-	  { "what", "pid", "tgid", "ppid", "uid", "gid", "target", "comm", "cmdline", "cgroup" } },
+	  { "what", "pid", "tgid", "ppid", "uid", "gid", "target", "comm", "cmdline", "cgroup",
+	    "euid", "egid" } },
 	{ KT_OWN_SYSTEM,
 	  "mmap",
 	  learn_mmap,

@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include "trace/process/table.h"
 #include "trace/trace.h"
 
@@ -13,6 +15,7 @@ static void put_image(struct kt_task *task)
 		return;
 	kt_vec_fini(&image->regions);
 	free(image->cmdline);
+	free(image->next_words);
 	free(image);
 }
 
@@ -69,7 +72,8 @@ static void start_task(struct kt_procs *procs, struct kt_task *task, int tid)
 {
 	put_image(task);
 	*task = (struct kt_task){ .tid = tid, .serial = ++procs->last_serial };
-	task->tgid = task->ppid = task->uid = task->gid = tid ? KT_UNKNOWN : 0;
+	task->tgid = task->ppid = task->uid = task->gid = task->euid = task->egid =
+		tid ? KT_UNKNOWN : 0;
 }
 
 struct kt_task *kt_procs_get(struct kt_procs *procs, int tid)
@@ -107,7 +111,7 @@ static int copy_image(struct kt_procs *procs, struct kt_task *task, const struct
 {
 	struct kt_image *image = image_of(procs, task);
 
-	if (!image || (from->cmdline && !(image->cmdline = strdup(from->cmdline))))
+	if (!image || (from->cmdline && kt_procs_set_cmdline(procs, task, from->words)))
 		return -ENOMEM;
 	kt_vec_for_each(&from->regions, region) {
 		if (kt_vec_push(&image->regions, *region))
@@ -140,6 +144,8 @@ struct kt_task *kt_procs_fork(struct kt_procs *procs, int parent_tid, int tid, b
 	task->ppid = thread ? parent->ppid : parent->tgid != KT_UNKNOWN ? parent->tgid : parent_tid;
 	task->uid = parent->uid;
 	task->gid = parent->gid;
+	task->euid = parent->euid;
+	task->egid = parent->egid;
 	task->in_target = parent->in_target;
 	task->cgroup = parent->cgroup;
 	memcpy(task->comm, parent->comm, sizeof(task->comm));
@@ -189,12 +195,37 @@ int kt_procs_exec(struct kt_procs *procs, struct kt_task *task)
 int kt_procs_set_cmdline(struct kt_procs *procs, struct kt_task *task, const char *cmdline)
 {
 	struct kt_image *image = image_of(procs, task);
+	size_t size = strlen(cmdline) + 1;
+	char *both = image ? malloc(2 * size) : NULL;
+
+	if (!both)
+		return -ENOMEM;
+	for (size_t i = 0; i < size; i++) {
+		both[i] = cmdline[i] == KT_WORD_SPACE ? ' ' : cmdline[i];
+		both[size + i] = cmdline[i];
+	}
+	free(image->cmdline);
+	image->cmdline = both;
+	image->words = both + size;
+	return 0;
+}
+
+void kt_words_join(char *text, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		text[i] = text[i] == ' ' ? KT_WORD_SPACE : text[i] ?: ' ';
+}
+
+int kt_procs_expect_exec(struct kt_procs *procs, int tid, const char *words)
+{
+	struct kt_task *task = kt_procs_get(procs, tid);
+	struct kt_image *image = task ? image_of(procs, task) : NULL;
 
 	if (!image)
 		return -ENOMEM;
-	free(image->cmdline);
-	image->cmdline = strdup(cmdline);
-	return image->cmdline ? 0 : -ENOMEM;
+	free(image->next_words);
+	image->next_words = *words ? strdup(words) : NULL;
+	return *words && !image->next_words ? -ENOMEM : 0;
 }
 
 void kt_procs_exit(struct kt_procs *procs, struct kt_task *task)
@@ -271,6 +302,19 @@ int kt_procs_map(struct kt_procs *procs, struct kt_task *task, const struct kt_m
 const char *kt_task_cmdline(const struct kt_task *task)
 {
 	return task && task->image && task->image->cmdline ? task->image->cmdline : "";
+}
+
+const char *kt_task_words(const struct kt_task *task)
+{
+	return *kt_task_cmdline(task) ? task->image->words : "";
+}
+
+bool kt_task_maps_file(const struct kt_task *task, const char *glob)
+{
+	for (size_t i = 0; task && task->image && i < task->image->regions.len; i++)
+		if (!fnmatch(glob, task->image->regions.items[i].mapping.path, FNM_PATHNAME))
+			return true;
+	return false;
 }
 
 const struct kt_mapping *kt_task_mapping(const struct kt_task *task, u64 addr)

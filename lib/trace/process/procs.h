@@ -19,6 +19,7 @@ struct kt_cgroup {
 struct kt_task {
 	int tid;
 	int tgid, ppid, uid, gid; /* KT_UNKNOWN where the trace does not say; ppid is a tgid */
+	int euid, egid;		  /* likewise */
 	u32 serial;		  /* tells apart the tasks that had one tid */
 	bool in_target;		  /* the run's target, or started by it */
 	bool exited;		  /* kept a while longer, for the events of its last moments */
@@ -47,6 +48,15 @@ const struct kt_cgroup *kt_procs_cgroup(struct kt_procs *procs, int tid);
 
 /* The arguments with spaces between them, or "" if they could not be read in time. */
 const char *kt_task_cmdline(const struct kt_task *task);
+/* The same, with KT_WORD_SPACE for each space that is inside an argument. */
+#define KT_WORD_SPACE '\x1f'
+const char *kt_task_words(const struct kt_task *task);
+/* Turns @len bytes of words, with NULs between them, into that form. */
+void kt_words_join(char *text, size_t len);
+/* The words of the exec that @tid has begun, for when /proc is read too late. 0 or -ENOMEM. */
+int kt_procs_expect_exec(struct kt_procs *procs, int tid, const char *words);
+/* Whether it has mapped code from a file whose path matches @glob. */
+bool kt_task_maps_file(const struct kt_task *task, const char *glob);
 /* The executable mapping that holds @addr, or NULL. Its path lives as long as the table. */
 const struct kt_mapping *kt_task_mapping(const struct kt_task *task, u64 addr);
 /* What mappings lead to when their process has ended. Only a capture adds to them. */

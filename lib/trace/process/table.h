@@ -7,11 +7,12 @@
 
 #define KT_PROCS_CACHE 256
 #define KT_PROCS_REMEMBERED 4096 /* exited tasks */
-#define KT_UPDATE_FIELDS 10
+#define KT_UPDATE_FIELDS 12
 
 struct kt_image {
 	unsigned int refs;
-	char *cmdline;
+	char *cmdline, *words; /* one allocation */
+	char *next_words;
 	u64 version;
 	u64 version_at_rename;
 	KT_VEC(struct kt_region {

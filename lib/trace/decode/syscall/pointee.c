@@ -62,6 +62,22 @@ static bool count_items(const struct kt_syscall_step *step, const struct kt_use 
 	}
 }
 
+/* Before the call has used it, a piece that starts with zeros is believed if not all of it is. */
+static bool find_unused(const struct kt_syscall_step *step, const struct kt_use *use,
+			struct kt_pointee *pointee)
+{
+	u64 size = kt_min(pointee->count, UINT16_MAX) * (use->shape->size[step->abi] ?: 1U);
+
+	if (step->is_return)
+		return false;
+	pointee->bytes = kt_syscall_memory_find(step->memory, step->args[use->arg], false, true,
+						&pointee->len);
+	for (size_t i = 0; i < kt_min(pointee->len, size); i++)
+		if (pointee->bytes[i])
+			return true;
+	return false;
+}
+
 /* Nothing need have been captured of what is empty. */
 static bool find(const struct kt_syscall_step *step, const struct kt_use *use, bool late,
 		 struct kt_pointee *pointee)
@@ -70,7 +86,8 @@ static bool find(const struct kt_syscall_step *step, const struct kt_use *use, b
 	if (!step->memory || !step->args[use->arg] || !count_items(step, use, pointee))
 		return false;
 	if (pointee->count)
-		return kt_pointee_at(step, step->args[use->arg], pointee);
+		return kt_pointee_at(step, step->args[use->arg], pointee) ||
+		       find_unused(step, use, pointee);
 	pointee->bytes = (const u8 *)"";
 	return true;
 }
@@ -105,18 +122,30 @@ bool kt_pointee_of(const struct kt_syscall_step *step, const struct kt_use *use,
 		return use->access & KT_WRITES && kt_pointee_after(step, use, pointee);
 	if (step->is_return && !is_overwritten(step, use) && find(step, use, true, pointee))
 		return true;
-	return use->access & KT_EARLY && find(step, use, false, pointee);
+	return find(step, use, false, pointee);
 }
 
-const void *kt_syscall_pointee(const struct kt_syscall_step *step, unsigned int index, size_t *len)
+static const void *bytes_of(const struct kt_syscall_step *step, unsigned int index, bool after,
+			    size_t *len)
 {
 	const struct kt_use *use = step->memory ? kt_use_of(step->call, step->args, index) : NULL;
 	struct kt_pointee pointee;
 
 	*len = 0;
-	if (!use || !kt_pointee_of(step, use, &pointee))
+	if (!use || !(after ? use->access & KT_WRITES && kt_pointee_after(step, use, &pointee) :
+			      kt_pointee_of(step, use, &pointee)))
 		return NULL;
 	*len = kt_min(pointee.len,
 		      kt_min(pointee.count, pointee.len) * (use->shape->size[step->abi] ?: 1U));
 	return pointee.bytes;
+}
+
+const void *kt_syscall_pointee(const struct kt_syscall_step *step, unsigned int index, size_t *len)
+{
+	return bytes_of(step, index, false, len);
+}
+
+const void *kt_syscall_written(const struct kt_syscall_step *step, unsigned int index, size_t *len)
+{
+	return bytes_of(step, index, true, len);
 }

@@ -81,6 +81,8 @@ struct kt_syscall_step {
  * The bytes need not be aligned, and *@len may be less than the whole.
  */
 const void *kt_syscall_pointee(const struct kt_syscall_step *step, unsigned int index, size_t *len);
+/* The same for what a successful call left there, even if it also reads it. */
+const void *kt_syscall_written(const struct kt_syscall_step *step, unsigned int index, size_t *len);
 
 /* Closing the new source closes @inner; so does a failure. */
 int kt_source_with_syscalls(struct kt_source *inner, struct kt_source **source, struct kt_err *err);
