@@ -3,7 +3,7 @@
 # What SystemTap's scripts expect of system calls, memory and tasks.
 
 test_system_calls_have_their_variables_and_buffers() {
-	need_kernel eprobes
+	grep -qF '<attached-group>' "$TRACEFS/README" || skip "this kernel has no event probes"
 	cat >calls.stp <<-'END'
 		global names
 		probe syscall.pipe2.return { println("pipe ", pipe1 - pipe0) }
@@ -46,7 +46,7 @@ test_system_calls_have_their_variables_and_buffers() {
 
 test_what_cannot_be_served_is_an_error() {
 	run ktrace explain -e 'probe syscall.execve { println(env_str) }'
-	assert_has err 'does not capture what $envp of execve points to'
+	assert_has err 'does not capture what .envp of execve points to'
 	run ktrace explain -e 'probe syscall.read { println(user_string($buf)) }'
 	assert_has err 'read it in syscall.read.return'
 }
@@ -73,7 +73,7 @@ test_tasks_are_known_as_they_were() {
 		}
 	END
 	run_ok ktrace run tasks.kt -- aliased family
-	assert_has out 'brief two words  last|two words|last|5|6'
+	assert_has out '^brief two words  last\|two words\|last\|5\|6$'
 	assert_has out 'orphan of aliased aliased'
 	assert_has out 'WEXITSTATUS=7'
 	assert_has out 'middle>middle,'

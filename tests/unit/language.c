@@ -77,7 +77,7 @@ TEST(values_and_functions)
 		  "-9223372036854775808 0" },
 		{ ONCE("a = -1; b = a >>> 60; a >>>= 63; print(a, b, -8 >>> 1 > 0)"), "1151" },
 		{ "global a " ONCE("a[1] = 2; a[2] = 3; a[3] = 1; foreach (v- = k in a) print(v); "
-				  "foreach (v+= [k] in a) print(v); foreach (k- in a) print(k)"),
+				   "foreach (v+= [k] in a) print(v); foreach (k- in a) print(k)"),
 		  "321123321" },
 		{ "function f() { print(1) } function g() { return f() } function h() { return println(2) }" ONCE(
 			  "g(); h(); print(f(), 3); x = 7 + print(4); printf(\"%d%s.\", x, exit())"),

@@ -11,6 +11,9 @@
 #include <time.h>
 #include <unistd.h>
 
+int inner(const char *text);
+int outer(const char *text);
+
 __attribute__((noinline)) int inner(const char *text)
 {
 	__asm__ volatile("" : : "r"(text) : "memory");

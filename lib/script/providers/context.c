@@ -129,6 +129,13 @@ static int pid2execname(struct kt_call *call)
 	return return_name(call, find_task(call, call->args[0].n));
 }
 
+static int pid2task(struct kt_call *call)
+{
+	const struct kt_task *task = find_task(call, call->args[0].n);
+
+	return kt_return_long(call, task && !task->exited ? task->tid : 0);
+}
+
 /* The variant chooses the container. */
 static int cgroup_name(struct kt_call *call)
 {
@@ -207,6 +214,8 @@ const struct kt_builtin kt_task_builtins[] = {
 	{ "mem_page_size:long()", mem_page_size, "The bytes in a page." },
 	{ "pid2execname:string(pid:long)", pid2execname, "The name of any task; \"\" if unknown.",
 	  TASKS },
+	{ "pid2task:long(pid:long)", pid2task,
+	  "That task, as task_current() gives one; 0 if it is gone or unknown.", TASKS },
 	{ "target_set_pid:long(pid:long)", target_set_pid,
 	  "Whether that is the target, or was started by it.", TASKS },
 	{ "is_traced:long(tid:long)", is_traced,

@@ -20,6 +20,7 @@ static int survey_node(struct kt_node *node, void *ctx)
 	if (node->kind != KT_N_CALL || node->function)
 		return 0;
 	s->needs |= node->builtin->needs;
+	set->task_handles |= kt_builtin_is(node->builtin, "pid2task");
 	set->keeps_strings |= node->builtin == &kt_keep_string;
 	if (node->builtin->needs & KT_NEEDS_KEPT)
 		s->late_string = node;

@@ -177,6 +177,7 @@ static int survey(struct kt_node *node, void *ctx)
 	if (is_recall(node))
 		kt_list_push(l->cc, &l->recalls, node);
 	l->keeps_strings |= node->builtin == &kt_keep_string;
+	l->has_handles |= kt_builtin_is(node->builtin, "pid2task");
 	l->has_handles |= kt_node_is_value(node) && kt_path_is_handle(l->cc, node->data);
 	return 0;
 }
