@@ -12,10 +12,10 @@
 
 global lookups, misses, added, dirtied
 
-probe kernel.function("filemap_get_pages")!, kernel.function("generic_file_buffered_read") {
+probe kernel.function("filemap_get_pages").call!, kernel.function("generic_file_buffered_read").call {
 	lookups++
 }
-probe kernel.function("page_cache_sync_ra")!, kernel.function("page_cache_sync_readahead") {
+probe kernel.function("page_cache_sync_ra").call!, kernel.function("page_cache_sync_readahead").call {
 	misses++
 }
 probe kernel.trace("filemap:mm_filemap_add_to_page_cache") { added++ }

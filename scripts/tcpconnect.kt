@@ -8,7 +8,7 @@
 
 probe begin { printf("%7s %-16s %-15s %5s  %-15s %5s\n", "PID", "COMM", "LOCAL", "PORT", "REMOTE", "PORT") }
 
-probe kernel.function("tcp_connect") {
+probe kernel.function("tcp_connect").call {
 	printf("%7d %-16s %-15s %5d  %-15s %5d\n", pid(), execname(), sock_local_address($sk),
 	       sock_local_port($sk), sock_remote_address($sk), sock_remote_port($sk))
 }

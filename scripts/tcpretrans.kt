@@ -20,7 +20,7 @@ probe begin {
 	       "STATE")
 }
 
-probe kernel.function("tcp_connect") ? { owner[@key($sk)] = this_task() }
+probe kernel.function("tcp_connect").call ? { owner[@key($sk)] = this_task() }
 probe kernel.function("inet_csk_accept").return ? { if ($return) owner[@key($return)] = this_task() }
 
 probe kernel.trace("tcp:tcp_retransmit_skb") {

@@ -11,13 +11,13 @@
 global since, group, task, stops, milliseconds
 
 # A call may find some quota after all. Then no unthrottling follows, and the next call replaces it.
-probe kernel.function("throttle_cfs_rq") {
+probe kernel.function("throttle_cfs_rq").call {
 	since[$cfs_rq] = local_clock_us()
 	group[$cfs_rq] = cgroup_path($cfs_rq->tg->css->cgroup->kn->id)
 	task[group[$cfs_rq]] = execname()
 }
 
-probe kernel.function("unthrottle_cfs_rq") {
+probe kernel.function("unthrottle_cfs_rq").call {
 	if (!($cfs_rq in since))
 		next
 	us = local_clock_us() - since[$cfs_rq]

@@ -270,7 +270,8 @@ static char *cut_fields(char *spec)
 		depth += (*c == '(') - (*c == ')');
 		if (c[0] == ':' && c[1] == ':') {
 			c++;
-		} else if (*c == ':' && !depth) {
+		} else if (*c == ':' && !depth &&
+			   !strchr("0123456789+", c[1] ?: ':')) { /* not a line */
 			colons++;
 			last = c;
 		}

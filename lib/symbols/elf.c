@@ -116,6 +116,45 @@ int kt_elf_open(const char *path, struct kt_elf **elf, struct kt_err *err)
 	return adopt(&file, path, root_length(path), elf) ? kt_nomem(err) : 0;
 }
 
+static int reopen_module(Dwfl_Module *module, void **elf, const char *name, Dwarf_Addr base,
+			 char **path, Elf **handle)
+{
+	(void)module, (void)name, (void)base, (void)path, (void)handle;
+	return fcntl(((struct kt_elf *)*elf)->main.fd, F_DUPFD_CLOEXEC, 0);
+}
+
+static int no_other_file(Dwfl_Module *module, void **elf, const char *name, Dwarf_Addr base,
+			 const char *path, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)elf, (void)name, (void)base, (void)path, (void)link, (void)crc,
+		(void)found;
+	return -1;
+}
+
+int kt_elf_open_module(const char *path, const char *name, struct kt_elf **elf)
+{
+	static const Dwfl_Callbacks callbacks = {
+		.find_elf = reopen_module,
+		.find_debuginfo = no_other_file,
+		.section_address = dwfl_linux_kernel_module_section_address,
+	};
+	int rc = kt_elf_open(path, elf, NULL);
+	Dwfl_Module *module;
+	Dwarf_Addr bias;
+	void **data;
+
+	if (rc)
+		return rc;
+	(*elf)->sought_dwarf = true;
+	(*elf)->relocator = dwfl_begin(&callbacks);
+	module = dwfl_report_module((*elf)->relocator, name, 0, UINT64_MAX);
+	if (module && dwfl_module_info(module, &data, NULL, NULL, NULL, NULL, NULL, NULL)) {
+		*data = *elf;
+		(*elf)->dwarf = dwfl_module_getdwarf(module, &bias);
+	}
+	return 0;
+}
+
 /* Every 64-bit process has the same vDSO, so this one's will do. */
 static int open_vdso(struct kt_elf **elf)
 {
@@ -197,7 +236,10 @@ void kt_elf_close(struct kt_elf *elf)
 		return;
 	if (elf->eh_frame)
 		dwarf_cfi_end(elf->eh_frame);
-	dwarf_end(elf->dwarf);
+	if (elf->relocator)
+		dwfl_end(elf->relocator);
+	else
+		dwarf_end(elf->dwarf);
 	close_file(&elf->debug);
 	close_file(&elf->main);
 	kt_vec_fini(&elf->segments);

@@ -24,6 +24,8 @@ struct kt_elf_symbol {
 int kt_elf_open(const char *path, struct kt_elf **elf, struct kt_err *err);
 /* The very file that was mapped, or the vDSO. -ESTALE if another has taken its name. */
 int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf);
+/* A loaded kernel module's file. Its DWARF has the addresses of the code that runs. */
+int kt_elf_open_module(const char *path, const char *name, struct kt_elf **elf);
 void kt_elf_close(struct kt_elf *elf); /* takes NULL */
 
 /* All that these return lives as long as @elf. */
@@ -45,6 +47,8 @@ Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *h
 int kt_elf_symbols(struct kt_elf *elf, const struct kt_elf_symbol **symbols, size_t *count);
 /* The symbol that holds @addr, or NULL. A PLT stub is called "NAME@plt". */
 const struct kt_elf_symbol *kt_elf_symbol_at(struct kt_elf *elf, u64 addr);
+/* The GOT entry by which the file reaches its own variable at @addr; 0 if it needs none. */
+u64 kt_elf_data_slot(const struct kt_elf *elf, u64 addr);
 
 /* Between link-time addresses and file offsets; false outside what PT_LOAD takes from the file. */
 bool kt_elf_addr_to_offset(const struct kt_elf *elf, u64 addr, u64 *offset);

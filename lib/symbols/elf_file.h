@@ -2,6 +2,7 @@
 #ifndef KT_ELF_FILE_H
 #define KT_ELF_FILE_H
 
+#include <elfutils/libdwfl.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
@@ -24,6 +25,7 @@ struct kt_elf {
 	KT_VEC(struct kt_elf_symbol) symbols;
 	struct kt_map stubs; /* address to struct kt_elf_symbol */
 	Dwarf *dwarf;
+	Dwfl *relocator; /* which owns @dwarf, for a kernel module */
 	Dwarf_CFI *eh_frame;
 	bool has_symbols, sought_debug, sought_dwarf, sought_eh_frame;
 	struct kt_arena image; /* holds the copy of the vDSO */

@@ -272,6 +272,23 @@ static const char *slot_name(struct kt_elf *elf, u64 slot)
 	return NULL;
 }
 
+u64 kt_elf_data_slot(const struct kt_elf *elf, u64 addr)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(kt_elf_section(elf, ".rela.dyn", &header), NULL);
+	Elf_Data *table =
+		data ? elf_getdata(elf_getscn(elf->main.handle, header.sh_link), NULL) : NULL;
+	GElf_Rela rela;
+	GElf_Sym raw;
+
+	for (int i = 0; table && gelf_getrela(data, i, &rela); i++)
+		if ((GELF_R_TYPE(rela.r_info) == R_X86_64_GLOB_DAT ||
+		     GELF_R_TYPE(rela.r_info) == R_AARCH64_GLOB_DAT) &&
+		    gelf_getsym(table, (int)GELF_R_SYM(rela.r_info), &raw) && raw.st_value == addr)
+			return rela.r_offset;
+	return 0;
+}
+
 static const struct kt_elf_symbol *find_stub(struct kt_elf *elf, const GElf_Shdr *section, u64 addr)
 {
 	u64 size = section->sh_entsize == 8 ? 8 : 16;

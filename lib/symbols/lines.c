@@ -165,6 +165,12 @@ static bool find_inlined(Dwarf_Die *die, u64 addr, int depth)
 	return false;
 }
 
+void kt_lines_innermost(Dwarf_Die *function, u64 addr)
+{
+	for (Dwarf_Die die = *function; find_inlined(&die, addr, 0);)
+		*function = die;
+}
+
 static const char *string_of(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;

@@ -22,5 +22,7 @@ size_t kt_lines_find(struct kt_line_table *lines, u64 addr, struct kt_line *foun
 
 /* The function whose code, or a separate part of it, starts at @addr. */
 bool kt_lines_function(struct kt_line_table *lines, u64 addr, Dwarf_Die *die);
+/* Moves @function to the innermost call that is inlined in it at @addr, if there is one. */
+void kt_lines_innermost(Dwarf_Die *function, u64 addr);
 
 #endif

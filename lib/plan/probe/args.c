@@ -249,6 +249,12 @@ static int add_value(struct compiler *cc, const struct kt_spec_arg *arg, struct 
 		rc = kt_fetch_index(fetch, 0, cc->err);
 	if (rc)
 		return rc;
+	if (fetch->addend && !fetch->is_address)
+		return kt_mistake(
+			cc->err,
+			"the compiler keeps '%s' there only as another value plus %" PRId64
+			", and the kernel cannot add; read it in a script, or at another line",
+			arg->base, fetch->addend);
 	if (fetch->addend)
 		return kt_mistake(cc->err,
 				  "the kernel cannot compute an address; read a member instead");
@@ -267,11 +273,26 @@ static int add_value(struct compiler *cc, const struct kt_spec_arg *arg, struct 
 	return 0;
 }
 
-static int add_all(struct compiler *cc)
+static const char *why_no_field(const struct kt_variable *variable)
+{
+	const struct kt_ctype *type = variable->type;
+
+	if (variable->unavailable)
+		return variable->unavailable;
+	if (variable->fetch.addend)
+		return "is kept only as a sum, which takes a script to read";
+	if (type->kind == KT_CTYPE_ARRAY)
+		return type->target->is_char ? NULL : "is an array, which has to be named";
+	return type->size > 8 || __builtin_popcountll(type->size) != 1 ?
+		       "is too large for one field" :
+		       NULL;
+}
+
+static int add_each(struct compiler *cc, typeof(kt_site_variables) *list)
 {
 	const struct kt_variable *variables;
 	size_t count;
-	int rc = kt_site_variables(cc->plan, cc->site, &variables, &count, cc->err);
+	int rc = list(cc->plan, cc->site, &variables, &count, cc->err);
 
 	if (!rc && !variables)
 		kt_resolver_warn(
@@ -282,15 +303,24 @@ static int add_all(struct compiler *cc)
 		struct kt_spec_arg arg = { .base = variables[i].name, .chain = "" };
 		struct kt_fetch fetch;
 
-		if (variables[i].unavailable || variables[i].type->size > 8) {
-			kt_resolver_warn(cc->plan, "'%s' of %s %s", arg.base, cc->site->symbol,
-					 variables[i].unavailable ?: "is too large for one field");
+		if (why_no_field(&variables[i])) {
+			kt_resolver_warn(cc->plan, "'%s' of %s %s", arg.base,
+					 cc->site->title ?: cc->site->symbol,
+					 why_no_field(&variables[i]));
 			continue;
 		}
 		rc = kt_site_variable(cc->plan, cc->site, arg.base, &fetch, cc->err);
 		rc = rc ?: add_value(cc, &arg, &fetch);
 	}
 	return rc;
+}
+
+/* At a line or a label, that is the locals too. */
+static int add_all(struct compiler *cc)
+{
+	int rc = add_each(cc, kt_site_variables);
+
+	return rc || !cc->site->source || !cc->site->title ? rc : add_each(cc, kt_site_locals);
 }
 
 static int add_arg(struct compiler *cc, const struct kt_spec_arg *arg)

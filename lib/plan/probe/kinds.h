@@ -12,6 +12,7 @@ struct kt_spec_name {
 	const char *parts[KT_SPEC_MAX_PARTS];
 	size_t len;
 	bool is_return;
+	bool by_symbols; /* leave out inlined copies */
 };
 
 typedef int kt_spec_resolver(struct kt_plan *plan, const struct kt_spec_name *name,

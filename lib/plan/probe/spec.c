@@ -4,6 +4,7 @@
 
 #include "plan/probe/args.h"
 #include "plan/probe/kinds.h"
+#include "plan/site/find.h"
 #include "plan/site/resolver.h"
 
 #define MAX_SPEC 4096 /* the kernel's limit for a command */
@@ -13,31 +14,71 @@ static const char *part_from_end(const struct kt_spec_name *name, size_t back)
 	return back < name->len ? name->parts[name->len - 1 - back] : NULL;
 }
 
+/* "[WHERE:]FUNCTION", or "[WHERE:]SOURCE:LINES", where the source is [FUNCTION@]FILE or FUNCTION.
+ */
+static int find_sites(struct kt_plan *plan, enum kt_site_kind kind, const struct kt_spec_name *name,
+		      kt_probe_sites *sites, struct kt_err *err)
+{
+	const char *last = part_from_end(name, 0), *before = part_from_end(name, 1);
+	bool has_lines = before && kt_is_line_list(last) &&
+			 (*last != '*' || name->len == 3 || strchr(before, '@') ||
+			  kt_is_source_file(before));
+	struct kt_site_query query = { kind, part_from_end(name, 1 + has_lines), last,
+				       name->by_symbols ? KT_FIND_CALL : KT_FIND_FUNCTION,
+				       .is_return = name->is_return };
+
+	if (name->len > 2 && !has_lines)
+		return kt_mistake(
+			err,
+			"expected %s, or a source file and a line such as 120, 120-130 or +3; a name that holds a colon goes in double quotes",
+			kind == KT_SITE_KERNEL ? "kprobe:[MODULE:]FUNCTION" :
+						 "uprobe:FILE:FUNCTION");
+	if (has_lines && name->is_return)
+		return kt_mistake(
+			err,
+			"a line has no return; time it with 'ktrace hist --begin LINE --end LINE'");
+	if (has_lines) {
+		query.what = KT_FIND_STATEMENT;
+		query.pattern = kt_arena_printf(
+			&plan->arena, "%s%s:%s",
+			kt_is_source_file(before) && !strchr(before, '@') ? "*@" : "", before,
+			last);
+	} else if (kt_ends_with(last, "+0") ||
+		   (kind == KT_SITE_USER && kt_ends_with(last, "@plt"))) {
+		query.what = kt_ends_with(last, "+0") ? KT_FIND_CALL : KT_FIND_PLT;
+		query.pattern = kt_arena_dup(
+			&plan->arena, last,
+			(size_t)(strrchr(last, query.what == KT_FIND_PLT ? '@' : '+') - last));
+	} else if (kind == KT_SITE_KERNEL && (strchr(last, '+') || kt_starts_with(last, "0x"))) {
+		return kt_mistake(
+			err, "an offset or address needs the kernel's own syntax: -e 'p:NAME %s'",
+			last);
+	}
+	if (query.what == KT_FIND_PLT && name->is_return)
+		return kt_mistake(err, "a stub has no return; probe the function in its library");
+	return query.pattern ? kt_sites_find(plan, &query, sites, err) : kt_nomem(err);
+}
+
 static int kernel_sites(struct kt_plan *plan, const struct kt_spec_name *name,
 			kt_probe_sites *sites, struct kt_err *err)
 {
-	const char *function = part_from_end(name, 0);
-
-	if (strchr(function, '+') || kt_starts_with(function, "0x"))
-		return kt_mistake(
-			err, "an offset or address needs the kernel's own syntax: -e 'p:NAME %s'",
-			function);
-	return kt_sites_kernel(plan, part_from_end(name, 1), function, name->is_return, sites, err);
+	return find_sites(plan, KT_SITE_KERNEL, name, sites, err);
 }
 
 static int user_sites(struct kt_plan *plan, const struct kt_spec_name *name, kt_probe_sites *sites,
 		      struct kt_err *err)
 {
-	return kt_sites_user(plan, part_from_end(name, 1), part_from_end(name, 0), name->is_return,
-			     sites, err);
+	return find_sites(plan, KT_SITE_USER, name, sites, err);
 }
 
 static int mark_sites(struct kt_plan *plan, const struct kt_spec_name *name, kt_probe_sites *sites,
 		      struct kt_err *err)
 {
-	return kt_sites_mark(plan, name->len > 1 ? name->parts[0] : NULL,
-			     name->len > 2 ? name->parts[1] : NULL, part_from_end(name, 0), sites,
-			     err);
+	struct kt_site_query query = { KT_SITE_MARK, name->len > 1 ? name->parts[0] : NULL,
+				       part_from_end(name, 0),
+				       .detail = name->len > 2 ? name->parts[1] : NULL };
+
+	return kt_sites_find(plan, &query, sites, err);
 }
 
 static const struct kind {
@@ -47,9 +88,11 @@ static const struct kind {
 	bool is_return;
 	kt_spec_resolver *resolve;
 } kinds[] = {
-	{ "kprobe:", "[MODULE:]FUNCTION", 2, KT_FEATURE_KPROBES, false, kernel_sites },
+	{ "kprobe:", "[MODULE:]FUNCTION or [MODULE:]SOURCE:LINE", 3, KT_FEATURE_KPROBES, false,
+	  kernel_sites },
 	{ "kretprobe:", "[MODULE:]FUNCTION", 2, KT_FEATURE_KPROBES, true, kernel_sites },
-	{ "uprobe:", "FILE:FUNCTION", 2, KT_FEATURE_UPROBES, false, user_sites },
+	{ "uprobe:", "FILE:FUNCTION or FILE:SOURCE:LINE", 3, KT_FEATURE_UPROBES, false,
+	  user_sites },
 	{ "uretprobe:", "FILE:FUNCTION", 2, KT_FEATURE_UPROBES, true, user_sites },
 	{ "usdt:", "FILE:[PROVIDER:]MARK", 3, KT_FEATURE_UPROBES, false, mark_sites },
 };
@@ -150,6 +193,7 @@ int kt_spec_sites(struct kt_plan *plan, const char *spec, kt_probe_sites *sites,
 	if (!kind)
 		return kt_mistake(err, "'%s' does not name functions or marks", spec);
 	rc = check_text(spec, err) ?: parse_name(&plan->arena, kind, spec, &name, err);
+	name.by_symbols = true;
 	return rc < 0 ? rc : kind->resolve(plan, &name, sites, err);
 }
 
@@ -167,7 +211,7 @@ struct builder {
 	struct end ends[2];
 	size_t nr_ends;
 	const struct kt_probe_site *last;
-	const char *function; /* the pattern */
+	const char *function; /* the pattern, if the function tracer could take it */
 };
 
 static int compile_site(struct builder *b, const struct kt_probe_site *site, struct kt_err *err)
@@ -192,7 +236,8 @@ static int note_entry(struct builder *b, const struct end *end)
 	const struct kt_probe_site *site = end->site;
 	struct kt_plan_entry entry = { end->event, site->addr, b->function };
 
-	if (site->kind != KT_SITE_KERNEL || site->is_return || !site->optional || !site->addr)
+	if (site->kind != KT_SITE_KERNEL || site->is_return || !site->optional || !site->addr ||
+	    !entry.glob)
 		return 0;
 	if (fnmatch(entry.glob, site->symbol, 0)) /* a clone */
 		entry.glob = kt_arena_printf(&b->plan->arena, "%s.*", b->function);
@@ -202,7 +247,8 @@ static int note_entry(struct builder *b, const struct end *end)
 /* The places of one event must have fields of the same names and types. */
 static int add_site(struct builder *b, const struct kt_probe_site *site, struct kt_err *err)
 {
-	bool joins = b->last && kt_streq(b->last->name, site->name) &&
+	bool joins = b->last &&
+		     kt_streq(b->last->title ?: b->last->name, site->title ?: site->name) &&
 		     kt_streq(b->last->provider ?: "", site->provider ?: "");
 
 	for (struct end *end = b->ends; end < b->ends + b->nr_ends; end++)
@@ -230,10 +276,13 @@ static int add_sites(struct builder *b, const kt_probe_sites *sites, struct kt_e
 	struct kt_name_list lacking = { 0 };
 	int rc = 0;
 
+	kt_vec_for_each(sites, site)
+		if ((*site)->image || strpbrk(b->function ?: "", "@+"))
+			b->function = NULL;
 	kt_vec_for_each(sites, site) {
 		rc = compile_site(b, *site, err);
 		if (rc && rc != -ENOMEM && (*site)->optional) {
-			kt_name_list_add(&lacking, (*site)->symbol);
+			kt_name_list_add(&lacking, (*site)->title ?: (*site)->symbol);
 			continue;
 		}
 		rc = rc ?: add_site(b, *site, err);

@@ -192,10 +192,23 @@ static int scan(struct query *query, struct kt_err *err)
 	return 0;
 }
 
-static bool is_unique(const struct query *query, const struct kt_ksym *sym)
+static bool is_unique(const struct kt_kallsyms *syms, const struct kt_ksym *sym)
 {
-	return kt_kallsyms_find(query->syms, sym->name, NULL) == sym &&
-	       !kt_kallsyms_find(query->syms, sym->name, sym);
+	return kt_kallsyms_find(syms, sym->name, NULL) == sym &&
+	       !kt_kallsyms_find(syms, sym->name, sym);
+}
+
+const char *kt_kernel_place(struct kt_plan *plan, const struct kt_kallsyms *syms,
+			    const struct kt_ksym *sym, u64 offset)
+{
+	size_t count;
+	const struct kt_ksym *first = kt_kallsyms_all(syms, &count);
+
+	for (const struct kt_ksym *near = sym + 1; near-- > first && near->module == sym->module;)
+		if (is_function(near) && is_unique(syms, near))
+			return kt_arena_printf(&plan->arena, "%s+%" PRIu64, near->name,
+					       sym->addr + offset - near->addr);
+	return kt_arena_printf(&plan->arena, "0x%" PRIx64, sym->addr + offset);
 }
 
 /*
@@ -205,20 +218,13 @@ static bool is_unique(const struct query *query, const struct kt_ksym *sym)
 static const char *place_of(struct query *query, const struct kt_ksym *sym)
 {
 	struct kt_arena *arena = &query->plan->arena;
-	const struct kt_ksym *first;
-	size_t count;
 
 	if (*(const u32 *)kt_map_get_str(&query->uses, sym->name) == 1)
 		return sym->module ? kt_arena_printf(arena, "%s:%s", sym->module, sym->name) :
 				     sym->name;
 	if (!sym->module && query->text)
 		return kt_arena_printf(arena, "_stext+%" PRIu64, sym->addr - query->text);
-	first = kt_kallsyms_all(query->syms, &count);
-	for (const struct kt_ksym *near = sym; near-- > first && near->module == sym->module;)
-		if (is_function(near) && is_unique(query, near))
-			return kt_arena_printf(arena, "%s+%" PRIu64, near->name,
-					       sym->addr - near->addr);
-	return kt_arena_printf(arena, "0x%" PRIx64, sym->addr);
+	return kt_kernel_place(query->plan, query->syms, sym, 0);
 }
 
 /* Why the function cannot be probed, or NULL. */

@@ -8,27 +8,34 @@ struct kt_resolver *kt_resolver_of(struct kt_plan *plan)
 	if (!plan->resolver && (plan->resolver = malloc(sizeof(*plan->resolver))))
 		*plan->resolver = (struct kt_resolver){
 			.binaries = KT_MAP(struct kt_binary),
+			.images = KT_MAP(struct kt_binary),
 			.frames = KT_MAP(struct kt_site_frame),
 			.said = KT_MAP(bool),
 		};
 	return plan->resolver;
 }
 
-void kt_resolver_free(struct kt_resolver *resolver)
+static void close_all(struct kt_map *binaries)
 {
-	if (!resolver)
-		return;
-	kt_map_for_each(&resolver->binaries, struct kt_binary, binary) {
+	kt_map_for_each(binaries, struct kt_binary, binary) {
 		kt_code_close(binary->code);
 		kt_dwarf_free(binary->dwarf);
 		kt_vec_fini(&binary->marks);
 		kt_elf_close(binary->elf);
 	}
+	kt_map_fini(binaries);
+}
+
+void kt_resolver_free(struct kt_resolver *resolver)
+{
+	if (!resolver)
+		return;
+	close_all(&resolver->binaries);
+	close_all(&resolver->images);
 	kt_vec_for_each(&resolver->returns, function)
 		kt_vec_fini(&(*function)->exits.list);
 	kt_vec_fini(&resolver->returns);
 	kt_vec_fini(&resolver->exits);
-	kt_map_fini(&resolver->binaries);
 	kt_map_fini(&resolver->frames);
 	kt_map_fini(&resolver->said);
 	kt_buf_fini(&resolver->traceable.text);

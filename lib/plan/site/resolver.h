@@ -19,6 +19,8 @@ struct kt_binary {
 	u64 entry;
 	bool is_go;
 	struct kt_machine_code *code; /* opened at first need */
+	bool in_kernel;		      /* a debug file of the kernel's */
+	const char *module;	      /* and of which module, or NULL */
 };
 
 /* A set of names that stay in the text they were read from. */
@@ -34,8 +36,10 @@ struct kt_resolver {
 	struct kt_name_set traceable, forbidden;
 	bool lists_read;
 	struct kt_map binaries; /* struct kt_binary, by path */
-	struct kt_map frames;	/* struct kt_site_frame, by site */
-	struct kt_map said;	/* the warnings given so far */
+	struct kt_map images; /* the same for the kernel, by module; with no elf if there is none */
+	bool sees_inlined;    /* the search under way goes on to inlined copies */
+	struct kt_map frames; /* struct kt_site_frame, by site */
+	struct kt_map said;   /* the warnings given so far */
 	KT_VEC(struct kt_plan_return *) returns;
 	KT_VEC(struct kt_plan_exit) exits;
 };
@@ -77,6 +81,12 @@ int kt_sites_push(struct kt_plan *plan, const struct kt_probe_site *site, kt_pro
 /* @file is as kt_sites_user() takes it. */
 int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **result,
 		   struct kt_err *err);
+/* For tracefs, of @name at the link-time @addr. */
+int kt_binary_place(struct kt_plan *plan, const struct kt_binary *binary, const char *name,
+		    u64 addr, const char **place, struct kt_err *err);
+/* The same, @offset bytes into a kernel function. NULL when memory runs out. */
+const char *kt_kernel_place(struct kt_plan *plan, const struct kt_kallsyms *syms,
+			    const struct kt_ksym *sym, u64 offset);
 /* NULL if the file has none. */
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
 
@@ -88,6 +98,8 @@ static inline bool kt_site_is_go(const struct kt_probe_site *site)
 
 /* The fetch for the return address, at a function's entry or exit. */
 const char *kt_site_caller(const struct kt_probe_site *site);
+/* Where the probe of a program's entry or line goes: for Go, past the check of the stack. */
+int kt_site_probed_at(const struct kt_probe_site *site, u64 *addr, struct kt_err *err);
 /* kt_plan_site() for a program's function. */
 int kt_plan_user_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
 		      struct kt_plan_event **event, struct kt_err *err);

@@ -46,7 +46,8 @@ static int add_place(struct kt_plan *plan, const struct kt_probe_site *site, str
 		return kt_nomem(err);
 	if (*event)
 		return kt_plan_add_place(plan, *event, text, err);
-	rc = kt_plan_probe(plan, KT_PROBE_USER, site->is_return, site->name, text, event, err);
+	rc = kt_plan_probe(plan, KT_PROBE_USER, site->is_return, site->title ?: site->name, text,
+			   event, err);
 	if (!rc) {
 		(*event)->optional = site->optional;
 		(*event)->frame = frame_fields(site);
@@ -64,20 +65,30 @@ static void put_address(const struct kt_probe_site *site, u64 addr, struct kt_bu
 	kt_buf_printf(place, ":0x%" PRIx64, offset);
 }
 
+int kt_site_probed_at(const struct kt_probe_site *site, u64 *addr, struct kt_err *err)
+{
+	bool within = site->image && !(site->source && site->source->starts);
+	struct kt_machine_code *code;
+	int rc;
+
+	*addr = site->addr;
+	if (!site->binary->is_go || !site->binary->abi || within)
+		return 0;
+	rc = code_of(site->binary, &code, err);
+	if (!rc)
+		*addr = kt_entry_find(code, site->addr);
+	return rc;
+}
+
 static int plan_entry(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
 		      struct kt_plan_event **event, struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf place = { 0 };
-	struct kt_machine_code *code;
-	u64 entry = site->addr;
+	u64 entry;
+	int rc = kt_site_probed_at(site, &entry, err);
 
-	if (site->binary->is_go && site->binary->abi) {
-		int rc = code_of(site->binary, &code, err);
-
-		if (rc)
-			return rc;
-		entry = kt_entry_find(code, entry);
-	}
+	if (rc)
+		return rc;
 	if (entry == site->addr)
 		kt_buf_puts(&place, site->place);
 	else

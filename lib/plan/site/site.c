@@ -26,7 +26,7 @@ static void drop_fragments(struct kt_plan *plan, struct kt_candidate *group, siz
 			continue;
 		for (struct kt_candidate *whole = group; whole->clone < KT_CLONE_PART; whole++)
 			it->dropped |= same_module(&whole->site, &it->site);
-		if (it->dropped && !glob)
+		if (it->dropped && !glob && !plan->resolver->sees_inlined)
 			kt_resolver_warn(
 				plan,
 				"the compiler split %s: callers that have its start inlined go straight to %s, and are not seen",
@@ -133,11 +133,20 @@ int kt_site_twin(struct kt_plan *plan, const struct kt_probe_site *site, bool is
 	if (site->kind == KT_SITE_MARK)
 		return kt_mistake(err, "the mark %s is not a function, so it has no return",
 				  site->name);
+	if (site->image)
+		return kt_mistake(err, "%s is within a function, so it has no return",
+				  site->title ?: site->name);
 	*twin = copy = kt_arena_dup(&plan->arena, site, sizeof(*site));
 	if (!copy)
 		return kt_nomem(err);
 	copy->is_return = is_return;
 	return 0;
+}
+
+/* A copy may be in code that the kernel keeps probes out of. */
+static bool may_be_refused(const struct kt_probe_site *site)
+{
+	return site->kind == KT_SITE_KERNEL && site->source && site->source->inlined;
 }
 
 int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const char *args,
@@ -151,13 +160,16 @@ int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const c
 	kt_buf_printf(&place, "%s%s%s", site->place, args && *args ? " " : "", args ?: "");
 	if (place.failed)
 		return kt_nomem(err);
-	if (*event)
+	if (*event) {
+		(*event)->optional |= may_be_refused(site);
 		return kt_plan_add_place(plan, *event, kt_buf_str(&place), err);
+	}
 	rc = kt_plan_probe(plan, site->kind == KT_SITE_KERNEL ? KT_PROBE_KERNEL : KT_PROBE_USER,
-			   site->is_return, site->name, kt_buf_str(&place), event, err);
+			   site->is_return, site->title ?: site->name, kt_buf_str(&place), event,
+			   err);
 	if (rc)
 		return rc;
-	(*event)->optional = site->optional;
+	(*event)->optional = site->optional || may_be_refused(site);
 	if (site->kind == KT_SITE_MARK)
 		(*event)->label =
 			kt_arena_printf(&plan->arena, "usdt:%s:%s", site->provider, site->name);

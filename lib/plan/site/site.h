@@ -38,6 +38,13 @@ struct kt_probe_site {
 
 	struct kt_binary *binary;
 	const struct kt_usdt *mark;
+
+	/* Those that plan/site/find.h makes have no return, and these. */
+	struct kt_binary *image;	      /* the file that describes it */
+	const struct kt_source_place *source; /* of a line, a label or an inlined copy */
+	const char *title;		      /* of its event, if not the name: "parse.c:120" */
+	u64 callee;			      /* at a call, where that goes */
+	u8 stack_shift;			      /* and how much it will push */
 };
 
 typedef KT_VEC(const struct kt_probe_site *)
@@ -78,8 +85,12 @@ struct kt_variable {
  */
 int kt_site_variables(struct kt_plan *plan, const struct kt_probe_site *site,
 		      const struct kt_variable **variables, size_t *count, struct kt_err *err);
+/* The other variables in scope. *@variables is NULL if there is no DWARF to say. */
+int kt_site_locals(struct kt_plan *plan, const struct kt_probe_site *site,
+		   const struct kt_variable **variables, size_t *count, struct kt_err *err);
 /*
- * One of those, or argN (from 1; by the calling convention, so needing no types). At a return site
+ * One of those, a global ("@NAME[@FILE]" to be sure),
+ * or argN (from 1; by the calling convention, so needing no types). At a return site
  * it is read as it was at entry, which only kernel sites with KT_FEATURE_ENTRY_ARGS allow: else
  * -EOPNOTSUPP. No such name is -ENOENT, as a mistake, with the valid ones.
  */

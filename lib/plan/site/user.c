@@ -51,6 +51,16 @@ static int offset_of(const struct kt_binary *binary, const char *name, u64 addr,
 		name, binary->path);
 }
 
+int kt_binary_place(struct kt_plan *plan, const struct kt_binary *binary, const char *name,
+		    u64 addr, const char **place, struct kt_err *err)
+{
+	u64 offset;
+	int rc = offset_of(binary, name, addr, &offset, err);
+
+	*place = rc ? NULL : place_of(plan, binary, offset, 0);
+	return rc || *place ? rc : kt_nomem(err);
+}
+
 static bool matches(const struct query *query, const char *name)
 {
 	return kt_streq(query->pattern, name) || (query->glob && !fnmatch(query->pattern, name, 0));

@@ -2,12 +2,11 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
-#include "plan/site/resolver.h"
+#include "plan/site/source/source.h"
 
 #define MAX_NUMBERED 32
 #define FLOAT_REGISTERS 8
 
-#define OPTIMISED_OUT "was optimised out"
 #define UNKNOWN_PLACE "is passed in a way that cannot be told from its type"
 
 static const struct kt_abi *abi_of(const struct kt_probe_site *site)
@@ -15,12 +14,18 @@ static const struct kt_abi *abi_of(const struct kt_probe_site *site)
 	return site->binary ? site->binary->abi : kt_abi_native();
 }
 
+/* Whether the calling convention no longer holds there. */
+static bool is_within(const struct kt_probe_site *site)
+{
+	return site->source && !site->source->starts;
+}
+
 /* The name of the system call that @site wraps, or NULL. */
 static const char *wrapped_call(const struct kt_probe_site *site)
 {
 	const struct kt_abi *abi = abi_of(site);
 
-	if (site->kind != KT_SITE_KERNEL || !abi ||
+	if (site->kind != KT_SITE_KERNEL || !abi || is_within(site) ||
 	    !kt_starts_with(site->name, abi->syscall_prefix))
 		return NULL;
 	return site->name + strlen(abi->syscall_prefix);
@@ -147,7 +152,7 @@ static void place_variables(struct kt_site_frame *frame, struct convention cc,
 			at = told[i];
 			variable->unavailable = NULL;
 		} else if (optimised && variable->type->kind != KT_CTYPE_FLOAT) {
-			variable->unavailable = OPTIMISED_OUT;
+			variable->unavailable = KT_OPTIMISED_OUT;
 		}
 		if (!variable->unavailable)
 			fetch_at(&at, variable->type, &variable->fetch);
@@ -214,7 +219,7 @@ static int load_user(struct kt_plan *plan, const struct kt_probe_site *site,
 {
 	struct kt_dwarf *dwarf = kt_binary_dwarf(site->binary);
 	struct kt_dwarf_function function;
-	int rc = dwarf ? kt_dwarf_function(dwarf, site->addr, &function) : -ENOENT;
+	int rc = dwarf ? kt_dwarf_function(dwarf, site->callee ?: site->addr, &function) : -ENOENT;
 	bool optimised;
 
 	if (rc)
@@ -298,7 +303,8 @@ static const struct kt_site_frame *frame_of(struct kt_plan *plan, const struct k
 		resolver ? kt_map_put_int(&resolver->frames, (uintptr_t)site->place) : NULL;
 
 	if (frame && !frame->loaded)
-		frame->loaded = !loaders[site->kind](plan, site, frame);
+		frame->loaded =
+			!(is_within(site) ? kt_load_scope : loaders[site->kind])(plan, site, frame);
 	return frame && frame->loaded ? frame : NULL;
 }
 
@@ -345,9 +351,11 @@ static int numbered_arg(const struct kt_probe_site *site, size_t number, struct 
 	return -ENOENT;
 }
 
-static int no_variable(const struct kt_probe_site *site, const struct kt_site_frame *frame,
-		       const char *name, struct kt_err *err)
+static int no_variable(struct kt_plan *plan, const struct kt_probe_site *site,
+		       const struct kt_site_frame *frame, const char *name, struct kt_err *err)
 {
+	const struct kt_variable *locals;
+	size_t nr_locals = 0;
 	struct kt_suggest near = { .wanted = name };
 	struct kt_name_list all = { 0 };
 
@@ -362,9 +370,17 @@ static int no_variable(const struct kt_probe_site *site, const struct kt_site_fr
 		kt_suggest_offer(&near, frame->variables[i].name);
 		kt_name_list_add(&all, frame->variables[i].name);
 	}
-	kt_err_set(err, true, "%s has no %s '%s' (it has %s)", site->name,
-		   site->mark ? "argument" : "parameter", name,
-		   all.count ? kt_name_list_text(&all) : "none");
+	if (site->source)
+		kt_site_locals(plan, site, &locals, &nr_locals, NULL);
+	for (size_t i = 0; i < nr_locals; i++) {
+		kt_suggest_offer(&near, locals[i].name);
+		kt_name_list_add(&all, locals[i].name);
+	}
+	kt_err_set(err, true, "%s has no %s '%s' (it has %s)", site->title ?: site->name,
+		   site->mark	? "argument" :
+		   site->source ? "variable" :
+				  "parameter",
+		   name, all.count ? kt_name_list_text(&all) : "none");
 	kt_suggest_append(&near, err);
 	return -ENOENT;
 }
@@ -373,6 +389,7 @@ static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, con
 		     struct kt_fetch *fetch, struct kt_err *err)
 {
 	const struct kt_site_frame *frame = frame_of(plan, site);
+	int rc;
 
 	if (!frame)
 		return kt_nomem(err);
@@ -381,11 +398,8 @@ static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, con
 
 		if (!kt_streq(variable->name, name))
 			continue;
-		if (variable->unavailable) {
-			kt_err_set(err, true, "'%s' of %s %s", name, site->symbol,
-				   variable->unavailable);
-			return -ENOENT;
-		}
+		if (variable->unavailable)
+			return kt_site_unavailable(plan, site, variable, err);
 		if (site->is_clone && site->kind == KT_SITE_KERNEL && site->optional)
 			kt_resolver_warn(
 				plan,
@@ -394,7 +408,26 @@ static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, con
 		*fetch = variable->fetch;
 		return 0;
 	}
-	return no_variable(site, frame, name, err);
+	rc = kt_site_local(plan, site, name, fetch, err);
+	return rc == -ESRCH ? no_variable(plan, site, frame, name, err) : rc;
+}
+
+/* Within a function, argN is the parameter that would have been passed there. */
+static int counted_arg(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
+		       struct kt_fetch *fetch, struct kt_err *err)
+{
+	const struct kt_site_frame *frame = frame_of(plan, site);
+	size_t left = arg_number(name);
+	int rc;
+
+	for (size_t i = 0; frame && left && i < frame->signature.params.len; i++) {
+		left -= frame->variables[i].type->kind != KT_CTYPE_FLOAT;
+		name = left ? name : frame->variables[i].name;
+	}
+	rc = named_arg(plan, site, name, fetch, err);
+	if (!rc && !fetch->addend && (!fetch->nr_loads || fetch->type->size == 8))
+		fetch->type = kt_ctype_int(8, true);
+	return rc;
 }
 
 /* Asks the kernel to save the register at entry, for the return probe to read. */
@@ -427,9 +460,12 @@ int kt_site_variable(struct kt_plan *plan, const struct kt_probe_site *site, con
 		     struct kt_fetch *fetch, struct kt_err *err)
 {
 	size_t number = site->mark ? 0 : arg_number(name);
-	int rc = number ? numbered_arg(site, number, fetch, err) :
-			  named_arg(plan, site, name, fetch, err);
+	int rc = !number	 ? named_arg(plan, site, name, fetch, err) :
+		 is_within(site) ? counted_arg(plan, site, name, fetch, err) :
+				   numbered_arg(site, number, fetch, err);
 
+	if (!rc && fetch->nr_loads && kt_streq(fetch->base, "%sp"))
+		fetch->offsets[0] -= site->stack_shift;
 	return rc || !site->is_return ? rc : keep_from_entry(plan, site, name, fetch, err);
 }
 

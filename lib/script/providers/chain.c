@@ -69,8 +69,8 @@ static const struct kt_path *at_operator(struct kt_compiler *cc, const struct kt
 	if (first && kt_streq(name, "const"))
 		return kt_path_variable(cc, kt_cc_printf(cc, "#%s", first), false);
 	if (kt_streq(name, "var"))
-		return bad(cc, "@var needs debuginfo; a probe reads only its parameters and what "
-			       "they point to");
+		return first ? kt_path_variable(cc, kt_cc_printf(cc, "@%s", first), false) :
+			       bad(cc, "@var takes a name as a literal string");
 	return bad(cc, kt_cc_printf(cc,
 				    "@%s is not a macro here, nor one of @const, @offsetof and "
 				    "@cast_sizeof with literal strings",
@@ -174,7 +174,7 @@ static const struct kt_path *unbound_path(struct kt_compiler *cc, const kt_sites
 
 static bool path_exists(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_path *path)
 {
-	const char *key = kt_cc_printf(cc, "%s %s", hook ? hook->site->name : "", path->key);
+	const char *key = kt_cc_printf(cc, "%s %s", hook ? kt_hook_scope(hook) : "", path->key);
 	const char *answer = cc->plan ? NULL : kt_memo_get(cc, "defined", key);
 	struct kt_reading *reading;
 	struct kt_fetch fetch;

@@ -143,6 +143,9 @@ int kt_hook_find(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_p
 		return kt_mistake(cc->err, "@entry is only for .return probes");
 	if (root->step == KT_STEP_CURRENT)
 		return find_current(cc, reading);
+	if (*root->text == '@' && !hook->ops->locals)
+		return kt_mistake(cc->err, "%s can be read only in a probe on a function or a line",
+				  root->key);
 	if (kt_path_is_template(path))
 		return kt_template_find(cc, hook, reading);
 	if (kt_streq(root->text, "return") &&
@@ -193,6 +196,11 @@ int kt_reading_fetch(struct kt_compiler *cc, struct kt_reading *reading,
 		reading->number = fetch->addend;
 		reading->is_signed = fetch->bits && fetch->type->is_signed;
 		reading->bits = reading->is_signed ? fetch->bits : 0;
+	}
+	/* A variable that the compiler keeps as a sum wraps as its type does. */
+	if (reading->number && !fetch->is_address && !fetch->bits && fetch->type->size < 8) {
+		reading->is_signed = fetch->type->is_signed;
+		reading->bits = 8 * (u32)fetch->type->size;
 	}
 	return rc;
 }
@@ -276,15 +284,16 @@ static const char *field_hint(struct kt_compiler *cc, const struct kt_path *path
 static const char *memo_key(struct kt_compiler *cc, const struct kt_hook *hook,
 			    const struct kt_reading *reading)
 {
-	return kt_cc_printf(cc, "%s %s", hook->location->key, reading->path->key);
+	return kt_cc_printf(cc, "%s %s", hook->scope ?: hook->location->key, reading->path->key);
 }
 
 #define ITEM "%s" KT_MEMO_SEPARATOR
 
 static void remember(struct kt_compiler *cc, struct kt_hook *hook, const struct kt_reading *reading)
 {
-	const char *answer = kt_cc_printf(cc, ITEM ITEM "%" PRId64 " %u", reading->location->key,
-					  reading->field.name, reading->number, reading->bits);
+	const char *answer = kt_cc_printf(cc, ITEM ITEM "%" PRId64 " %u%s", reading->location->key,
+					  reading->field.name, reading->number, reading->bits,
+					  reading->bits && !reading->is_signed ? "u" : "");
 
 	kt_vec_for_each(&reading->guards, guard)
 		answer = kt_cc_printf(cc, ITEM "%s", answer, guard->name);
@@ -304,8 +313,8 @@ int kt_reading_recall(struct kt_compiler *cc, struct kt_hook *hook, struct kt_re
 	reading->location = kt_location_get(cc, location);
 	reading->field.name = field;
 	reading->number = strtoll(numbers, &rest, 10);
-	reading->bits = (u32)strtoul(rest, NULL, 10) % 64;
-	reading->is_signed = true;
+	reading->bits = (u32)strtoul(rest, &rest, 10) % 64;
+	reading->is_signed = *rest != 'u';
 	while ((field = kt_memo_item(cc, &answer)))
 		kt_list_push(cc, &reading->guards, (struct kt_field_ref){ field });
 	return 0;

@@ -1,13 +1,18 @@
-/* Probes on functions, in the kernel and in programs, and on USDT marks. */
+/* Probes on functions and their lines, in the kernel and in programs, and on USDT marks. */
 #include <ctype.h>
 
+#include "plan/site/find.h"
 #include "script/providers/hook.h"
+#include "symbols/dwarf.h"
 
 enum {
 	RETURN = 1,
 	USER = 2,
 	MARK = 4,
+	WHAT_SHIFT = 8, /* above these, a variant has what to find */
 };
+
+#define WHAT(name) (KT_FIND_##name << WHAT_SHIFT)
 
 static struct kt_location *location_at(struct kt_compiler *cc, const char *place, bool is_return,
 				       const struct kt_probe_site *probe)
@@ -15,7 +20,9 @@ static struct kt_location *location_at(struct kt_compiler *cc, const char *place
 	struct kt_location *location =
 		kt_location_get(cc, kt_cc_printf(cc, "%c %s", "pr"[is_return], place));
 
-	if (!location->probe || (probe && !probe->optional))
+	/* One that is within a function cannot stand for the entry that shares its address. */
+	if (!location->probe ||
+	    (probe && (probe->image == location->probe->image ? !probe->optional : !probe->image)))
 		location->probe = probe;
 	return location;
 }
@@ -47,7 +54,13 @@ static int find_register(struct kt_compiler *cc, const char *name, struct kt_fet
 	return 0;
 }
 
-static int find_at(struct kt_compiler *cc, struct kt_location *location, struct kt_reading *reading)
+static const struct kt_probe_site *probe_of(const struct kt_hook *hook)
+{
+	return hook->within ?: hook->location->probe;
+}
+
+static int find_at(struct kt_compiler *cc, const struct kt_hook *hook, struct kt_location *location,
+		   struct kt_reading *reading)
 {
 	const char *name = reading->path->root->text;
 	struct kt_fetch fetch;
@@ -58,7 +71,8 @@ static int find_at(struct kt_compiler *cc, struct kt_location *location, struct 
 	else if (kt_streq(name, "return"))
 		rc = kt_site_return(cc->plan, location->probe, &fetch, cc->err);
 	else
-		rc = kt_site_variable(cc->plan, location->probe, name, &fetch, cc->err);
+		rc = kt_site_variable(cc->plan, hook->within ?: location->probe, name, &fetch,
+				      cc->err);
 	return rc ?: kt_reading_fetch(cc, reading, location, &fetch);
 }
 
@@ -112,37 +126,52 @@ static int function_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt
 		return kt_reading_recall(cc, hook, reading);
 	if (!hook->is_return || kt_streq(name, "return") ||
 	    (*name == '%' && !kt_path_has(path, KT_STEP_ENTRY)))
-		return find_at(cc, hook->location, reading);
+		return find_at(cc, hook, hook->location, reading);
 	if (follows_at_return(path)) {
-		if (*name != '%' && !reads_at_entry(path) && !find_at(cc, hook->location, reading))
+		if (*name != '%' && !reads_at_entry(path) &&
+		    !find_at(cc, hook, hook->location, reading))
 			return 0;
 		reading->caveat =
 			"this is read at the function's entry, since it cannot be read at "
 			"the return here; put all of it inside @entry() to say so";
 	}
 	rc = entry_location(cc, hook, &entry);
-	return rc ?: find_at(cc, entry, reading);
+	return rc ?: find_at(cc, hook, entry, reading);
+}
+
+/* With @readable, leaves out the others. False if nothing says what there are. */
+static bool add_variables(struct kt_compiler *cc, const struct kt_hook *hook,
+			  typeof(kt_site_variables) *get, bool readable, kt_hook_variables *list)
+{
+	const struct kt_variable *variables;
+	size_t count;
+
+	if (!cc->plan || get(cc->plan, probe_of(hook), &variables, &count, NULL))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (!readable || !variables[i].unavailable)
+			kt_list_push(cc, list,
+				     (struct kt_hook_variable){ variables[i].name,
+								variables[i].type->name });
+	return variables;
 }
 
 static void function_variables(struct kt_compiler *cc, struct kt_hook *hook, bool all,
 			       kt_hook_variables *list)
 {
-	const struct kt_variable *variables;
 	struct kt_fetch result;
-	size_t count;
 
-	if (!cc->plan)
-		return;
-	if (all && hook->is_return &&
+	if (cc->plan && all && hook->is_return &&
 	    !kt_site_return(cc->plan, hook->location->probe, &result, NULL))
 		kt_list_push(cc, list, (struct kt_hook_variable){ "return", result.type->name });
-	if (kt_site_variables(cc->plan, hook->location->probe, &variables, &count, NULL))
-		return;
-	for (size_t i = 0; i < count; i++)
-		if (!all || !variables[i].unavailable)
-			kt_list_push(cc, list,
-				     (struct kt_hook_variable){ variables[i].name,
-								variables[i].type->name });
+	add_variables(cc, hook, kt_site_variables, all, list);
+	if (all && hook->within)
+		add_variables(cc, hook, kt_site_locals, true, list);
+}
+
+static bool function_locals(struct kt_compiler *cc, struct kt_hook *hook, kt_hook_variables *list)
+{
+	return add_variables(cc, hook, kt_site_locals, false, list);
 }
 
 static int fetch_stack_pointer(struct kt_compiler *cc, struct kt_hook *hook)
@@ -176,35 +205,52 @@ static int function_plan(struct kt_compiler *cc, struct kt_hook *hook)
 }
 
 static const struct kt_hook_ops kernel_ops = {
-	KT_CLASS_KPROBE, function_find, NULL, function_variables, function_twin, function_plan,
+	KT_CLASS_KPROBE, function_find,	  NULL, function_variables, function_twin,
+	function_plan,	 function_locals,
 };
 static const struct kt_hook_ops user_ops = {
-	KT_CLASS_UPROBE, function_find, NULL, function_variables, function_twin, function_plan,
+	KT_CLASS_UPROBE, function_find,	  NULL, function_variables, function_twin,
+	function_plan,	 function_locals,
+};
+
+/* What the memo keeps of a site. */
+enum {
+	NAME,
+	MODULE,
+	PLACE,
+	POINT,
+	NR_ITEMS
 };
 
 static void add_site(struct kt_compiler *cc, const struct kt_provider *provider, kt_sites *sites,
-		     const char *const found[3], const struct kt_probe_site *probe)
+		     const char *const found[NR_ITEMS], const struct kt_probe_site *probe)
 {
-	const char *function = found[0], *module = found[1], *place = found[2], *where = "kernel";
+	const char *where = "kernel", *point = found[POINT];
 	struct kt_hook *hook;
 
-	if (*module)
+	if (*found[MODULE])
 		where = kt_cc_printf(cc, "%s(\"%s\")",
-				     provider->variant & USER ? "process" : "module", module);
-	hook = kt_hook_add(cc, sites, provider,
-			   kt_cc_printf(cc, "%s.%s(\"%s\")%s", where,
-					provider->variant & MARK ? "mark" : "function", function,
-					provider->variant & RETURN ? ".return" : ""));
-	hook->function = function;
-	hook->module = module;
+				     provider->variant & USER ? "process" : "module",
+				     found[MODULE]);
+	if (!*point)
+		point = kt_cc_printf(cc, "%s(\"%s\")%s",
+				     provider->variant & MARK ? "mark" : "function", found[NAME],
+				     provider->variant & RETURN ? ".return" : "");
+	hook = kt_hook_add(cc, sites, provider, kt_cc_printf(cc, "%s.%s", where, point));
+	hook->function = found[NAME];
+	hook->module = found[MODULE];
 	hook->is_return = provider->variant & RETURN;
-	hook->location = location_at(cc, place, hook->is_return, probe);
+	hook->location = location_at(cc, found[PLACE], hook->is_return, probe);
+	if (*found[POINT]) {
+		hook->within = probe;
+		hook->scope = kt_cc_printf(cc, "%s %s", point, found[PLACE]);
+	}
 }
 
 static int recall_sites(struct kt_compiler *cc, const struct kt_provider *provider, const char *key,
 			kt_sites *sites)
 {
-	const char *found[3], *answer;
+	const char *found[NR_ITEMS], *answer;
 	size_t i;
 
 	for (i = 0; (answer = kt_memo_get(cc, "site", kt_cc_printf(cc, "%zu %s", i, key))); i++) {
@@ -215,26 +261,64 @@ static int recall_sites(struct kt_compiler *cc, const struct kt_provider *provid
 	return i ? 0 : kt_memo_missing(cc, "this probe");
 }
 
-static int match(struct kt_compiler *cc, int variant, const struct kt_point *point,
-		 kt_probe_sites *found)
+/* The end of pp() for a site within a function; else "". */
+static const char *point_of(struct kt_compiler *cc, const struct kt_site_query *query,
+			    const struct kt_probe_site *probe)
 {
-	const char *pattern = kt_point_string(point, variant & MARK ? "mark" : "function");
-	const char *file = kt_point_string(point, "library") ?: kt_point_string(point, "process");
-	const char *at = strchr(pattern, '@');
+	const struct kt_source_place *place = probe->source;
+	const char *source;
 
-	if (variant & MARK)
-		return kt_sites_mark(cc->plan, file, kt_point_string(point, "provider"), pattern,
-				     found, cc->err);
-	if (at && (!(variant & USER) || strchr(at, '/') || kt_ends_with(at, ".c"))) {
-		kt_err_set(cc->err, true,
-			   "functions cannot be picked by their source file; match their names, as "
-			   "in \"vfs_*\"");
-		return -EOPNOTSUPP;
-	}
-	if (variant & USER)
-		return kt_sites_user(cc->plan, file, pattern, variant & RETURN, found, cc->err);
-	return kt_sites_kernel(cc->plan, kt_point_string(point, "module"), pattern,
-			       variant & RETURN, found, cc->err);
+	if (query->what == KT_FIND_PLT)
+		return kt_cc_printf(cc, "plt(\"%s\")", probe->name);
+	if (query->what == KT_FIND_CALLEE)
+		return kt_cc_printf(cc, "function(\"%s\").callee(\"%s\")", query->pattern,
+				    probe->name);
+	if (!place)
+		return "";
+	source = kt_cc_printf(cc, "%s@%s:%u", place->function, place->file ?: "?", place->line);
+	if (place->label)
+		return kt_cc_printf(cc, "function(\"%s\").label(\"%s\")", source, place->label);
+	return kt_cc_printf(cc, probe->title ? "statement(\"%s\")" : "function(\"%s\").inline",
+			    source);
+}
+
+/* Whether the script also probes the returns, which its entries then have to match. */
+static bool has_returns(const struct kt_compiler *cc, const char *pattern)
+{
+	kt_vec_for_each(&cc->probes, probe)
+		kt_vec_for_each(&(*probe)->points, point)
+			kt_vec_for_each(&(*point)->parts, part)
+				if (kt_streq(part->name, "return") &&
+				    kt_streq(kt_point_string(*point, "function") ?: "", pattern))
+					return true;
+	return false;
+}
+
+static struct kt_site_query query_of(struct kt_compiler *cc, int variant,
+				     const struct kt_point *point)
+{
+	static const char *const patterns[] = { "mark", "function", "statement", "plt" };
+	struct kt_site_query query = {
+		.kind = variant & MARK ? KT_SITE_MARK :
+			variant & USER ? KT_SITE_USER :
+					 KT_SITE_KERNEL,
+		.where = kt_point_string(point, "library") ?:
+				 kt_point_string(point, variant & USER ? "process" : "module"),
+		.pattern = "*",
+		.what = variant >> WHAT_SHIFT,
+		.is_return = variant & RETURN,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
+		query.pattern = kt_point_string(point, patterns[i]) ?: query.pattern;
+	query.detail = variant & MARK ? kt_point_string(point, "provider") :
+		       kt_point_string(point, query.what == KT_FIND_LABEL ? "label" : "callee") ?:
+												  "*";
+	/* ktrace's own aliases mean the same whether or not there is DWARF. */
+	query.by_symbols = point->span.file && point->span.file->sealed;
+	if (query.what == KT_FIND_FUNCTION && !query.is_return && has_returns(cc, query.pattern))
+		query.what = KT_FIND_CALL;
+	return query;
 }
 
 static int require_probes(struct kt_compiler *cc, int variant)
@@ -251,20 +335,24 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 {
 	const char *key = kt_point_text(cc, point);
 	kt_probe_sites *found = kt_cc_new(cc, kt_probe_sites);
+	struct kt_site_query query = query_of(cc, provider->variant, point);
 	int rc;
 
 	if (!cc->plan)
 		return recall_sites(cc, provider, key, sites);
 	kt_cc_defer(cc, kt_freep, found);
-	rc = require_probes(cc, provider->variant) ?: match(cc, provider->variant, point, found);
+	rc = require_probes(cc, provider->variant) ?:
+						     kt_sites_find(cc->plan, &query, found, cc->err);
 	for (size_t i = 0; !rc && i < found->len; i++) {
 		const struct kt_probe_site *probe = found->items[i];
-		const char *const items[] = { probe->name, probe->module ?: "", probe->place };
+		const char *const items[] = { probe->name, probe->module ?: "", probe->place,
+					      point_of(cc, &query, probe) };
+		const char *answer = items[0];
 
 		add_site(cc, provider, sites, items, probe);
-		kt_memo_put(cc, "site", kt_cc_printf(cc, "%zu %s", i, key),
-			    kt_cc_printf(cc, "%s" KT_MEMO_SEPARATOR "%s" KT_MEMO_SEPARATOR "%s",
-					 items[0], items[1], items[2]));
+		for (size_t item = 1; item < NR_ITEMS; item++)
+			answer = kt_cc_printf(cc, "%s" KT_MEMO_SEPARATOR "%s", answer, items[item]);
+		kt_memo_put(cc, "site", kt_cc_printf(cc, "%zu %s", i, key), answer);
 	}
 	return rc;
 }
@@ -273,15 +361,32 @@ static int resolve(struct kt_compiler *cc, const struct kt_provider *provider,
 	{                                                                                 \
 		pattern, help, resolve, variant, (variant)&USER ? &user_ops : &kernel_ops \
 	}
-#define FUNCTION(pattern, variant, help, return_help)                     \
-	ROW(pattern, variant, help), ROW(pattern ".call", variant, NULL), \
+#define FUNCTION(pattern, variant, help, return_help)                                    \
+	ROW(pattern, variant, help), ROW(pattern ".call", (variant) | WHAT(CALL), NULL), \
 		ROW(pattern ".return", (variant) | RETURN, return_help)
+/* These need DWARF. */
+#define WITHIN(where, variant, say)                                                                                                                                          \
+	ROW(where ".function(S).inline", (variant) | WHAT(INLINE),                                                                                                           \
+	    say("Only the inlined copies of a function. They have no return.")),                                                                                             \
+		ROW(where ".function(S).label(S)", (variant) | WHAT(LABEL),                                                                                                  \
+		    say("The labels in it that match.")),                                                                                                                    \
+		ROW(where ".function(S).callee(S)", (variant) | WHAT(CALLEE),                                                                                                \
+		    say("Its direct calls of the functions that match, with their parameters. .callees is all of them.")),                                                   \
+		ROW(where ".function(S).callees", (variant) | WHAT(CALLEE), NULL),                                                                                           \
+		ROW(where ".statement(S)", (variant) | WHAT(STATEMENT),                                                                                                      \
+		    say("Lines, as in parse@parse.c:120, with the locals in scope, $$locals and $$vars. With .nearest, a line with no code means the next that has some.")), \
+		ROW(where ".statement(S).nearest", (variant) | WHAT(NEAREST), NULL)
+#define SAY(help) help
+#define QUIET(help) NULL
+#define PLT(where, help) \
+	ROW(where ".plt(S)", USER | WHAT(PLT), help), ROW(where ".plt", USER | WHAT(PLT), NULL)
 
 const struct kt_provider kt_function_providers[] = {
-	FUNCTION("kernel.function(S)", 0,
-		 "Entry to the kernel functions that a name or a glob matches; .call is the same. "
-		 "It has the parameters, and $$parms.",
-		 "Their return, with $return, $$return, @entry(), and the parameters as at entry."),
+	FUNCTION(
+		"kernel.function(S)", 0,
+		"Entry to the kernel functions that a name or a glob matches, with the parameters, "
+		"and $$parms. With DWARF, NAME@FILE picks by source file, @var() reads a global, and inlined copies fire too, but not for .call.",
+		"Their return, with $return, $$return, @entry(), and the parameters as at entry."),
 	FUNCTION("module(S).function(S)", 0, "The same in the loaded modules that match.", NULL),
 	FUNCTION("kprobe.function(S)", 0, "The same as kernel.function.", NULL),
 	FUNCTION("kprobe.module(S).function(S)", 0, NULL, NULL),
@@ -293,6 +398,17 @@ const struct kt_provider kt_function_providers[] = {
 	FUNCTION("process.function(S)", USER, "The same in the target's program.", NULL),
 	FUNCTION("process(S).library(S).function(S)", USER, NULL, NULL),
 	FUNCTION("process.library(S).function(S)", USER, NULL, NULL),
+	WITHIN("process(S)", USER, SAY),
+	WITHIN("process", USER, QUIET),
+	WITHIN("process(S).library(S)", USER, QUIET),
+	WITHIN("process.library(S)", USER, QUIET),
+	WITHIN("kernel", 0, QUIET),
+	WITHIN("module(S)", 0, QUIET),
+	PLT("process(S)",
+	    "Its calls of other files' functions, at their stubs, with $arg1 and so on. .plt is all of them."),
+	PLT("process", NULL),
+	PLT("process(S).library(S)", NULL),
+	PLT("process.library(S)", NULL),
 	ROW("process(S).mark(S)", USER | MARK, "A USDT mark, with $arg1 and so on, and $$name."),
 	ROW("process(S).provider(S).mark(S)", USER | MARK, "The marks of one provider."),
 	ROW("process.mark(S)", USER | MARK, NULL),

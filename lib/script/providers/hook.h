@@ -137,9 +137,12 @@ struct kt_hook {
 	const char *module;
 	bool is_return, anywhere;
 	struct kt_location *location;
-	struct kt_location *companion; /* of a tracepoint, if raw arguments are read */
-	const struct kt_syscall *call; /* NULL for any */
-	bool is_matched;	       /* a wildcard named that call */
+	/* Hooks at one address within a function may see different variables. */
+	const struct kt_probe_site *within; /* NULL in a replay */
+	const char *scope;		    /* for the memo; NULL at other places */
+	struct kt_location *companion;	    /* of a tracepoint, if raw arguments are read */
+	const struct kt_syscall *call;	    /* NULL for any */
+	bool is_matched;		    /* a wildcard named that call */
 	const struct kt_plan_sampler *sampling;
 	int sampler; /* its index in the plan */
 
@@ -174,6 +177,8 @@ struct kt_hook_ops {
 	int (*twin)(struct kt_compiler *cc, struct kt_hook *hook, struct kt_hook *entry);
 	/* Asks for the records, once all readings are captured. Also called in a replay. */
 	int (*plan)(struct kt_compiler *cc, struct kt_hook *hook);
+	/* Optional: appends those of $$locals. False if they are unknown. */
+	bool (*locals)(struct kt_compiler *cc, struct kt_hook *hook, kt_hook_variables *variables);
 };
 
 struct kt_event_route;
@@ -229,6 +234,12 @@ const char *kt_point_string(const struct kt_point *point, const char *name);
 static inline struct kt_hook *kt_hook_of(const struct kt_site *site)
 {
 	return site && site->provider->ops ? site->data : NULL;
+}
+
+/* What the memo keeps the answers about a hook's variables under. */
+static inline const char *kt_hook_scope(const struct kt_hook *hook)
+{
+	return hook->scope ?: hook->site->name;
 }
 
 /* path.c */

@@ -14,7 +14,8 @@ static const char *path_key(struct kt_compiler *cc, const char *base, enum kt_pa
 {
 	switch (step) {
 	case KT_STEP_VARIABLE:
-		return kt_cc_printf(cc, "$%s", text);
+		return *text == '@' ? kt_cc_printf(cc, "@var(\"%s\")", text + 1) :
+				      kt_cc_printf(cc, "$%s", text);
 	case KT_STEP_CONSTANT:
 		return kt_cc_printf(cc, "%" PRId64, number);
 	case KT_STEP_CURRENT:

@@ -3,6 +3,7 @@
 #include "script/providers/hook.h"
 
 #define MAX_VALUES 40
+#define UNKNOWN_NAMES "?"
 
 struct template
 {
@@ -119,7 +120,7 @@ static const char *find_shape(struct template *t, const struct kt_path *path)
 static void add_pretty(struct template *t, const struct kt_path *path, s64 depth, bool top)
 {
 	struct kt_compiler *cc = t->cc;
-	const char *key = kt_cc_printf(cc, "%s %s", t->hook->site->name, path->key);
+	const char *key = kt_cc_printf(cc, "%s %s", kt_hook_scope(t->hook), path->key);
 	const char *shape = cc->plan ? find_shape(t, path) : kt_memo_get(cc, "shape", key) ?: "d";
 	const char *separator = "{", *member;
 	char kind = *shape;
@@ -144,7 +145,7 @@ static void add_pretty(struct template *t, const struct kt_path *path, s64 depth
 static const char *list_names(struct template *t, const char *list)
 {
 	struct kt_compiler *cc = t->cc;
-	const char *key = kt_cc_printf(cc, "%s %s", t->hook->site->name, list), *names = "";
+	const char *key = kt_cc_printf(cc, "%s %s", kt_hook_scope(t->hook), list), *names = "";
 	kt_hook_variables variables = { 0 };
 
 	if (!cc->plan && kt_memo_get(cc, "names", key))
@@ -155,6 +156,9 @@ static const char *list_names(struct template *t, const char *list)
 	} else if (!kt_streq(list, "$locals") && t->hook->ops->variables) {
 		t->hook->ops->variables(cc, t->hook, false, &variables);
 	}
+	if ((kt_streq(list, "$locals") || kt_streq(list, "$vars")) && t->hook->ops->locals &&
+	    !t->hook->ops->locals(cc, t->hook, &variables) && kt_streq(list, "$locals"))
+		names = UNKNOWN_NAMES;
 	kt_vec_for_each(&variables, variable)
 		names = kt_cc_printf(cc, "%s%s" KT_MEMO_SEPARATOR, names, variable->name);
 	kt_memo_put(cc, "names", key, names);
@@ -166,6 +170,12 @@ static void add_list(struct template *t, const char *list, s64 depth)
 	const char *names = list_names(t, list), *name;
 	const struct kt_hook_ops *ops = t->hook->ops;
 
+	if (kt_streq(names, UNKNOWN_NAMES)) {
+		t->reading->caveat = "there is no DWARF to say what the locals are, so this reads "
+				     "as \"?\"; install the debug package, or build with -g";
+		add_text(t, names);
+		return;
+	}
 	while ((name = kt_memo_item(t->cc, &names))) {
 		const struct kt_path *path = kt_path_variable(
 			t->cc, name, ops->is_string && ops->is_string(t->cc, t->hook, name));

@@ -9,7 +9,10 @@ struct kt_site_info kt_site_info(const struct kt_site *site)
 	if (!hook)
 		return info;
 	info = (struct kt_site_info){ hook->ops->class, hook->is_return, hook->anywhere,
-				      hook->location ? hook->location->probe : NULL, hook->call };
+				      hook->within	     ?:
+					      hook->location ? hook->location->probe :
+							       NULL,
+				      hook->call };
 	if (info.class == KT_CLASS_TRACEPOINT && hook->location) {
 		info.system = hook->location->system;
 		info.name = hook->location->name;

@@ -1,26 +1,9 @@
-#include "symbols/dwarf.h"
-
-#include <dwarf.h>
-
-#include "base/map.h"
+/* Types, and the parameters of functions. */
 #include "base/suggest.h"
-#include "base/vec.h"
-#include "symbols/lines.h"
+#include "symbols/dwarf/entries.h"
 
-#define MAX_DEPTH 64
 #define MAX_DIMENSIONS 8
 #define MAX_PARAMS 128
-
-struct kt_dwarf {
-	Dwarf *dwarf;
-	const struct kt_abi *abi;
-	struct kt_map types, members; /* by the address of the entry */
-	struct kt_line_table *lines;
-	struct kt_arena arena;
-};
-
-#define for_each_child(parent, child) \
-	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
 
 static const struct kt_ctype *type_of(struct kt_dwarf *dw, Dwarf_Die *die, int depth);
 
@@ -34,6 +17,7 @@ struct kt_dwarf *kt_dwarf_new(struct kt_elf *elf, const struct kt_abi *abi)
 		return NULL;
 	}
 	*dw = (struct kt_dwarf){
+		.elf = elf,
 		.dwarf = kt_elf_dwarf(elf),
 		.abi = abi,
 		.types = KT_MAP(const struct kt_ctype *),
@@ -54,41 +38,17 @@ void kt_dwarf_free(struct kt_dwarf *dwarf)
 	free(dwarf);
 }
 
-static bool get_number(Dwarf_Die *die, unsigned int name, u64 *value)
-{
-	Dwarf_Attribute attr;
-
-	return dwarf_attr_integrate(die, name, &attr) && !dwarf_formudata(&attr, value);
-}
-
-static u64 number_of(Dwarf_Die *die, unsigned int name)
-{
-	u64 value;
-
-	return get_number(die, name, &value) ? value : 0;
-}
-
-static bool flag_of(Dwarf_Die *die, unsigned int name)
-{
-	Dwarf_Attribute attr;
-	bool flag;
-
-	return dwarf_attr(die, name, &attr) && !dwarf_formflag(&attr, &flag) && flag;
-}
-
-static bool follow(Dwarf_Die *die, unsigned int name, Dwarf_Die *result)
-{
-	Dwarf_Attribute attr;
-
-	return dwarf_attr_integrate(die, name, &attr) && dwarf_formref_die(&attr, result);
-}
-
 /* The type that @die has or refers to. */
 static const struct kt_ctype *type_in(struct kt_dwarf *dw, Dwarf_Die *die, int depth)
 {
 	Dwarf_Die type;
 
 	return follow(die, DW_AT_type, &type) ? type_of(dw, &type, depth) : kt_ctype_void();
+}
+
+const struct kt_ctype *kt_dwarf_type_in(struct kt_dwarf *dw, Dwarf_Die *die)
+{
+	return type_in(dw, die, 0);
 }
 
 static bool member_offset(Dwarf_Die *die, struct kt_member *member)
@@ -405,8 +365,7 @@ int kt_dwarf_function(struct kt_dwarf *dwarf, u64 addr, struct kt_dwarf_function
 		.signature.variadic = params.variadic,
 		.locations = kt_arena_dup(&dwarf->arena, params.locations,
 					  params.len * sizeof(*params.locations)),
-		.is_c = language == DW_LANG_C89 || language == DW_LANG_C ||
-			language == DW_LANG_C99 || language == DW_LANG_C11,
+		.is_c = language_is_c(language),
 		.own_convention = language == DW_LANG_Go ||
 				  number_of(&die, DW_AT_calling_convention) > DW_CC_normal,
 	};
