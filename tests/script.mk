@@ -1,4 +1,4 @@
-# make manual     rewrites the lists of probe points and functions in man/ktrace-script.7
+# make manual     rewrites the lists of probe points and functions in ktrace-script(7) and ktrace-library(7)
 
 .PHONY: manual script-manual
 

@@ -20,6 +20,7 @@ struct kt_site {
 	/* Set by the expansion. */
 	const char *alias;		/* as pn() gives it: the script's point, wildcards filled */
 	const struct kt_point *written; /* the script's point that led here */
+	const struct kt_route *route;	/* the aliases on the way */
 	bool optional;			/* by ? or !, or reached through a wildcard alias */
 	struct kt_handler *handler;
 };

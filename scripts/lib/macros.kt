@@ -140,3 +140,6 @@ function __label:string(name:string, value:string, quoted:long)
 	foreach ([__key1] in @array)
 		@_metric(@metric, __label(@key1, sprint(@show1(__key1)), 0), @show(@array[__key1]))
 %)
+
+# The structure of that type whose member is at the address.
+@define container_of(address, type, member) %( @cast(@address - @offsetof(@type, @member), @type) %)

@@ -1,4 +1,4 @@
-# Processes and signals
+# Processes
 
 # The current task has made a process or a thread: new_pid, new_tid, is_thread, task.
 probe kprocess.create = kernel.trace("task:task_newtask") {
@@ -14,7 +14,7 @@ probe kprocess.start = kernel.function("schedule_tail") { }
 # A process asks for another program: filename, args, argstr.
 probe kprocess.exec = syscall.execve, syscall.execveat { }
 
-# That has ended: success, errno.
+# That has ended: success, errno, retstr.
 probe kprocess.exec_complete = syscall.execve.return, syscall.execveat.return {
 	errno = retval
 	success = retval >= 0
@@ -23,10 +23,11 @@ probe kprocess.exec_complete = syscall.execve.return, syscall.execveat.return {
 # A thread exits: code, in the form that wait() gives.
 probe kprocess.exit = kernel.function("do_exit") { code = $code }
 
-# A dead task is forgotten: task, released_pid, released_tid.
+# A dead task is forgotten: task, released_pid or pid, released_tid.
 probe kprocess.release = kernel.function("release_task") {
 	task = $p
 	released_pid = task_pid(task)
+	pid = released_pid
 	released_tid = task_tid(task)
 }
 
@@ -46,24 +47,3 @@ probe process.end = kernel.trace("sched:sched_process_exit") { if (tid() != pid(
 
 # Any other thread exits.
 probe process.thread.end = kernel.trace("sched:sched_process_exit") { if (tid() == pid()) next }
-
-# The current task sends a signal: sig, sig_name, sig_pid, pid_name, task, shared, si_code.
-probe signal.send = kernel.trace("signal:signal_generate") {
-	name = "signal_generate"
-	sig = $sig
-	sig_name = signal_str($sig)
-	task = $task
-	sig_pid = task_pid(task)
-	pid_name = task_execname(task)
-	shared = $group
-	si_code = $code
-}
-
-# The current task is about to run its handler for a signal: sig, sig_name, sig_code.
-probe signal.handle = kernel.trace("signal:signal_deliver") {
-	if ($sa_handler == 0 || $sa_handler == 1) next
-	name = "handle"
-	sig = $sig
-	sig_name = signal_str($sig)
-	sig_code = $code
-}

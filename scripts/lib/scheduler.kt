@@ -1,9 +1,10 @@
-# The scheduler and interrupts
+# The scheduler
 
-# The current task has just been given a CPU: idle.
+# The current task has just been given a CPU: idle, task_prev.
 probe scheduler.cpu_on = kernel.function("finish_task_switch") {
 	name = "cpu_on"
 	idle = tid() == 0
+	task_prev = @choose_defined($prev, __task_before[cpu()])
 }
 
 # The current task is leaving its CPU: idle, task_prev, task_next.
@@ -77,38 +78,54 @@ probe scheduler.process_exit = kernel.trace("sched:sched_process_exit") {
 	priority = $prio
 }
 
-# A device's interrupt handler begins, in any task: irq, irq_name, and dev_name for kernel_string().
-probe irq_handler.entry = kernel.trace("irq:irq_handler_entry") {
+# A dead task's memory is freed, in any task: pid, which is its thread id, and priority.
+probe scheduler.process_free = kernel.trace("sched:sched_process_free") {
 	ignore_target()
-	irq = $irq
-	irq_name = $name
-	dev_name = keep_string($action->name)
-	handler = $action->handler
-	flags = $action->flags
+	name = "process_free"
+	pid = $pid
+	priority = $prio
 }
 
-# It ends: irq, ret.
-probe irq_handler.exit = kernel.trace("irq:irq_handler_exit") {
-	ignore_target()
-	irq = $irq
-	ret = $ret
+# A task waits for a child: pid, or 0 for any.
+probe scheduler.process_wait = kernel.trace("sched:sched_process_wait") {
+	name = "process_wait"
+	pid = $pid
 }
 
-# A soft interrupt begins, in any task: vec_nr.
-probe softirq.entry = kernel.trace("irq:softirq_entry") {
-	ignore_target()
-	vec_nr = $vec
+# A task waits for another to leave its CPU: task_pid, task_priority.
+probe scheduler.wait_task = kernel.trace("sched:sched_wait_task") {
+	name = "wait_task"
+	task_pid = task_pid($p)
+	task_priority = $prio
 }
 
-# It ends: vec_nr.
-probe softirq.exit = kernel.trace("irq:softirq_exit") {
-	ignore_target()
-	vec_nr = $vec
+# A kernel thread is told to stop: thread_pid, thread_priority.
+probe scheduler.kthread_stop = kernel.trace("sched:sched_kthread_stop") {
+	name = "kthread_stop"
+	thread_pid = $pid
+	thread_priority = $t->prio
 }
 
-# A worker thread begins a piece of work: work, work_func.
-probe workqueue.execute = kernel.trace("workqueue:workqueue_execute_start") {
-	ignore_target()
-	work = $work
-	work_func = $function
+# It has stopped: return_value.
+probe scheduler.kthread_stop.return = kernel.trace("sched:sched_kthread_stop_ret") {
+	name = "kthread_stop"
+	return_value = $ret
+}
+
+# A signal is sent: signal_number, and pid, the sender's.
+probe scheduler.signal_send = kernel.trace("signal:signal_generate") {
+	name = "signal_send"
+	pid = pid()
+	signal_number = $sig
+}
+
+# The scheduler's tick, in the task that it interrupts: idle.
+probe scheduler.tick = kernel.function("sched_tick")!, kernel.function("scheduler_tick") {
+	name = "tick"
+	idle = tid() == 0
+}
+
+# A CPU looks for tasks to take from others.
+probe scheduler.balance = kernel.function("sched_balance_rq")!, kernel.function("load_balance") {
+	name = "balance"
 }

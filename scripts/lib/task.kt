@@ -35,3 +35,24 @@ function task_gid:long(task:long) { return @cast(task, "task_struct")->real_cred
 
 # Its effective group id.
 function task_egid:long(task:long) { return @cast(task, "task_struct")->real_cred->egid->val }
+
+function _innermost_id:long(pid:long)
+{
+	level = @cast(pid, "pid")->level
+	return level == 0 ? @cast(pid, "pid")->numbers[0]->nr : level == 1 ? @cast(pid, "pid")->numbers[1]->nr :
+	       level == 2 ? @cast(pid, "pid")->numbers[2]->nr : level == 3 ? @cast(pid, "pid")->numbers[3]->nr : -1
+}
+
+# Its process id in its own namespace, or -1 if that is nested over three deep; also task_ns_tid.
+function task_ns_pid:long(task:long) { return task_ns_tid(@cast(task, "task_struct")->group_leader) }
+
+function task_ns_tid:long(task:long) { return _innermost_id(@cast(task, "task_struct")->thread_pid) }
+
+# The struct file of its program.
+function task_exe_file:long(task:long) { return @cast(task, "task_struct")->mm->exe_file }
+
+# The struct path of its working directory.
+function task_cwd_path:long(task:long) { return &@cast(task, "task_struct")->fs->pwd }
+
+# The size of its table of descriptors.
+function task_max_file_handles:long(task:long) { return @cast(task, "task_struct")->files->fdt->max_fds }

@@ -33,3 +33,21 @@ function ctime:string() { return ctime(gettimeofday_s()) }
 
 # The time of the event in steps of 4 ms, as timer.jiffies counts.
 function jiffies:long() { return local_clock_ms() / 4 }
+
+# CPU time, which the kernel keeps in nanoseconds, in milliseconds; also cputime_to_usecs.
+function cputime_to_msecs:long(cputime:long) { return cputime / 1000000 }
+
+function cputime_to_usecs:long(cputime:long) { return cputime / 1000 }
+
+# The same in the form of msecs_to_string().
+function cputime_to_string:string(cputime:long) { return msecs_to_string(cputime_to_msecs(cputime)) }
+
+# The name of the local time zone.
+function tz_name:string() { return strftime("%Z", gettimeofday_s()) }
+
+# How many seconds it lies west of UTC.
+function tz_gmtoff:long()
+{
+	east = strtol(str_replace(strftime("%z", gettimeofday_s()), "+", ""), 10)
+	return -(east / 100 * 3600 + east % 100 * 60)
+}

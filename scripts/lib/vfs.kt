@@ -15,29 +15,41 @@ function usrdev2kerndev:long(dev:long)
 	return MKDEV(dev >> 8 & 0xfff, dev & 0xff | dev >> 12 & 0xfff00)
 }
 
-# The last part of a dentry's path.
-function d_name:string(dentry:long) { return kernel_string(@cast(dentry, "dentry")->d_name->name) }
-
-function _file_device:string(file:long)
+function _device_of:string(inode:long)
 {
-	if (@cast(file, "file")->f_inode->i_sb->s_bdev)
-		return kernel_string(@cast(file, "file")->f_inode->i_sb->s_id)
+	if (@cast(inode, "inode")->i_sb->s_bdev)
+		return kernel_string(@cast(inode, "inode")->i_sb->s_id)
 	return "N/A"
 }
 
-@define _file_variables %(
-	file = $file
-	dev = $file->f_inode->i_sb->s_dev
-	devname = _file_device($file)
-	ino = $file->f_inode->i_ino
-	filename = d_name($file->f_path->dentry)
+@define _inode_variables(inode) %(
+	dev = @inode->i_sb->s_dev
+	devname = _device_of(@inode)
+	ino = @inode->i_ino
 %)
 
-# A read() or pread() of any file: file, dev, devname ("N/A" with no disk), ino, filename, bytes_to_read.
+@define _file_variables %(
+	file = $file
+	@_inode_variables($file->f_inode)
+	filename = d_name($file->f_path->dentry)
+	pathname = fullpath_struct_file(0, $file)
+%)
+
+@define _result_variables(bytes) %(
+	ret = $return
+	retstr = sprintf("%d", $return)
+	@bytes = $return > 0 ? $return : 0
+	error = $return < 0 ? $return : 0
+	error_str = $return < 0 ? errno_str($return) : ""
+%)
+
+# A read() or pread() of any file: file, dev, devname ("N/A" with no disk), ino, filename,
+# pathname, buf, pos, bytes_to_read.
 probe vfs.read = kernel.function("vfs_read") {
 	name = "vfs.read"
 	@_file_variables
 	buf = $buf
+	pos = $pos
 	bytes_to_read = $count
 	argstr = sprintf("%d, %p, %p", $count, $pos, $buf)
 }
@@ -47,11 +59,9 @@ probe vfs.read.return = kernel.function("vfs_read").return {
 	name = "vfs.read"
 	@_file_variables
 	bytes_to_read = $count
-	ret = $return
-	retstr = sprintf("%d", $return)
-	bytes_read = $return > 0 ? $return : 0
-	error = $return < 0 ? $return : 0
-	error_str = $return < 0 ? errno_str($return) : ""
+	buf = $buf
+	pos = $pos
+	@_result_variables(bytes_read)
 }
 
 # A write() or pwrite(), with the variables of vfs.read but bytes_to_write.
@@ -59,6 +69,7 @@ probe vfs.write = kernel.function("vfs_write") {
 	name = "vfs.write"
 	@_file_variables
 	buf = $buf
+	pos = $pos
 	bytes_to_write = $count
 	argstr = sprintf("%d, %p, %p", $count, $pos, $buf)
 }
@@ -68,15 +79,83 @@ probe vfs.write.return = kernel.function("vfs_write").return {
 	name = "vfs.write"
 	@_file_variables
 	bytes_to_write = $count
-	ret = $return
-	retstr = sprintf("%d", $return)
-	bytes_written = $return > 0 ? $return : 0
-	error = $return < 0 ? $return : 0
-	error_str = $return < 0 ? errno_str($return) : ""
+	buf = $buf
+	pos = $pos
+	@_result_variables(bytes_written)
 }
 
-# A file is opened: file, dev, ino, filename.
+# A readv(): the file's variables, vec, vlen, pos. Its .return is like that of vfs.read.
+probe vfs.readv = kernel.function("vfs_readv") {
+	name = "vfs.readv"
+	@_file_variables
+	vec = $vec
+	vlen = $vlen
+	pos = $pos
+}
+
+probe vfs.readv.return = kernel.function("vfs_readv").return {
+	name = "vfs.readv"
+	@_file_variables
+	@_result_variables(bytes_read)
+}
+
+# The same for writev().
+probe vfs.writev = kernel.function("vfs_writev") {
+	name = "vfs.writev"
+	@_file_variables
+	vec = $vec
+	vlen = $vlen
+	pos = $pos
+}
+
+probe vfs.writev.return = kernel.function("vfs_writev").return {
+	name = "vfs.writev"
+	@_file_variables
+	@_result_variables(bytes_written)
+}
+
+# A file is opened: file, dev, devname, ino, filename, pathname.
 probe vfs.open = kernel.function("security_file_open") {
 	name = "vfs.open"
 	@_file_variables
+}
+
+function _folio_pages:long(folio:long)
+{
+	if (!(kernel_long(&@cast(folio, "folio")->flags) >> @const("PG_head") & 1))
+		return 1
+	return @choose_defined(@cast(folio, "folio")->_folio_nr_pages, @cast(folio, "folio")->_nr_pages)
+}
+
+probe __add_page = kernel.function("__filemap_add_folio")!, kernel.function("__add_to_page_cache_locked") {
+	name = "vfs.add_to_page_cache"
+	@_inode_variables($mapping->host)
+	index = @choose_defined($index, $offset)
+	nrpages = $mapping->nrpages
+	size = @defined($folio) ? _folio_pages($folio) : 1
+	units = "pages"
+}
+
+# Pages are about to join the page cache: dev, devname, ino, index; nrpages, which the file has there;
+# and size, in pages, since one event may be for many.
+probe vfs.add_to_page_cache = __add_page { argstr = sprintf("%d, %d", ino, index) }
+
+# Its return, with those, ret and retstr; size is 0 if it failed.
+probe vfs.add_to_page_cache.return = __add_page.return {
+	ret = $return
+	retstr = sprint($return)
+	size = $return ? 0 : size
+}
+
+# Pages leave it, with the variables of vfs.add_to_page_cache.
+probe vfs.remove_from_page_cache = kernel.trace("filemap:mm_filemap_delete_from_page_cache") {
+	name = "vfs.remove_from_page_cache"
+	dev = $s_dev
+	devname = _device_of(@choose_defined($folio->mapping, $page->mapping)->host)
+	ino = $i_ino
+	index = $index
+	nrpages = @choose_defined($folio->mapping, $page->mapping)->nrpages
+	size = 1 << @choose_defined($order, 0)
+	units = "pages"
+	argstr = sprint(ino)
 }

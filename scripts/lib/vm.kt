@@ -37,6 +37,9 @@ function vm_fault_contains:long(fault_type:long, kind:long)
 	return (fault_type & bits) != 0
 }
 
+# The size of that many pages, in the form of bytes_to_string().
+function pages_to_string:string(pages:long) { return bytes_to_string(pages * mem_page_size()) }
+
 # Always raises an error that try can catch: a probe cannot find a page's NUMA node.
 function addr_to_node:long(address:long)
 {
@@ -57,6 +60,18 @@ probe vm.pagefault.return = kernel.function("handle_mm_fault").return {
 	fault_type = $return
 }
 
+function _gfp_name:string(flags:long)
+{
+	names = "DMA HIGHMEM DMA32 MOVABLE RECLAIMABLE HIGH IO FS ZERO ATOMIC DIRECT_RECLAIM "
+		"KSWAPD_RECLAIM WRITE NOWARN RETRY_MAYFAIL NOFAIL NORETRY MEMALLOC COMP NOMEMALLOC "
+		"HARDWALL THISNODE ACCOUNT"
+	usual = __name_of("2048=GFP_NOWAIT 2080=GFP_ATOMIC 2592=GFP_ATOMIC 3072=GFP_NOIO 3136=GFP_NOFS "
+			  "3264=GFP_KERNEL", flags & 0xee0, "")
+	if (usual == "")
+		return __bit_names(names, flags, "__GFP_")
+	return flags & ~0xee0 ? usual . "|" . __bit_names(names, flags & ~0xee0, "__GFP_") : usual
+}
+
 @define _allocation_variables %(
 	call_site = $call_site
 	caller_function = symname($call_site)
@@ -64,9 +79,10 @@ probe vm.pagefault.return = kernel.function("handle_mm_fault").return {
 	bytes_req = $bytes_req
 	bytes_alloc = $bytes_alloc
 	gfp_flags = $gfp_flags
+	gfp_flag_name = _gfp_name($gfp_flags)
 %)
 
-# The kernel allocates: ptr, bytes_req, bytes_alloc, gfp_flags, call_site, caller_function.
+# The kernel allocates: ptr, bytes_req, bytes_alloc, gfp_flags, gfp_flag_name, call_site, caller_function.
 probe vm.kmalloc = kernel.trace("kmem:kmalloc") {
 	name = "kmalloc"
 	@_allocation_variables
@@ -75,6 +91,21 @@ probe vm.kmalloc = kernel.trace("kmem:kmalloc") {
 # The same from a slab cache.
 probe vm.kmem_cache_alloc = kernel.trace("kmem:kmem_cache_alloc") {
 	name = "kmem_cache_alloc"
+	@_allocation_variables
+}
+
+# Those of vm.kmalloc that ask for a NUMA node.
+probe vm.kmalloc_node = kernel.trace("kmem:kmalloc_node")!, kernel.trace("kmem:kmalloc") {
+	if ($node < 0) next
+	name = "kmalloc_node"
+	@_allocation_variables
+}
+
+# The same from a slab cache.
+probe vm.kmem_cache_alloc_node = kernel.trace("kmem:kmem_cache_alloc_node")!,
+				 kernel.trace("kmem:kmem_cache_alloc") {
+	if ($node < 0) next
+	name = "kmem_cache_alloc_node"
 	@_allocation_variables
 }
 
@@ -106,9 +137,23 @@ probe vm.munmap = syscall.munmap {
 	length = $arg2
 }
 
-# The out-of-memory killer has picked a task, in any task: victim, its thread id.
+# A heap grows, or a program's zeroed data is mapped: address, length.
+probe vm.brk = kernel.function("do_brk_flags") {
+	name = "brk"
+	address = $addr
+	length = $len
+}
+
+# A task writes to a page that is shared or protected, and may get a copy: address.
+probe vm.write_shared = kernel.function("do_wp_page") {
+	name = "write_shared"
+	address = $vmf->address
+}
+
+# The out-of-memory killer has picked a task, in any task: task, and victim, its thread id.
 probe vm.oom_kill = kernel.trace("oom:mark_victim") {
 	ignore_target()
 	name = "oom_kill"
+	task = $task
 	victim = $pid
 }

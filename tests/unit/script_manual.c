@@ -1,15 +1,16 @@
 /*
- * The reference in ktrace-script(7) is generated from the tables and from the libraries' comments.
- * This checks that it is current; `make manual` rewrites it.
+ * The reference in ktrace-script(7) is generated from the tables, and that in ktrace-library(7)
+ * from the library's comments. This checks that they are current; `make manual` rewrites them.
  */
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "script/check/unserved.h"
 #include "script/front.h"
 #include "support/unit.h"
 
-#define PAGE "man/ktrace-script.7"
 #define START ".\\\" From here to the next such line, `make manual` writes the page.\n"
 #define END ".\\\" The generated part ends here.\n"
 
@@ -123,37 +124,74 @@ static void put_reference(struct kt_buf *out)
 			if (row->help)
 				put_entry(out, row->pattern, strlen(row->pattern), row->help,
 					  strlen(row->help));
-	put_libraries(out, true);
 	kt_buf_puts(
 		out,
 		".SH FUNCTIONS\nThe type after a function's name is that of its value. A ? marks an optional argument.\n");
 	put_builtins(out, kt_pure_builtins);
 	put_builtins(out, kt_trace_builtins);
-	put_libraries(out, false);
 }
 
-TEST(the_reference_is_current)
+static void put_unserved(struct kt_buf *out, enum kt_unserved_kind kind, const char *title)
+{
+	put_title(out, title, strlen(title));
+	for (const struct kt_unserved *row = kt_unserved_names; row->names; row++) {
+		char why[256];
+
+		if (row->kind != kind)
+			continue;
+		snprintf(why, sizeof(why), "%s%c%s.", kind == KT_UNSERVED_FUNCTION ? "It " : "",
+			 kind == KT_UNSERVED_FUNCTION ||
+					 strcspn(row->why, ". ") < strcspn(row->why, " ") ?
+				 *row->why :
+				 toupper((u8)*row->why),
+			 row->why + 1);
+		put_entry(out, row->names, strlen(row->names), why, strlen(why));
+	}
+}
+
+static void put_library_reference(struct kt_buf *out)
+{
+	kt_buf_puts(out, ".SH ALIASES\n");
+	put_libraries(out, true);
+	kt_buf_puts(out, ".SH FUNCTIONS, GLOBALS AND MACROS\n");
+	put_libraries(out, false);
+	kt_buf_puts(
+		out,
+		".SH WHAT CANNOT BE SERVED\n"
+		"Each of these names gets an error with its reason before anything is traced.\n");
+	put_unserved(out, KT_UNSERVED_POINT, "Probe points");
+	put_unserved(out, KT_UNSERVED_VARIABLE, "Variables, as ALIAS:NAME");
+	put_unserved(out, KT_UNSERVED_FUNCTION, "Functions");
+}
+
+static void check_page(const char *path, void (*put)(struct kt_buf *out))
 {
 	KT_AUTO_BUF struct kt_buf page = { 0 }, fresh = { 0 };
 	struct kt_err err = { 0 };
 	const char *start, *end;
 	FILE *file;
 
-	assert_ok(kt_read_file(PAGE, 1 << 20, &page, &err), &err);
+	assert_ok(kt_read_file(path, 1 << 20, &page, &err), &err);
 	start = strstr(kt_buf_str(&page), START);
 	end = strstr(kt_buf_str(&page), END);
 	assert_true(start && end);
 	kt_buf_add(&fresh, page.data, start - page.data + strlen(START));
-	put_reference(&fresh);
+	put(&fresh);
 	kt_buf_puts(&fresh, end);
 	if (kt_streq(kt_buf_str(&fresh), page.data))
 		return;
 	if (!getenv("UPDATE_MANUAL"))
-		fail_msg(PAGE " is stale: run `make manual`");
-	file = fopen(PAGE, "we");
+		fail_msg("%s is stale: run `make manual`", path);
+	file = fopen(path, "we");
 	assert_non_null(file);
 	assert_true(fputs(fresh.data, file) >= 0);
 	assert_int_equal(fclose(file), 0);
+}
+
+TEST(the_reference_is_current)
+{
+	check_page("man/ktrace-script.7", put_reference);
+	check_page("man/ktrace-library.7", put_library_reference);
 }
 
 int main(void)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/words.h"
+#include "script/check/unserved.h"
 #include "script/front.h"
 
 #define MAX_ALIAS_DEPTH 32
@@ -24,25 +25,6 @@ struct path {
 };
 
 typedef KT_LIST(const struct kt_alias *) aliases;
-
-/* Asked only about points that no provider takes. */
-static const struct {
-	const char *glob, *why;
-} impossible[] = {
-	{ "procfs*", "files in /proc need a kernel module; try --format prometheus" },
-	{ "netfilter*", "netfilter hooks need a kernel module" },
-	{ "python*", "there is no helper module inside the interpreter; probe its marks instead" },
-	{ "java*", "there is no agent inside the JVM; probe its marks instead" },
-	{ "kernel.data*", "tracefs has no watchpoints" },
-	{ "process*.data*", "tracefs has no watchpoints" },
-	{ "*.statement*", "lines and local variables need debug information; probe the function" },
-	{ "*.inline*", "inlined copies need debug information; probe the caller" },
-	{ "*.callee*", "finding callees needs debug information" },
-	{ "process*.plt*", "probe the function in its library instead" },
-	{ "*.label*", "labels need debug information" },
-	{ "process*.insn*", "tracefs cannot single-step" },
-	{ "kernel.mark*", "the kernel no longer has markers; use kernel.trace" },
-};
 
 static int expand_point(struct expansion *x, const struct kt_point *point, struct path path);
 
@@ -238,6 +220,7 @@ static int ask_provider(struct expansion *x, const struct kt_provider *provider,
 			continue;
 		site->alias = path.name ? path.name : site->name;
 		site->written = x->written;
+		site->route = path.route;
 		site->optional |= path.optional;
 		kt_list_push(x->cc, &x->found, (struct kt_found){ site, path.route });
 	}
@@ -264,6 +247,17 @@ static const char *shape_of(struct kt_compiler *cc, const struct kt_point *point
 	return text;
 }
 
+/* If so, cc->err says why. */
+static bool is_unserved(struct kt_compiler *cc, const struct kt_point *point)
+{
+	const char *why = kt_why_unserved(KT_UNSERVED_POINT, shape_of(cc, point));
+
+	if (why)
+		kt_err_set(cc->err, true, "ktrace cannot probe %s: %s", kt_point_text(cc, point),
+			   why);
+	return why;
+}
+
 static int no_such_point(struct kt_compiler *cc, const struct kt_point *point,
 			 const struct kt_route *route)
 {
@@ -271,13 +265,8 @@ static int no_such_point(struct kt_compiler *cc, const struct kt_point *point,
 	const char *text = kt_point_text(cc, point);
 	const struct kt_provider *row;
 
-	for (size_t i = 0; i < ARRAY_SIZE(impossible); i++) {
-		if (!fnmatch(impossible[i].glob, near.wanted, 0)) {
-			kt_err_set(cc->err, true, "ktrace cannot probe %s: %s", text,
-				   impossible[i].why);
-			return -EOPNOTSUPP;
-		}
-	}
+	if (is_unserved(cc, point))
+		return -EOPNOTSUPP;
 	kt_vec_for_each(&cc->names->aliases, alias) {
 		if (is_active(route, *alias) && starts_with(point, (*alias)->name))
 			return kt_mistake(cc->err, "the alias %s is defined by itself", text);
@@ -290,7 +279,7 @@ static int no_such_point(struct kt_compiler *cc, const struct kt_point *point,
 			kt_suggest_offer(&near, row->pattern);
 	kt_err_set(cc->err, true, "there is no probe point %s", text);
 	if (!kt_suggest_append(&near, cc->err))
-		kt_err_append(cc->err, "; ktrace-script(7) lists them");
+		kt_err_append(cc->err, "; ktrace-script(7) and ktrace-library(7) list them");
 	return -ENOENT;
 }
 
@@ -334,6 +323,8 @@ static int try_all(struct expansion *x, const struct kt_point *point, struct pat
 	}
 	if (outcome.succeeded)
 		return 0;
+	if (matched.len && is_unserved(x->cc, point))
+		return -EOPNOTSUPP;
 	return outcome.tried ? outcome.rc : no_such_point(x->cc, point, path.route);
 }
 

@@ -1,6 +1,7 @@
 /* Gives each name its variable or function, and turns shorthands into ordinary statements. */
 
 #include "base/words.h"
+#include "script/check/unserved.h"
 #include "script/front.h"
 #include "script/vm/format.h"
 #include "trace/decode/syscall/syscall.h"
@@ -14,12 +15,6 @@ struct scope {
 	const char *title;
 	const struct kt_node *wildcards; /* the node whose keys may be * */
 	const struct kt_node *array;	 /* the node that must name an array */
-};
-
-/* Functions of SystemTap that change the system. Asked only when nothing else has the name. */
-static const char *const guru_functions[] = {
-	"set_kernel_*", "set_user_*", "set_*_arg", "set_returnval", "[mu]delay",
-	"raise",	"panic",      "printk",	   "ftrace",	    "dump_stack",
 };
 
 static int resolve_node(struct kt_node *node, void *ctx);
@@ -122,6 +117,27 @@ static bool resolve_error_name(struct kt_compiler *cc, struct kt_node *node)
 	return code;
 }
 
+/* A variable that SystemTap's alias has and ours cannot have is an error, if its value is used. */
+static bool resolve_unserved(const struct scope *s, struct kt_node *node)
+{
+	for (const struct kt_route *at = s->site ? s->site->route : NULL; at; at = at->outer) {
+		const char *alias, *why;
+
+		if (!at->alias || !at->alias->name->span.file->sealed)
+			continue;
+		alias = kt_point_text(s->cc, at->alias->name);
+		why = kt_why_unserved(KT_UNSERVED_VARIABLE,
+				      kt_cc_printf(s->cc, "%s:%s", alias, node->text));
+		if (why) {
+			node->kind = KT_N_REFUSED;
+			node->text = kt_cc_printf(s->cc, "ktrace cannot give %s in %s: %s",
+						  node->text, alias, why);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void offer_variables(const struct scope *s, struct kt_suggest *near)
 {
 	kt_vec_for_each(s->locals, local)
@@ -137,7 +153,8 @@ static void resolve_scalar(struct scope *s, struct kt_node *node)
 	struct kt_suggest near = { .wanted = node->text };
 
 	node->var = find_var(s, node);
-	if (node->var || resolve_argument(s->cc, node) || resolve_error_name(s->cc, node))
+	if (node->var || resolve_argument(s->cc, node) || resolve_error_name(s->cc, node) ||
+	    resolve_unserved(s, node))
 		return;
 	/* Nothing sets it. Pruning will drop the names that it may be a slip for. */
 	offer_variables(s, &near);
@@ -226,6 +243,13 @@ static bool outranks(const struct kt_name *name, size_t i, size_t j)
 	return a->priority != b->priority ? a->priority < b->priority : i < j;
 }
 
+/* The filters of the MIB aliases are the only functions of the library that a script replaces. */
+static bool is_callable(const struct kt_function *f, const struct kt_node *call)
+{
+	return kt_ends_with(f->name, "mib_filter_key") ||
+	       is_visible(f->span, f->is_private, call->span.file);
+}
+
 /* The best function for @call that function number @after outranks; -1 for none. */
 static int best_function(const struct kt_name *name, const struct kt_node *call, int after)
 {
@@ -234,8 +258,7 @@ static int best_function(const struct kt_name *name, const struct kt_node *call,
 	for (size_t i = 0; name && i < name->functions.len; i++) {
 		const struct kt_function *f = name->functions.items[i];
 
-		if (f->nr_params == call->kids.len &&
-		    is_visible(f->span, f->is_private, call->span.file) &&
+		if (f->nr_params == call->kids.len && is_callable(f, call) &&
 		    (after < 0 || outranks(name, after, i)) &&
 		    (best < 0 || outranks(name, i, best)))
 			best = (int)i;
@@ -303,12 +326,11 @@ static _Noreturn void no_such_function(struct kt_compiler *cc, const struct kt_n
 {
 	static const char *const prints[] = { "print", "println", "printf", "sprint", "sprintf" };
 	struct kt_suggest near = { .wanted = call->text };
+	const char *why = kt_why_unserved(KT_UNSERVED_FUNCTION, call->text);
 	const struct kt_map *table = &cc->names->table;
 
-	if (kt_matches_any(call->text, guru_functions))
-		kt_cc_fail(cc, call->span,
-			   "%s() needs guru mode, which ktrace does not have: it only observes",
-			   call->text);
+	if (why)
+		kt_cc_fail(cc, call->span, "%s() %s", call->text, why);
 	if (kt_streq(call->text, "count") || kt_streq(call->text, "sum") ||
 	    kt_streq(call->text, "hist"))
 		kt_cc_fail(

@@ -242,10 +242,28 @@ static struct origin bind_chain(struct binder *b, struct kt_node *node)
 	return become(b, node, path);
 }
 
+/* A literal, or what the kernel's types settle, as in `inode - @offsetof("nfs_inode",
+ * "vfs_inode")`. */
+static bool is_constant(struct binder *b, const struct kt_node *node, s64 *value)
+{
+	const struct kt_path *path = kt_node_is_value(node) ? node->data : NULL;
+	struct kt_reading *reading;
+
+	*value = node->number;
+	if (!path || path->root->step != KT_STEP_CONSTANT)
+		return node->kind == KT_N_NUMBER;
+	if (kt_hook_find(b->cc, b->sites->len ? kt_hook_of(b->sites->items[0]) : NULL, path,
+			 &reading))
+		return false;
+	*value = reading->number;
+	return true;
+}
+
 static struct origin bind_binary(struct binder *b, struct kt_node *node)
 {
 	struct kt_node *right = kt_kid(node, 1);
 	const struct kt_path *path = bind_node(b, kt_kid(node, 0)).path;
+	s64 number;
 	u64 offset;
 
 	if (node->op == KT_OP_AND || node->op == KT_OP_OR) {
@@ -253,10 +271,10 @@ static struct origin bind_binary(struct binder *b, struct kt_node *node)
 		return unknown;
 	}
 	bind_node(b, right);
-	if (!is_live(path) || right->kind != KT_N_NUMBER ||
-	    (node->op != KT_OP_ADD && node->op != KT_OP_SUB))
+	if (!is_live(path) || (node->op != KT_OP_ADD && node->op != KT_OP_SUB) ||
+	    !is_constant(b, right, &number))
 		return unknown;
-	offset = node->op == KT_OP_ADD ? (u64)right->number : -(u64)right->number;
+	offset = node->op == KT_OP_ADD ? (u64)number : -(u64)number;
 	return (struct origin){ kt_path_step(b->cc, path, KT_STEP_ADD, NULL, (s64)offset), false };
 }
 

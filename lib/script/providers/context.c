@@ -129,6 +129,13 @@ static int pid2execname(struct kt_call *call)
 	return return_name(call, find_task(call, call->args[0].n));
 }
 
+static int pid2ppid(struct kt_call *call)
+{
+	const struct kt_task *task = find_task(call, call->args[0].n);
+
+	return kt_return_long(call, task ? task->ppid : KT_UNKNOWN);
+}
+
 static int pid2task(struct kt_call *call)
 {
 	const struct kt_task *task = find_task(call, call->args[0].n);
@@ -216,6 +223,7 @@ const struct kt_builtin kt_task_builtins[] = {
 	  TASKS },
 	{ "pid2task:long(pid:long)", pid2task,
 	  "That task, as task_current() gives one; 0 if it is gone or unknown.", TASKS },
+	{ "__pid2ppid:long(pid:long)", pid2ppid, NULL, TASKS },
 	{ "target_set_pid:long(pid:long)", target_set_pid,
 	  "Whether that is the target, or was started by it.", TASKS },
 	{ "is_traced:long(tid:long)", is_traced,

@@ -127,6 +127,7 @@ int kt_loop(struct kt_compiler *cc, struct kt_capture *capture, struct kt_source
 void kt_script_doubts(struct kt_compiler *cc);
 
 extern const struct kt_builtin kt_string_builtins[], kt_control_builtins[];
+extern const struct kt_builtin kt_float_builtins[], kt_name_builtins[];
 
 /* Appends the shorthands and the unread globals, or all of them in a format for programs. */
 int kt_summarize(struct kt_vm *vm, struct kt_buf *out);

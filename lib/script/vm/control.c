@@ -156,5 +156,7 @@ const struct kt_builtin kt_control_builtins[] = {
 const struct kt_builtin_table kt_pure_builtins[] = {
 	{ "Control", kt_control_builtins },
 	{ "Strings and numbers", kt_string_builtins },
+	{ "Floating point", kt_float_builtins },
+	{ "Tables of names", kt_name_builtins },
 	{ 0 },
 };

@@ -1,0 +1,10 @@
+# The task that last left each CPU
+
+# This joins only the scripts that read scheduler.cpu_on's task_prev where the compiler has lost it.
+
+global __task_before
+
+probe kernel.trace("sched:sched_switch") {
+	ignore_target()
+	__task_before[cpu()] = $prev
+}
