@@ -4,7 +4,8 @@
 /* clang-format off */
 /* Each member of struct why_args, and what it asks. The first is the default. */
 #define QUESTIONS(row) \
-	row(stuck, "why a process is stuck")
+	row(stuck, "why a process is stuck") \
+	row(failed, "why a call failed")
 /* clang-format on */
 
 #define AT(member) offsetof(struct why_args, member)
@@ -64,10 +65,11 @@ static int run_why(void *args, const struct cli *cli, struct kt_err *err)
 
 const struct command cmd_why = {
 	.name = "why",
-	.summary = "say why a process is stuck",
-	.usage = "[FLAGS] -x PID",
+	.summary = "say why a process is stuck, or a call failed",
+	.usage = "[FLAGS] [-x PID | --failed -- COMMAND ARGS]",
 	.examples = "ktrace why -x 1234\n"
-		    "ktrace why -x nginx --format json\n",
+		    "ktrace why -x nginx --format json\n"
+		    "ktrace why --failed -e mount -- mount -t tmpfs -o size=bogus none /mnt\n",
 	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags } },
 	.args_size = sizeof(struct why_args),
 	.operands_start_command = true,

@@ -12,6 +12,10 @@ struct why_args {
 	struct why_stuck_args {
 		bool all_frames;
 	} stuck;
+	struct why_failed_args {
+		bool asked;
+		kt_strings calls;
+	} failed;
 };
 
 /* As a command's run(). The session is cli_session. */
@@ -20,5 +24,7 @@ typedef int why_answer(const struct why_args *args, struct kt_err *err);
 /* The offsets of a question's flags are within its own member. */
 extern const struct flag why_stuck_flags[];
 why_answer why_stuck;
+extern const struct flag why_failed_flags[];
+why_answer why_failed;
 
 #endif

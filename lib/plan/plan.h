@@ -101,9 +101,9 @@ struct kt_plan_trigger {
 
 /* A perf event that yields ktrace:sample records. */
 struct kt_plan_sampler {
-	const char *label; /* "cpu-clock" */
-	u32 type;	   /* PERF_TYPE_* */
-	u64 config;
+	const char *label;     /* "cpu-clock" */
+	u32 type;	       /* PERF_TYPE_* */
+	u64 config;	       /* of a breakpoint, its address: see kt_perf_break_at() */
 	u64 frequency, period; /* one of them */
 	bool stack, ustack;
 	bool idle;     /* sample the idle task too */
@@ -114,6 +114,7 @@ struct kt_plan_sampler {
 struct kt_plan_tracer {
 	const char *name;		   /* for current_tracer; NULL for none */
 	kt_strings filter, notrace, graph; /* -l, -n, -g */
+	kt_strings pruned; /* left out of a graph with all that they call, if the kernel has them */
 	u32 max_depth;
 	u64 threshold_ns;
 	bool stack;

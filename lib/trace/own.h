@@ -7,7 +7,8 @@
  *                (see kt_task_words()), cgroup (a path, "unknown", or "" for no change), euid, egid
  * ktrace:mmap    pid, start, end, offset, inode, major, minor, path
  * ktrace:sample  sampler (index in the plan), user (1 if in user mode), ip, period,
- *                arg (the user register that holds a system call's first argument; 0 if not taken)
+ *                arg (the user register that holds a system call's first argument; at a
+ *                breakpoint, the kernel's register for results; 0 if not taken)
  * ktrace:stack   nr_kernel, ips[] (kernel frames, then user frames); it follows its event or
  *                sample at once, with the same time, CPU and task
  */

@@ -44,7 +44,9 @@ void kt_perf_aim(const struct kt_plan *plan, struct kt_perf_stream *stream)
 	if (!kt_plan_is_scoped(plan) || stream->anywhere)
 		return;
 	stream->attr.inherit = by_task;
-	stream->attr.enable_on_exec = kt_plan_starts_target(plan);
+	/* A breakpoint in the kernel is for the exec too, which may be the call that fails. */
+	stream->attr.enable_on_exec =
+		kt_plan_starts_target(plan) && stream->attr.type != PERF_TYPE_BREAKPOINT;
 	/*
 	 * Otherwise it is on every task, and its records are sifted. In a pid namespace, a task's
 	 * ids are learnt at its birth, which may be outside the group.

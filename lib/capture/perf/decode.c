@@ -169,11 +169,13 @@ static u32 unwind(struct kt_perf *perf, struct kt_cursor *cur, const struct kt_t
 }
 
 /* @cur is at the registers. */
-static u64 peek_first_arg(struct kt_cursor cur)
+static u64 peek_arg(struct kt_cursor cur, u64 type)
 {
-	if (kt_cur_u64(&cur) != PERF_SAMPLE_REGS_ABI_64)
+	if (!(type & (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_REGS_INTR)) ||
+	    kt_cur_u64(&cur) != PERF_SAMPLE_REGS_ABI_64)
 		return 0;
-	kt_cur_bytes(&cur, sizeof(u64) * kt_unwind_first_arg());
+	if (type & PERF_SAMPLE_REGS_USER)
+		kt_cur_bytes(&cur, sizeof(u64) * kt_unwind_first_arg());
 	return kt_cur_u64(&cur);
 }
 
@@ -212,7 +214,7 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 								 .size = size });
 	} else if (tid > 0 || (!tid && perf->plan->samplers.items[stream->sampler].idle)) {
 		kt_own_sample(&pending->scratch, tid, stream->sampler, in_user, sample->ip, period,
-			      type & PERF_SAMPLE_REGS_USER ? peek_first_arg(cur) : 0);
+			      peek_arg(cur, type));
 	} else {
 		return;
 	}

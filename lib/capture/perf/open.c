@@ -1,5 +1,6 @@
 #include "capture/perf/open.h"
 
+#include <linux/hw_breakpoint.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -46,6 +47,22 @@ int kt_perf_event_open_in(struct perf_event_attr *attr, const char *cgroup, int 
 	if (!cgroup)
 		return open_event(attr, -1, cpu, 0);
 	return folder < 0 ? -EXDEV : open_event(attr, folder, cpu, PERF_FLAG_PID_CGROUP);
+}
+
+bool kt_perf_break_at(struct perf_event_attr *attr, u64 addr)
+{
+	attr->type = PERF_TYPE_BREAKPOINT;
+	attr->config = 0;
+	attr->bp_type = HW_BREAKPOINT_X;
+	attr->bp_addr = addr;
+	attr->bp_len = sizeof(long);
+	attr->sample_type |= PERF_SAMPLE_REGS_INTR;
+	attr->sample_regs_intr = 1; /* the first in perf's order is %rax */
+#ifdef __x86_64__
+	return true;
+#else
+	return false; /* arm64 allows a task none in the kernel */
+#endif
 }
 
 bool kt_perf_knows_cgroup(const char *cgroup)

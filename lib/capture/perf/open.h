@@ -20,4 +20,10 @@ const char *kt_perf_advice(int rc);
 /* Fills @err with both, and returns @rc. */
 int kt_perf_fail(struct kt_err *err, int rc, const char *label);
 
+/*
+ * Makes @attr a hardware breakpoint on the kernel's instruction at @addr, whose samples have the
+ * register for functions' results as their `arg`. False if this architecture has no such thing.
+ */
+bool kt_perf_break_at(struct perf_event_attr *attr, u64 addr);
+
 #endif

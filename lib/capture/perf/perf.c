@@ -62,6 +62,8 @@ static struct kt_perf_stream sampler_stream(const struct kt_plan *plan, u32 inde
 	/* With a fixed period, asking for it would make a software event sample every hit. */
 	if (stream.attr.freq)
 		stream.attr.sample_type |= PERF_SAMPLE_PERIOD;
+	if (sampler->type == PERF_TYPE_BREAKPOINT)
+		kt_perf_break_at(&stream.attr, sampler->config);
 	stream.attr.exclude_idle = !sampler->idle && sampler->type == PERF_TYPE_SOFTWARE;
 	want_stacks(&stream.attr, sampler->stack, sampler->ustack, plan->ustack_bytes);
 	return stream;

@@ -36,7 +36,7 @@ static const struct part {
 	{ "ftrace",
 	  "funcgraph_exit",
 	  KT_ROLE_FUNC_EXIT,
-	  { "func", "depth", "calltime", "rettime" } },
+	  { "func", "depth", "calltime", "rettime", "retval" } },
 	{ "ftrace", "print", KT_ROLE_MARKER, { "buf" } },
 	{ "ftrace", "tracing_mark_write", KT_ROLE_MARKER, { "buf" } },
 };
