@@ -9,10 +9,13 @@
 
 /* These run in the middle of any function, for a fault, an interrupt, a probe or a message. */
 static const char *const intruders[] = {
-	"*cond_resched*",     "idle_cpu",     "*wake_up*",   "*_mm_fault", "lock_mm_and_find_vma",
-	"lock_vma_under_rcu", "*_exception*", "*extable*",   "*kprobe*",   "*kretprobe*",
-	"*rethook*",	      "*printk*",     "*_ratelimit", "*_trylock",  "*srcu_read_lock",
-	"__traceiter_*",      "*audit_*",     "*fsnotify*",  "find_vma",   "is_*_text_address",
+	"*cond_resched*",     "idle_cpu",      "*kthread_should_park",
+	"*wake_up*",	      "*_mm_fault",    "lock_mm_and_find_vma",
+	"lock_vma_under_rcu", "*_exception*",  "*extable*",
+	"*kprobe*",	      "*kretprobe*",   "*rethook*",
+	"*printk*",	      "*_ratelimit",   "*_trylock",
+	"*srcu_read_lock",    "__traceiter_*", "*audit_*",
+	"*fsnotify*",	      "find_vma",      "is_*_text_address",
 };
 
 static const char *const cleanup_words[] = {

@@ -16,7 +16,7 @@
 #include "report/why/failed/failed.h"
 #include "symbols/clone.h"
 
-#define MAX_NAMED_CALLS 8 /* the kernel goes through all its functions for each name */
+#define MAX_NAMED_CALLS 12 /* the kernel goes through all its functions for each name */
 #define BUFFER_BYTES ((u64)16 << 20)
 #define ALL_BUFFERS_BYTES ((u64)128 << 20)
 
@@ -84,7 +84,7 @@ static int plan_values(struct kt_failed *failed, struct kt_plan *plan, const kt_
 	failed->values = count ? KT_VALUES_PROBES : KT_VALUES_NONE;
 	if (!rc && !count)
 		kt_doubt(
-			&plan->log, "unknown-origin",
+			&plan->log, "kernel-lacks",
 			"what kernel functions return is unknown: the graph has no values (CONFIG_FUNCTION_GRAPH_RETVAL), no hardware breakpoint can be set, and return probes need kprobes, /proc/kcore and at most %d calls named with -e",
 			MAX_NAMED_CALLS);
 	return rc;
@@ -145,7 +145,7 @@ int kt_failed_plan(struct kt_failed *failed, struct kt_plan *plan, struct kt_err
 		return rc;
 	if (kt_plan_btf(plan, &failed->btf, &why)) {
 		failed->btf = NULL;
-		kt_doubt(&plan->log, "unknown-origin",
+		kt_doubt(&plan->log, "kernel-lacks",
 			 "functions that return errors cannot be told from the others: %s",
 			 why.msg);
 	}
