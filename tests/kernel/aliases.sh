@@ -5,10 +5,12 @@
 test_system_calls_have_their_variables_and_buffers() {
 	grep -qF '<attached-group>' "$TRACEFS/README" || skip "this kernel has no event probes"
 	cat >calls.stp <<-'END'
-		global names
+		global names, buffers
 		probe syscall.pipe2.return { println("pipe ", pipe1 - pipe0) }
 		probe syscall.write { printf("write %s %s %.*M (%s)\n", buf_str, user_string_n($buf, 3), count, buf_uaddr, argstr) }
 		probe syscall.read.return { if ($count == 32) println("read ", user_string($buf)) }
+		probe syscall.read { buffers[tid()] = buf_uaddr }
+		probe syscall.read.return { if ($count == 32) println(user_string_n(buffers[tid()], 4)) }
 		probe syscall.{connect,bind} { printdln(" ", name, uaddr_af, uaddr_ip, uaddr_ip_port, uaddr_ipv6_scope_id) }
 		probe syscall.connect { println("port ", ntohs(@cast($uservaddr, "sockaddr_in")->sin_port)) }
 		probe syscall.nanosleep { println(req_str, " ", $rqtp->tv_nsec) }
@@ -25,6 +27,7 @@ test_system_calls_have_their_variables_and_buffers() {
 		pipe 1
 		write "\t\tABCD" \t\tA 090941424344 (4, "\t\tABCD", 6)
 		read \t\tABCD
+		\t\tAB
 		connect AF_INET 127.0.0.1 4660 |
 		port 4660
 		bind AF_INET6 fe80::1 53 7

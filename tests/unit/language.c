@@ -85,6 +85,9 @@ TEST(values_and_functions)
 		{ "probe a.b = begin { x = 1 } probe a.c.d = begin { x = 2 } probe a.** { print(x) }"
 		  "probe a**d { print(x) } probe timer.sec(9).randomize(2) { print(0) }",
 		  "122" },
+		{ ONCE("printd(\" \", @const(\"O_CREAT\"), %{ /* pure */ SIGKILL %}, %{AF_INET6%}, "
+		       "@const(\"AT_FDCWD\"), @const(\"__NR_read\") == syscall_num(\"read\"))"),
+		  "64 9 10 -100 1" },
 		{ ONCE("x = 1 / 0; y = $none; print(1)"), "1" },
 		{ ONCE("x = 1; print(x + x++ + x, x--, --x)"), "420" },
 		{ ONCE("s = \"a\"; print(s . (s = \"b\") . s); s .= s; s = substr(s, 1, 9) . s; print(s)"),

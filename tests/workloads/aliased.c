@@ -55,7 +55,7 @@ static void *idle(void *arg)
 }
 
 /* The grandchild calls getsid() once its parent is gone, and this process has adopted it. */
-static int family(char *self)
+static int family(void)
 {
 	pid_t first = getpid();
 	pthread_t thread;
@@ -65,7 +65,7 @@ static int family(char *self)
 	    pthread_join(thread, NULL))
 		return 1;
 	if (!fork())
-		_exit(execl(self, "brief", "two words", "", "last", NULL));
+		_exit(execl("/proc/self/exe", "brief", "two words", "", "last", NULL));
 	waitpid(-1, &status, 0);
 	if (!fork()) {
 		prctl(PR_SET_NAME, "middle");
@@ -87,7 +87,8 @@ static int family(char *self)
 
 int main(int argc, char **argv)
 {
+	(void)argv;
 	if (argc == 4)
 		return setresuid(5, 6, 0) || getpgid(0) < 0;
-	return argc == 2 ? family(argv[0]) : buffers();
+	return argc == 2 ? family() : buffers();
 }

@@ -1,7 +1,9 @@
 /* Expressions. The precedence is SystemTap's, which is not quite C's. */
+#include <ctype.h>
+
 #include "base/words.h"
 #include "script/parse/parser.h"
-#include "trace/decode/syscall/syscall.h"
+#include "trace/decode/syscall/names.h"
 
 enum level {
 	OR = 1,
@@ -351,6 +353,44 @@ static void make_register(struct kt_parser *p, struct kt_node *node)
 	node->kids.items[0] = kt_node_string(p->cc, node->span, name);
 }
 
+/* The kernel's macros are not in its types, but those of system calls are known. */
+static void fold_constant(struct kt_parser *p, struct kt_node *node)
+{
+	const struct kt_node *name = kt_kid(node, 0);
+	s64 value;
+
+	if (node->kids.len == 1 && name->kind == KT_N_STRING && kt_arg_constant(name->text, &value))
+		*node = *kt_node_number(p->cc, node->span, value);
+}
+
+/* Before @const, scripts wrote a constant as C: a name, and perhaps comments such as "pure". */
+static struct kt_node *embedded(struct kt_parser *p)
+{
+	struct kt_span span = p->at++->span;
+	struct kt_node *node = kt_node_new(p->cc, KT_N_AT, span);
+	const char *at = kt_span_text(p->cc, span), *name = NULL;
+
+	for (at += 2; *at && !kt_streq(at, "%}");) {
+		size_t len = kt_name_length(at);
+
+		if (isspace((u8)*at)) {
+			at++;
+		} else if (kt_starts_with(at, "/*") && strstr(at + 2, "*/")) {
+			at = strstr(at + 2, "*/") + 2;
+		} else if (!name && len && !islower((u8)*at) && !isdigit((u8)*at)) {
+			name = kt_cc_dup(p->cc, at, len);
+			at += len;
+		} else {
+			return kt_parser_refused(p, span, KT_NO_EMBEDDED_C);
+		}
+	}
+	if (!name)
+		return kt_parser_refused(p, span, KT_NO_EMBEDDED_C);
+	node->text = "const";
+	fold_constant(p, kt_node_add(p->cc, node, kt_node_string(p->cc, span, name)));
+	return node;
+}
+
 static struct kt_node *at_operator(struct kt_parser *p)
 {
 	const struct kt_token *name = p->at++;
@@ -374,6 +414,8 @@ static struct kt_node *at_operator(struct kt_parser *p)
 		make_load(p, node);
 	} else if (kt_streq(name->text, "kregister") || kt_streq(name->text, "uregister")) {
 		make_register(p, node);
+	} else if (kt_streq(name->text, "const")) {
+		fold_constant(p, node);
 	} else if (kt_streq(name->text, "probewrite")) {
 		return kt_node_number(p->cc, node->span, 0);
 	}
@@ -411,7 +453,7 @@ struct kt_node *kt_parser_primary(struct kt_parser *p)
 	case KT_T_AT:
 		return at_operator(p);
 	case KT_T_EMBEDDED:
-		return kt_parser_refused(p, p->at++->span, KT_NO_EMBEDDED_C);
+		return embedded(p);
 	default:
 		if (!kt_parser_accept(p, "("))
 			return named(p);

@@ -283,7 +283,8 @@ static void note_store(struct binder *b, struct kt_node *node, const struct kt_p
 {
 	if (origin && !origin->is_string && !origin->root->is_string)
 		kt_list_push(b->cc, b->stores,
-			     (struct kt_store){ node, origin, kt_path_stored(b->cc, global, key) });
+			     (struct kt_store){ node, origin, kt_path_stored(b->cc, global, key),
+						b->sites });
 }
 
 static struct origin bind_assignment(struct binder *b, struct kt_node *node)

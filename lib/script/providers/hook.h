@@ -345,6 +345,7 @@ bool kt_path_is_handle(struct kt_compiler *cc, const struct kt_path *path);
 struct kt_store {
 	struct kt_node *node;
 	const struct kt_path *origin, *slot;
+	const kt_sites *sites;
 };
 
 typedef KT_LIST(struct kt_store) kt_stores;

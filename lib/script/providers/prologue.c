@@ -209,6 +209,12 @@ static const struct row at_entry[] = {
 	  "actime = $arg2 ? user_long($arg2) : 0; modtime = $arg2 ? user_long($arg2 + 8) : 0" },
 };
 
+/* Addresses in any other script. */
+static const struct row at_entry_in_stp[] = {
+	{ "mount", "data = $$arg5" },
+	{ "seccomp", "uargs = $$arg3" },
+};
+
 static const struct row at_return[] = {
 	{ "epoll_create inotify_init signalfd", "flags = 0" },
 	{ "epoll_create1 inotify_init1 signalfd4", "flags = $flags" },
@@ -294,6 +300,8 @@ const char *kt_syscall_prologue(struct kt_compiler *cc, const struct kt_syscall 
 			if (applies(&synonyms[i], call))
 				define_synonyms(cc, out, synonyms[i].text, call);
 		add_rows(out, at_entry, ARRAY_SIZE(at_entry), call);
+		if (kt_ends_with(cc->options.name, ".stp"))
+			add_rows(out, at_entry_in_stp, ARRAY_SIZE(at_entry_in_stp), call);
 	} else if (!is_return) {
 		for (unsigned int n = 1; n <= KT_SYSCALL_ARGS; n++)
 			kt_buf_printf(out, "arg%u = $arg%u; ", n, n);

@@ -15,6 +15,7 @@ struct chain {
 	int variant; /* of the built-in that it ends in */
 	u64 id;	     /* the same for the same steps, whatever the start */
 	struct kt_reading *relative;
+	bool is_linked; /* it needs no more */
 };
 
 typedef KT_LIST(struct chain) chains;
@@ -35,6 +36,7 @@ struct linker {
 	kt_nodes recalls;
 	chains wanted;
 	bool has_handles, keeps_strings;
+	const kt_sites *sites; /* of the handler in hand */
 };
 
 const struct kt_path *kt_path_stored(struct kt_compiler *cc, const struct kt_var *global, int key)
@@ -134,6 +136,16 @@ static const struct kt_path *without_casts(const struct kt_path *path)
 	return path;
 }
 
+/* The steps of @path after @start, taken from @base instead. */
+static const struct kt_path *moved(struct kt_compiler *cc, const struct kt_path *path,
+				   const struct kt_path *start, const struct kt_path *base)
+{
+	if (path == start || !path->parent)
+		return base;
+	return kt_path_step(cc, moved(cc, path->parent, start, base), path->step, path->text,
+			    path->number);
+}
+
 void kt_stored_recall(struct kt_compiler *cc, struct kt_node *node, const struct kt_path *path)
 {
 	struct chain *chain = kt_cc_new(cc, struct chain);
@@ -146,20 +158,11 @@ void kt_stored_recall(struct kt_compiler *cc, struct kt_node *node, const struct
 		chain->start = ((const struct chain *)first->data)->start;
 		first = kt_kid(first, 0);
 	}
+	chain->id = moved(cc, path, chain->start, kt_path_stored(cc, NULL, 0))->id;
 	*node = *kt_node_builtin(cc, node->span, &recall_rows[path->is_string], chain);
 	kt_node_add(cc, node, first);
 	for (size_t i = 1; path->is_string && i < kids.len; i++)
 		kt_node_add(cc, node, kids.items[i]);
-}
-
-/* The steps of @path after @start, taken from @base instead. */
-static const struct kt_path *moved(struct kt_compiler *cc, const struct kt_path *path,
-				   const struct kt_path *start, const struct kt_path *base)
-{
-	if (path == start || !path->parent)
-		return base;
-	return kt_path_step(cc, moved(cc, path->parent, start, base), path->step, path->text,
-			    path->number);
 }
 
 static struct chain moved_chain(struct kt_compiler *cc, struct chain chain,
@@ -174,7 +177,7 @@ static int survey(struct kt_node *node, void *ctx)
 {
 	struct linker *l = ctx;
 
-	if (is_recall(node))
+	if (is_recall(node) && !((const struct chain *)node->data)->is_linked)
 		kt_list_push(l->cc, &l->recalls, node);
 	l->keeps_strings |= node->builtin == &kt_keep_string;
 	l->has_handles |= kt_builtin_is(node->builtin, "pid2task");
@@ -219,7 +222,6 @@ static void link_recall(struct linker *l, struct kt_node *node)
 	bool is_plain_string = path->step == KT_STEP_STRING && path->parent == chain->start;
 
 	relative->path = path;
-	chain->id = moved(cc, path, chain->start, kt_path_stored(cc, NULL, 0))->id;
 	if (without_casts(path) == chain->start) {
 		*node = *kt_kid(node, 0);
 	} else if (!(is_plain_string && l->keeps_strings) && want(l, *chain, 3)) {
@@ -238,6 +240,73 @@ static void link_recall(struct linker *l, struct kt_node *node)
 	} else {
 		*node = *kt_node_value(cc, node->span, path);
 	}
+}
+
+static bool are_calls(const kt_sites *sites, bool is_return)
+{
+	const struct kt_hook *hook = sites->len ? kt_hook_of(sites->items[0]) : NULL;
+
+	return hook && hook->call && hook->is_return == is_return;
+}
+
+static bool probes_call(const kt_sites *sites, const struct kt_syscall *call)
+{
+	kt_vec_for_each(sites, site)
+		if (kt_hook_of(*site)->call == call)
+			return true;
+	return false;
+}
+
+/* The argument that the entries of all the calls in hand store in @slot; NULL if there is none. */
+static const struct kt_path *stored_argument(const struct linker *l, const struct kt_path *slot)
+{
+	const struct kt_path *argument = NULL;
+
+	kt_vec_for_each(l->sites, site) {
+		const struct kt_path *found = NULL;
+
+		kt_vec_for_each(l->stores, store)
+			if (store->slot == slot && store->origin->step == KT_STEP_VARIABLE &&
+			    are_calls(store->sites, false) &&
+			    probes_call(store->sites, kt_hook_of(*site)->call))
+				found = store->origin;
+		if (!found || (argument && argument != found))
+			return NULL;
+		argument = found;
+	}
+	return argument;
+}
+
+/*
+ * A buffer that is kept from a call's entry to its return is read at the return, when it is full:
+ * the text at p is `p == $buf ? user_string($buf) : an error`.
+ */
+static int read_at_return(struct kt_node *node, void *ctx)
+{
+	struct linker *l = ctx;
+	struct kt_compiler *cc = l->cc;
+	const struct chain *chain = is_recall(node) ? node->data : NULL;
+	const struct kt_path *argument;
+	struct kt_node *now, *choice;
+
+	if (!chain || chain->is_linked || chain->path->step != KT_STEP_USER_STRING ||
+	    chain->path->depth != 1 || kt_node_has_effects(node) ||
+	    !(argument = stored_argument(l, chain->start)))
+		return 0;
+	now = kt_node_value(cc, node->span, moved(cc, chain->path, NULL, argument));
+	if (node->kids.len > 1)
+		now->builtin =
+			chain->variant & KT_IS_BOUNDED ? &kt_value_string_n : &kt_value_string_or;
+	for (size_t i = 1; i < node->kids.len; i++)
+		kt_node_add(cc, now, kt_node_clone(cc, kt_kid(node, i)));
+	choice = kt_node_new(cc, KT_N_TERNARY, node->span);
+	kt_node_add(cc, choice,
+		    kt_node_operation(cc, KT_OP_EQ, kt_node_clone(cc, kt_kid(node, 0)),
+				      kt_node_value(cc, node->span, argument)));
+	kt_node_add(cc, choice, now);
+	((struct chain *)node->data)->is_linked = true;
+	*node = *kt_node_add(cc, choice, kt_node_clone(cc, node));
+	return 0;
 }
 
 static void link_store(struct linker *l, const struct kt_store *store)
@@ -272,8 +341,12 @@ void kt_stored_link(struct kt_compiler *cc, const kt_stores *stores)
 
 	*remembered = KT_MAP(struct value);
 	kt_cc_defer(cc, forget_all, remembered);
-	kt_vec_for_each(&cc->handlers, handler)
+	kt_vec_for_each(&cc->handlers, handler) {
+		l.sites = &(*handler)->sites;
+		if (are_calls(l.sites, true))
+			kt_node_walk((*handler)->body, read_at_return, &l);
 		kt_node_add(cc, &all, (*handler)->body);
+	}
 	kt_node_walk_calls(cc, &all, survey, &l);
 	/* The inner ones first, since one that only casts becomes a copy of its kid. */
 	for (size_t i = l.recalls.len; i--;)

@@ -5,10 +5,16 @@
 #include "trace/decode/syscall/names.h"
 
 #include <fcntl.h>
+#include <linux/bpf.h>
 #include <linux/futex.h>
+#include <linux/kcmp.h>
 #include <linux/magic.h>
+#include <linux/membarrier.h>
+#include <linux/mempolicy.h>
 #include <linux/netlink.h>
 #include <linux/openat2.h>
+#include <linux/reboot.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -22,16 +28,20 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
 #include <sys/resource.h>
+#include <sys/sem.h>
+#include <sys/shm.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <sys/xattr.h>
 #include <termios.h>
@@ -229,6 +239,49 @@ NAMES(tty_control, N(CS8), N(CS7), N(CSTOPB), N(CREAD), N(PARENB), N(PARODD), N(
       N(CRTSCTS));
 NAMES(tty_local, N(ISIG), N(ICANON), N(ECHO), N(ECHOE), N(ECHOK), N(ECHONL), N(NOFLSH), N(IEXTEN),
       N(ECHOCTL), N(ECHOPRT), N(ECHOKE), N(TOSTOP));
+NAMES(bpf_command_names, N(BPF_MAP_CREATE), N(BPF_MAP_LOOKUP_ELEM), N(BPF_MAP_UPDATE_ELEM),
+      N(BPF_MAP_DELETE_ELEM), N(BPF_MAP_GET_NEXT_KEY), N(BPF_PROG_LOAD), N(BPF_OBJ_PIN),
+      N(BPF_OBJ_GET), N(BPF_PROG_ATTACH), N(BPF_PROG_DETACH), N(BPF_PROG_TEST_RUN),
+      N(BPF_PROG_GET_NEXT_ID), N(BPF_MAP_GET_NEXT_ID), N(BPF_PROG_GET_FD_BY_ID),
+      N(BPF_MAP_GET_FD_BY_ID), N(BPF_OBJ_GET_INFO_BY_FD), N(BPF_PROG_QUERY),
+      N(BPF_RAW_TRACEPOINT_OPEN), N(BPF_BTF_LOAD), N(BPF_BTF_GET_FD_BY_ID), N(BPF_TASK_FD_QUERY),
+      N(BPF_MAP_LOOKUP_AND_DELETE_ELEM), N(BPF_MAP_FREEZE), N(BPF_BTF_GET_NEXT_ID),
+      { 28, "BPF_LINK_CREATE" });
+NAMES(ipc_command_names, N(IPC_RMID), N(IPC_SET), N(IPC_STAT), N(IPC_INFO));
+NAMES(sem_command_names, N(IPC_RMID), N(IPC_SET), N(IPC_STAT), N(IPC_INFO), N(GETPID), N(GETVAL),
+      N(GETALL), N(GETNCNT), N(GETZCNT), N(SETVAL), N(SETALL), N(SEM_STAT), N(SEM_INFO));
+NAMES(shm_command_names, N(IPC_RMID), N(IPC_SET), N(IPC_STAT), N(IPC_INFO), N(SHM_LOCK),
+      N(SHM_UNLOCK), N(SHM_STAT), N(SHM_INFO));
+NAMES(message_flags, N(IPC_NOWAIT), N(MSG_NOERROR), N(MSG_EXCEPT), N(MSG_COPY));
+NAMES(shmat_flags, N(SHM_RDONLY), N(SHM_RND), N(SHM_REMAP), N(SHM_EXEC));
+NAMES(membarrier_names, N(MEMBARRIER_CMD_QUERY), N(MEMBARRIER_CMD_GLOBAL),
+      N(MEMBARRIER_CMD_GLOBAL_EXPEDITED), N(MEMBARRIER_CMD_REGISTER_GLOBAL_EXPEDITED),
+      N(MEMBARRIER_CMD_PRIVATE_EXPEDITED), N(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED),
+      N(MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE),
+      N(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE));
+NAMES(mempolicy_flags, N(MPOL_F_STATIC_NODES), N(MPOL_F_RELATIVE_NODES));
+NAMES(mempolicy_names, N(MPOL_DEFAULT), N(MPOL_PREFERRED), N(MPOL_BIND), N(MPOL_INTERLEAVE),
+      N(MPOL_LOCAL));
+NAMES(move_flags, N(MPOL_MF_STRICT), N(MPOL_MF_MOVE), N(MPOL_MF_MOVE_ALL));
+NAMES(mempolicy_query_flags, N(MPOL_F_NODE), N(MPOL_F_ADDR), N(MPOL_F_MEMS_ALLOWED));
+NAMES(ioprio_who_names, { 1, "IOPRIO_WHO_PROCESS" }, { 2, "IOPRIO_WHO_PGRP" },
+      { 3, "IOPRIO_WHO_USER" });
+NAMES(kcmp_names, N(KCMP_FILE), N(KCMP_VM), N(KCMP_FILES), N(KCMP_FS), N(KCMP_SIGHAND), N(KCMP_IO),
+      N(KCMP_SYSVSEM), N(KCMP_EPOLL_TFD));
+NAMES(perf_flags, { 0x1, "PERF_FLAG_FD_NO_GROUP" }, { 0x2, "PERF_FLAG_FD_OUTPUT" },
+      { 0x4, "PERF_FLAG_PID_CGROUP" }, { 0x8, "PERF_FLAG_FD_CLOEXEC" });
+NAMES(rw_flags, N(RWF_HIPRI), N(RWF_DSYNC), N(RWF_SYNC), N(RWF_NOWAIT), N(RWF_APPEND));
+NAMES(reboot_names, N(LINUX_REBOOT_MAGIC1), N(LINUX_REBOOT_MAGIC2), N(LINUX_REBOOT_CMD_RESTART),
+      N(LINUX_REBOOT_CMD_HALT), N(LINUX_REBOOT_CMD_CAD_ON), N(LINUX_REBOOT_CMD_CAD_OFF),
+      N(LINUX_REBOOT_CMD_POWER_OFF), N(LINUX_REBOOT_CMD_RESTART2), N(LINUX_REBOOT_CMD_SW_SUSPEND),
+      N(LINUX_REBOOT_CMD_KEXEC));
+NAMES(seccomp_names, N(SECCOMP_SET_MODE_STRICT), N(SECCOMP_SET_MODE_FILTER),
+      N(SECCOMP_GET_ACTION_AVAIL), N(SECCOMP_GET_NOTIF_SIZES));
+NAMES(seccomp_flags, N(SECCOMP_FILTER_FLAG_TSYNC), N(SECCOMP_FILTER_FLAG_LOG),
+      N(SECCOMP_FILTER_FLAG_SPEC_ALLOW), N(SECCOMP_FILTER_FLAG_NEW_LISTENER));
+NAMES(sync_range_flags, N(SYNC_FILE_RANGE_WAIT_BEFORE), N(SYNC_FILE_RANGE_WRITE),
+      N(SYNC_FILE_RANGE_WAIT_AFTER));
+NAMES(timerfd_set_flags, N(TFD_TIMER_ABSTIME), N(TFD_TIMER_CANCEL_ON_SET));
 /* clang-format on */
 
 /* A value is a constant in the bits of @mask (in all of them, without @flags), and then flags. */
@@ -316,6 +369,25 @@ static const struct {
 	[KT_ARG_TTY_OUTPUT] = { tty_output, tty_delays, 0177400 },
 	[KT_ARG_TTY_CONTROL] = { tty_control, tty_speeds, 010017 },
 	[KT_ARG_TTY_LOCAL] = { tty_local },
+	[KT_ARG_BPF_COMMAND] = { .constants = bpf_command_names },
+	[KT_ARG_IPC_COMMAND] = { .constants = ipc_command_names },
+	[KT_ARG_SEM_COMMAND] = { .constants = sem_command_names },
+	[KT_ARG_SHM_COMMAND] = { .constants = shm_command_names },
+	[KT_ARG_MESSAGE_FLAGS] = { message_flags },
+	[KT_ARG_SHMAT_FLAGS] = { shmat_flags },
+	[KT_ARG_MEMBARRIER] = { .constants = membarrier_names },
+	[KT_ARG_MEMPOLICY] = { mempolicy_flags, mempolicy_names, 0xff },
+	[KT_ARG_MOVE_FLAGS] = { move_flags },
+	[KT_ARG_MEMPOLICY_QUERY] = { mempolicy_query_flags },
+	[KT_ARG_IOPRIO_WHO] = { .constants = ioprio_who_names },
+	[KT_ARG_KCMP] = { .constants = kcmp_names },
+	[KT_ARG_PERF_FLAGS] = { perf_flags },
+	[KT_ARG_RW_FLAGS] = { rw_flags },
+	[KT_ARG_REBOOT] = { .constants = reboot_names },
+	[KT_ARG_SECCOMP] = { .constants = seccomp_names },
+	[KT_ARG_SECCOMP_FLAGS] = { seccomp_flags },
+	[KT_ARG_SYNC_RANGE] = { sync_range_flags },
+	[KT_ARG_TIMERFD_SET] = { timerfd_set_flags },
 };
 
 static const char *name_of(const struct name *names, u32 value)
@@ -431,4 +503,41 @@ void kt_arg_format_named(struct kt_buf *out, enum kt_syscall_abi abi, unsigned i
 		format_flags(out, kind, low);
 	else
 		format_constant(out, kind, low);
+}
+
+static bool find_name(const struct name *names, const char *text, s64 *value)
+{
+	for (; names && names->text; names++) {
+		if (kt_streq(names->text, text)) {
+			*value = names->value;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool kt_arg_constant(const char *name, s64 *value)
+{
+	const struct kt_syscall *call =
+		kt_starts_with(name, "__NR_") ? kt_syscall_by_name(name + 5) : NULL;
+
+	*value = call ? kt_syscall_nr(call, kt_syscall_abi_native()) :
+			kt_errno_by_name(name, strlen(name));
+	if (call || *value)
+		return *value >= 0;
+	for (*value = 1; *value < NSIG; ++*value)
+		if (kt_streq(kt_signal_name(*value) ?: "", name))
+			return true;
+	for (unsigned int kind = KT_ARG_NAMED; kind < KT_NR_ARG_KINDS; kind++) {
+		if (!find_name(kinds[kind].flags, name, value) &&
+		    !find_name(kinds[kind].constants, name, value))
+			continue;
+		/* The swap is its own inverse. */
+		if (kinds[kind].flags == open_flags && kt_syscall_abi_native() == KT_ABI_ARM64)
+			*value = open_flags_from_arm64((u32)*value);
+		*value = kt_arg_value(kind, (u64)*value);
+		return true;
+	}
+	*value = AT_FDCWD;
+	return kt_streq(name, "AT_FDCWD");
 }

@@ -85,10 +85,31 @@ enum {
 	KT_ARG_TTY_OUTPUT,
 	KT_ARG_TTY_CONTROL,
 	KT_ARG_TTY_LOCAL,
+	KT_ARG_BPF_COMMAND,
+	KT_ARG_IPC_COMMAND,
+	KT_ARG_SEM_COMMAND,
+	KT_ARG_SHM_COMMAND,
+	KT_ARG_MESSAGE_FLAGS,
+	KT_ARG_SHMAT_FLAGS,
+	KT_ARG_MEMBARRIER,
+	KT_ARG_MEMPOLICY,
+	KT_ARG_MOVE_FLAGS,
+	KT_ARG_MEMPOLICY_QUERY,
+	KT_ARG_IOPRIO_WHO,
+	KT_ARG_KCMP,
+	KT_ARG_PERF_FLAGS,
+	KT_ARG_RW_FLAGS,
+	KT_ARG_REBOOT,
+	KT_ARG_SECCOMP,
+	KT_ARG_SECCOMP_FLAGS,
+	KT_ARG_SYNC_RANGE,
+	KT_ARG_TIMERFD_SET,
 	KT_NR_ARG_KINDS,
 };
 
 /* Appends a value of one of those kinds. Bits and constants without a name show as numbers. */
 void kt_arg_format_named(struct kt_buf *out, enum kt_syscall_abi abi, unsigned int kind, u64 value);
+/* The value here of any of those names, an error, a signal or __NR_read; false if it is none. */
+bool kt_arg_constant(const char *name, s64 *value);
 
 #endif
