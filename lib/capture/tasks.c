@@ -117,6 +117,7 @@ void kt_tasks_init(struct kt_tasks *tasks, const struct kt_plan *plan, struct kt
 void kt_tasks_fini(struct kt_tasks *tasks)
 {
 	kt_map_fini(&tasks->looked_up);
+	kt_map_fini(&tasks->parents);
 	kt_map_fini(&tasks->adopters);
 	kt_map_fini(&tasks->wanted_ids);
 	kt_buf_fini(&tasks->saved_names);
@@ -139,6 +140,12 @@ static struct kt_task blank(int tid)
 static void post(struct kt_tasks *tasks, u64 ts, int cpu, int by, enum kt_task_change what,
 		 const struct kt_task *task, const char *cmdline)
 {
+	int parent = what == KT_TASK_FORK && task->tgid == task->tid ?
+			     kt_procs_tgid(tasks->procs, by) :
+			     task->ppid;
+
+	if (tasks->plan->orphans && parent > 0)
+		kt_map_put_int(&tasks->parents, (u32)parent);
 	kt_own_task(&tasks->pending->scratch, by, what, task, cmdline);
 	kt_pending_post(tasks->pending, ts, cpu);
 }
@@ -590,15 +597,21 @@ static int adopter_of(struct kt_tasks *tasks, int orphan, const struct kt_task *
 static void rehome_orphans(struct kt_tasks *tasks, const struct kt_record *rec)
 {
 	const struct kt_task *parent = kt_procs_find(tasks->procs, rec->tid), *it = NULL;
+	void *known = parent ? kt_map_get_int(&tasks->parents, (u32)parent->tgid) : NULL;
 	kt_tids orphans = { 0 };
 
-	while (parent && parent->tgid > 0 && (it = kt_procs_next(tasks->procs, it))) {
+	if (!known)
+		return;
+	while ((it = kt_procs_next(tasks->procs, it))) {
 		if (it->exited || it == parent)
 			continue;
 		if (it->tgid == parent->tgid ||
-		    (it->ppid == parent->tgid && kt_vec_push(&orphans, it->tid)))
-			orphans.len = 0, parent = NULL;
+		    (it->ppid == parent->tgid && kt_vec_push(&orphans, it->tid))) {
+			kt_vec_fini(&orphans);
+			return;
+		}
 	}
+	kt_map_del(&tasks->parents, known);
 	kt_vec_for_each(&orphans, tid) {
 		struct kt_task task = blank(*tid);
 

@@ -48,6 +48,7 @@ struct kt_tasks {
 	int child;
 	bool child_has_exec;
 	struct kt_map looked_up;  /* a set of tids */
+	struct kt_map parents;	  /* the processes that may have children */
 	struct kt_map adopters;	  /* the processes that have taken in orphans */
 	struct kt_map wanted_ids; /* by tid: the argument of a setuid call that has not returned */
 	struct kt_moves moves;

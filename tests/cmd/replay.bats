@@ -30,13 +30,13 @@ on_text() {
 	[ "$output" = "make=20 cc 1=10 10;on 1;cc 1=10 make=20 10;" ]
 }
 
-@test "a pointer with two origins, or from a global, is refused where it is followed" {
+@test "a pointer with two origins, or with none, is refused where it is followed" {
 	on_text 'probe kernel.trace("sched_switch") { if (cpu()) t = $prev else t = $next; print(t->pid) }'
 	[ "$status" = 2 ]
 	[[ $stderr == *"by one route"* ]]
 	on_text 'probe kernel.trace("sched_switch") { t = $prev; while (n++ < 2) { print(t->pid); t = $next } }'
 	[[ $stderr == *"by one route"* ]]
-	on_text 'global p probe kernel.trace("sched_switch") { p = $next_pid } probe end { print(kernel_string(p)) }'
+	on_text 'global p probe kernel.trace("sched_switch") { p = cpu() } probe end { print(kernel_string(p)) }'
 	[[ $stderr == *"keep_string()"* ]]
 }
 
