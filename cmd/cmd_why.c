@@ -5,6 +5,7 @@
 /* Each member of struct why_args, and what it asks. The first is the default. */
 #define QUESTIONS(row) \
 	row(stuck, "why a process is stuck") \
+	row(span, "why a span was slow") \
 	row(failed, "why a call failed")
 /* clang-format on */
 
@@ -65,10 +66,11 @@ static int run_why(void *args, const struct cli *cli, struct kt_err *err)
 
 const struct command cmd_why = {
 	.name = "why",
-	.summary = "say why a process is stuck, or a call failed",
-	.usage = "[FLAGS] [-x PID | --failed -- COMMAND ARGS]",
+	.summary = "say why a process is stuck, a request was slow, or a call failed",
+	.usage = "[FLAGS] [--span PROBE[,END] | --failed] [-x PID | -- COMMAND ARGS]",
 	.examples = "ktrace why -x 1234\n"
 		    "ktrace why -x nginx --format json\n"
+		    "ktrace why -x server --span uprobe:./server:handle --slower 5ms\n"
 		    "ktrace why --failed -e mount -- mount -t tmpfs -o size=bogus none /mnt\n",
 	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags } },
 	.args_size = sizeof(struct why_args),

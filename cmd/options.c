@@ -70,3 +70,18 @@ bool tracing_bare_letter(void *args, char letter)
 {
 	return letter == 'c' && *(bool *)args;
 }
+
+int cli_page_and_recording(const kt_strings *outputs, const char **page, const char **recording,
+			   struct kt_err *err)
+{
+	kt_vec_for_each(outputs, path) {
+		const char **slot = kt_ends_with(*path, ".html") ? page : recording;
+
+		if (*slot)
+			return kt_mistake(
+				err, "-o can name one page and one recording, but '%s' is a second",
+				*path);
+		*slot = *path;
+	}
+	return *page ? kt_session_writes(cli_session, *page) : 0;
+}

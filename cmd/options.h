@@ -19,4 +19,8 @@ extern const struct flag tracing_flags[];
 	}
 bool tracing_bare_letter(void *args, char letter);
 
+/* Sorts the files of -o into a page, which the session is told of, and a recording. */
+int cli_page_and_recording(const kt_strings *outputs, const char **page, const char **recording,
+			   struct kt_err *err);
+
 #endif

@@ -12,6 +12,11 @@ struct why_args {
 	struct why_stuck_args {
 		bool all_frames;
 	} stuck;
+	struct why_span_args {
+		const char *probes, *slower, *key;
+		u64 frequency, top;
+		bool scoped, reads;
+	} span;
 	struct why_failed_args {
 		bool asked;
 		kt_strings calls;
@@ -24,6 +29,8 @@ typedef int why_answer(const struct why_args *args, struct kt_err *err);
 /* The offsets of a question's flags are within its own member. */
 extern const struct flag why_stuck_flags[];
 why_answer why_stuck;
+extern const struct flag why_span_flags[];
+why_answer why_span;
 extern const struct flag why_failed_flags[];
 why_answer why_failed;
 

@@ -94,6 +94,8 @@ void kt_render_json(const struct kt_doc *doc, const struct kt_style *style, stru
 
 	(void)style;
 	kt_json_begin(out);
+	if (doc->answer)
+		kt_json_string(out, "answer", doc->answer);
 	kt_vec_for_each(&doc->values, value)
 		json_member(&value->column, &value->cell, out);
 	kt_vec_for_each(&doc->tables, table) {

@@ -44,6 +44,11 @@ void kt_doc_value(struct kt_doc *doc, const char *key, const char *title, enum k
 	value->cell = copy_cell(doc, cell);
 }
 
+void kt_doc_answer(struct kt_doc *doc, const char *sentence)
+{
+	doc->answer = checked(doc, kt_arena_strdup(&doc->arena, sentence));
+}
+
 void kt_doc_note(struct kt_doc *doc, const char *fmt, ...)
 {
 	const char *note;

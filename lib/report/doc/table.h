@@ -119,6 +119,7 @@ struct kt_doc_value {
 struct kt_doc {
 	KT_VEC(struct kt_doc_value) values;
 	KT_VEC(struct kt_table *) tables;
+	const char *answer; /* see kt_doc_answer() */
 	kt_strings notes;
 	const struct kt_doubts
 		*doubts; /* "exact" and "doubts" in JSON; NULL if no trace was read */
@@ -132,6 +133,8 @@ void kt_doc_fini(struct kt_doc *doc);
 /* "Title: value" above the tables; a NULL @title keeps it out of text. Not in CSV beside tables. */
 void kt_doc_value(struct kt_doc *doc, const char *key, const char *title, enum kt_column_type type,
 		  struct kt_cell cell);
+/* The sentence that comes before all else; "answer" in JSON. */
+void kt_doc_answer(struct kt_doc *doc, const char *sentence);
 /* A sentence under the tables; "notes" in JSON. */
 void kt_doc_note(struct kt_doc *doc, const char *fmt, ...) KT_PRINTF(2, 3);
 struct kt_table *kt_doc_table(struct kt_doc *doc, const char *key, const char *title,

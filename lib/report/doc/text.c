@@ -256,6 +256,10 @@ void kt_render_text(const struct kt_doc *doc, const struct kt_style *style, stru
 {
 	struct page page = { .style = style, .out = out, .start = out->len };
 
+	if (doc->answer) {
+		kt_escape_terminal(out, doc->answer, strlen(doc->answer));
+		end_line(&page);
+	}
 	draw_values(&page, doc);
 	kt_vec_for_each(&doc->tables, table)
 		draw_table(&page, *table);

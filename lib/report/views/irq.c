@@ -33,10 +33,7 @@ static int feed(void *state, const struct kt_record *rec, bool selected)
 		return -ENOMEM;
 	if ((cast->role - KT_ROLE_IRQ_ENTER) % 2)
 		return kt_pairs_end(pairs, start, rec, false);
-	key.name = cast->role == KT_ROLE_VECTOR_ENTER ?
-			   kt_roles_name(&pairs->roles, rec->event->name,
-					 strlen(rec->event->name) - strlen("_entry")) :
-			   kt_cast_name(&pairs->roles, cast, 0, rec);
+	key.name = kt_interrupt_name(&pairs->roles, cast, rec);
 	return kt_pairs_begin(pairs, start, key, rec, selected);
 }
 

@@ -122,3 +122,13 @@ const char *kt_cast_name(struct kt_roles *roles, const struct kt_cast *cast, int
 	snprintf(scratch, sizeof(scratch), "0x%" PRIx64, value.number);
 	return kt_roles_name(roles, scratch, strlen(scratch));
 }
+
+const char *kt_interrupt_name(struct kt_roles *roles, const struct kt_cast *cast,
+			      const struct kt_record *rec)
+{
+	const char *name = rec->event->name;
+
+	if (cast->role == KT_ROLE_VECTOR_ENTER)
+		return kt_roles_name(roles, name, strlen(name) - strlen("_entry"));
+	return kt_cast_name(roles, cast, 0, rec);
+}

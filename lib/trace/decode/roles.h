@@ -78,6 +78,10 @@ const char *kt_roles_name(struct kt_roles *roles, const char *text, size_t len);
 const char *kt_cast_name(struct kt_roles *roles, const struct kt_cast *cast, int index,
 			 const struct kt_record *rec);
 
+/* The same for the entry of an interrupt of any kind. */
+const char *kt_interrupt_name(struct kt_roles *roles, const struct kt_cast *cast,
+			      const struct kt_record *rec);
+
 /* Each CPU has an idle task of its own, and all have the id 0. */
 static inline u64 kt_task_key(const struct kt_record *rec)
 {
