@@ -1,5 +1,4 @@
 /* What each system call does to descriptors. */
-#include <linux/close_range.h>
 #include <linux/fanotify.h>
 #include <linux/openat2.h>
 #include <linux/perf_event.h>
@@ -18,6 +17,9 @@
 /* Flags of open() whose values differ between machines. */
 #define NOFOLLOW(abi) ((abi) == KT_ABI_ARM64 ? 0100000U : 0400000U)
 #define TMPFILE 020000000U
+/* Flags of close_range(), which older headers lack. */
+#define RANGE_UNSHARE 2U
+#define RANGE_CLOEXEC 4U
 
 #define MOUNT_CLOEXEC 1 /* for fsopen(), fspick() and fsmount() */
 #define SOCKET_TYPE 0xf
@@ -255,7 +257,7 @@ static void closed_range(const struct call *call)
 {
 	struct kt_fd_table *table;
 
-	if (call->args[2] & CLOSE_RANGE_UNSHARE)
+	if (call->args[2] & RANGE_UNSHARE)
 		kt_fd_table_share(call->fds, &call->task->fds, NULL);
 	table = call->task->fds;
 	for (struct kt_fd_slot *slot = kt_map_next(&table->slots, NULL), *next; slot; slot = next) {
@@ -264,7 +266,7 @@ static void closed_range(const struct call *call)
 		next = kt_map_next(&table->slots, slot);
 		if (fd < (u32)call->args[0] || fd > (u32)call->args[1])
 			continue;
-		if (call->args[2] & CLOSE_RANGE_CLOEXEC)
+		if (call->args[2] & RANGE_CLOEXEC)
 			slot->cloexec = KT_CLOEXEC_YES;
 		else
 			kt_fd_close(call->fds, table, slot);
