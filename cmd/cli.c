@@ -90,6 +90,8 @@ static int apply(struct parser *p, const struct flag *flag, size_t offset, const
 
 	if (value && !flag->value)
 		return kt_mistake(p->err, "%s takes no value", shown);
+	if (!value && flag->is_value && !(*p->next && flag->is_value(*p->next)))
+		value = "";
 	if (!value && flag->value) {
 		if (!*p->next)
 			return kt_mistake(p->err, "%s needs a value: %s %s", shown, shown,

@@ -21,6 +21,8 @@ struct flag {
 	flag_setter *set;  /* NULL if the flag is the session's option of the same name */
 	size_t offset;
 	const char *option; /* or this one, which is set first */
+	/* Optional: the value may be left out, and the next word is it only if this says so. */
+	bool (*is_value)(const char *word);
 	bool yields; /* to a script's parameter, which could have this name before the flag did */
 };
 

@@ -22,6 +22,7 @@ static const struct flag flags[] = {
 	{ 0, "begin", "EVENT:FIELD",
 	  "show the time from this event to the --end with the same value" },
 	{ 0, "end", "EVENT:FIELD", "see --begin" },
+	{ 0, "sql", "QUERY", "count the event that SELECT ... JOIN ... makes from two others" },
 	{ 0, "sort", "COLUMN", "order the rows by this column, as JSON names it", flag_string,
 	  AT(view.sort) },
 	{ 0, "top", "N", "show only the first N rows", flag_count, AT(view.top) },
@@ -99,7 +100,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 				  cli->operands.items[0]);
 	if (cli->operands.len)
 		rc = kt_session_input(cli_session, cli->operands.items[0]);
-	if (rc || !cli_session->choices.len)
+	if (rc || (!cli_session->choices.len && !cli_session->query.sql))
 		return rc ?: show_chains(args, err);
 	if (cli->operands.len && access(cli->operands.items[0], F_OK) &&
 	    !kt_streq(cli->operands.items[0], "-"))

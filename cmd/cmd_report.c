@@ -9,7 +9,9 @@
 #include "cli.h"
 #include "report/export/convert.h"
 #include "report/profile/profile.h"
+#include "report/sql/sql.h"
 #include "report/views/analysis.h"
+#include "script/tool.h"
 #include "trace/dat/read.h"
 #include "trace/open.h"
 #include "trace/print/print.h"
@@ -24,7 +26,7 @@ struct selection {
 struct args {
 	kt_strings cpus, pids, comms;
 	struct selection selection;
-	const char *from, *to, *output, *format, *view;
+	const char *from, *to, *output, *format, *view, *sql;
 	struct kt_print_options print;
 	struct kt_analysis_options analysis;
 	u64 top;
@@ -52,6 +54,12 @@ static int add_input(void *field, const char *value, struct kt_err *err)
 {
 	(void)field;
 	return flag_strings(&cli_session->inputs, value, err);
+}
+
+/* A query has spaces, and may start with a comment's dashes. */
+static bool is_query(const char *word)
+{
+	return strpbrk(word, " \t\n(*") ? access(word, F_OK) : !*word;
 }
 
 static const struct flag flags[] = {
@@ -85,8 +93,10 @@ static const struct flag flags[] = {
 	{ 0, "top", "N", "keep the first N rows of each table", flag_count, AT(top) },
 	{ 0, "view", "sched|syscalls|io|irq|funcs|stacks", "show a ready-made analysis",
 	  flag_string, AT(view) },
-	{ 0, "format", "text|json|csv|perfetto|dat", "what to write; else -o's extension decides",
-	  flag_string, AT(format) },
+	{ 0, "sql", "[QUERY]", "answer a query; with none, list the tables", flag_string, AT(sql),
+	  .is_value = is_query },
+	{ 0, "format", "text|json|csv|perfetto|dat|sqlite",
+	  "what to write; else -o's extension decides", flag_string, AT(format) },
 	{ 'o', "output", "FILE", "write here; .svg, .html, .folded and .pb.gz take the stacks",
 	  flag_string, AT(output) },
 	{ 0, "uncompressed", NULL, "write a trace.dat without zstd", flag_bool, AT(uncompressed) },
@@ -98,7 +108,8 @@ static const struct {
 	const char *name, *extension;
 } formats[] = {
 	{ "text", ".txt" },	    { "json", ".json" }, { "csv", ".csv" },
-	{ "perfetto", ".pftrace" }, { "dat", ".dat" },
+	{ "perfetto", ".pftrace" }, { "dat", ".dat" },	 { "sqlite", ".db" },
+	{ "sqlite", ".sqlite" },
 };
 
 static int choose_format(struct args *args, struct kt_err *err)
@@ -121,7 +132,7 @@ static int choose_format(struct args *args, struct kt_err *err)
 	}
 	kt_err_set(err, true, "no format '%s'", args->format);
 	if (!kt_suggest_append(&near, err))
-		kt_err_append(err, "; there are text, json, csv, perfetto and dat");
+		kt_err_append(err, "; there are text, json, csv, perfetto, dat and sqlite");
 	return -EINVAL;
 }
 
@@ -143,11 +154,16 @@ static int choose_answer(struct report *report, struct kt_err *err)
 	rc = choose_format(args, err);
 	if (rc)
 		return rc;
-	if (args->summary + by + !!args->view + (args->events || args->stat) +
+	if (kt_streq(args->format, "sqlite") && !args->output)
+		return kt_mistake(err, "a database needs a file; add -o FILE.db");
+	if (kt_streq(args->format, "sqlite"))
+		args->sql = args->sql ?: "";
+	if (args->summary + by + !!args->view + !!args->sql + (args->events || args->stat) +
 		    report->draws_stacks >
 	    1)
-		return kt_mistake(err, "choose one of --summary, --by, --view, --events or --stat, "
-				       "and an -o that takes stacks");
+		return kt_mistake(
+			err, "choose one of --summary, --by, --view, --sql, --events or --stat, "
+			     "and an -o that takes stacks");
 	if ((args->events || args->stat) && !kt_streq(args->format, "text"))
 		return kt_mistake(err, "--events and --stat give only text");
 	args->print.plugins &= !args->no_plugins;
@@ -156,7 +172,8 @@ static int choose_answer(struct report *report, struct kt_err *err)
 	rc = args->view ? kt_view_find(args->view, &report->view, err) : 0;
 	if (!rc && args->top && !report->view)
 		return kt_mistake(err, "--top limits a table; add --summary, --by or --view");
-	if (report->view && (kt_streq(args->format, "dat") || kt_streq(args->format, "perfetto")))
+	if ((report->view || args->sql) &&
+	    (kt_streq(args->format, "dat") || kt_streq(args->format, "perfetto")))
 		return kt_mistake(err, "a table can be text, json or csv, but not %s",
 				  args->format);
 	if (!args->output && kt_streq(args->format, "dat") && isatty(STDOUT_FILENO))
@@ -257,6 +274,27 @@ static int convert(const struct args *args, struct kt_conversion job, struct kt_
 	return kt_convert_to_export(&job, args->format, err);
 }
 
+static struct kt_sql_job sql_job(const struct report *report)
+{
+	const char *query = kt_skip_bom(report->args->sql);
+
+	return (struct kt_sql_job){ report->job.source, report->job.filter,
+				    query[strspn(query, " \t\r\n")] ? query : NULL };
+}
+
+static int save_database(const struct report *report, struct kt_err *err)
+{
+	const char *path = report->args->output;
+	bool displaces = kt_output_displaces(path);
+	KT_AUTO_CLOSE int fd = kt_create_output(path, err);
+	struct kt_sql_job job = sql_job(report);
+	int rc = fd < 0 ? fd : kt_sql_save(&job, fd, err);
+
+	if (rc && fd >= 0)
+		kt_withdraw_output(path, displaces);
+	return rc;
+}
+
 static int analyse(struct report *report, struct kt_err *err)
 {
 	struct kt_style style = { .colour = !report->args->output && cli_colour() };
@@ -266,10 +304,15 @@ static int analyse(struct report *report, struct kt_err *err)
 	int written;
 	int rc = kt_format_parse(report->args->format, &format, err);
 
-	if (!rc)
+	if (!rc && report->view) {
 		rc = kt_analyse(report->view, &report->args->analysis, report->job.source,
 				report->job.filter, &doc, err);
-	if (!doc.tables.len)
+	} else if (!rc) {
+		struct kt_sql_job job = sql_job(report);
+
+		rc = kt_sql_answer(&job, &doc, err);
+	}
+	if (!doc.tables.len || (rc && !report->view))
 		return rc;
 	doc.doubts = kt_session_doubts(cli_session);
 	written = kt_doc_render(&doc, format, &style, &text, err);
@@ -303,7 +346,9 @@ static int answer(struct report *report, struct kt_err *err)
 			       write_result(args, &text, err);
 	if (report->draws_stacks)
 		return draw_stacks(report, err);
-	return report->view ? analyse(report, err) : convert(args, report->job, err);
+	if (kt_streq(args->format, "sqlite"))
+		return save_database(report, err);
+	return report->view || args->sql ? analyse(report, err) : convert(args, report->job, err);
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
@@ -328,6 +373,7 @@ const struct command cmd_report = {
 		    "ktrace report --summary trace.txt.gz\n"
 		    "ktrace report -F kmalloc --by call_site --sum bytes_alloc --top 10\n"
 		    "ktrace report --view sched\n"
+		    "ktrace report --sql 'SELECT comm, count(*) FROM sched_switch GROUP BY comm'\n"
 		    "ktrace report --format perfetto -o trace.json\n"
 		    "cat /sys/kernel/tracing/trace_pipe | ktrace report -F 'next_pid != 0'\n",
 	.groups = { { flags, 0 } },

@@ -91,6 +91,27 @@ static struct kt_field *add_field(struct kt_schema *schema, struct kt_event *eve
 	return field;
 }
 
+/* From a synthetic event's "pid_t pid; char comm[16]". False if memory runs out. */
+static bool add_declared_fields(struct kt_schema *schema, struct kt_event *event, char *rest)
+{
+	for (char *type; (type = strsep(&rest, ";"));) {
+		char *name = strrchr(type, ' ');
+		const char *bits, *fetch;
+
+		if (!name)
+			continue;
+		*name++ = '\0';
+		type += strspn(type, " ");
+		bits = strpbrk(type, "1368") ?: strstr(type, "long") ? "64" : "32";
+		fetch = strchr(name, '[') ? ":string" :
+					    kt_arena_printf(&schema->arena, ":%c%s",
+							    strchr("ug", *type) ? 'u' : 's', bits);
+		if (!fetch || !add_field(schema, event, strsep(&name, "["), fetch))
+			return false;
+	}
+	return true;
+}
+
 /* The event as it is, or as a probe's will be, in @schema. NULL if memory runs out. */
 static const struct kt_event *foresee(const struct kt_plan_event *probe, struct kt_schema *schema)
 {
@@ -107,6 +128,8 @@ static const struct kt_event *foresee(const struct kt_plan_event *probe, struct 
 	    !add_field(schema, event, "common_flags", ":u8") ||
 	    !add_field(schema, event, "common_preempt_count", ":u8"))
 		return NULL;
+	if (probe->kind == KT_PROBE_SYNTHETIC)
+		return add_declared_fields(schema, event, rest) ? event : NULL;
 	strsep(&rest, " ");
 	for (int n = 1; (word = strsep(&rest, " ")); n++) {
 		const char *name = strchr(word, '=') ? strsep(&word, "=") :
@@ -195,6 +218,8 @@ int kt_hist_field(const struct kt_plan_event *event, const char *name, struct kt
 	if (!kt_suggest_append(&near, err))
 		kt_err_append(err, event->kind == KT_PROBE_NONE ?
 					   "; 'ktrace list' shows an event's fields" :
+				   event->kind == KT_PROBE_SYNTHETIC ?
+					   "; name it after SELECT" :
 					   "; name it in the probe, as in kprobe:vfs_read(count)");
 	return -EINVAL;
 }

@@ -145,6 +145,8 @@ int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct k
 	hist->why_streamed = kt_hist_obstacle(plan, spec);
 	rc = hist->why_streamed ? kt_hist_plan_stream(hist, err) :
 				  kt_hist_plan_in_kernel(hist, err);
+	if (!rc && spec->join)
+		rc = kt_hist_plan_join(hist, err);
 	if (rc) {
 		kt_hist_free(hist);
 		return rc;
@@ -273,7 +275,7 @@ static int give_entry(struct kt_hist *hist, struct kt_hist_entry *entry, bool la
 int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx, struct kt_err *err)
 {
 	struct kt_hist_entry *entry, *next;
-	int rc = hist->stream ? 0 : kt_hist_read_tables(hist, err);
+	int rc = kt_hist_read_tables(hist, err);
 
 	if (hist->stream && last)
 		kt_hist_abandon_begins(hist);
@@ -302,7 +304,13 @@ void kt_hist_warn(const struct kt_hist *hist, const struct kt_log *log)
 	kt_vec_for_each(&hist->tables, table)
 		if (kt_hist_table_is_full(table))
 			size = table->size;
-	if (hist->stream)
+	if (hist->spec.join && hist->losses.full)
+		kt_doubt(
+			log, "uncounted",
+			"%s: the kernel's table of %s entries is full, and %s events were not counted; give a larger --size",
+			hist->spec.label, kt_count_text(size).s,
+			kt_count_text(hist->losses.dropped).s);
+	else if (hist->stream && !hist->dropped_by_tables)
 		kt_doubt(
 			log, "uncounted",
 			"%s: the table is full, and %s events were not counted; use fewer keys or a filter",

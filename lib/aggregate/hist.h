@@ -96,8 +96,9 @@ struct kt_hist_spec {
 	/* With begins, @on counts only when it ends one of them. */
 	struct kt_hist_source begins[KT_HIST_BEGINS];
 	size_t nr_begins, nr_matches;
-	bool nests;  /* a second begin stacks on the first, where otherwise it replaces it */
-	u64 unit_ns; /* of the clock that times them; 0 for 1 */
+	bool nests; /* a second begin stacks on the first, where otherwise it replaces it */
+	const struct kt_join *join; /* makes @on: see kt_hist_join() */
+	u64 unit_ns;		    /* of the clock that times them; 0 for 1 */
 
 	u32 size;	    /* entries of the kernel's tables, whatever the keys; 0 to choose */
 	const char *stream; /* a reason not to offload, or NULL */
@@ -153,6 +154,10 @@ bool kt_hist_mentions(const char *filter, const char *name);
 bool kt_hist_is_bounded(const char *name, u32 size);
 /* Whether one task is known never to be in two calls of this kernel function at once. */
 bool kt_hist_never_nests(const char *function);
+
+/* Sets the event of @spec to a new one, which the kernel makes as `trace-cmd sqlhist` has it do. */
+int kt_hist_join(struct kt_plan *plan, const char *query, struct kt_hist_spec *spec,
+		 struct kt_err *err);
 
 /* Why triggers would not give the exact answer, as a phrase; NULL if they would. */
 const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *spec);

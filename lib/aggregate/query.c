@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "plan/choose.h"
+#include "tracefs/join.h"
 
 /* An event's own field comes before the task's, and the end's before the begin's. */
 static int find_field(const struct kt_hist_spec *spec, const char *name,
@@ -356,5 +357,18 @@ int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 		plan && kt_plan_is_scoped(plan) && spec.on.match[0].what != KT_HIST_TID &&
 		spec.on.event->kind != KT_PROBE_USER && spec.on.event != spec.begins[0].event;
 	spec.label = kt_arena_printf(&set->arena, "%s to %s", from, to);
+	return add_spec(plan, query, &spec, 1, set, err);
+}
+
+int kt_hist_query_join(struct kt_plan *plan, const struct kt_hist_query *query,
+		       struct kt_hist_set *set, struct kt_err *err)
+{
+	struct kt_hist_spec spec = { 0 };
+	int rc = kt_hist_join(plan, query->sql, &spec, err);
+
+	if (rc)
+		return rc;
+	spec.label = kt_arena_printf(&set->arena, "%s to %s", spec.join->sides[0].event,
+				     spec.join->sides[1].event);
 	return add_spec(plan, query, &spec, 1, set, err);
 }

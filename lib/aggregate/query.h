@@ -8,6 +8,7 @@ struct kt_hist_query {
 	/* Lists of names for kt_hist_field(). A key may end in .hex, .sym or .syscall. */
 	kt_strings keys, sums;
 	const char *dist; /* the field to put into buckets, or NULL */
+	const char *sql;  /* see kt_hist_query_join() */
 	u32 size;
 	bool no_offload;
 	bool as_shown; /* report's meanings: KT_KEY_SHOWN where a key has no ending, and pid a
@@ -32,6 +33,10 @@ int kt_hist_query_calls(struct kt_plan *plan, const struct kt_hist_query *query,
 /* Times from one event to another. Each spec may end in ":FIELD[,FIELD...]"; the default is tid. */
 int kt_hist_query_pair(struct kt_plan *plan, const struct kt_hist_query *query,
 		       struct kt_hist_choice begin, struct kt_hist_choice end,
+		       struct kt_hist_set *set, struct kt_err *err);
+
+/* Of the event that query->sql makes from two others. */
+int kt_hist_query_join(struct kt_plan *plan, const struct kt_hist_query *query,
 		       struct kt_hist_set *set, struct kt_err *err);
 
 #endif

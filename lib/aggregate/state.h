@@ -64,7 +64,8 @@ struct kt_hist {
 	struct kt_map ranges;  /* kt_hist_id, with no bucket, to kt_hist_range */
 	struct kt_hist_losses losses;
 
-	KT_VEC(struct kt_hist_table) tables;
+	KT_VEC(struct kt_hist_table) tables; /* a stream has only those of a join */
+	u64 dropped_by_tables;
 	struct kt_plan_event *compat; /* what tells of 32-bit system calls, if that matters */
 	struct kt_buf text;	      /* a file of tables, or a key in the making */
 	struct kt_hist_stream *stream;
@@ -101,6 +102,8 @@ void kt_hist_warn_compat(const struct kt_hist *hist, const struct kt_log *log);
 /* Adds the tables of @spec, which is the aggregation's own, or its twin for 32-bit calls. */
 int kt_hist_plan_triggers(struct kt_hist *hist, const struct kt_hist_spec *spec,
 			  struct kt_err *err);
+/* Adds the two tables of the join. */
+int kt_hist_plan_join(struct kt_hist *hist, struct kt_err *err);
 /* Sets `now` in the entries from the kernel's tables, and the losses. */
 int kt_hist_read_tables(struct kt_hist *hist, struct kt_err *err);
 

@@ -138,11 +138,10 @@ static int parse_table(struct kt_hist *hist, struct kt_hist_table *table, struct
 
 static void count_losses(struct kt_hist *hist)
 {
-	u64 begun = 0, ended = 0;
+	u64 begun = 0, ended = 0, dropped = 0;
 
-	hist->losses.dropped = 0;
 	kt_vec_for_each(&hist->tables, table) {
-		hist->losses.dropped += table->totals.dropped;
+		dropped += table->totals.dropped;
 		hist->losses.full |= kt_hist_table_is_full(table);
 		if (table->compat)
 			continue;
@@ -153,6 +152,8 @@ static void count_losses(struct kt_hist *hist)
 		else if (table->role == KT_ROLE_END)
 			ended = table->totals.hits + table->totals.dropped;
 	}
+	hist->losses.dropped += dropped - hist->dropped_by_tables;
+	hist->dropped_by_tables = dropped;
 	hist->losses.unmatched = begun > ended ? begun - ended : 0;
 }
 
@@ -160,9 +161,12 @@ int kt_hist_read_tables(struct kt_hist *hist, struct kt_err *err)
 {
 	const struct kt_plan_event *in_file = NULL;
 
+	if (!hist->tables.len)
+		return 0;
 	hist->losses.compat = 0;
-	kt_map_for_each(&hist->entries, struct kt_hist_entry, entry)
-		entry->now = (struct kt_hist_tally){ 0 };
+	if (!hist->stream)
+		kt_map_for_each(&hist->entries, struct kt_hist_entry, entry)
+			entry->now = (struct kt_hist_tally){ 0 };
 	kt_vec_for_each(&hist->tables, table) {
 		int rc = 0;
 

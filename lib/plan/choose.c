@@ -88,7 +88,7 @@ static int keep_testable(kt_plan_events *events, const char *filter, struct kt_e
 }
 
 /* These are raised in interrupts, on whichever task happens to be running. */
-static void warn_if_not_the_targets(const struct kt_plan *plan, const kt_plan_events *events)
+void kt_warn_if_not_the_targets(const struct kt_plan *plan, const kt_plan_events *events)
 {
 	static const char *const names[] = { "*:block_rq_complete", "*:block_bio_complete",
 					     "irq:*_entry", "net:netif_receive_skb" };
@@ -123,7 +123,7 @@ int kt_choose(struct kt_plan *plan, const struct kt_choice *choice, struct kt_er
 			rc = kt_plan_trigger(plan, *event, choice->trigger, NULL, NULL, err);
 	}
 	if (!rc)
-		warn_if_not_the_targets(plan, &events);
+		kt_warn_if_not_the_targets(plan, &events);
 	return rc;
 }
 

@@ -24,4 +24,7 @@ int kt_choose_not(struct kt_plan *plan, const char *spec, const char *filter, st
 /* Has the kernel keep only the latest records, and stop at the first "EVENT[: FILTER]". */
 int kt_choose_until(struct kt_plan *plan, const char *until, struct kt_err *err);
 
+/* Notes a doubt if a target hides some of these events. */
+void kt_warn_if_not_the_targets(const struct kt_plan *plan, const kt_plan_events *events);
+
 #endif

@@ -299,6 +299,7 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "by", add_text, &session->query.keys },
 		{ "sum", add_text, &session->query.sums },
 		{ "dist", set_text, &session->query.dist },
+		{ "sql", set_text, &session->query.sql },
 		{ "latency", set_switch, &session->latency },
 		{ "begin", set_begin, &session->begin },
 		{ "end", set_end, &session->end },

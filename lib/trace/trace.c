@@ -84,6 +84,16 @@ int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value)
 	return kt_trace_set_note(trace, name, text, strlen(text));
 }
 
+const char *kt_trace_host(struct kt_trace *trace)
+{
+	const char *uname = kt_trace_note(trace, KT_NOTE_UNAME, NULL);
+	const char *name = uname ? strchr(uname, ' ') : NULL;
+
+	if (name && !kt_trace_note(trace, KT_NOTE_HOST, NULL))
+		kt_trace_set_note(trace, KT_NOTE_HOST, name + 1, strcspn(name + 1, " "));
+	return kt_trace_note(trace, KT_NOTE_HOST, NULL);
+}
+
 const char *kt_trace_cgroup(struct kt_trace *trace, u64 id)
 {
 	char name[32];

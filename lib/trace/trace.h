@@ -21,6 +21,7 @@
 #define KT_NOTE_END "end"	  /* and ended; set once it has */
 #define KT_NOTE_EPOCH "epoch"	  /* add to a trace time to get nanoseconds since 1970 */
 #define KT_NOTE_CPUMASK "cpumask" /* set if only some CPUs were traced */
+#define KT_NOTE_HOST "host"	  /* see kt_trace_host() */
 #define KT_NOTE_CGROUP "cgroup."  /* and an id: see kt_trace_cgroup() */
 /* Kept up to date by the writer, from the trace's log. */
 #define KT_NOTE_DOUBTS "doubts"
@@ -56,6 +57,9 @@ const char *kt_trace_note(struct kt_trace *trace, const char *name, size_t *len)
 s64 kt_trace_note_int(struct kt_trace *trace, const char *name, s64 missing);
 int kt_trace_set_note(struct kt_trace *trace, const char *name, const void *data, size_t len);
 int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value);
+
+/* The name of the machine that was traced, or NULL. */
+const char *kt_trace_host(struct kt_trace *trace);
 
 /* The path of the cgroup that the kernel knows by @id, or NULL. Asking saves it in a recording. */
 const char *kt_trace_cgroup(struct kt_trace *trace, u64 id);

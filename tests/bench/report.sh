@@ -34,6 +34,13 @@ bench_native() {
 		against "filter, compression $file" "$seconds" '<= 0.25' -F "$filter" $file.dat
 	done
 
+	measure 3 ktrace report --sql 'SELECT id, comm, count(*) FROM sys_enter GROUP BY 1, 2' zstd.dat
+	figure 'SQL: GROUP BY, beside a full print' "$seconds" trace-cmd "$full" s '<= 0.25'
+	bound 'SQL: peak memory' "$(calc "$kilobytes / 1024")" MB '< 200'
+	measure 1 ktrace report --sql 'SELECT count((SELECT min(x.ts) FROM sys_exit x
+		WHERE x.tid = e.tid AND x.ts > e.ts)) FROM sys_enter e' zstd.dat
+	figure 'SQL: each entry joined to its exit' "$seconds" trace-cmd "$full" s '<= 1'
+
 	measure 3 sh -c "ktrace report -F '$filter' big.txt | cat"
 	ours=$seconds
 	((kilobytes < peak)) || peak=$kilobytes

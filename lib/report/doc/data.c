@@ -29,7 +29,8 @@ static void put_number(const struct kt_cell *cell, enum kt_column_type type, con
 	if (cell->kind == KT_CELL_BOOL)
 		kt_buf_puts(out, cell->u ? "true" : "false");
 	else if (cell->kind == KT_CELL_REAL)
-		kt_buf_printf(out, "%.*g", fabs(cell->real) < 1e4 ? 6 : 15, cell->real);
+		kt_buf_printf(out, "%.*g", type != KT_COL_NUMBER && fabs(cell->real) < 1e4 ? 6 : 15,
+			      cell->real);
 	else if (type == KT_COL_HEX)
 		kt_buf_printf(out, "%s0x%" PRIx64 "%s", quote, cell->u, quote);
 	else if (cell->kind == KT_CELL_S64)

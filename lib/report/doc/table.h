@@ -43,7 +43,8 @@ enum kt_column_type {
 	KT_COL_BYTES,	/* 1.50 KiB */
 	KT_COL_PERCENT, /* a real, 0 to 100 */
 	KT_COL_REAL,
-	KT_COL_BAR, /* drawn against the column's largest value; in text only */
+	KT_COL_NUMBER, /* a whole number or a real, with all its digits */
+	KT_COL_BAR,    /* drawn against the column's largest value; in text only */
 };
 
 #define KT_COL_DATA_ONLY 0x1 /* left out of text */

@@ -78,6 +78,8 @@ void kt_cell_format(const struct kt_cell *cell, enum kt_column_type type, struct
 		kt_buf_printf(out, "%.1f%%", number);
 	else if (cell->kind != KT_CELL_REAL)
 		format_whole(number < 0 ? -cell->u : cell->u, number < 0, type, out);
+	else if (type == KT_COL_NUMBER)
+		kt_buf_printf(out, "%.15g", number);
 	else if (type == KT_COL_REAL || type == KT_COL_TEXT || fabs(number) > 1e18)
 		kt_buf_printf(out, "%.2f", number);
 	else
