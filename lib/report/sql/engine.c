@@ -4,6 +4,8 @@
 /* The cache is also what a sort may hold before it goes to a file. */
 #define SETTINGS "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-49152"
 
+struct kt_sqlite kt_sqlite;
+
 int kt_sql_check(struct kt_sql *sql, sqlite3 *db, int code)
 {
 	if (likely(code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE))
@@ -13,19 +15,23 @@ int kt_sql_check(struct kt_sql *sql, sqlite3 *db, int code)
 	if (code == SQLITE_NOMEM)
 		return kt_nomem(sql->err);
 	if (code != SQLITE_FULL && code != SQLITE_IOERR && code != SQLITE_CANTOPEN)
-		return kt_mistake(sql->err, "%s", sqlite3_errmsg(db));
+		return kt_mistake(sql->err, "%s", kt_sqlite.errmsg(db));
 	return kt_fail(sql->err, -EIO, "SQLite: %s; its temporary files go in $TMPDIR or /var/tmp",
-		       sqlite3_errmsg(db));
+		       kt_sqlite.errmsg(db));
 }
 
 int kt_sql_open(struct kt_sql *sql, const char *path, sqlite3 **db)
 {
-	int code = sqlite3_open_v2(path, db, OPEN_FLAGS, NULL);
+	int code = kt_library_load("libsqlite3.so.0", KT_SQLITE_FUNCTIONS(KT_LIBRARY_NAME),
+				   &kt_sqlite, sql->err);
 
+	if (code)
+		return code;
+	code = kt_sqlite.open_v2(path, db, OPEN_FLAGS, NULL);
 	/* With that, a query could hand SQLite an address to call. */
-	code = code ?: sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
-	code = code ?: sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
-	code = code ?: sqlite3_exec(*db, SETTINGS, NULL, NULL, NULL);
+	code = code ?: kt_sqlite.db_config(*db, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
+	code = code ?: kt_sqlite.db_config(*db, SQLITE_DBCONFIG_ENABLE_LOAD_EXTENSION, 0, NULL);
+	code = code ?: kt_sqlite.exec(*db, SETTINGS, NULL, NULL, NULL);
 	return kt_sql_check(sql, *db, code ?: kt_sql_add_percentiles(*db));
 }
 
@@ -36,7 +42,7 @@ int kt_sql_run(struct kt_sql *sql, sqlite3 *db, struct kt_buf *text)
 	text->len = 0;
 	return kt_sql_check(sql, db,
 			    text->failed ? SQLITE_NOMEM :
-					   sqlite3_exec(db, statement, NULL, NULL, NULL));
+					   kt_sqlite.exec(db, statement, NULL, NULL, NULL));
 }
 
 void kt_sql_quote(struct kt_buf *out, const char *name)

@@ -4,7 +4,33 @@
 
 #include <sqlite3.h>
 
+#include "base/library.h"
 #include "report/sql/table.h"
+
+/* clang-format off */
+#define KT_SQLITE_FUNCTIONS(row) \
+	row(sqlite3_, aggregate_context) row(sqlite3_, bind_int64) row(sqlite3_, bind_null) \
+	row(sqlite3_, bind_text) row(sqlite3_, bind_value) row(sqlite3_, close) \
+	row(sqlite3_, column_count) row(sqlite3_, column_double) row(sqlite3_, column_int64) \
+	row(sqlite3_, column_name) row(sqlite3_, column_text) row(sqlite3_, column_type) \
+	row(sqlite3_, column_value) row(sqlite3_, create_module) \
+	row(sqlite3_, create_window_function) row(sqlite3_, db_config) \
+	row(sqlite3_, db_handle) row(sqlite3_, declare_vtab) row(sqlite3_, errmsg) \
+	row(sqlite3_, error_offset) row(sqlite3_, exec) row(sqlite3_, finalize) \
+	row(sqlite3_, open_v2) row(sqlite3_, prepare_v2) row(sqlite3_, reset) \
+	row(sqlite3_, result_double) row(sqlite3_, result_error) \
+	row(sqlite3_, result_error_nomem) row(sqlite3_, result_int64) \
+	row(sqlite3_, result_text) row(sqlite3_, set_authorizer) row(sqlite3_, step) \
+	row(sqlite3_, stmt_readonly) row(sqlite3_, user_data) row(sqlite3_, value_double) \
+	row(sqlite3_, value_int64) row(sqlite3_, value_numeric_type) \
+	row(sqlite3_, value_text) row(sqlite3_, value_type) row(sqlite3_, vtab_collation) \
+	row(sqlite3_, vtab_rhs_value)
+/* clang-format on */
+
+/* Filled by kt_sql_open(). */
+extern struct kt_sqlite {
+	KT_SQLITE_FUNCTIONS(KT_LIBRARY_MEMBER)
+} kt_sqlite;
 
 /* engine.c. These return 0, or -errno with the message set. *@db must be closed in any case. */
 int kt_sql_open(struct kt_sql *sql, const char *path, sqlite3 **db);

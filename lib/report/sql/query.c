@@ -53,9 +53,9 @@ static void suggest(struct kt_sql *sql, const char *message)
 
 static int explain(struct kt_sql *sql, sqlite3 *db, int code, const char *from)
 {
-	int rc = kt_sql_check(sql, db, code), offset = sqlite3_error_offset(db);
+	int rc = kt_sql_check(sql, db, code), offset = kt_sqlite.error_offset(db);
 
-	suggest(sql, sqlite3_errmsg(db));
+	suggest(sql, kt_sqlite.errmsg(db));
 	if (offset >= 0)
 		kt_err_caret(sql->err, sql->job.query, (size_t)(from - sql->job.query + offset),
 			     strcspn(from + offset, " \t\r\n,();") ?: 1);
@@ -69,16 +69,17 @@ static int prepare(struct kt_sql *sql, sqlite3 *db, sqlite3_stmt **statement, st
 	int code, rc = 0;
 
 	*survey = (struct survey){ .sql = sql };
-	sqlite3_set_authorizer(db, authorize, survey);
-	code = sqlite3_prepare_v2(db, query, -1, statement, &rest);
+	kt_sqlite.set_authorizer(db, authorize, survey);
+	code = kt_sqlite.prepare_v2(db, query, -1, statement, &rest);
 	if (code && !survey->refused)
 		rc = explain(sql, db, code, query);
-	else if (code || !sqlite3_stmt_readonly(*statement) || !sqlite3_column_count(*statement))
+	else if (code || !kt_sqlite.stmt_readonly(*statement) ||
+		 !kt_sqlite.column_count(*statement))
 		rc = kt_mistake(sql->err, "a query can only read the trace; start it with SELECT");
-	else if (sqlite3_prepare_v2(db, rest, -1, &second, NULL) || second)
+	else if (kt_sqlite.prepare_v2(db, rest, -1, &second, NULL) || second)
 		rc = kt_mistake(sql->err, "give one query; there is more after its semicolon");
-	sqlite3_finalize(second);
-	sqlite3_set_authorizer(db, NULL, NULL);
+	kt_sqlite.finalize(second);
+	kt_sqlite.set_authorizer(db, NULL, NULL);
 	return rc;
 }
 
@@ -107,7 +108,7 @@ int kt_sql_query_start(struct kt_sql *sql, struct kt_sql_query *query)
 	rc = rc ?: prepare(sql, query->db, &query->statement, &survey);
 	if (rc || scans_once(sql, &survey))
 		return rc;
-	sqlite3_finalize(query->statement);
+	kt_sqlite.finalize(query->statement);
 	query->statement = NULL;
 	rc = sql->has_text ? 0 : load(sql);
 	return rc				?:
@@ -117,17 +118,19 @@ int kt_sql_query_start(struct kt_sql *sql, struct kt_sql_query *query)
 
 int kt_sql_query_step(struct kt_sql *sql, struct kt_sql_query *query)
 {
-	int code = sqlite3_step(query->statement);
+	int code = kt_sqlite.step(query->statement);
 
 	if (code == SQLITE_ROW)
 		return 1;
 	if (code == SQLITE_DONE && sql->source)
 		kt_sql_warn_empty(sql);
-	return kt_sql_check(sql, sqlite3_db_handle(query->statement), code);
+	return kt_sql_check(sql, kt_sqlite.db_handle(query->statement), code);
 }
 
 void kt_sql_query_fini(struct kt_sql_query *query)
 {
-	sqlite3_finalize(query->statement);
-	sqlite3_close(query->db);
+	if (!query->db)
+		return;
+	kt_sqlite.finalize(query->statement);
+	kt_sqlite.close(query->db);
 }

@@ -9,15 +9,15 @@
 /* `SELECT * FROM a JOIN b` has two columns called ts. NULL if memory runs out. */
 static const char **name_columns(struct kt_sql *sql, sqlite3_stmt *statement)
 {
-	int count = sqlite3_column_count(statement);
+	int count = kt_sqlite.column_count(statement);
 	const char **names = kt_arena_array(&sql->arena, (size_t)count, sizeof(*names));
 
 	for (int i = 0; names && i < count; i++) {
-		const char *name = sqlite3_column_name(statement, i);
+		const char *name = kt_sqlite.column_name(statement, i);
 		int repeats = 0;
 
 		for (int j = 0; name && j < i; j++)
-			repeats += !strcasecmp(name, sqlite3_column_name(statement, j));
+			repeats += !strcasecmp(name, kt_sqlite.column_name(statement, j));
 		if (name)
 			names[i] = repeats ? kt_arena_printf(&sql->arena, "%s:%d", name, repeats) :
 					     kt_arena_strdup(&sql->arena, name);
@@ -29,21 +29,21 @@ static const char **name_columns(struct kt_sql *sql, sqlite3_stmt *statement)
 
 static struct kt_cell cell_at(sqlite3_stmt *statement, int i)
 {
-	switch (sqlite3_column_type(statement, i)) {
+	switch (kt_sqlite.column_type(statement, i)) {
 	case SQLITE_NULL:
 		return kt_cell_none();
 	case SQLITE_INTEGER:
-		return kt_cell_s64(sqlite3_column_int64(statement, i));
+		return kt_cell_s64(kt_sqlite.column_int64(statement, i));
 	case SQLITE_FLOAT:
-		return kt_cell_real(sqlite3_column_double(statement, i));
+		return kt_cell_real(kt_sqlite.column_double(statement, i));
 	default:
-		return kt_cell_text((const char *)sqlite3_column_text(statement, i) ?: "");
+		return kt_cell_text((const char *)kt_sqlite.column_text(statement, i) ?: "");
 	}
 }
 
 static int tabulate(struct kt_sql *sql, struct kt_sql_query *query, struct kt_doc *doc)
 {
-	size_t count = (size_t)sqlite3_column_count(query->statement);
+	size_t count = (size_t)kt_sqlite.column_count(query->statement);
 	struct kt_column *columns = kt_arena_array(&sql->arena, count + 1, sizeof(*columns));
 	struct kt_cell *cells = kt_arena_array(&sql->arena, count, sizeof(*cells));
 	const char **names = name_columns(sql, query->statement);
@@ -138,24 +138,24 @@ static int make_plain_table(struct kt_sql *sql, sqlite3 *db, const char *name,
 	kt_buf_putc(&text, ')');
 	return rc    ?:
 		       kt_sql_check(sql, db,
-				    sqlite3_prepare_v2(db, kt_buf_str(&text), -1, insert, NULL));
+				    kt_sqlite.prepare_v2(db, kt_buf_str(&text), -1, insert, NULL));
 }
 
 static int insert_row(struct kt_sql *sql, sqlite3_stmt *insert)
 {
-	sqlite3_step(insert);
-	return kt_sql_check(sql, sqlite3_db_handle(insert), sqlite3_reset(insert));
+	kt_sqlite.step(insert);
+	return kt_sql_check(sql, kt_sqlite.db_handle(insert), kt_sqlite.reset(insert));
 }
 
 static int commit(struct kt_sql *sql, sqlite3 *db, sqlite3_stmt *insert, int rc)
 {
-	sqlite3_finalize(insert);
-	return rc ?: kt_sql_check(sql, db, sqlite3_exec(db, "COMMIT", NULL, NULL, NULL));
+	kt_sqlite.finalize(insert);
+	return rc ?: kt_sql_check(sql, db, kt_sqlite.exec(db, "COMMIT", NULL, NULL, NULL));
 }
 
 static int save_result(struct kt_sql *sql, struct kt_sql_query *query, sqlite3 *db)
 {
-	int count = sqlite3_column_count(query->statement);
+	int count = kt_sqlite.column_count(query->statement);
 	const char **names = name_columns(sql, query->statement);
 	sqlite3_stmt *insert = NULL;
 	int rc = names ? make_plain_table(sql, db, "result", names, count, &insert) :
@@ -163,8 +163,8 @@ static int save_result(struct kt_sql *sql, struct kt_sql_query *query, sqlite3 *
 
 	while (!rc && (rc = kt_sql_query_step(sql, query)) > 0) {
 		for (int i = 0; i < count; i++)
-			sqlite3_bind_value(insert, i + 1,
-					   sqlite3_column_value(query->statement, i));
+			kt_sqlite.bind_value(insert, i + 1,
+					     kt_sqlite.column_value(query->statement, i));
 		rc = insert_row(sql, insert);
 	}
 	return commit(sql, db, insert, rc);
@@ -184,8 +184,8 @@ static int save_doubts(struct kt_sql *sql, sqlite3 *db)
 			kt_doubt_quietly(&quiet, doubt->kind, doubt->message);
 	kt_source_warn_losses(sql->job.source, &quiet);
 	kt_vec_for_each(&all.list, doubt) {
-		sqlite3_bind_text(insert, 1, doubt->kind, -1, SQLITE_STATIC);
-		sqlite3_bind_text(insert, 2, doubt->message, -1, SQLITE_STATIC);
+		kt_sqlite.bind_text(insert, 1, doubt->kind, -1, SQLITE_STATIC);
+		kt_sqlite.bind_text(insert, 2, doubt->message, -1, SQLITE_STATIC);
 		rc = rc ?: insert_row(sql, insert);
 	}
 	rc = commit(sql, db, insert, rc);
@@ -205,7 +205,8 @@ static int save(struct kt_sql *sql, struct kt_sql_query *query, const char *path
 	}
 	rc = kt_sql_query_start(sql, query) ?: kt_sql_open(sql, path, &db);
 	rc = rc ?: save_result(sql, query, db) ?: save_doubts(sql, db);
-	sqlite3_close(db);
+	if (db)
+		kt_sqlite.close(db);
 	return rc;
 }
 

@@ -3,7 +3,8 @@
 
 static int run(struct kt_sql *sql, const char *statement)
 {
-	return kt_sql_check(sql, sql->store, sqlite3_exec(sql->store, statement, NULL, NULL, NULL));
+	return kt_sql_check(sql, sql->store,
+			    kt_sqlite.exec(sql->store, statement, NULL, NULL, NULL));
 }
 
 int kt_sql_store_open(struct kt_sql *sql, const char *path)
@@ -38,9 +39,9 @@ static int prepare_insert(struct kt_sql_table *table)
 		kt_buf_printf(&text, "%s%s", column == table->columns.items ? " VALUES(" : ",",
 			      column->used ? "?" : "NULL");
 	kt_buf_putc(&text, ')');
-	sqlite3_finalize(table->insert);
+	kt_sqlite.finalize(table->insert);
 	return kt_sql_check(table->sql, db,
-			    sqlite3_prepare_v2(db, kt_buf_str(&text), -1, &table->insert, NULL));
+			    kt_sqlite.prepare_v2(db, kt_buf_str(&text), -1, &table->insert, NULL));
 }
 
 int kt_sql_store_row(struct kt_sql_table *table)
@@ -57,15 +58,15 @@ int kt_sql_store_row(struct kt_sql_table *table)
 		if (!column->used)
 			continue;
 		if (value->type == KT_TYPE_INT)
-			sqlite3_bind_int64(table->insert, ++at, (s64)value->number);
+			kt_sqlite.bind_int64(table->insert, ++at, (s64)value->number);
 		else if (value->type == KT_TYPE_STRING)
-			sqlite3_bind_text(table->insert, ++at, value->bytes ?: "", (int)value->len,
-					  SQLITE_STATIC);
+			kt_sqlite.bind_text(table->insert, ++at, value->bytes ?: "",
+					    (int)value->len, SQLITE_STATIC);
 		else
-			sqlite3_bind_null(table->insert, ++at);
+			kt_sqlite.bind_null(table->insert, ++at);
 	}
-	code = sqlite3_step(table->insert);
-	sqlite3_reset(table->insert);
+	code = kt_sqlite.step(table->insert);
+	kt_sqlite.reset(table->insert);
 	return kt_sql_check(table->sql, table->sql->store, code);
 }
 
@@ -109,7 +110,9 @@ int kt_sql_store_finish(struct kt_sql *sql)
 
 void kt_sql_store_close(struct kt_sql *sql)
 {
+	if (!sql->store)
+		return;
 	kt_vec_for_each(&sql->tables, table)
-		sqlite3_finalize((*table)->insert);
-	sqlite3_close(sql->store);
+		kt_sqlite.finalize((*table)->insert);
+	kt_sqlite.close(sql->store);
 }

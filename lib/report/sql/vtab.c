@@ -24,7 +24,7 @@ static int connect(sqlite3 *db, void *table, int argc, const char *const *argv, 
 
 	(void)argc, (void)argv, (void)message;
 	kt_sql_define(&text, table);
-	code = sqlite3_declare_vtab(db, kt_buf_str(&text));
+	code = kt_sqlite.declare_vtab(db, kt_buf_str(&text));
 	vtab = code ? NULL : calloc(1, sizeof(*vtab));
 	if (!vtab)
 		return code ?: SQLITE_NOMEM;
@@ -64,16 +64,16 @@ static bool push(const struct kt_sql_column *column, const char *op, sqlite3_val
 	const char *joint = out->len ? " && " : "", *text;
 	bool equals = *op == '=';
 
-	if (column->type == KT_TYPE_INT && sqlite3_value_type(value) == SQLITE_INTEGER &&
+	if (column->type == KT_TYPE_INT && kt_sqlite.value_type(value) == SQLITE_INTEGER &&
 	    (equals || !column->wraps)) {
 		kt_buf_printf(out, "%s%s %s %lld", joint, column->in_filter, op,
-			      sqlite3_value_int64(value));
+			      kt_sqlite.value_int64(value));
 		return true;
 	}
-	if (column->type != KT_TYPE_STRING || sqlite3_value_type(value) != SQLITE_TEXT || !equals ||
-	    !kt_streq(collation, "BINARY"))
+	if (column->type != KT_TYPE_STRING || kt_sqlite.value_type(value) != SQLITE_TEXT ||
+	    !equals || !kt_streq(collation, "BINARY"))
 		return false;
-	text = (const char *)sqlite3_value_text(value);
+	text = (const char *)kt_sqlite.value_text(value);
 	if (!text || strpbrk(text, "\"\\\n"))
 		return false;
 	kt_buf_printf(out, "%s%s == \"%s\"", joint, column->in_filter, text);
@@ -106,10 +106,10 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 		if (!op || at < 0)
 			continue;
 		column = &table->columns.items[at];
-		if (sqlite3_vtab_rhs_value(info, i, &value))
+		if (kt_sqlite.vtab_rhs_value(info, i, &value))
 			column->joined |= *op == '=' || at == KT_SQL_TS;
 		else if (column->in_filter && pushed < MAX_PUSHED)
-			pushed += push(column, op, value, sqlite3_vtab_collation(info, i),
+			pushed += push(column, op, value, kt_sqlite.vtab_collation(info, i),
 				       &condition);
 	}
 	table->wanted = true;
@@ -171,10 +171,11 @@ static int get_column(sqlite3_vtab_cursor *cursor, sqlite3_context *context, int
 	const struct kt_value *value = &((struct cursor *)cursor)->table->columns.items[at].value;
 
 	if (value->type == KT_TYPE_INT)
-		sqlite3_result_int64(context, (s64)value->number);
+		kt_sqlite.result_int64(context, (s64)value->number);
 	else if (value->type == KT_TYPE_STRING)
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-		sqlite3_result_text(context, value->bytes ?: "", (int)value->len, SQLITE_TRANSIENT);
+		kt_sqlite.result_text(context, value->bytes ?: "", (int)value->len,
+				      SQLITE_TRANSIENT);
 	return SQLITE_OK;
 }
 
@@ -203,6 +204,6 @@ int kt_sql_add_virtual_tables(struct kt_sql *sql, sqlite3 *db)
 	int code = SQLITE_OK;
 
 	kt_vec_for_each(&sql->tables, table)
-		code = code ?: sqlite3_create_module(db, (*table)->name, &module, *table);
+		code = code ?: kt_sqlite.create_module(db, (*table)->name, &module, *table);
 	return kt_sql_check(sql, db, code);
 }
