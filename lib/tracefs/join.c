@@ -91,8 +91,8 @@ static bool read_side(char *line, struct kt_join_side *side, char **variables)
 }
 
 /*
- * tracefs_synth_create() would write to the top level and could not be undone by name, and in
- * version 1.6 the commands that it would run are all that the library tells beforehand.
+ * The library itself would write to the top level and could not be undone by name, and in
+ * version 1.6 the commands that it would run are all that it tells beforehand.
  */
 static bool read_commands(char *text, struct kt_join *join)
 {
