@@ -14,13 +14,12 @@ const struct flag why_failed_flags[] = {
 	{ 0 },
 };
 
-static int report(const struct kt_failed *failed, enum kt_format format, int status,
-		  struct kt_err *err)
+static int report(const struct kt_failed *failed, enum kt_format format, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	KT_AUTO_BUF struct kt_buf out = { 0 };
 	bool text = format == KT_FORMAT_TEXT;
-	const char *answer = kt_failed_document(failed, status, text ? TEXT_ROWS : 0, &doc);
+	const char *answer = kt_failed_document(failed, text ? TEXT_ROWS : 0, &doc);
 
 	if (text) {
 		kt_escape_terminal(&out, answer, strlen(answer));
@@ -34,12 +33,12 @@ int why_failed(const struct why_args *args, struct kt_err *err)
 	KT_CLEANUP(kt_failed_fini)
 	struct kt_failed failed = { .calls.all = !args->failed.calls.len };
 	struct kt_session *session = cli_session;
-	const struct kt_target *target = &session->plan->target;
 	int rc = 0;
 
 	if (!args->failed.asked)
 		return kt_mistake(err, "-e chooses the calls for --failed; add that");
-	if (!kt_plan_is_scoped(session->plan) || target->cgroup || session->inputs.len)
+	if (!kt_plan_is_scoped(session->plan) || session->plan->target.cgroup ||
+	    session->inputs.len)
 		return kt_mistake(
 			err,
 			"to ask why a call failed, give a command after --, or a process with -x");
@@ -54,8 +53,6 @@ int why_failed(const struct why_args *args, struct kt_err *err)
 	rc = kt_session_end(session, 0);
 	/* A command that could not be started has a failed call to explain too. */
 	if (rc && failed.nr_failures)
-		report(&failed, args->format, -1, NULL);
-	return rc    ?:
-		       report(&failed, args->format, target->argv ? kt_session_status(session) : -1,
-			      err);
+		report(&failed, args->format, NULL);
+	return rc ?: report(&failed, args->format, err);
 }

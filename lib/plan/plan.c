@@ -55,7 +55,6 @@ void kt_plan_free(struct kt_plan *plan)
 	kt_vec_fini(&plan->tracer.filter);
 	kt_vec_fini(&plan->tracer.notrace);
 	kt_vec_fini(&plan->tracer.graph);
-	kt_vec_fini(&plan->tracer.pruned);
 	kt_vec_fini(&plan->options);
 	kt_vec_fini(&plan->settings);
 	kt_tracefs_close(plan->fs);

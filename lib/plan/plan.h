@@ -114,7 +114,6 @@ struct kt_plan_sampler {
 struct kt_plan_tracer {
 	const char *name;		   /* for current_tracer; NULL for none */
 	kt_strings filter, notrace, graph; /* -l, -n, -g */
-	kt_strings pruned; /* left out of a graph with all that they call, if the kernel has them */
 	u32 max_depth;
 	u64 threshold_ns;
 	bool stack;

@@ -196,7 +196,7 @@ static void observe(struct world *w, enum kt_value_source values, const char *ca
 	session->source = &w->source;
 	assert_ok(kt_failed_observe(&w->failed, session), &session->err);
 	kt_session_free(session);
-	w->answer = kt_failed_document(&w->failed, 1, 0, &w->doc);
+	w->answer = kt_failed_document(&w->failed, 0, &w->doc);
 	for (size_t i = 1; i < origin->depth; i++)
 		kt_buf_printf(&w->chain, "%s%s", i > 1 ? " " : "", origin->chain[i].function->name);
 }
@@ -259,7 +259,7 @@ TEST(missing_values_are_not_guessed)
 	for (int values = KT_VALUES_BREAKPOINT; values <= KT_VALUES_PROBES; values++) {
 		check_from(values, "a(c=?)=-22", "a", KT_ORIGIN_UNSEEN);
 		check_from(values, "a(c=-22 d=?)=-22", "a c", KT_ORIGIN_UNSEEN);
-		check_from(values, "a(c=? d)=-22", "a", KT_ORIGIN_SURE);
+		check_from(values, "a(c=? d)=-22", "a", KT_ORIGIN_MAY_HAVE);
 		check_from(values, "a(c(d=-22)=?)=-22", "a c d", KT_ORIGIN_SURE);
 	}
 	check_from(KT_VALUES_NONE, "a(c=-22)=-22", "", KT_ORIGIN_UNSEEN);

@@ -321,10 +321,6 @@ static int put_graph_settings(struct kt_setup *setup, struct kt_err *err)
 	}
 	rc = take_top(setup, tracer->name, err);
 	rc = rc ?: put_functions(setup, ".", "set_graph_function", &tracer->graph, err);
-	for (size_t i = 0; !rc && i < tracer->pruned.len; i++) {
-		rc = put(setup, ".", "set_graph_notrace", tracer->pruned.items[i], err);
-		rc = rc == -EINVAL ? 0 : rc;
-	}
 	if (!rc && tracer->max_depth)
 		rc = put_number(setup, ".", "max_graph_depth", tracer->max_depth, err);
 	if (!rc && tracer->threshold_ns)

@@ -73,7 +73,7 @@ static const char *where_it_began(struct kt_doc *doc, const struct kt_failure *f
 	return say(doc, "; where that began is unknown, but it can be followed as far as %s", name);
 }
 
-static const char *answer(const struct kt_failed *failed, int status, struct kt_doc *doc)
+static const char *answer(const struct kt_failed *failed, struct kt_doc *doc)
 {
 	const struct kt_failure *lead = &failed->lead;
 	const char *before = "";
@@ -81,10 +81,10 @@ static const char *answer(const struct kt_failed *failed, int status, struct kt_
 	if (!failed->nr_failures)
 		return say(doc, "No system call%s was seen to fail.",
 			   failed->calls.all ? "" : " of those chosen");
-	if (!status)
+	if (failed->succeeded)
 		before = "The command succeeded, though ";
-	else if (!lead->weight && failed->calls.all)
-		before = "No failed call looks like a cause; the last was a routine one: ";
+	else if (lead->weight <= 1 && failed->calls.all)
+		before = "No failed call looks like a cause; the nearest is that ";
 	return say(doc, "%s%s %s %s (%s)%s.", before, lead->name,
 		   lead->in_reply ? "sent a netlink request that was refused with" : "failed with",
 		   error_name(doc, lead->error), strerror(lead->error), where_it_began(doc, lead));
@@ -94,11 +94,13 @@ static void explain_doubt(struct kt_doc *doc, const struct kt_failed *failed)
 {
 	const struct kt_origin *origin = &failed->lead.origin;
 
-	if (origin->doubt == KT_ORIGIN_WENT_ON)
+	if (origin->doubt == KT_ORIGIN_WENT_ON || origin->doubt == KT_ORIGIN_MAY_HAVE)
 		kt_doc_note(
 			doc,
-			"%s had returned the same error to %s, which then went on to call %s; so that one is taken as handled.",
-			origin->suspect->name, deepest(origin)->name, origin->next->name);
+			"%s %s returned the same error to %s, which then went on to call %s; so that one is taken as handled.",
+			origin->suspect->name,
+			origin->doubt == KT_ORIGIN_WENT_ON ? "had" : "may have",
+			deepest(origin)->name, origin->next->name);
 	else if (origin->doubt == KT_ORIGIN_UNSEEN)
 		kt_doc_note(doc, "The error may have come from %s, whose result is unknown%s.",
 			    origin->suspect->name,
@@ -200,11 +202,10 @@ static void add_others(struct kt_doc *doc, const struct kt_failed *failed, size_
 	kt_table_limit(table, rows);
 }
 
-const char *kt_failed_document(const struct kt_failed *failed, int status, size_t rows,
-			       struct kt_doc *doc)
+const char *kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc)
 {
 	const struct kt_failure *lead = &failed->lead;
-	const char *sentence = answer(failed, status, doc);
+	const char *sentence = answer(failed, doc);
 	u64 alike;
 
 	kt_doc_value(doc, "answer", NULL, KT_COL_TEXT, kt_cell_text(sentence));
@@ -222,7 +223,7 @@ const char *kt_failed_document(const struct kt_failed *failed, int status, size_
 	kt_doc_value(doc, "in_reply", NULL, KT_COL_TEXT, kt_cell_bool(lead->in_reply));
 	kt_doc_value(doc, "origin", NULL, KT_COL_TEXT, origin_cell(&lead->origin));
 	kt_doc_value(doc, "certain", NULL, KT_COL_TEXT, kt_cell_bool(is_certain(&lead->origin)));
-	kt_doc_value(doc, "count", alike > 1 ? "Like it" : NULL, KT_COL_COUNT, kt_cell_u64(alike));
+	kt_doc_value(doc, "count", alike > 1 ? "Times" : NULL, KT_COL_COUNT, kt_cell_u64(alike));
 	add_evidence(doc, lead);
 	add_others(doc, failed, rows);
 	explain_doubt(doc, failed);

@@ -36,7 +36,7 @@ struct kt_failure {
 	struct kt_inner_errors inner;
 };
 
-/* Failures of one call, with one error and origin. */
+/* Failures of one call, with one error, origin and weight. */
 struct kt_failure_group {
 	struct kt_failure likeliest;
 	u64 count;
@@ -58,6 +58,7 @@ struct kt_failed {
 	struct kt_map suspects; /* of each living process, its likeliest failure */
 	struct kt_failure lead; /* the likeliest of all, if there are any */
 	u64 nr_failures;
+	bool succeeded; /* the target exited with 0 */
 	struct kt_arena arena;
 };
 
@@ -88,8 +89,7 @@ void kt_failed_settle(struct kt_failed *failed);
 struct kt_failure_group *kt_failed_group(const struct kt_failed *failed,
 					 const struct kt_failure *failure);
 
-/* document.c. @status is the command's, or -1 for none. Returns the answer's first sentence. */
-const char *kt_failed_document(const struct kt_failed *failed, int status, size_t rows,
-			       struct kt_doc *doc);
+/* document.c. Lists @rows other failures, or all for 0. Returns the answer's first sentence. */
+const char *kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc);
 
 #endif

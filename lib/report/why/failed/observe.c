@@ -3,10 +3,12 @@
 #include <stdio.h>
 
 #include "report/why/failed/failed.h"
+#include "symbols/kallsyms.h"
 #include "trace/decode/calls.h"
 #include "trace/stack/symbolize.h"
 
 #define MAX_ENTRY_OFFSET 32 /* from a function's start to where ftrace hooks it */
+#define MAX_RELOADS 8
 
 /* Lasts from a system call's entry to its return. */
 struct thread {
@@ -25,6 +27,8 @@ struct observer {
 	struct kt_map threads;
 	struct thread *thread; /* of the current record, or NULL */
 	struct kt_buf text;
+	struct kt_kallsyms *newer;
+	unsigned int reloads;
 };
 
 static struct kt_kcall *call_of(struct kt_call_frame *frame)
@@ -32,7 +36,32 @@ static struct kt_kcall *call_of(struct kt_call_frame *frame)
 	return (struct kt_kcall *)frame->data;
 }
 
-/* A module that the command has loaded is not among the symbols, and lies past some other's. */
+static const struct kt_ksym *function_starting(const struct kt_kallsyms *syms, u64 addr)
+{
+	const struct kt_ksym *sym = kt_kallsyms_at(syms, addr);
+
+	return sym && addr - sym->addr <= MAX_ENTRY_OFFSET ? sym : NULL;
+}
+
+/* The trace's symbols lack the modules that the command has loaded, as a mount often does. */
+static struct kt_symbol name_function(struct observer *o, struct kt_trace *trace, u64 addr)
+{
+	struct kt_symbol symbol = kt_symbolize_kernel(trace, addr, false);
+	const struct kt_ksym *sym;
+
+	if (symbol.name && symbol.offset <= MAX_ENTRY_OFFSET)
+		return (struct kt_symbol){ symbol.frames->function, symbol.offset,
+					   .module = *symbol.module == '[' ? NULL : symbol.module };
+	if (!function_starting(o->newer, addr) && trace->live && o->reloads++ < MAX_RELOADS) {
+		kt_kallsyms_free(o->newer);
+		o->newer = NULL;
+		kt_kallsyms_load(&o->newer, NULL);
+	}
+	sym = function_starting(o->newer, addr);
+	return sym ? (struct kt_symbol){ sym->name, addr - sym->addr, .module = sym->module } :
+		     (struct kt_symbol){ NULL };
+}
+
 static const struct kt_kfunc *function_at(struct observer *o, struct kt_trace *trace, u64 addr)
 {
 	struct kt_failed *failed = o->failed;
@@ -42,15 +71,12 @@ static const struct kt_kfunc *function_at(struct observer *o, struct kt_trace *t
 
 	if (!function || function->name)
 		return function;
-	symbol = kt_symbolize_kernel(trace, addr, false);
-	if (symbol.name && symbol.offset <= MAX_ENTRY_OFFSET)
-		name = kt_arena_strdup(&failed->arena, symbol.frames->function);
-	else
-		name = kt_arena_printf(&failed->arena, "0x%" PRIx64, addr);
+	symbol = name_function(o, trace, addr);
+	name = symbol.name ? kt_arena_strdup(&failed->arena, symbol.name) :
+			     kt_arena_printf(&failed->arena, "0x%" PRIx64, addr);
 	if (!name)
 		return NULL;
-	*function = kt_failed_describe(
-		failed->btf, symbol.module && *symbol.module != '[' ? symbol.module : NULL, name);
+	*function = kt_failed_describe(failed->btf, symbol.module, name);
 	function->addr = addr - symbol.offset;
 	return function;
 }
@@ -261,8 +287,11 @@ static int on_step(struct observer *o, const struct kt_syscall_step *step,
 	forget(o, rec->tid);
 	if (rc || step->is_return)
 		return rc;
-	if (kt_streq(step->name, "exit_group"))
+	if (kt_streq(step->name, "exit_group")) {
 		kt_failed_note_exit(o->failed, kt_record_tgid(rec), (u8)step->args[0]);
+		if (kt_record_tgid(rec) == kt_trace_note_int(rec->trace, KT_NOTE_TARGET, 0))
+			o->failed->succeeded = !(u8)step->args[0];
+	}
 	if (!wanted || (step->call && !kt_syscall_returns(step->call)))
 		return 0;
 	return kt_map_put_int(&o->threads, (u64)rec->tid) ? 0 : -ENOMEM;
@@ -314,5 +343,6 @@ int kt_failed_observe(struct kt_failed *failed, struct kt_session *session)
 	kt_map_fini(&o.threads);
 	kt_roles_fini(&o.roles);
 	kt_buf_fini(&o.text);
+	kt_kallsyms_free(o.newer);
 	return rc;
 }

@@ -177,7 +177,7 @@ static bool is_work(const struct kt_kresult *result)
 
 struct reading {
 	const struct kt_kcall *source;	/* the callee whose error was passed on */
-	const struct kt_kcall *handled; /* or one whose error came before @work */
+	const struct kt_kcall *handled; /* or one that gave it before @work, or may have */
 	const struct kt_kcall *work, *unseen;
 };
 
@@ -199,8 +199,10 @@ static struct reading read_callees(const struct kt_kcall *call, int error)
 			*(found.work ? &found.handled : &found.source) = each;
 			break;
 		} else if (is_work(&each->result)) {
-			found.work = each;
-		} else if (is_unseen(each) && !found.work) {
+			found.work = found.work ?: each;
+		} else if (is_unseen(each) && found.work) {
+			found.handled = found.handled ?: each;
+		} else if (is_unseen(each)) {
 			const struct kt_kcall **slot =
 				function->cleans_up ? &unseen_cleanup : &found.unseen;
 
@@ -232,7 +234,9 @@ void kt_origin_find(const struct kt_kcall *call, int error, struct kt_origin *or
 		if (found.source)
 			continue;
 		if (found.handled && !found.unseen) {
-			doubt(origin, KT_ORIGIN_WENT_ON, found.handled);
+			doubt(origin,
+			      is_unseen(found.handled) ? KT_ORIGIN_MAY_HAVE : KT_ORIGIN_WENT_ON,
+			      found.handled);
 			origin->next = found.work->result.function;
 		} else if (!origin->doubt && call->result.function->returns == KT_RETURNS_UNKNOWN) {
 			doubt(origin, KT_ORIGIN_UNTYPED, call);

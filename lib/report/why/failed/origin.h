@@ -67,9 +67,10 @@ struct kt_origin {
 
 	enum kt_origin_doubt {
 		KT_ORIGIN_SURE,
-		KT_ORIGIN_WENT_ON, /* @suspect gave the same error, but then @next was called */
-		KT_ORIGIN_UNSEEN,  /* what @suspect returned is unknown */
-		KT_ORIGIN_UNTYPED, /* the origin may return nothing at all */
+		KT_ORIGIN_WENT_ON,  /* @suspect gave the same error, but then @next was called */
+		KT_ORIGIN_MAY_HAVE, /* the same, if what @suspect returned is unknown */
+		KT_ORIGIN_UNSEEN,   /* it is unknown, and no work came after */
+		KT_ORIGIN_UNTYPED,  /* the origin may return nothing at all */
 		KT_ORIGIN_TOO_DEEP,
 	} doubt;
 	const struct kt_kfunc *suspect, *next;

@@ -17,11 +17,10 @@
 #include "symbols/clone.h"
 
 #define MAX_NAMED_CALLS 12 /* the kernel goes through all its functions for each name */
+#define NO_VALUES \
+	"origins may be unknown: the graph has no return values (CONFIG_FUNCTION_GRAPH_RETVAL), and no hardware breakpoint can be set"
 #define BUFFER_BYTES ((u64)16 << 20)
 #define ALL_BUFFERS_BYTES ((u64)128 << 20)
-
-/* Much of a command's graph lies under these, which return no error. No interrupt calls them. */
-static const char *const pruned[] = { "do_exit", "mmput", "schedule", "handle_mm_fault" };
 
 struct kt_kfunc kt_failed_describe(struct kt_btf *btf, const char *module, const char *name)
 {
@@ -82,12 +81,17 @@ static int plan_values(struct kt_failed *failed, struct kt_plan *plan, const kt_
 	if (roots->len <= MAX_NAMED_CALLS && kt_feature(plan->fs, KT_FEATURE_KPROBES))
 		rc = kt_failed_plan_probes(plan, failed->btf, roots, &count, err);
 	failed->values = count ? KT_VALUES_PROBES : KT_VALUES_NONE;
-	if (!rc && !count)
-		kt_doubt(
-			&plan->log, "kernel-lacks",
-			"what kernel functions return is unknown: the graph has no values (CONFIG_FUNCTION_GRAPH_RETVAL), no hardware breakpoint can be set, and return probes need kprobes, /proc/kcore and at most %d calls named with -e",
-			MAX_NAMED_CALLS);
-	return rc;
+	if (rc)
+		return rc;
+	if (count)
+		kt_doubt(&plan->log, "kernel-lacks",
+			 NO_VALUES "; only %zu functions have return probes", count);
+	else
+		kt_doubt(&plan->log, "kernel-lacks",
+			 NO_VALUES
+			 "; return probes need kprobes, /proc/kcore, and -e with at most %d calls",
+			 MAX_NAMED_CALLS);
+	return 0;
 }
 
 /* Appends "sys_mount" and so on, for the calls that this machine has. */
@@ -123,8 +127,8 @@ static int plan_graph(struct kt_plan *plan, const kt_strings *roots)
 			rc = rc ?: kt_vec_push(&tracer->graph, *root);
 		return rc;
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(pruned); i++)
-		rc = rc ?: kt_vec_push(&tracer->pruned, pruned[i]);
+	/* An exit has a large graph and no result. */
+	rc = rc ?: kt_vec_push(&tracer->notrace, "__*_sys_exit*");
 	return rc ?: kt_vec_push(&tracer->graph, "__*_sys_*");
 }
 

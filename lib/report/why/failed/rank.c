@@ -107,13 +107,13 @@ static bool is_likelier(const struct kt_failure *a, const struct kt_failure *b)
 struct group_key {
 	char name[sizeof(((struct kt_failure *)0)->name)];
 	const struct kt_kfunc *origin;
-	s64 error;
+	int error, weight;
 };
 
 static struct group_key key_of(const struct kt_failure *failure)
 {
 	const struct kt_origin *origin = &failure->origin;
-	struct group_key key = { .error = failure->error };
+	struct group_key key = { .error = failure->error, .weight = failure->weight };
 
 	memcpy(key.name, failure->name, strlen(failure->name));
 	key.origin = origin->depth ? origin->chain[origin->depth - 1].function : NULL;

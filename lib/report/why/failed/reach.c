@@ -86,15 +86,15 @@ static int add_callees(struct reach *r, const struct kt_ksym *caller)
 	return 0;
 }
 
-/* By address, since a name may be several functions'. */
+/* By name: the kernel gives no $retval to a probe by address. */
 static int add_probe(struct kt_plan *plan, const struct kt_ksym *sym, struct kt_err *err)
 {
 	struct kt_plan_event *event;
-	char name[64], place[64];
+	char name[64], place[256];
 	int rc;
 
 	snprintf(name, sizeof(name), KT_RESULT_EVENT "_%s", sym->name);
-	snprintf(place, sizeof(place), "0x%" PRIx64 " value=$retval:u64", sym->addr);
+	snprintf(place, sizeof(place), "%s value=$retval:u64", sym->name);
 	rc = kt_plan_probe(plan, KT_PROBE_KERNEL, true, name, place, &event, err);
 	if (rc)
 		return rc;
