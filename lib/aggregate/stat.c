@@ -5,6 +5,7 @@
 #include "base/doubts.h"
 #include "capture/perf/open.h"
 #include "plan/choose.h"
+#include "plan/watch.h"
 #include "trace/decode/syscall/syscall.h"
 
 #define FEW_SYSCALLS 8
@@ -149,7 +150,8 @@ static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many,
 				     .stream = why_streamed(stat) };
 	struct kt_plan_event *event = line->source.event;
 	const char *cgroup = kt_plan_cgroup(stat->plan);
-	bool targeted = event->kind == KT_PROBE_NONE && kt_plan_is_scoped(stat->plan);
+	bool targeted = event->kind == KT_PROBE_NONE && kt_plan_is_scoped(stat->plan) &&
+			!kt_watch_of(event);
 	int rc;
 
 	if (many && !spec.stream)

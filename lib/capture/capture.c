@@ -10,6 +10,7 @@
 #include "capture/child.h"
 #include "capture/describe.h"
 #include "capture/perf/fit.h"
+#include "capture/perf/watch.h"
 #include "capture/pidns.h"
 #include "capture/read/merge.h"
 #include "capture/recording.h"
@@ -284,8 +285,10 @@ static int start_tasks(struct kt_capture *capture, struct kt_err *err)
 	int rc = 0;
 
 	if (plan->target.argv)
-		rc = kt_child_start(&capture->child, &plan->target, &capture->files, announce,
-				    capture, err);
+		rc = kt_watch_fix_layout(plan, true, err) ?:
+			     kt_child_start(&capture->child, &plan->target, &capture->files,
+					    announce, capture, err);
+	kt_watch_fix_layout(plan, false, NULL);
 	rc = rc ?: kt_drain_spawn(&capture->drain, err);
 	setup->child = capture->child.pid;
 	setup->own[0] = gettid();

@@ -69,10 +69,10 @@ int main(int argc, char **argv)
 {
 	void (*volatile by_pointer)(long) = note;
 
-	for (int round = 0; round < 10; round++) {
-		struct token token = { 100 + round, "text" };
+	for (long round = 0; round < 10; round++) {
+		struct token token = { 100 + (int)round, "text" };
 
-		KEEP(parse(&token, round));
+		KEEP(parse(&token, (int)round));
 		scale(round + 50, 2);
 		note(round);
 		usleep(argc > 1 ? (unsigned int)atoi(argv[1]) : 0);

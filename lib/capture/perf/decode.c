@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "capture/perf/perf.h"
+#include "capture/perf/watch.h"
 #include "capture/returns.h"
 #include "symbols/unwind.h"
 #include "trace/own.h"
@@ -198,7 +199,11 @@ static void decode_sample(struct kt_perf *perf, const struct sample *sample, int
 	period = type & PERF_SAMPLE_PERIOD ? kt_cur_u64(&cur) : stream->attr.sample_period;
 	if (type & PERF_SAMPLE_CALLCHAIN)
 		stack.nr_kernel = read_callchain(&cur, kernel);
-	if (stream->event) {
+	if (kt_watch_of(stream->event)) {
+		if (!kt_watch_hit(kt_watch_of(stream->event), kt_procs_find(procs, tid), tid,
+				  sample->ip, &pending->scratch))
+			return;
+	} else if (stream->event) {
 		u32 size = kt_cur_u32(&cur);
 		const u8 *raw = kt_cur_bytes(&cur, size);
 
@@ -247,6 +252,7 @@ static void decode_mmap(struct kt_perf *perf, const struct mmap2 *mmap, int cpu,
 
 	if (!mmap->tid) /* a task outside this pid namespace */
 		return;
+	kt_watch_check_mapping(perf->plan, &mapping);
 	kt_own_mmap(&pending->scratch, global_id(perf, mmap->tid), &mapping);
 	kt_pending_post(pending, kt_perf_time(&mmap->header), cpu);
 }

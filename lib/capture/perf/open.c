@@ -84,6 +84,8 @@ const char *kt_perf_advice(int rc)
 		return "most virtual machines have no hardware counters unless the host passes them through, but cpu-clock works everywhere";
 	case EXDEV:
 		return "enable any controller in the root's cgroup.subtree_control, or attach with -x and --children";
+	case ENOSPC:
+		return "a CPU has only a few watchpoints, four on x86, and a debugger may hold some";
 	case ENOSYS:
 		return "use a kernel with CONFIG_PERF_EVENTS";
 	case EMFILE:

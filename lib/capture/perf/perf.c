@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "capture/perf/open.h"
+#include "capture/perf/watch.h"
 #include "symbols/unwind.h"
 
 #define RING_BYTES ((size_t)4 << 20)
@@ -80,6 +81,8 @@ static struct kt_perf_stream event_stream(const struct kt_plan *plan, struct kt_
 
 	/* Without the period, an event that counts for N would be sampled N times. */
 	stream.attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+	if (kt_watch_of(event))
+		kt_watch_attr(kt_watch_of(event), &stream.attr);
 	want_stacks(&stream.attr, event->stack, event->ustack,
 		    event->ustack_bytes ?: plan->ustack_bytes);
 	return stream;
@@ -277,7 +280,8 @@ static int open_ring(struct kt_perf *perf, int cpu, struct kt_drain *drain, stru
 static int open_file(struct kt_perf *perf, const struct kt_perf_stream *stream, int tid, int cpu,
 		     int ring_fd, struct kt_err *err)
 {
-	const char *filter = stream->event ? stream->event->filter : NULL;
+	const char *filter =
+		stream->event && !kt_watch_of(stream->event) ? stream->event->filter : NULL;
 	struct perf_event_attr attr = stream->attr;
 	const struct kt_perf_stream **slot;
 	int fd;

@@ -10,6 +10,7 @@
 #include "capture/pidns.h"
 #include "capture/progress.h"
 #include "capture/tasks.h"
+#include "plan/watch.h"
 
 bool kt_plan_traces(const struct kt_plan *plan)
 {
@@ -206,6 +207,8 @@ static int translate_condition(struct kt_setup *setup, struct kt_plan_event *eve
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	int rc;
 
+	if (kt_watch_of(event))
+		return 0;
 	if (!event->event) { /* a probe, while explaining */
 		event->filter = event->condition;
 		return 0;

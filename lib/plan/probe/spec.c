@@ -6,7 +6,9 @@
 #include "plan/probe/kinds.h"
 #include "plan/site/find.h"
 #include "plan/site/resolver.h"
+#include "plan/watch.h"
 
+#define WATCH KT_WATCH_SYSTEM ":"
 #define MAX_SPEC 4096 /* the kernel's limit for a command */
 
 static const char *part_from_end(const struct kt_spec_name *name, size_t back)
@@ -107,7 +109,7 @@ static const struct kind *kind_of(const char *spec)
 
 bool kt_spec_is_probe(const char *spec)
 {
-	return kind_of(spec) || kt_spec_is_raw(spec);
+	return kind_of(spec) || kt_spec_is_raw(spec) || kt_starts_with(spec, WATCH);
 }
 
 int kt_spec_split(struct kt_arena *arena, const char *text, const char **begin, const char **end)
@@ -380,6 +382,18 @@ static int add_raw(struct kt_plan *plan, const char *spec, kt_plan_events *event
 	return rc;
 }
 
+static int add_watch(struct kt_plan *plan, const char *spec, kt_plan_events *events,
+		     kt_plan_events *returns, struct kt_err *err)
+{
+	struct kt_plan_event *event;
+	int rc;
+
+	if (returns)
+		return kt_mistake(err, "%s has no return to pair it with", spec);
+	rc = kt_plan_watch_spec(plan, spec + strlen(WATCH), &event, err);
+	return !rc && kt_vec_push(events, event) ? kt_nomem(err) : rc;
+}
+
 int kt_spec_add_pairs(struct kt_plan *plan, const char *spec, kt_plan_events *entries,
 		      kt_plan_events *returns, struct kt_err *err)
 {
@@ -394,6 +408,8 @@ int kt_spec_add_pairs(struct kt_plan *plan, const char *spec, kt_plan_events *en
 		return add_matches(plan, spec, entries, returns, err);
 	if (check_text(spec, err))
 		return -EINVAL;
+	if (kt_starts_with(spec, WATCH))
+		return add_watch(plan, spec, entries, returns, err);
 	return kind ? add_probes(&builder, kind, spec, err) :
 		      add_raw(plan, spec, entries, returns, err);
 }

@@ -141,6 +141,7 @@ struct mappings {
 	int pid;
 	struct kt_buf text;
 	char *rest, *file;
+	u64 start, offset;
 	char link[96]; /* which leads to that file, even if it was deleted */
 };
 
@@ -163,11 +164,30 @@ static bool next_mapping(struct mappings *maps)
 		maps->file = strchr(line, '/');
 		if (!maps->file || end[3] != 'x')
 			continue;
+		maps->start = start;
+		maps->offset = strtoull(end + strlen(" r-xp"), NULL, 16);
 		if (kt_ends_with(maps->file, " (deleted)"))
 			*strrchr(maps->file, ' ') = '\0';
 		snprintf(maps->link, sizeof(maps->link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
 			 maps->pid, start, stop);
 		return true;
+	}
+	return false;
+}
+
+bool kt_binary_bias(const struct kt_binary *binary, int pid, u64 *bias)
+{
+	KT_CLEANUP(mappings_fini) struct mappings maps = { pid };
+	GElf_Shdr text;
+	u64 offset;
+
+	if (!kt_elf_section(binary->elf, ".text", &text) ||
+	    !kt_elf_addr_to_offset(binary->elf, text.sh_addr, &offset))
+		return false;
+	while (next_mapping(&maps)) {
+		*bias = maps.start + offset - maps.offset - text.sh_addr;
+		if (same_file(maps.link, binary->path) || kt_streq(maps.file, binary->path))
+			return true;
 	}
 	return false;
 }

@@ -87,6 +87,8 @@ int kt_binary_place(struct kt_plan *plan, const struct kt_binary *binary, const 
 /* The same, @offset bytes into a kernel function. NULL when memory runs out. */
 const char *kt_kernel_place(struct kt_plan *plan, const struct kt_kallsyms *syms,
 			    const struct kt_ksym *sym, u64 offset);
+/* How far from its link-time addresses process @pid has the file. False if it does not. */
+bool kt_binary_bias(const struct kt_binary *binary, int pid, u64 *bias);
 /* NULL if the file has none. */
 struct kt_dwarf *kt_binary_dwarf(struct kt_binary *binary);
 
@@ -109,6 +111,8 @@ struct kt_site_frame {
 	bool loaded, typed;
 	struct kt_signature signature;
 	struct kt_variable *variables; /* one for each parameter */
+	struct kt_variable *locals;    /* NULL until they are asked for */
+	size_t nr_locals;
 };
 
 #endif

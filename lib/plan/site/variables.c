@@ -288,8 +288,7 @@ static int load_mark(struct kt_plan *plan, const struct kt_probe_site *site,
 	return 0;
 }
 
-/* NULL when memory runs out. */
-static const struct kt_site_frame *frame_of(struct kt_plan *plan, const struct kt_probe_site *site)
+struct kt_site_frame *kt_site_frame(struct kt_plan *plan, const struct kt_probe_site *site)
 {
 	static int (*const loaders[])(struct kt_plan *, const struct kt_probe_site *,
 				      struct kt_site_frame *) = {
@@ -311,7 +310,7 @@ static const struct kt_site_frame *frame_of(struct kt_plan *plan, const struct k
 int kt_site_variables(struct kt_plan *plan, const struct kt_probe_site *site,
 		      const struct kt_variable **variables, size_t *count, struct kt_err *err)
 {
-	const struct kt_site_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = kt_site_frame(plan, site);
 
 	if (!frame)
 		return kt_nomem(err);
@@ -388,7 +387,7 @@ static int no_variable(struct kt_plan *plan, const struct kt_probe_site *site,
 static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		     struct kt_fetch *fetch, struct kt_err *err)
 {
-	const struct kt_site_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = kt_site_frame(plan, site);
 	int rc;
 
 	if (!frame)
@@ -416,7 +415,7 @@ static int named_arg(struct kt_plan *plan, const struct kt_probe_site *site, con
 static int counted_arg(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		       struct kt_fetch *fetch, struct kt_err *err)
 {
-	const struct kt_site_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = kt_site_frame(plan, site);
 	size_t left = arg_number(name);
 	int rc;
 
@@ -473,7 +472,7 @@ int kt_site_return(struct kt_plan *plan, const struct kt_probe_site *site, struc
 		   struct kt_err *err)
 {
 	const struct kt_site_frame *frame =
-		wrapped_call(site) ? &(struct kt_site_frame){ 0 } : frame_of(plan, site);
+		wrapped_call(site) ? &(struct kt_site_frame){ 0 } : kt_site_frame(plan, site);
 	const struct kt_ctype *type = kt_ctype_int(8, true);
 	const struct kt_abi *abi = abi_of(site);
 	int budget = 64;
@@ -535,7 +534,7 @@ static void declare(struct kt_buf *out, const struct kt_ctype *type, const char 
 int kt_site_describe(struct kt_plan *plan, const struct kt_probe_site *site, struct kt_buf *out,
 		     struct kt_err *err)
 {
-	const struct kt_site_frame *frame = frame_of(plan, site);
+	const struct kt_site_frame *frame = kt_site_frame(plan, site);
 	const struct kt_members *params;
 
 	if (!frame)

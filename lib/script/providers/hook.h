@@ -426,6 +426,7 @@ int kt_address_find(struct kt_compiler *cc, const struct kt_hook *hook, struct k
 /* The providers. */
 extern const struct kt_provider kt_function_providers[], kt_tracepoint_providers[];
 extern const struct kt_provider kt_syscall_providers[], kt_sample_providers[];
+extern const struct kt_provider kt_watch_providers[];
 /* Warns of calls that C libraries have replaced by others, which the script does not probe. */
 void kt_syscall_warn_successors(struct kt_compiler *cc);
 /* In the event of the entry; NULL if the kernel has none. */

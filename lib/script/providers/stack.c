@@ -230,6 +230,8 @@ static bool in_user_mode(const struct kt_call *call)
 {
 	const struct kt_hook *hook = kt_hook_of(call->ctx->site);
 
+	if (hook && !hook->sampling && hook->ops->class == KT_CLASS_OTHER) /* a watchpoint */
+		return field_of(call->ctx->rec, "ip") >> 63 == 0;
 	return hook && (hook->sampling ? field_of(call->ctx->rec, "user") != 0 :
 					 hook->ops->class == KT_CLASS_UPROBE);
 }
@@ -245,9 +247,10 @@ static int address(struct kt_call *call)
 
 	if (!hook || in_user_mode(call) != (variant(call) == USER))
 		return 0;
-	return kt_return_long(call, (s64)field_of(call->ctx->rec, hook->sampling  ? "ip" :
-								  hook->is_return ? "__probe_func" :
-										    "__probe_ip"));
+	return kt_return_long(
+		call, (s64)field_of(call->ctx->rec, hook->ops->class == KT_CLASS_OTHER ? "ip" :
+						    hook->is_return ? "__probe_func" :
+								      "__probe_ip"));
 }
 
 #define KSYMS KT_NEEDS_KALLSYMS

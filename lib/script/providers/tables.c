@@ -2,11 +2,8 @@
 #include "script/providers/hook.h"
 
 const struct kt_provider *const kt_trace_providers[] = {
-	kt_function_providers,
-	kt_tracepoint_providers,
-	kt_syscall_providers,
-	kt_sample_providers,
-	NULL,
+	kt_function_providers, kt_tracepoint_providers, kt_syscall_providers,
+	kt_sample_providers,   kt_watch_providers,	NULL,
 };
 
 const struct kt_builtin_table kt_trace_builtins[] = {

@@ -117,13 +117,14 @@ int kt_load_scope(struct kt_plan *plan, const struct kt_probe_site *site,
 int kt_site_locals(struct kt_plan *plan, const struct kt_probe_site *site,
 		   const struct kt_variable **variables, size_t *count, struct kt_err *err)
 {
-	struct kt_variable *found = NULL;
+	struct kt_site_frame *frame = kt_site_frame(plan, site);
 	struct view view;
 
-	*count = 0;
-	if (view_of(plan, site, &view) && view.has_place && read_scope(&view, false, &found, count))
+	if (!frame || (!frame->locals && view_of(plan, site, &view) && view.has_place &&
+		       read_scope(&view, false, &frame->locals, &frame->nr_locals)))
 		return kt_nomem(err);
-	*variables = found;
+	*variables = frame->locals;
+	*count = frame->nr_locals;
 	return 0;
 }
 
@@ -162,6 +163,33 @@ static bool append_lines(const struct view *view, const char *name, struct kt_er
 	return lines.len;
 }
 
+static const struct kt_elf_symbol *symbol_named(struct kt_binary *image, const char *name)
+{
+	const struct kt_elf_symbol *symbols;
+	size_t count;
+
+	for (size_t i = 0; !kt_elf_symbols(image->elf, &symbols, &count) && i < count; i++)
+		if (kt_streq(symbols[i].name, name))
+			return &symbols[i];
+	return NULL;
+}
+
+/* The source may know it by another name, as the C library has __environ for environ. */
+static int find_alias(const struct view *view, const char *name, struct kt_dwarf_variable *found)
+{
+	const struct kt_elf_symbol *symbols, *wanted = symbol_named(view->image, name);
+	size_t count = 0;
+	int rc = -ENOENT;
+
+	if (wanted && wanted->type == STT_OBJECT)
+		kt_elf_symbols(view->image->elf, &symbols, &count);
+	for (size_t i = 0; i < count && rc == -ENOENT; i++)
+		if (symbols[i].addr == wanted->addr && &symbols[i] != wanted)
+			rc = kt_dwarf_global(view->image->dwarf, NULL, symbols[i].name, NULL,
+					     found);
+	return rc;
+}
+
 static void start_message(const struct view *view, const char *name, const char *why,
 			  struct kt_err *err)
 {
@@ -186,7 +214,8 @@ int kt_site_unavailable(struct kt_plan *plan, const struct kt_probe_site *site,
 	start_message(&view, variable->name, variable->unavailable, err);
 	if (view.has_place && !append_lines(&view, variable->name, err))
 		kt_err_append(err, "; no line of it has the value");
-	if (site->source && !site->title)
+	if (site->source && !site->title &&
+	    (site->image->module || symbol_named(site->image, site->name)))
 		kt_err_append(err, "; %s+0, or .call in a script, leaves out the inlined copies",
 			      site->name);
 	return -ENOENT;
@@ -210,6 +239,8 @@ static int find_global(struct view *view, const char *text, struct kt_fetch *fet
 					name, file, &found) :
 			-ENOMEM;
 
+	if (rc == -ENOENT && !file && !view->image->in_kernel)
+		rc = find_alias(view, name, &found);
 	if (rc == -ENOENT && view->image->module) {
 		view->image = kt_kernel_image(view->plan, NULL);
 		view->has_place = false;
@@ -234,7 +265,7 @@ int kt_site_local(struct kt_plan *plan, const struct kt_probe_site *site, const 
 		  struct kt_fetch *fetch, struct kt_err *err)
 {
 	bool only_global = *name == '@';
-	struct kt_variable *locals = NULL;
+	const struct kt_variable *locals = NULL;
 	struct view view;
 	size_t count = 0;
 	int rc;
@@ -245,8 +276,8 @@ int kt_site_local(struct kt_plan *plan, const struct kt_probe_site *site, const 
 	if (!view_of(plan, site, &view))
 		return only_global ? kt_needs_dwarf(site->binary, "@var", err) : -ESRCH;
 	name += only_global;
-	if (view.has_place && read_scope(&view, false, &locals, &count))
-		return kt_nomem(err);
+	if (kt_site_locals(plan, site, &locals, &count, err))
+		return -ENOMEM;
 	for (size_t i = 0; i < count; i++)
 		if (kt_streq(locals[i].name, name))
 			return take(&view, &locals[i], fetch, err);

@@ -58,6 +58,9 @@ void kt_tell_of_inlined(struct kt_finder *finder, const kt_source_places *places
 int kt_find_callees(struct kt_finder *finder);
 int kt_find_stubs(struct kt_finder *finder);
 
+/* ../variables.c. NULL when memory runs out. */
+struct kt_site_frame *kt_site_frame(struct kt_plan *plan, const struct kt_probe_site *site);
+
 /* locals.c. Fills the frame of a site within a function. Returns 0 or -ENOMEM. */
 int kt_load_scope(struct kt_plan *plan, const struct kt_probe_site *site,
 		  struct kt_site_frame *frame);
