@@ -5,6 +5,7 @@
 
 #include "base/suggest.h"
 #include "plan/site/source/source.h"
+#include "symbols/demangle.h"
 #include "trace/own.h"
 
 #define FIRST_ID 65400 /* between those of a batch and those of trace/own.c */
@@ -63,9 +64,9 @@ static int in_kernel(struct wanted *w)
 	if (!sym) {
 		kt_err_set(
 			w->err, true,
-			"%sthe kernel has no variable '%s' in /proc/kallsyms, which lists them with CONFIG_KALLSYMS_ALL; for a library's, write watch:FILE:%s",
-			kt_plan_is_scoped(w->plan) ? "neither the target's program nor " : "",
-			w->name, w->name);
+			"there is no variable '%s' in %s/proc/kallsyms, which has the kernel's with CONFIG_KALLSYMS_ALL; for a library's, write watch:FILE:%s",
+			w->name, kt_plan_is_scoped(w->plan) ? "the target's program or in " : "",
+			w->name);
 		return -ENOENT;
 	}
 	if (kt_ksym_is_code(sym))
@@ -145,6 +146,7 @@ static int find_bias(struct wanted *w, struct kt_binary *binary)
 static int in_program(struct wanted *w, struct kt_binary *binary)
 {
 	const struct kt_elf_symbol *symbols, *found = NULL;
+	KT_AUTO_BUF struct kt_buf plain = { 0 };
 	struct kt_suggest near = { .wanted = w->name };
 	size_t count;
 
@@ -153,8 +155,10 @@ static int in_program(struct wanted *w, struct kt_binary *binary)
 	for (const struct kt_elf_symbol *it = symbols; count--; it++) {
 		if (it->type != STT_OBJECT)
 			continue;
-		kt_suggest_offer(&near, it->name);
-		if (!kt_streq(it->name, w->name))
+		plain.len = 0;
+		kt_demangle(&plain, it->name, false);
+		kt_suggest_offer(&near, kt_buf_str(&plain));
+		if (!kt_streq(it->name, w->name) && !kt_streq(kt_buf_str(&plain), w->name))
 			continue;
 		if (found && found->addr != it->addr)
 			return kt_mistake(
@@ -331,7 +335,9 @@ int kt_plan_watch_spec(struct kt_plan *plan, const char *text, struct kt_plan_ev
 		return kt_nomem(err);
 	if (request.reads || kt_ends_with(copy, ":w"))
 		*strrchr(copy, ':') = '\0';
-	cut = strrchr(copy, ':');
+	cut = strchr(copy, ':');
+	if (cut && cut[1] == ':') /* a C++ name */
+		cut = NULL;
 	request.variable = cut ? cut + 1 : copy;
 	if (cut) {
 		*cut = '\0';

@@ -136,7 +136,7 @@ static int add_line(struct listing *l, const struct kt_probe_site *const *sites,
 
 	if (!rc && (!l->file || !kt_streq(basename(l->file), basename(place->file))))
 		rc = open_source(l, sites[0]);
-	for (u32 line = kt_max(l->shown + 1, place->first_line);
+	for (u32 line = kt_max(l->shown + 1, place->first_line ?: place->line);
 	     line < place->line && line <= l->lines.len; line++)
 		add_row(l, sites[0], line, 0, "");
 	add_row(l, sites[0], place->line, count, kt_buf_str(&variables));

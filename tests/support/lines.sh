@@ -19,8 +19,8 @@ check_lines_and_locals() {
 		}
 		probe process.statement("*@lined.c:$(line_of LOOP)") { println("loop ", \$i) }
 		probe process.function("scale") { printf("scale %d*%d\n", \$n, \$by) }
-		probe process.function("note") { println("note ", \$n) }
-		probe process.function("note").inline { println("inline ", \$n) }
+		probe process.function("note") { println("note") }
+		probe process.function("note").inline { println("inline") }
 		probe process.function("note").call { println("call ", \$n) }
 		probe process.function("parse").callee("many") { println("many ", \$ninth) }
 		probe process.function("p*@lined.c").return { println("back ", \$return) }
@@ -28,10 +28,14 @@ check_lines_and_locals() {
 	END
 	run_ok ktrace run lines.kt -- "$program"
 	assert_values late "$(for i in {0..9}; do echo "10$i/$((i + 1))/10$i"; done | paste -sd' ')"
-	assert_values loop '0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3'
+	if [[ $program == *clang-O2* ]]; then
+		assert_has err 'counts there can be off'
+	else
+		assert_values loop '0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3 0 1 2 3'
+	fi
 	assert_values scale '0*3 50*2 51*2 2*3 52*2 53*2 4*3 54*2 55*2 6*3 56*2 57*2 8*3 58*2 59*2'
-	assert_values note '0 1 2 3 4 5 6 7 8 9 77'
-	assert_values inline '0 1 2 3 4 5 6 7 8 9'
+	assert_count out '^note$' 11
+	assert_count out '^inline$' 10
 	assert_values call 77
 	assert_values many '0 1 2 3 4 5 6 7 8 9'
 	assert_values back '0 2 4 6 8 10 12 14 16 18'

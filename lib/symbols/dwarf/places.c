@@ -34,14 +34,6 @@ static u64 entry_of(Dwarf_Die die)
 	return start > 1 ? start : 0;
 }
 
-static bool is_in_pieces(Dwarf_Die die)
-{
-	Dwarf_Addr base, start, end;
-	ptrdiff_t next = dwarf_ranges(&die, 0, &base, &start, &end);
-
-	return next > 0 && dwarf_ranges(&die, next, &base, &start, &end) > 0;
-}
-
 /* 0 within @die. A statement with no code of its own is marked beside the code of its function. */
 static u64 distance(Dwarf_Die die, u64 addr)
 {
@@ -179,7 +171,7 @@ static int add_place(struct function *f, const struct kt_copy *copy, u64 addr, u
 static int add_line(struct function *f, const struct row *rows, size_t count)
 {
 	u32 column = rows->column;
-	bool in_macro = false, in_pieces = false;
+	bool inlined = rows->copy != f->copies->items, in_macro = false, in_pieces = false;
 	int rc = 0;
 
 	for (size_t i = 1; i < count; i++) {
@@ -190,10 +182,11 @@ static int add_line(struct function *f, const struct row *rows, size_t count)
 		in_macro |= rows[i].column == column && rows[i - 1].column == column &&
 			    rows[i].addr == rows[i - 1].addr;
 	if (!f->marked || in_macro)
-		return add_place(f, rows->copy, rows->addr, rows->line, f->optimised && in_pieces);
+		return add_place(f, rows->copy, rows->addr, rows->line,
+				 f->optimised && (!f->marked || inlined || in_pieces));
 	for (size_t i = 0; i < count && !rc; i++)
 		if (rows[i].column == column)
-			rc = add_place(f, rows->copy, rows[i].addr, rows->line, false);
+			rc = add_place(f, rows->copy, rows[i].addr, rows->line, inlined);
 	return rc;
 }
 
@@ -228,17 +221,17 @@ static int add_entries(struct function *f, const struct kt_copy *copy)
 	Dwarf_Die die = copy->die;
 	u32 line = f->origins[copy - f->copies->items].line;
 	u64 entry = entry_of(die), column = number_of(&die, DW_AT_decl_column);
-	bool inlined = copy != f->copies->items, told = dwarf_hasattr(&die, DW_AT_entry_pc);
+	bool inlined = copy != f->copies->items;
 	int rc;
 
 	if (!entry || (inlined && is_rejoined(die)))
 		return 0;
-	rc = add_place(f, copy, entry, line, inlined && !told && is_in_pieces(die));
+	rc = add_place(f, copy, entry, line, inlined && f->optimised);
 	/* There is one attribute for the entry, but a row for each time that it was duplicated. */
 	kt_vec_for_each(&f->rows, row)
 		if (!rc && inlined && row->copy == copy && row->line == line &&
 		    row->column == column && row->addr != entry)
-			rc = add_place(f, copy, row->addr, line, false);
+			rc = add_place(f, copy, row->addr, line, true);
 	return rc;
 }
 
@@ -256,7 +249,7 @@ static int add_labels(struct function *f, const struct kt_copy *copy, Dwarf_Die 
 		if (rc || tag != DW_TAG_label || !entry_of(child))
 			continue;
 		rc = add_place(f, copy, entry_of(child), (u32)number_of(&child, DW_AT_decl_line),
-			       false);
+			       f->optimised);
 		if (!rc)
 			kt_vec_last(f->places)->label = dwarf_diename(&child) ?: "?";
 	}
@@ -268,10 +261,14 @@ static void learn_compiler(struct function *f, Dwarf_Die *unit)
 	const char *producer = string_of(unit, DW_AT_producer) ?: "", *level = NULL;
 	Dwarf_Die outer = f->copies->items[0].die;
 
+	if (kt_starts_with(producer, "Go ")) {
+		f->optimised = !strstr(producer, " -N");
+		return;
+	}
 	if (!kt_starts_with(producer, "GNU ")) {
 		f->optimised = dwarf_hasattr(&outer, DW_AT_call_all_calls) ||
 			       dwarf_hasattr(&outer, DW_AT_GNU_all_call_sites) ||
-			       f->copies->len > 1;
+			       (f->copies->len > 1 && !strstr(producer, "clang version"));
 		return;
 	}
 	for (const char *at = producer; (at = strstr(at, " -O")); at++)

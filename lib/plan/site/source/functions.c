@@ -52,8 +52,8 @@ void kt_tell_of_inlined(struct kt_finder *finder, const kt_source_places *places
 	else if (guessed)
 		kt_doubt(
 			&finder->plan->log, "inlined",
-			"the compiler does not say where %zu of the %zu inlined copies of %s begin, so their probes may fire too often or too seldom",
-			guessed, copies, kt_name_list_text(&names));
+			"probing %zu inlined cop%s of %s; the optimiser may have merged, moved or dropped calls there, so counts can be off",
+			copies, copies > 1 ? "ies" : "y", kt_name_list_text(&names));
 }
 
 static int add_inlined(struct kt_finder *finder, const kt_source_places *places)

@@ -183,7 +183,7 @@ static int find_alias(const struct view *view, const char *name, struct kt_dwarf
 
 	if (wanted && wanted->type == STT_OBJECT)
 		kt_elf_symbols(view->image->elf, &symbols, &count);
-	for (size_t i = 0; i < count && rc == -ENOENT; i++)
+	for (size_t i = 0; i < count && (rc || found->unavailable); i++)
 		if (symbols[i].addr == wanted->addr && &symbols[i] != wanted)
 			rc = kt_dwarf_global(view->image->dwarf, NULL, symbols[i].name, NULL,
 					     found);
@@ -239,8 +239,9 @@ static int find_global(struct view *view, const char *text, struct kt_fetch *fet
 					name, file, &found) :
 			-ENOMEM;
 
-	if (rc == -ENOENT && !file && !view->image->in_kernel)
-		rc = find_alias(view, name, &found);
+	if ((rc == -ENOENT || (!rc && found.unavailable)) && !file && !view->image->in_kernel &&
+	    !find_alias(view, name, &found))
+		rc = 0;
 	if (rc == -ENOENT && view->image->module) {
 		view->image = kt_kernel_image(view->plan, NULL);
 		view->has_place = false;

@@ -4,6 +4,7 @@
 
 #include "plan/site/source/source.h"
 
+#define MAX_HINTS 16
 #define NEAR_LINES 8 /* on each side of one that has no code */
 
 struct kt_source_query kt_finder_query(const struct kt_finder *finder)
@@ -14,12 +15,35 @@ struct kt_source_query kt_finder_query(const struct kt_finder *finder)
 	};
 }
 
+/* Where the kernel's symbols have the function, which spares a search of all its DWARF. */
+static size_t find_hints(struct kt_finder *finder, u64 hints[MAX_HINTS])
+{
+	const struct kt_ksym *sym = NULL;
+	const struct kt_kallsyms *syms;
+	size_t count = 0;
+
+	if (!finder->image->in_kernel || finder->image->module || finder->file ||
+	    kt_plan_kallsyms(finder->plan, &syms, NULL))
+		return 0;
+	while ((sym = kt_kallsyms_find(syms, finder->function, sym))) {
+		if (count == MAX_HINTS)
+			return 0;
+		if (!sym->module && kt_ksym_is_code(sym))
+			hints[count++] = sym->addr - kt_image_bias(finder->plan, finder->image);
+	}
+	return count;
+}
+
 int kt_finder_search(struct kt_finder *finder, struct kt_source_query query,
 		     kt_source_places *places)
 {
 	size_t before = places->len;
-	int rc = kt_dwarf_search(finder->image->dwarf, &query, places);
+	u64 hints[MAX_HINTS];
+	int rc;
 
+	query.hints = hints;
+	query.nr_hints = find_hints(finder, hints);
+	rc = kt_dwarf_search(finder->image->dwarf, &query, places);
 	query.loose = true;
 	if (!rc && places->len == before && !finder->image->in_kernel)
 		rc = kt_dwarf_search(finder->image->dwarf, &query, places);
@@ -165,8 +189,8 @@ static void tell_of_guesses(struct kt_finder *finder, size_t before)
 	}
 	if (guessed.count)
 		kt_doubt(
-			&finder->plan->log, "scattered-line",
-			"the optimiser scattered the code of %s; the probe is on the first piece, and may fire more or less often than the line runs",
+			&finder->plan->log, "optimised-line",
+			"the optimiser may have merged, moved or copied the code of %s, so counts there can be off",
 			kt_name_list_text(&guessed));
 }
 
@@ -225,6 +249,7 @@ int kt_find_labels(struct kt_finder *finder)
 		else if (label == labels.items || !kt_streq(label->label, label[-1].label))
 			kt_name_list_add(&others, label->label);
 	}
+	tell_of_guesses(finder, before);
 	if (rc || finder->sites->len > before)
 		return rc;
 	kt_err_set(finder->err, true, "%s has no label '%s' with code of its own; it has %s",
