@@ -147,7 +147,7 @@ probe nfs.aop.readpages = kernel.function("nfs_readahead") {
 	size = nr_pages
 }
 
-# A write to a page begins: page_index, offset and to inside that page, and size in bytes.
+# A write to a page begins: page_index, offset and to from that page's start, and size in bytes.
 probe nfs.aop.write_begin = kernel.function("nfs_write_begin") {
 	name = "nfs.aop.write_begin"
 	@_nfs_range
@@ -285,7 +285,8 @@ probe nfs.proc.write = nfs.proc.write_setup { name = "nfs.proc.write" }
 
 probe nfs.proc.commit = nfs.proc.commit_setup { name = "nfs.proc.commit" }
 
-# The reply to a read has come, in any task: status, count, valid, timestamp.
+# The reply to a read has come, in any task: count, valid, timestamp, and status, which is
+# negative for an error.
 probe nfs.proc.read_done = kernel.function("nfs3_read_done")?, kernel.function("nfs4_read_done")? {
 	ignore_target()
 	name = "nfs.proc.read_done"

@@ -124,11 +124,14 @@ probe signal.check_ignored.return = kernel.function("prepare_signal").return {
 }
 
 # A task is woken for one: task, sig_pid, pid_name, resume, state_mask.
-probe signal.wakeup = kernel.function("signal_wake_up_state") {
+probe signal.wakeup = kernel.function("wake_up_state") {
+	# The signal code's own function is inlined. Others call this one too, but not for a signal.
+	if (($state & 3) != 1 || !($p->pending->signal->sig[0] | $p->signal->shared_pending->signal->sig[0]))
+		next
 	name = "wakeup"
-	@_receiver($t)
-	resume = $state != 0
-	state_mask = __bit_names("INTERRUPTIBLE 2=STOPPED TRACED 8=WAKEKILL", $state | 1, "TASK_")
+	@_receiver($p)
+	resume = $state != 1
+	state_mask = __bit_names("INTERRUPTIBLE 2=STOPPED TRACED 8=WAKEKILL", $state, "TASK_")
 }
 
 # A task's pending signals are thrown away: task, sig_pid, pid_name.

@@ -67,18 +67,23 @@ probe tty.poll = kernel.function("tty_poll") {
 	wait_key = $wait ? $wait->_key : 0
 }
 
-# A pseudo-terminal or a console is given a size: name, and old_ and new_ each of row, col, xpixel
-# and ypixel.
-probe tty.resize = kernel.function("pty_resize"), kernel.function("vt_resize")? {
-	name = kernel_string($tty->name)
-	old_row = $tty->winsize->ws_row
-	new_row = $ws->ws_row
-	old_col = $tty->winsize->ws_col
-	new_col = $ws->ws_col
-	old_xpixel = $tty->winsize->ws_xpixel
-	new_xpixel = $ws->ws_xpixel
-	old_ypixel = $tty->winsize->ws_ypixel
-	new_ypixel = $ws->ws_ypixel
+@define _size_of(member) %( (_master ? _opened->link->winsize->@member : _opened->winsize->@member) %)
+
+# A task sets one's size: name, and old_ and new_ each of row, col, xpixel and ypixel.
+probe tty.resize = kernel.function("tty_ioctl") {
+	if ($cmd != 0x5414) next
+	_opened = @cast($file->private_data, "tty_file_private")->tty
+	# The size of a pseudo-terminal is kept on its other side.
+	_master = _opened->driver->type == 4 && _opened->driver->subtype == 1
+	name = _master ? kernel_string(_opened->link->name) : kernel_string(_opened->name)
+	old_row = @_size_of(ws_row)
+	new_row = user_ushort($arg)
+	old_col = @_size_of(ws_col)
+	new_col = user_ushort($arg + 2)
+	old_xpixel = @_size_of(ws_xpixel)
+	new_xpixel = user_ushort($arg + 4)
+	old_ypixel = @_size_of(ws_ypixel)
+	new_ypixel = user_ushort($arg + 6)
 }
 
 # One is set up at its first open: name, driver_name, module, index.

@@ -117,8 +117,8 @@ test_signals_and_terminals() {
 		'signal.wakeup if (resume): pid_name, state_mask' 'scheduler.process_wait: pid' \
 		'scheduler.signal_send if (signal_number == 9): task_ns_pid($task) == task_pid($task), fullpath_struct_file(0, task_exe_file($task))' \
 		'tty.open: file_name' 'tty.write: driver_name, nr, buffer' 'tty.read: name, nr' \
-		'tty.receive if (count == 3 && driver_name == "pty_slave"): cp' 'tty.resize: old_row, new_row, new_col' \
-		'tty.ioctl if (cmd == 0x5414): name, symname(caller_addr()) =~ "ioctl"' 'tty.init: driver_name' 'tty.release: file_name'
+		'tty.receive if (count == 3 && driver_name == "pty_slave"): cp' 'tty.resize: name, old_row, new_row, new_col' \
+		'tty.ioctl if (cmd == 0x5414): name, caller()' 'tty.init: driver_name' 'tty.release: file_name'
 	expect <<-'END'
 		signal.send SIGUSR1 errands SI_USER x3
 		signal.send SIGUSR1 errands SI_TKILL x1
@@ -144,8 +144,8 @@ test_signals_and_terminals() {
 		tty.write pty_slave 6 longer x1
 		tty.read pts0 50 x1
 		tty.receive in\\n x1
-		tty.resize 0 24 80 x1
-		tty.ioctl ptmx 1 x1
+		tty.resize pts0 0 24 80 x1
+		tty.ioctl ptmx [_a-z0-9]*ioctl 0x[0-9a-f]+ x1
 		tty.init pty_slave x1
 		tty.release ptmx x1
 	END
@@ -227,7 +227,6 @@ serve_nfs() {
 	echo "nfsd 127.0.0.1 $until here" >$rpc/auth.unix.ip/channel
 	echo "here /mnt/disk $until $((0x2402)) 65534 65534 0" >$rpc/nfsd.export/channel
 	printf '%s\n' "here 1 \\x00000000 $until /mnt/disk" >$rpc/nfsd.fh/channel
-	echo Y >/proc/fs/nfsd/v4_end_grace || true
 }
 
 test_nfs_over_loopback() {
@@ -252,9 +251,9 @@ test_nfs_over_loopback() {
 	expect <<-'END'
 		nfs.fop.write folder one 3000 3000 1 x1
 		nfs.fop.read 6000 4096 x1
-		nfs.aop.write_begin 0 3000 4096 x1
+		nfs.aop.write_begin 1 0 1904 x1
 		nfs.proc.write 127.0.0.1 4 6 0 6000 x1
-		nfs.proc.read_done 0 4096 x1
+		nfs.proc.read_done 4096 4096 x1
 		nfs.proc.rename one other x1
 		nfs.proc.remove other x1
 		nfsd.proc.write 1 4 0 6000 x1
