@@ -30,7 +30,8 @@ function addr_from_rqst_str:string(request:long)
 
 @define _handle_word(n) %( (size > @n * 4 ? sprintf(" %08x", kernel_int(raw + @n * 4) & 0xffffffff) : "") %)
 
-function _handle:string(fh:long)
+# A struct svc_fh as text: its size, and then its words.
+function nfsd_handle_str:string(fh:long)
 {
 	size = @cast(fh, "svc_fh")->fh_handle->fh_size
 	raw = &@cast(fh, "svc_fh")->fh_handle->fh_raw
@@ -51,18 +52,21 @@ function _handle:string(fh:long)
 	filelen = @length
 	flen = filelen
 	filename = kernel_string_n(@text, filelen)
+	argstr = filename
 %)
 
 @define _renamed(handle, text, length) %(
-	tfh = _handle(@handle)
+	tfh = @handle
 	tlen = @length
 	tname = kernel_string_n(@text, tlen)
+	argstr = filename . "," . tname
 %)
 
 @define _extent(start, bytes) %(
 	offset = @start
 	count = @bytes
 	size = count
+	argstr = sprintf("%d,%d", count, offset)
 %)
 
 # A request has come: proc, prog, xid. All of these fire in the server's threads, whatever the target,
@@ -77,14 +81,16 @@ probe nfsd.dispatch = kernel.function("nfsd_dispatch") {
 
 # The arguments of version 3 start with a handle. Those of version 4 are in $u.
 
+@define _first_handle %( @cast($rqstp->rq_argp, "svc_fh") %)
+
 @define _argument(type, three, four) %( @choose_defined($u->@four, @cast($rqstp->rq_argp, @type)->@three) %)
 
 @define _operation %(
 	@_client
-	fh = _handle(@choose_defined(&$cstate->current_fh, $rqstp->rq_argp))
+	fh = @choose_defined(&$cstate->current_fh, @_first_handle)
 %)
 
-# A client of version 3 or 4 looks up a name: filename, filelen, and fh, a handle as text.
+# A client of version 3 or 4 looks up a name: filename, filelen, and fh, a struct svc_fh.
 probe nfsd.proc.lookup = kernel.function("nfsd3_proc_lookup"), kernel.function("nfsd4_lookup")? {
 	name = "nfsd.proc.lookup"
 	@_operation
@@ -112,7 +118,7 @@ probe nfsd.proc.remove = kernel.function("nfsd3_proc_remove"), kernel.function("
 probe nfsd.proc.rename = kernel.function("nfsd3_proc_rename"), kernel.function("nfsd4_rename")? {
 	name = "nfsd.proc.rename"
 	@_client
-	fh = _handle(@choose_defined(&$cstate->save_fh, $rqstp->rq_argp))
+	fh = @choose_defined(&$cstate->save_fh, @_first_handle)
 	@_named(@_argument("nfsd3_renameargs", fname, rename->rn_sname),
 		@_argument("nfsd3_renameargs", flen, rename->rn_snamelen))
 	@_renamed(@choose_defined(&$cstate->current_fh, &@cast($rqstp->rq_argp, "nfsd3_renameargs")->tfh),
@@ -145,7 +151,7 @@ probe nfsd.proc.commit = kernel.function("nfsd3_proc_commit"), kernel.function("
 		 @_argument("nfsd3_commitargs", count, commit->co_count))
 }
 
-# All seven.
+# All seven, which also have argstr.
 probe nfsd.proc.entries = nfsd.proc.lookup, nfsd.proc.create, nfsd.proc.remove, nfsd.proc.rename,
 			  nfsd.proc.read, nfsd.proc.write, nfsd.proc.commit { }
 
@@ -153,7 +159,7 @@ probe nfsd.proc.entries = nfsd.proc.lookup, nfsd.proc.create, nfsd.proc.remove, 
 probe nfsd.lookup = kernel.function("nfsd_lookup") {
 	name = "nfsd.lookup"
 	@_client
-	fh = _handle($fhp)
+	fh = $fhp
 	@_named(pointer_arg(3), $len)
 }
 
@@ -161,7 +167,7 @@ probe nfsd.lookup = kernel.function("nfsd_lookup") {
 probe nfsd.create = kernel.function("nfsd_create") {
 	name = "nfsd.create"
 	@_client
-	fh = _handle($fhp)
+	fh = $fhp
 	@_named($fname, $flen)
 	type = $type
 	iap_valid = $attrs->na_iattr->ia_valid
@@ -172,7 +178,7 @@ probe nfsd.create = kernel.function("nfsd_create") {
 probe nfsd.createv3 = kernel.function("nfsd3_proc_create") {
 	name = "nfsd.createv3"
 	@_client
-	fh = _handle($rqstp->rq_argp)
+	fh = @_first_handle
 	@_named(@cast($rqstp->rq_argp, "nfsd3_createargs")->name,
 		@cast($rqstp->rq_argp, "nfsd3_createargs")->len)
 	createmode = @cast($rqstp->rq_argp, "nfsd3_createargs")->createmode
@@ -185,7 +191,7 @@ probe nfsd.createv3 = kernel.function("nfsd3_proc_create") {
 probe nfsd.unlink = kernel.function("nfsd_unlink") {
 	name = "nfsd.unlink"
 	@_client
-	fh = _handle($fhp)
+	fh = $fhp
 	@_named($fname, $flen)
 	type = $type
 }
@@ -194,7 +200,7 @@ probe nfsd.unlink = kernel.function("nfsd_unlink") {
 probe nfsd.rename = kernel.function("nfsd_rename") {
 	name = "nfsd.rename"
 	@_client
-	fh = _handle($ffhp)
+	fh = $ffhp
 	@_named($fname, $flen)
 	@_renamed($tfhp, $tname, $tlen)
 }
@@ -203,7 +209,7 @@ probe nfsd.rename = kernel.function("nfsd_rename") {
 probe nfsd.open = kernel.function("nfsd_file_do_acquire") {
 	name = "nfsd.open"
 	@_client
-	fh = _handle($fhp)
+	fh = $fhp
 	type = 0100000
 	access = $may_flags
 }

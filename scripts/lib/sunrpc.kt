@@ -180,6 +180,12 @@ probe sunrpc.svc.process = kernel.trace("sunrpc:svc_process") {
 	@_rpc_request($rqst)
 }
 
+# It lets go of the request's credentials, with the same variables.
+probe sunrpc.svc.authorise = kernel.function("svc_authorise") {
+	name = "sunrpc.svc.authorise"
+	@_rpc_request($rqstp)
+}
+
 # It has replied, with the same variables.
 probe sunrpc.svc.send = kernel.trace("sunrpc:svc_send") {
 	name = "sunrpc.svc.send"

@@ -22,6 +22,14 @@ function _device_of:string(inode:long)
 	return "N/A"
 }
 
+function __file_ino:long(file:long) { return @cast(file, "file")->f_inode->i_ino }
+
+function __file_dev:long(file:long) { return @cast(file, "file")->f_inode->i_sb->s_dev }
+
+function __file_filename:string(file:long) { return d_name(@cast(file, "file")->f_path->dentry) }
+
+function __file_parentname:string(file:long) { return d_name(@cast(file, "file")->f_path->dentry->d_parent) }
+
 @define _inode_variables(inode) %(
 	dev = @inode->i_sb->s_dev
 	devname = _device_of(@inode)

@@ -62,6 +62,8 @@ test_sockets() {
 		'netfilter.ip.local_out if (syn): pf, saddr, sport, ack, outdev_name' \
 		'netfilter.ip.pre_routing if (protocol == ipproto_udp): indev_name, daddr, dport, length' \
 		'netfilter.ip.local_in if (rst): pf, sport' 'netfilter.ip.post_routing if (psh): family, dport' \
+		'netdev.transmit if (__ip_skb_proto(__get_skb_iphdr($skb)) == 17): format_ipaddr(__ip_skb_saddr(__get_skb_iphdr($skb)), @const("AF_INET"))' \
+		'tcp.ipv4.receive if (__tcp_skb_syn(h = __get_skb_tcphdr($skb))): __tcp_skb_dport(h), __tcp_skb_ack(h), ip_ntop(__ip_skb_daddr(__get_skb_iphdr($skb)))' \
 		'tcpmib.ActiveOpens: tcpmib_remote_port(sk)' 'tcpmib.PassiveOpens: tcpmib_local_port(sk)' \
 		'tcpmib.CurrEstab: op' 'tcpmib.EstabResets: op' \
 		'ipmib.InReceives if (ipmib_get_proto(skb) == 17): ipmib_remote_addr(skb, 0), ipmib_tcp_local_port(skb, 0)'
@@ -97,6 +99,8 @@ test_sockets() {
 		netfilter.ip.local_in ipv4 7001 x1
 		netfilter.ip.local_in ipv6 7005 x1
 		netfilter.ip.post_routing 2 7000 x3
+		netdev.transmit 127.0.0.2 x3
+		tcp.ipv4.receive 7001 1 127.0.0.2 x1
 		tcpmib.ActiveOpens 7000 x1
 		tcpmib.PassiveOpens 7004 x1
 		tcpmib.CurrEstab 1 x4
@@ -176,6 +180,51 @@ test_files_and_the_page_cache() {
 	END
 }
 
+test_the_scheduler_memory_and_interrupts() {
+	tally "env -C $(mktemp -d -p /mnt/disk) chores children files" 'scheduler.process_wait: execname()' \
+		'scheduler.cpu_on if (execname() == "chores"): task_prev != 0' 'kprocess.release: pid == released_tid' \
+		'vm.write_shared if (execname() == "chores"): address > 0' 'vm.brk: length % mem_page_size()' \
+		'vm.kmem_cache_alloc if (gfp_flags == 0xcc0 || gfp_flags == 0xdc0): gfp_flag_name' \
+		'irq_handler.exit if (irq_name =~ "virtio"): symname(handler), ret' \
+		'ioscheduler_trace.unplug_io: rq_queue != 0' \
+		'kprocess.exec_complete if (execname() == "true"): pstrace(task_current())'
+	expect <<-'END'
+		scheduler.process_wait chores x3
+		scheduler.cpu_on 1 x[0-9]+
+		kprocess.release 1 x3
+		vm.write_shared 1 x[0-9]+
+		vm.brk 0 x[0-9]+
+		vm.kmem_cache_alloc GFP_KERNEL x[0-9]+
+		vm.kmem_cache_alloc GFP_KERNEL\|__GFP_ZERO x[0-9]+
+		irq_handler.exit vring_interrupt 1 x[0-9]+
+		ioscheduler_trace.unplug_io 1 x[0-9]+
+		kprocess.exec_complete true\([0-9]+\) chores\([0-9]+\) .* x1
+	END
+}
+
+# Redis counts the bytes that it reads, up to the INFO that asks.
+test_redis_agrees_on_its_bytes_and_connections() {
+	local read connections
+	need redis-server redis-benchmark
+	cat >work <<-'END'
+		redis-server --port 7100 --save '' >/dev/null &
+		until redis-cli -p 7100 ping >/dev/null 2>&1; do sleep 0.1; done
+		redis-benchmark -p 7100 -t set -n 200 -c 3 -d 100 >/dev/null
+		redis-cli -p 7100 info stats >stats
+		kill $!; wait
+	END
+	run_ok ktrace run -e 'global bytes, opens
+		probe socket.receive { if (success && execname() == "redis-server") bytes += size }
+		probe tcpmib.PassiveOpens { if (tcpmib_local_port(sk) == 7100) opens++ }' -c 'sh work'
+	read=$(sed -n 's/^total_net_input_bytes:\([0-9]*\).*/\1/p' stats)
+	connections=$(sed -n 's/^total_connections_received:\([0-9]*\).*/\1/p' stats)
+	assert_between "$read" 20000 40000
+	expect <<-END
+		bytes=$read
+		opens=$connections
+	END
+}
+
 test_scsi_and_network_devices() {
 	need_modules
 	eventually test -b /dev/sda
@@ -244,7 +293,7 @@ test_nfs_over_loopback() {
 		'nfs.proc.write: ip_ntop(server_ip), version, prot, offset, size' 'nfs.proc.read_done: status, count' \
 		'nfs.proc.rename: old_name, new_name' 'nfs.proc.remove: filename' \
 		'nfsd.proc.write: client_ip =~ "^127.0.0.1:", version, uid, size' 'nfsd.proc.read: offset, size' \
-		'nfsd.proc.rename: filename, tname, fh == tfh' 'nfsd.create: filename' 'nfsd.unlink: filename' \
+		'nfsd.proc.rename: filename, tname, nfsd_handle_str(fh) == nfsd_handle_str(tfh), d_name(fh->fh_dentry)' 'nfsd.create: filename' 'nfsd.unlink: filename' \
 		'nfsd.dispatch: prog, proc' 'sunrpc.clnt.create_client: servername, progname, prog, vers, port' \
 		'sunrpc.clnt.call_sync: procname' 'sunrpc.clnt.call_async: procname' 'sunrpc.sched.execute: prog, prot' \
 		'sunrpc.svc.process: sv_name, ip_ntop(peer_ip), rq_prog, rq_proc'
@@ -258,7 +307,7 @@ test_nfs_over_loopback() {
 		nfs.proc.remove other x1
 		nfsd.proc.write 1 4 0 6000 x1
 		nfsd.proc.read 0 4096 x1
-		nfsd.proc.rename one other 1 x1
+		nfsd.proc.rename one other 1 folder x1
 		nfsd.create folder x1
 		nfsd.unlink other x1
 		nfsd.dispatch 100003 0 x1
