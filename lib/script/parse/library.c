@@ -2,7 +2,6 @@
  * The names that a script can use without declaring them. Embedded libraries are only indexed
  * here, by the first words of their lines, and each declaration is parsed when it is wanted.
  */
-#include <ctype.h>
 #include <dirent.h>
 
 #include "base/embedded.h"
@@ -52,9 +51,8 @@ static const char *item_at_or_after(const char *line)
 					      "@define " };
 
 	for (; *line; line = strchrnul(line, '\n'), line += !!*line)
-		for (size_t i = 0; islower((u8)*line) + (*line == '@') && i < ARRAY_SIZE(starts);
-		     i++)
-			if (kt_starts_with(line, starts[i]))
+		for (size_t i = 0; *line >= '@' && i < ARRAY_SIZE(starts); i++)
+			if (*line == *starts[i] && kt_starts_with(line, starts[i]))
 				return line;
 	return line;
 }
