@@ -10,10 +10,16 @@ function task_tid:long(task:long) { return @cast(task, "task_struct")->pid }
 function task_execname:string(task:long) { return kernel_string(@cast(task, "task_struct")->comm) }
 
 # Its state: 0 for runnable, 1 for asleep, 2 for blocked, and higher bits for the rest.
-function task_state:long(task:long) { return @cast(task, "task_struct")->__state }
+function task_state:long(task:long)
+{
+	return @choose_defined(@cast(task, "task_struct")->state, @cast(task, "task_struct")->__state)
+}
 
 # The CPU that it is on, or last ran on.
-function task_cpu:long(task:long) { return @cast(task, "task_struct")->thread_info->cpu }
+function task_cpu:long(task:long)
+{
+	return @choose_defined(@cast(task, "task_struct")->cpu, @cast(task, "task_struct")->thread_info->cpu)
+}
 
 # Its priority, less the 100 real-time levels: 20 for an ordinary task.
 function task_prio:long(task:long) { return @cast(task, "task_struct")->prio - 100 }

@@ -39,6 +39,7 @@ example systemtap/examples/io/iostats.stp
 example systemtap/examples/io/iotime.stp
 example systemtap/examples/io/iotop.stp
 example systemtap/examples/io/mbrwatch.stp
+example systemtap/examples/io/slowvfs.stp
 example systemtap/examples/io/switchfile.stp
 example systemtap/examples/io/traceio.stp
 example systemtap/examples/io/traceio2.stp 0xfe00
@@ -59,11 +60,17 @@ example systemtap/examples/memory/pfaults.stp
 example systemtap/examples/memory/vm.tracepoints.stp
 example systemtap/examples/network/dropwatch.stp
 example systemtap/examples/network/netdev.stp
+example systemtap/examples/network/netfilter_summary.stp
 example systemtap/examples/network/nettop.stp
+example systemtap/examples/network/nfsd-recent.stp
+example systemtap/examples/network/nfsd-trace.stp
+example systemtap/examples/network/nfsd_unlink.stp
+example systemtap/examples/network/nfsdtop.stp
 example systemtap/examples/network/sk_stream_wait_memory.stp
 example systemtap/examples/network/tcp_connections.stp
 example systemtap/examples/network/tcp_retransmission.stp
 example systemtap/examples/network/tcpdumplike.stp
+example systemtap/examples/network/who_sent_it.stp
 example systemtap/examples/process/auditbt.stp
 example systemtap/examples/process/chng_cpu.stp chores
 example systemtap/examples/process/cycle_thief.stp

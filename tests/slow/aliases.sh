@@ -140,7 +140,7 @@ test_signals_and_terminals() {
 		signal.sys_tkill SIGWINCH x1
 		signal.send_sig_queue SIGALRM errands x1
 		signal.pending 8 x1
-		signal.wakeup errands TASK_INTERRUPTIBLE\|TASK_WAKEKILL x1
+		signal.wakeup errands TASK_INTERRUPTIBLE\|(TASK_TRACED\|)?TASK_WAKEKILL x1
 		scheduler.process_wait 0 x1
 		scheduler.signal_send 1 /tmp/bin/errands x1
 		tty.open 0 x1

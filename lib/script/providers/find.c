@@ -39,6 +39,8 @@ static const struct {
 	{ "->comm", true, read_comm },
 	{ "->thread_info->cpu", false, read_cpu },
 	{ "->__state", false, kt_read_constant },
+	{ "->cpu", false, read_cpu }, /* these two as in 5.10 */
+	{ "->state", false, kt_read_constant },
 };
 
 static int find_current(struct kt_compiler *cc, struct kt_reading *reading)
