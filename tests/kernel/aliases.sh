@@ -47,6 +47,15 @@ test_system_calls_have_their_variables_and_buffers() {
 	sed 's/([0-9]*, "/(4, "/' out | diff want - || fail 'the replay differs'
 }
 
+test_an_argument_kept_from_the_entry_shows_what_the_call_did() {
+	need_kernel entry-args
+	run_ok ktrace run -e 'global at
+		probe kernel.function("vfs_write") { at[tid()] = $pos }
+		probe kernel.function("vfs_write").return { println("now at ", kernel_long(at[tid()])) }' \
+		-- sh -c 'printf 12345 >five'
+	assert_has out '^now at 5$'
+}
+
 test_what_cannot_be_served_is_an_error() {
 	run ktrace explain -e 'probe syscall.execve { println(env_str) }'
 	assert_has err 'does not capture what .envp of execve points to'

@@ -139,8 +139,9 @@ static int pid2ppid(struct kt_call *call)
 static int pid2task(struct kt_call *call)
 {
 	const struct kt_task *task = find_task(call, call->args[0].n);
+	bool exists = task ? !task->exited : call->args[0].n == kt_vm_target(call->vm);
 
-	return kt_return_long(call, task && !task->exited ? task->tid : 0);
+	return kt_return_long(call, exists ? call->args[0].n : 0);
 }
 
 /* The variant chooses the container. */

@@ -15,7 +15,8 @@ struct chain {
 	int variant; /* of the built-in that it ends in */
 	u64 id;	     /* the same for the same steps, whatever the start */
 	struct kt_reading *relative;
-	bool is_linked; /* it needs no more */
+	bool is_fallback; /* of read_at_return() */
+	bool is_unread;	  /* nothing is to be remembered for it */
 };
 
 typedef KT_LIST(struct chain) chains;
@@ -177,7 +178,7 @@ static int survey(struct kt_node *node, void *ctx)
 {
 	struct linker *l = ctx;
 
-	if (is_recall(node) && !((const struct chain *)node->data)->is_linked)
+	if (is_recall(node) && !((const struct chain *)node->data)->is_unread)
 		kt_list_push(l->cc, &l->recalls, node);
 	l->keeps_strings |= node->builtin == &kt_keep_string;
 	l->has_handles |= kt_builtin_is(node->builtin, "pid2task");
@@ -225,7 +226,7 @@ static void link_recall(struct linker *l, struct kt_node *node)
 	if (without_casts(path) == chain->start) {
 		*node = *kt_kid(node, 0);
 	} else if (!(is_plain_string && l->keeps_strings) && want(l, *chain, 3)) {
-		if (may_change(path))
+		if (may_change(path) && !chain->is_fallback)
 			kt_cc_warn(
 				cc, node->span,
 				"this is what the memory held when the pointer was last stored, not what it holds now");
@@ -242,19 +243,26 @@ static void link_recall(struct linker *l, struct kt_node *node)
 	}
 }
 
-static bool are_calls(const kt_sites *sites, bool is_return)
+static bool are_returns(const kt_sites *sites)
 {
-	const struct kt_hook *hook = sites->len ? kt_hook_of(sites->items[0]) : NULL;
-
-	return hook && hook->call && hook->is_return == is_return;
+	return sites->len && kt_hook_of(sites->items[0]) && kt_hook_of(sites->items[0])->is_return;
 }
 
-static bool probes_call(const kt_sites *sites, const struct kt_syscall *call)
+static bool has_entry_of(const kt_sites *sites, const struct kt_hook *exit)
 {
-	kt_vec_for_each(sites, site)
-		if (kt_hook_of(*site)->call == call)
+	kt_vec_for_each(sites, site) {
+		const struct kt_hook *hook = kt_hook_of(*site);
+
+		if (hook && !hook->is_return && hook->ops == exit->ops &&
+		    kt_streq(hook->function, exit->function))
 			return true;
+	}
 	return false;
+}
+
+static bool is_argument(const struct kt_path *path)
+{
+	return (path->step == KT_STEP_NARROW ? path->parent : path)->step == KT_STEP_VARIABLE;
 }
 
 /* The argument that the entries of all the calls in hand store in @slot; NULL if there is none. */
@@ -266,9 +274,8 @@ static const struct kt_path *stored_argument(const struct linker *l, const struc
 		const struct kt_path *found = NULL;
 
 		kt_vec_for_each(l->stores, store)
-			if (store->slot == slot && store->origin->step == KT_STEP_VARIABLE &&
-			    are_calls(store->sites, false) &&
-			    probes_call(store->sites, kt_hook_of(*site)->call))
+			if (store->slot == slot && is_argument(store->origin) &&
+			    has_entry_of(store->sites, kt_hook_of(*site)))
 				found = store->origin;
 		if (!found || (argument && argument != found))
 			return NULL;
@@ -278,21 +285,22 @@ static const struct kt_path *stored_argument(const struct linker *l, const struc
 }
 
 /*
- * A buffer that is kept from a call's entry to its return is read at the return, when it is full:
- * the text at p is `p == $buf ? user_string($buf) : an error`.
+ * An argument that is kept from a call's entry to its return is followed at the return, to see what
+ * the call did: p->m becomes `p == @entry($arg) ? @entry($arg)->m : what is remembered`.
  */
 static int read_at_return(struct kt_node *node, void *ctx)
 {
 	struct linker *l = ctx;
 	struct kt_compiler *cc = l->cc;
-	const struct chain *chain = is_recall(node) ? node->data : NULL;
+	struct chain *chain = is_recall(node) ? node->data : NULL;
 	const struct kt_path *argument;
 	struct kt_node *now, *choice;
 
-	if (!chain || chain->is_linked || chain->path->step != KT_STEP_USER_STRING ||
-	    chain->path->depth != 1 || kt_node_has_effects(node) ||
+	if (!chain || chain->is_fallback || chain->start->parent ||
+	    without_casts(chain->path) == chain->start || kt_node_has_effects(node) ||
 	    !(argument = stored_argument(l, chain->start)))
 		return 0;
+	argument = kt_path_step(cc, argument, KT_STEP_ENTRY, NULL, 0);
 	now = kt_node_value(cc, node->span, moved(cc, chain->path, NULL, argument));
 	if (node->kids.len > 1)
 		now->builtin =
@@ -304,7 +312,8 @@ static int read_at_return(struct kt_node *node, void *ctx)
 		    kt_node_operation(cc, KT_OP_EQ, kt_node_clone(cc, kt_kid(node, 0)),
 				      kt_node_value(cc, node->span, argument)));
 	kt_node_add(cc, choice, now);
-	((struct chain *)node->data)->is_linked = true;
+	chain->is_fallback = true;
+	chain->is_unread = kt_hook_of(l->sites->items[0])->ops->class == KT_CLASS_SYSCALL;
 	*node = *kt_node_add(cc, choice, kt_node_clone(cc, node));
 	return 0;
 }
@@ -343,7 +352,7 @@ void kt_stored_link(struct kt_compiler *cc, const kt_stores *stores)
 	kt_cc_defer(cc, forget_all, remembered);
 	kt_vec_for_each(&cc->handlers, handler) {
 		l.sites = &(*handler)->sites;
-		if (are_calls(l.sites, true))
+		if (are_returns(l.sites))
 			kt_node_walk((*handler)->body, read_at_return, &l);
 		kt_node_add(cc, &all, (*handler)->body);
 	}
