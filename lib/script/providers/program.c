@@ -125,7 +125,7 @@ static int runs_program(struct kt_call *call)
 
 const struct kt_builtin kt_program_builtins[] = {
 	{ "cmdline_str:string()", cmdline_str,
-	  "The process's arguments. Without kprobes, one that ends at once has just its path.",
+	  "The process's arguments. Without kprobes, one that ends at once has just its path; \"...\" stands for words that could not be read.",
 	  WORDS },
 	{ "cmdline_arg:string(n:long)", cmdline_arg, "Argument n, from 0; \"\" past the last.",
 	  WORDS },

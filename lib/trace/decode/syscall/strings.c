@@ -201,7 +201,8 @@ int kt_call_strings_new_argv(struct kt_call_strings *strings, struct kt_syscall_
 	for (unsigned int i = 0; i < strings->nr_words; i++, old += strlen(old) + 1) {
 		struct kt_value word;
 
-		if (strings->unreadable >> i & 1 && numbered(rec, 'w', i, &word) && !word.faulted &&
+		/* The kernel records an empty word as it does a fault, which it cannot be here. */
+		if (strings->unreadable >> i & 1 && numbered(rec, 'w', i, &word) &&
 		    word.type == KT_TYPE_STRING) {
 			kt_buf_add(&mended, word.bytes, word.len);
 			strings->unreadable &= ~(UINT64_C(1) << i);
