@@ -1,4 +1,3 @@
-#include "base/escape.h"
 #include "report/why/failed/failed.h"
 #include "why.h"
 
@@ -17,15 +16,9 @@ const struct flag why_failed_flags[] = {
 static int report(const struct kt_failed *failed, enum kt_format format, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
-	KT_AUTO_BUF struct kt_buf out = { 0 };
-	bool text = format == KT_FORMAT_TEXT;
-	const char *answer = kt_failed_document(failed, text ? TEXT_ROWS : 0, &doc);
 
-	if (text) {
-		kt_escape_terminal(&out, answer, strlen(answer));
-		kt_buf_puts(&out, failed->nr_failures ? "\n\n" : "\n");
-	}
-	return cli_flush(&out, err) ?: cli_print(&doc, format, err);
+	kt_failed_document(failed, format == KT_FORMAT_TEXT ? TEXT_ROWS : 0, &doc);
+	return cli_print(&doc, format, err);
 }
 
 int why_failed(const struct why_args *args, struct kt_err *err)

@@ -23,9 +23,9 @@ enum {
 
 /* A name's first letter gives its type: void, bool, pointer, unsigned or x for none; else int. */
 static const char *const names[] = {
-	"__x64_sys_mount", "a",	     "c",	"d",	 "e",	      "v_log",
-	"b_allowed",	   "p_find", "u_count", "x_odd", "a_release", "__cond_resched",
-	"netlink_ack",
+	"__x64_sys_mount", "a",	       "c",	  "d",	   "e",		"v_log",
+	"b_allowed",	   "p_find",   "u_count", "x_odd", "a_release", "__cond_resched",
+	"netlink_ack",	   "fsnotify",
 };
 
 struct world {
@@ -37,7 +37,6 @@ struct world {
 	enum kt_value_source values;
 	struct kt_failed failed;
 	struct kt_doc doc;
-	const char *answer;
 	struct kt_buf chain;
 };
 
@@ -196,7 +195,7 @@ static void observe(struct world *w, enum kt_value_source values, const char *ca
 	session->source = &w->source;
 	assert_ok(kt_failed_observe(&w->failed, session), &session->err);
 	kt_session_free(session);
-	w->answer = kt_failed_document(&w->failed, 0, &w->doc);
+	kt_failed_document(&w->failed, 0, &w->doc);
 	for (size_t i = 1; i < origin->depth; i++)
 		kt_buf_printf(&w->chain, "%s%s", i > 1 ? " " : "", origin->chain[i].function->name);
 }
@@ -210,9 +209,9 @@ static void check_from(enum kt_value_source values, const char *calls, const cha
 	if (!kt_streq(kt_buf_str(&w.chain), chain) || w.failed.lead.origin.doubt != doubt)
 		fail_msg("%s, with values from %d, gives '%s' with doubt %d", calls, values,
 			 kt_buf_str(&w.chain), w.failed.lead.origin.doubt);
-	assert_contains(w.answer, !doubt		    ? "which began in" :
-				  doubt == KT_ORIGIN_UNSEEN ? "is unknown" :
-							      "probably");
+	assert_contains(w.doc.answer, !doubt			? "which began in" :
+				      doubt == KT_ORIGIN_UNSEEN ? "is unknown" :
+								  "probably");
 }
 
 /* Each source of values must give the same answer. */
@@ -234,6 +233,8 @@ TEST(cleaning_up_does_not_hide_it)
 {
 	check("a(c=-22 v_log(d) a_release __cond_resched b_allowed=1 u_count=3)=-22", "a c",
 	      KT_ORIGIN_SURE);
+	check("a(c=-22 fsnotify)=-22", "a c", KT_ORIGIN_SURE);
+	check("a(c fsnotify=-22)=-22", "a fsnotify", KT_ORIGIN_SURE);
 	check("a(a_release=-22)=-22", "a a_release", KT_ORIGIN_SURE);
 }
 
@@ -270,13 +271,13 @@ TEST(losses_and_filters_leave_it_unknown)
 	struct world w;
 
 	observe(&w, KT_VALUES_GRAPH, "a(! c=-22)=-22", -EINVAL);
-	assert_contains(w.answer, "unknown, since events were lost");
+	assert_contains(w.doc.answer, "unknown, since events were lost");
 	forget(&w);
 	observe(&w, KT_VALUES_GRAPH, NULL, -EPERM);
-	assert_contains(w.answer, "seccomp");
+	assert_contains(w.doc.answer, "seccomp");
 	forget(&w);
 	observe(&w, KT_VALUES_GRAPH, "a=-22", 0);
-	assert_string_equal(w.answer, "No system call was seen to fail.");
+	assert_string_equal(w.doc.answer, "No system call was seen to fail.");
 	forget(&w);
 }
 
@@ -286,7 +287,7 @@ TEST(a_netlink_reply_is_a_failure)
 
 	observe(&w, KT_VALUES_BREAKPOINT, "a(c(d=-17)=-17 netlink_ack(e))", 48);
 	assert_string_equal(kt_buf_str(&w.chain), "a c d");
-	assert_contains(w.answer, "refused with EEXIST");
+	assert_contains(w.doc.answer, "refused with EEXIST");
 }
 
 TEST(a_long_call_keeps_little)

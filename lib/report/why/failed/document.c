@@ -202,18 +202,17 @@ static void add_others(struct kt_doc *doc, const struct kt_failed *failed, size_
 	kt_table_limit(table, rows);
 }
 
-const char *kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc)
+void kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc)
 {
 	const struct kt_failure *lead = &failed->lead;
-	const char *sentence = answer(failed, doc);
 	u64 alike;
 
-	kt_doc_value(doc, "answer", NULL, KT_COL_TEXT, kt_cell_text(sentence));
+	kt_doc_answer(doc, answer(failed, doc));
 	kt_doc_value(doc, "values_from", NULL, KT_COL_TEXT,
 		     kt_cell_text(value_sources[failed->values]));
 	kt_doc_value(doc, "failures", NULL, KT_COL_COUNT, kt_cell_u64(failed->nr_failures));
 	if (!failed->nr_failures)
-		return sentence;
+		return;
 	alike = kt_failed_group(failed, lead)->count;
 	kt_doc_value(doc, "syscall", NULL, KT_COL_TEXT, kt_cell_text(lead->name));
 	kt_doc_value(doc, "call", "Call", KT_COL_TEXT, kt_cell_text(lead->text));
@@ -233,5 +232,4 @@ const char *kt_failed_document(const struct kt_failed *failed, size_t rows, stru
 			"Of %" PRIu64
 			" failed calls, this one was picked as the likeliest to matter; -e chooses others.",
 			failed->nr_failures);
-	return sentence;
 }

@@ -89,7 +89,7 @@ void kt_failed_settle(struct kt_failed *failed);
 struct kt_failure_group *kt_failed_group(const struct kt_failed *failed,
 					 const struct kt_failure *failure);
 
-/* document.c. Lists @rows other failures, or all for 0. Returns the answer's first sentence. */
-const char *kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc);
+/* document.c. Lists @rows other failures, or all for 0. */
+void kt_failed_document(const struct kt_failed *failed, size_t rows, struct kt_doc *doc);
 
 #endif

@@ -19,11 +19,9 @@ static const char *const intruders[] = {
 };
 
 static const char *const cleanup_words[] = {
-	"abort",      "cancel",	  "cleanup", "close",  "del",
-	"destroy",    "done",	  "drop",    "end",    "exit",
-	"fini",	      "free",	  "kfree",   "put",    "release",
-	"revert",     "stop",	  "undo",    "unlock", "unmap",
-	"unregister", "rollback", "unwind",  "uninit", "pm_runtime_idle",
+	"abort", "cancel", "cleanup", "close", "del",	     "destroy",	 "done",    "drop",
+	"end",	 "exit",   "fini",    "free",  "kfree",	     "put",	 "release", "revert",
+	"stop",	 "undo",   "unlock",  "unmap", "unregister", "rollback", "unwind",  "uninit",
 };
 
 static bool is_intruder(const char *name)
@@ -63,8 +61,10 @@ static enum kt_returns kind_of(const struct kt_ctype *type)
 
 struct kt_kfunc kt_kfunc_describe(const char *name, const struct kt_ctype *type)
 {
-	return (struct kt_kfunc){ name, is_intruder(name) ? KT_RETURNS_NOTHING : kind_of(type),
-				  has_cleanup_word(name) };
+	bool intrudes = is_intruder(name);
+
+	return (struct kt_kfunc){ name, kind_of(type), intrudes || has_cleanup_word(name),
+				  intrudes };
 }
 
 bool kt_kfunc_can_fail(const struct kt_kfunc *function)
@@ -147,11 +147,14 @@ static bool is_unseen(const struct kt_kcall *call)
 
 int kt_kcall_adopt(struct kt_kcall *caller, struct kt_kcall *call)
 {
+	const struct kt_kfunc *function = call->result.function;
+	bool failed = kt_kresult_error(&call->result);
+	bool ignored = function->returns == KT_RETURNS_NOTHING || (function->intrudes && !failed);
 	struct kt_kcall *copy;
 
-	if (!kt_kresult_error(&call->result) && !is_unseen(call))
+	if (ignored || (!failed && !is_unseen(call)))
 		kt_kcall_clear(call);
-	if (call->result.function->returns == KT_RETURNS_NOTHING)
+	if (ignored)
 		return 0;
 	copy = malloc(sizeof(*copy));
 	if (!copy)

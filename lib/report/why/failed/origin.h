@@ -25,6 +25,7 @@ struct kt_kfunc {
 		KT_RETURNS_POINTER,
 	} returns;
 	bool cleans_up; /* by its name, it is what a function calls on its way out */
+	bool intrudes;	/* or what runs in the middle of any, and counts only if it fails */
 	u64 addr;
 };
 
