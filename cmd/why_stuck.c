@@ -10,6 +10,8 @@ const struct flag why_stuck_flags[] = {
 int why_stuck(const struct why_args *args, struct kt_err *err)
 {
 	const struct kt_target *target = &cli_session->plan->target;
+	struct kt_stuck_options options = { args->format == KT_FORMAT_TEXT,
+					    args->stuck.all_frames };
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 
 	if (target->argv || target->all || cli_session->inputs.len ||
@@ -18,6 +20,5 @@ int why_stuck(const struct why_args *args, struct kt_err *err)
 				       "-x PID, --cgroup, --unit or --container");
 	if (args->outputs.len)
 		return kt_mistake(err, "why a process is stuck goes to standard output; drop -o");
-	return kt_stuck_explain(cli_session, args->stuck.all_frames, &doc) ?:
-		       cli_print(&doc, args->format, err);
+	return kt_stuck_explain(cli_session, &options, &doc) ?: cli_print(&doc, args->format, err);
 }

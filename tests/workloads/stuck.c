@@ -14,6 +14,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -343,6 +344,15 @@ static void vforks(void)
 	}
 }
 
+static void traced(void)
+{
+	if (in_child()) {
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		raise(SIGSTOP);
+	}
+	doze();
+}
+
 static SIDE void spin_on_flag(void)
 {
 	while (!*(volatile char *)bytes)
@@ -405,7 +415,7 @@ int main(int argc, char **argv)
 		{ "lock", file_lock },	    { "read", reads },	  { "write", writes },
 		{ "poll", polls },	    { "epoll", epolls },  { "select", selects },
 		{ "undrained", undrained }, { "vfork", vforks },  { "spin", spins },
-		{ "frames", frames },
+		{ "frames", frames },	    { "traced", traced },
 	};
 
 	variant = argc > 2 ? argv[2] : "";

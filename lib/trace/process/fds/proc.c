@@ -20,6 +20,7 @@
 
 struct ends {
 	char *local, *remote;
+	u64 tcp_space; /* equal for the TCP sockets of one network namespace; 0 for others */
 };
 
 static const struct protocol {
@@ -98,7 +99,7 @@ static char *parse_address(int family, const char *text)
 	return strdup(shown);
 }
 
-static void parse_socket(struct kt_proc_files *reader, int family, const char *line)
+static void parse_socket(struct kt_proc_files *reader, int family, u64 tcp_space, const char *line)
 {
 	char local[40], remote[40];
 	struct ends *ends;
@@ -114,8 +115,8 @@ static void parse_socket(struct kt_proc_files *reader, int family, const char *l
 	if (!ends || ends->local || ends->remote)
 		return;
 	if (family != AF_UNIX)
-		*ends = (struct ends){ parse_address(family, local),
-				       parse_address(family, remote) };
+		*ends = (struct ends){ parse_address(family, local), parse_address(family, remote),
+				       tcp_space };
 	else if (line[path])
 		ends->local = strdup(line + path + 1);
 }
@@ -124,11 +125,13 @@ static void parse_socket(struct kt_proc_files *reader, int family, const char *l
 static void read_list(struct kt_proc_files *reader, int tid, const struct protocol *protocol)
 {
 	char path[48], key[96] = "";
+	u64 tcp_space;
 	char *rest;
 
 	snprintf(path, sizeof(path), "/proc/%d/ns/net", tid);
 	if (readlink(path, key, 64) < 0)
 		*key = '\0';
+	tcp_space = kt_starts_with(protocol->name, "TCP") ? kt_hash(key, strlen(key)) | 1 : 0;
 	snprintf(key + strlen(key), 16, "%s", protocol->list);
 	reader->sockets.value_size = sizeof(struct ends);
 	if (kt_map_get_str(&reader->lists, key) || !kt_map_put_str(&reader->lists, key))
@@ -137,7 +140,7 @@ static void read_list(struct kt_proc_files *reader, int tid, const struct protoc
 	reader->text.len = 0;
 	rest = kt_read_at(AT_FDCWD, path, MAX_LIST, &reader->text) ? NULL : reader->text.data;
 	for (const char *line; (line = kt_next_line(&rest));)
-		parse_socket(reader, protocol->family, line);
+		parse_socket(reader, protocol->family, tcp_space, line);
 }
 
 /* /proc does not have it, and sock_diag answers only for this network namespace. */
@@ -230,6 +233,56 @@ int kt_proc_file(struct kt_proc_files *reader, int tid, int fd, struct kt_proc_f
 		read_socket(reader, tid, path_of(path, tid, fd), found);
 	}
 	return 0;
+}
+
+/* A socket of IPv6 spells the address of a peer of IPv4 as "[::ffff:127.0.0.1]:80". */
+static const char *unmapped(const char *address, char text[KT_ADDRESS_MAX])
+{
+	const size_t prefix = strlen("[::ffff:");
+
+	if (!kt_starts_with(address, "[::ffff:") || !strchr(address, '.'))
+		return address;
+	snprintf(text, KT_ADDRESS_MAX, "%.*s%s", (int)(strcspn(address, "]") - prefix),
+		 address + prefix, strrchr(address, ':'));
+	return text;
+}
+
+static bool is_address(const char *a, const char *b)
+{
+	char first[KT_ADDRESS_MAX], second[KT_ADDRESS_MAX];
+
+	return kt_streq(unmapped(a, first), unmapped(b, second));
+}
+
+static bool would_accept(const char *bound, const struct ends *client)
+{
+	size_t host = (size_t)(strrchr(client->remote, ':') - client->remote);
+
+	if (!kt_starts_with(bound, "0.0.0.0:") && !kt_starts_with(bound, "[::]:"))
+		return is_address(bound, client->remote);
+	return kt_ends_with(bound, client->remote + host) &&
+	       !strncmp(client->local, client->remote, host + 1);
+}
+
+u64 kt_proc_tcp_peer(struct kt_proc_files *reader, int tid, const struct kt_open_file *file)
+{
+	const struct ends *own = kt_map_get_int(&reader->sockets, file->inode);
+	u64 listener = 0;
+
+	if (!own || !own->tcp_space || !own->local || !own->remote)
+		return 0;
+	for (const struct protocol *it = protocols; kt_starts_with(it->name, "TCP"); it++)
+		read_list(reader, tid, it);
+	kt_map_for_each(&reader->sockets, struct ends, it) {
+		if (it->tcp_space != own->tcp_space || !it->local)
+			continue;
+		if (!it->remote && would_accept(it->local, own))
+			listener = kt_map_key_int(&reader->sockets, it);
+		if (it->remote && is_address(it->remote, own->local) &&
+		    is_address(it->local, own->remote))
+			return kt_map_key_int(&reader->sockets, it);
+	}
+	return listener;
 }
 
 void kt_proc_files_fini(struct kt_proc_files *reader)

@@ -37,6 +37,11 @@ int kt_proc_list_fds(int tid, kt_fd_numbers *fds);
 /* Just the text of the link. */
 int kt_proc_fd_link(int tid, int fd, char link[PATH_MAX]);
 int kt_proc_file(struct kt_proc_files *reader, int tid, int fd, struct kt_proc_file *found);
+/*
+ * For a file that @reader gave: the inode of the other end of a TCP connection within one network
+ * namespace, or of the listening socket until it is accepted. 0 if there is none.
+ */
+u64 kt_proc_tcp_peer(struct kt_proc_files *reader, int tid, const struct kt_open_file *file);
 void kt_proc_files_fini(struct kt_proc_files *reader);
 
 #endif
