@@ -38,11 +38,12 @@ test_every_alias_runs_with_all_its_variables() {
 	points=$(sed -n 's/^probe \([a-z][^=("]*\) =.*/\1,/p' "$TOP"/scripts/lib/*.kt | sed 's/,/?,/g' | tr '\n' ' ')
 	run_ok ktrace list "$points never"
 	# An alias has a line for each of its sites, and the variables that are on all of them.
+	# Of kprocess.exec, only the four that it documents: the rest belong to the system call.
 	awk 'NR > 1 && $1 != "never" { sites[$1]++; for (i = 2; i <= NF && $i !~ /^\$/; i++) has[$1 " " $i]++ }
 		END {
 			for (pair in has) {
 				split(pair, part, " ")
-				if (has[pair] == sites[part[1]]) body[part[1]] = body[part[1]] " println(" part[2] ")"
+				if (has[pair] == sites[part[1]] && pair !~ /^kprocess.exec .*[v_]/) body[part[1]] = body[part[1]] " println(" part[2] ")"
 			}
 			for (point in sites) printf "probe %s { if (tid() == -1) {%s } }\n", point, body[point]
 		}' out >all.kt
