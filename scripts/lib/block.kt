@@ -19,15 +19,13 @@ function _bdev_name:string(disk:string, partition:long)
 	return sprintf("%s%s%d", disk, disk =~ "[0-9]$" ? "p" : "", partition)
 }
 
+@define _name_of_bdev(bdev) %(
+	_bdev_name(kernel_string(@bdev->bd_disk->disk_name),
+		   @choose_defined(@bdev->bd_partno, @bdev->__bd_flags->counter & 0xff))
+%)
+
 # The name of a block_device, such as "sda1"; "N/A" for 0.
-function bdevname:string(bdev:long)
-{
-	if (!bdev)
-		return "N/A"
-	return _bdev_name(kernel_string(@cast(bdev, "block_device")->bd_disk->disk_name),
-			  @choose_defined(@cast(bdev, "block_device")->bd_partno,
-					  @cast(bdev, "block_device")->__bd_flags->counter & 0xff))
-}
+function bdevname:string(bdev:long) { return bdev ? @_name_of_bdev(@cast(bdev, "block_device")) : "N/A" }
 
 function _bio_inode:long(bio:long)
 {
@@ -46,14 +44,14 @@ function _bio_inode:long(bio:long)
 	bdev = $bio->bi_bdev
 	bdev_contains = $bio->bi_bdev->bd_disk->part0
 	p_start_sect = $bio->bi_bdev->bd_start_sect
-	if (@defined($bio->bi_bdev)) {
-		q = $bio->bi_bdev->bd_disk->queue
-		dev = $bio->bi_bdev->bd_dev
-		devname = bdevname($bio->bi_bdev)
-	} else {
+	if (@defined($bio->bi_disk)) {
 		q = $bio->bi_disk->queue
 		dev = MKDEV($bio->bi_disk->major, $bio->bi_disk->first_minor + $bio->bi_partno)
 		devname = _bdev_name(kernel_string($bio->bi_disk->disk_name), $bio->bi_partno)
+	} else {
+		q = $bio->bi_bdev->bd_disk->queue
+		dev = $bio->bi_bdev->bd_dev
+		devname = @_name_of_bdev($bio->bi_bdev)
 	}
 	sector = $bio->bi_iter->bi_sector
 	size = $bio->bi_iter->bi_size

@@ -4,7 +4,7 @@
 probe scheduler.cpu_on = kernel.function("finish_task_switch") {
 	name = "cpu_on"
 	idle = tid() == 0
-	task_prev = @choose_defined($prev, __task_before[cpu()])
+	task_prev = __task_before[cpu()]
 }
 
 # The current task is leaving its CPU: idle, task_prev, task_next.

@@ -1,6 +1,6 @@
 # The task that last left each CPU
 
-# This joins only the scripts that read scheduler.cpu_on's task_prev where the compiler has lost it.
+# This joins only the scripts that read scheduler.cpu_on's task_prev, which compilers optimise away.
 
 global __task_before
 

@@ -15,12 +15,7 @@ function usrdev2kerndev:long(dev:long)
 	return MKDEV(dev >> 8 & 0xfff, dev & 0xff | dev >> 12 & 0xfff00)
 }
 
-function _device_of:string(inode:long)
-{
-	if (@cast(inode, "inode")->i_sb->s_bdev)
-		return kernel_string(@cast(inode, "inode")->i_sb->s_id)
-	return "N/A"
-}
+@define _device_of(inode) %( (@inode->i_sb->s_bdev ? kernel_string(@inode->i_sb->s_id) : "N/A") %)
 
 function __file_ino:long(file:long) { return @cast(file, "file")->f_inode->i_ino }
 
@@ -30,15 +25,11 @@ function __file_filename:string(file:long) { return d_name(@cast(file, "file")->
 
 function __file_parentname:string(file:long) { return d_name(@cast(file, "file")->f_path->dentry->d_parent) }
 
-@define _inode_variables(inode) %(
-	dev = @inode->i_sb->s_dev
-	devname = _device_of(@inode)
-	ino = @inode->i_ino
-%)
-
 @define _file_variables %(
 	file = $file
-	@_inode_variables($file->f_inode)
+	dev = $file->f_inode->i_sb->s_dev
+	devname = @_device_of(@cast($file, "file")->f_inode)
+	ino = $file->f_inode->i_ino
 	filename = d_name($file->f_path->dentry)
 	pathname = fullpath_struct_file(0, $file)
 %)
@@ -137,7 +128,9 @@ function _folio_pages:long(folio:long)
 
 probe __add_page = kernel.function("__filemap_add_folio")!, kernel.function("__add_to_page_cache_locked") {
 	name = "vfs.add_to_page_cache"
-	@_inode_variables($mapping->host)
+	dev = $mapping->host->i_sb->s_dev
+	devname = @_device_of($mapping->host)
+	ino = $mapping->host->i_ino
 	index = @choose_defined($index, $offset)
 	nrpages = $mapping->nrpages
 	size = @defined($folio) ? _folio_pages($folio) : 1
@@ -159,7 +152,7 @@ probe vfs.add_to_page_cache.return = __add_page.return {
 probe vfs.remove_from_page_cache = kernel.trace("filemap:mm_filemap_delete_from_page_cache") {
 	name = "vfs.remove_from_page_cache"
 	dev = $s_dev
-	devname = _device_of(@choose_defined($folio->mapping, $page->mapping)->host)
+	devname = @_device_of(@choose_defined($folio->mapping, $page->mapping)->host)
 	ino = $i_ino
 	index = $index
 	nrpages = @choose_defined($folio->mapping, $page->mapping)->nrpages

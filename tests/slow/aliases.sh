@@ -183,7 +183,7 @@ test_files_and_the_page_cache() {
 
 test_the_scheduler_memory_and_interrupts() {
 	tally "env -C $(mktemp -d -p /mnt/disk) chores children files" 'scheduler.process_wait: execname()' \
-		'scheduler.cpu_on if (execname() == "chores"): task_prev != 0' 'kprocess.release: pid == released_tid' \
+		'scheduler.cpu_on if (execname() == "chores"): task_execname(task_prev) != ""' 'kprocess.release: pid == released_tid' \
 		'vm.write_shared if (execname() == "chores"): address > 0' 'vm.brk: length % mem_page_size()' \
 		'vm.kmem_cache_alloc if (gfp_flags == 0xcc0 || gfp_flags == 0xdc0): gfp_flag_name' \
 		'irq_handler.exit if (irq_name =~ "virtio"): symname(handler), ret' \

@@ -332,7 +332,7 @@ TEST(mistakes_are_located_and_explained)
 		{ ONCE("$x = 1"), "guru mode" },
 		{ ONCE("mdelay(1)"), "mdelay() needs guru mode" },
 		{ "probe procfs(\"a\").read { }", "need a kernel module" },
-		{ "probe kernel.statement(\"f@a.c:3\") { }", "debug information" },
+		{ "probe process(\"a\").insn { }", "cannot single-step" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++)

@@ -40,6 +40,14 @@ static const struct {
 	  "probe socket.send { speculate(1, \"a\"); commit(1); discard(1); print(commit, InReceives, _lines, sid(), size) }"
 	  "probe linuxmib.x { }",
 	  "amine12345" },
+	{ "probe a.return = oneshot { } probe socket.sendmsg = a { n = 1 }"
+	  "probe socket.sendmsg.return { print(n) }",
+	  "1" },
+	{ "probe syscall.tkill = oneshot { print(\"mine\") }"
+	  "probe signal.sys_tkill? { } probe oneshot { print(2) }",
+	  "2" },
+	{ "@define container_of(a) %( @a %) @define _thread %( 4 %)" SHOWS("@container_of(3), @_thread, thread_indent_depth(1)"),
+	  "3 4 1" },
 }, errors[] = {
 	{ "probe oneshot { print(proc_mem_rss()) }", "proc_mem_rss() reads a task that" },
 	{ "probe linuxmib.ListenDrops { }", "cannot probe linuxmib.ListenDrops: the kernel counts" },

@@ -97,21 +97,39 @@ static bool is_active(const struct kt_route *route, const struct kt_alias *alias
 	return false;
 }
 
-/* a.b.return hides a.b with the suffix .return, and a script's a.b hides a library's. */
+static bool is_own(const struct kt_point *name)
+{
+	return !name->span.file->library;
+}
+
+static bool is_return_of(const struct kt_point *longer, const struct kt_point *name)
+{
+	return longer->parts.len == name->parts.len + 1 && starts_with(longer, name) &&
+	       kt_streq(kt_vec_last(&longer->parts)->name, "return");
+}
+
+/* a.b.return hides a.b with the suffix .return, but a script's a.b hides both of a library's. */
+static bool hides(const struct kt_point *name, const struct kt_point *other)
+{
+	if (is_own(name) && !is_own(other))
+		return starts_with(name, other) || is_return_of(other, name);
+	if (!is_own(name) && is_own(other) && is_return_of(name, other))
+		return false;
+	return starts_with(name, other) && name->parts.len > other->parts.len;
+}
+
 static bool is_hidden(const struct kt_alias *alias, const aliases *all)
 {
-	kt_vec_for_each(all, it) {
-		const struct kt_point *other = (*it)->name;
-
-		if (starts_with(other, alias->name) &&
-		    (other->parts.len > alias->name->parts.len ||
-		     (alias->name->span.file->library && !other->span.file->library)))
+	kt_vec_for_each(all, it)
+		if (hides((*it)->name, alias->name))
 			return true;
-	}
 	return false;
 }
 
-/* An alias is not used inside itself, so it can wrap the point of the same name. */
+/*
+ * An alias is not used inside itself, so it can wrap the point of the same name. The built-in
+ * library does not see the script's.
+ */
 static aliases find_aliases(struct kt_compiler *cc, const struct kt_point *point,
 			    const struct kt_route *route)
 {
@@ -121,7 +139,8 @@ static aliases find_aliases(struct kt_compiler *cc, const struct kt_point *point
 		if (!item->item->parsed && could_match(item->name, point))
 			kt_item_parse(cc, item->item);
 	kt_vec_for_each(&cc->names->aliases, alias)
-		if (starts_with(point, (*alias)->name) && !is_active(route, *alias))
+		if (starts_with(point, (*alias)->name) && !is_active(route, *alias) &&
+		    (!point->span.file->sealed || (*alias)->name->span.file->sealed))
 			kt_list_push(cc, &all, *alias);
 	kt_vec_for_each(&all, alias)
 		if (!is_hidden(*alias, &all))
