@@ -23,6 +23,17 @@ void kt_html_begin(struct kt_buf *out, const char *title, const char *subject, c
 	kt_html_text(out, "", subject, "</h1>\n");
 }
 
+static void put_lines(struct kt_buf *out, const char *lines)
+{
+	kt_buf_puts(out, "<pre>");
+	for (size_t len; *lines; lines += len + !!lines[len]) {
+		len = strcspn(lines, "\n");
+		kt_escape_xml(out, lines, len);
+		kt_buf_putc(out, '\n');
+	}
+	kt_buf_puts(out, "</pre>");
+}
+
 /* Draws the headings if @row is NULL. */
 static void put_row(struct kt_buf *out, const struct kt_table *table, const struct kt_row *row,
 		    struct kt_buf *text)
@@ -42,7 +53,7 @@ static void put_row(struct kt_buf *out, const struct kt_table *table, const stru
 			kt_cell_format(&row->cells[i], column->type, text);
 		kt_html_text(out, ">", row ? kt_buf_str(text) : column->title, "");
 		if (row && row->detail && column->flags & KT_COL_INDENT)
-			kt_html_text(out, "<pre>", row->detail, "</pre>");
+			put_lines(out, row->detail);
 	}
 }
 
@@ -60,7 +71,7 @@ void kt_html_table(struct kt_buf *out, const struct kt_table *table)
 			continue;
 		text.len = 0;
 		kt_histogram_text((*row)->histogram, 0, &text);
-		kt_html_text(out, "<pre>", kt_buf_str(&text), "</pre>");
+		put_lines(out, kt_buf_str(&text));
 	}
 	if (table->omitted)
 		kt_buf_printf(out, "<p>and %zu more</p>", table->omitted);

@@ -59,14 +59,17 @@ static void put_witness(struct writer *w, const char *before, const char *text, 
 
 static const char *before_object(const struct writer *w, u32 cause)
 {
-	return cause_at(w, cause)->kind == KT_CAUSE_RUNNABLE ? " that mostly went to " : ", on ";
+	return cause_at(w, cause)->kind == KT_CAUSE_RUNNABLE ? ", behind " : ", on ";
 }
 
 static void put_step(struct writer *w, const struct kt_step *step)
 {
 	if (step->behind)
 		kt_buf_printf(&w->text, "%s was ", step->who);
-	put_cause(w, step->cause);
+	if (step->behind && step->cause == KT_UNSAMPLED)
+		kt_buf_puts(&w->text, "running");
+	else
+		put_cause(w, step->cause);
 	put_witness(w, before_object(w, step->cause), step->object, 1);
 	if (!step->behind && cause_at(w, step->cause)->kind == KT_CAUSE_BLOCKED)
 		put_witness(w, ", woken by ", step->who, 1);
@@ -160,6 +163,10 @@ static void add_answer(struct writer *w)
 						      "; meanwhile ");
 			put_step(w, first->behind[0].step);
 		}
+		if (v->caller)
+			kt_buf_printf(&w->text, "; about %.0f%% went on %.*s and what it called",
+				      fmin(cell_share(v, v->caller_excess).real, 100),
+				      (int)strcspn(v->caller, "\n"), v->caller);
 	}
 	kt_buf_putc(&w->text, '.');
 	kt_doc_answer(w->doc, take_text(w));
@@ -266,9 +273,7 @@ static void add_finding(struct writer *w, struct kt_table *table, const struct k
 			    finding->who.step);
 	if (!in_detail)
 		return;
-	add_stack(w, table, row,
-		  finding->stack.step ? finding->stack.step->stack :
-					cause_at(w, finding->cause)->stack);
+	add_stack(w, table, row, kt_finding_stack(v, finding));
 	for (const struct kt_witness *it = finding->behind;
 	     it < finding->behind + KT_MAX_BEHIND && it->share > MINOR; it++) {
 		compare(v, (u64)((double)time * it->share), 0, cells);

@@ -28,7 +28,8 @@ struct kt_span_pairs {
 	void *ctx;
 
 	u64 abandoned;
-	bool met; /* some record was a mark */
+	bool met;    /* some record was a mark */
+	u64 keyless; /* records whose key could not be read */
 	/* Private. */
 	KT_VEC(struct kt_span_binding *) bindings; /* by event serial */
 	struct kt_map open;			   /* the oldest first */

@@ -98,8 +98,9 @@ static int wrap_source(struct observer *obs, const char *recording)
 	if (!rc && recording && kt_trace_set_note_int((*source)->trace, NOTE_EXCERPT, 1))
 		rc = kt_nomem(err);
 	rc = rc ?: kt_source_with_stacks(*source, source, err);
-	rc = rc ?: kt_source_with_syscalls(*source, source, err);
-	rc = rc ?: kt_source_with_fds(*source, source, err);
+	if (!rc && kt_trace_note((*source)->trace, KT_NOTE_FDS, NULL))
+		rc = kt_source_with_syscalls(*source, source, err) ?:
+			     kt_source_with_fds(*source, source, err);
 	if (!rc)
 		(*source)->show_hidden = true;
 	return rc;
@@ -116,6 +117,15 @@ static int conclude(struct observer *obs, struct kt_trace *trace, struct kt_err 
 		return kt_fail(err, -ENODATA,
 			       "the trace has no sched_switch events, so it cannot say why; record "
 			       "with `ktrace why --span ... -o FILE`");
+	if (obs->pairs.keyless && !tally->kept.len && !tally->classes.len)
+		return kt_mistake(
+			err,
+			"the field of --key could not be read in the events of %s; check its name",
+			tally->probes);
+	if (obs->pairs.keyless)
+		kt_doubt(&trace->log, "unreadable",
+			 "left out %s events whose key could not be read",
+			 kt_count_text(obs->pairs.keyless).s);
 	tally->period = obs->history.period;
 	tally->abandoned = obs->pairs.abandoned;
 	tally->unended = obs->pairs.open.len;

@@ -119,6 +119,7 @@ static int on_mark(struct kt_span_pairs *pairs, const struct kt_span_mark *mark,
 	struct open_span *span;
 	int rc;
 
+	pairs->keyless += !key;
 	if (!key || pairs->key.failed)
 		return key ? -ENOMEM : 0;
 	if (!mark->ends)

@@ -73,7 +73,7 @@ static const char *name_holder(struct kt_spans *tally, const struct kt_turn *tur
 	char name[2 * KT_COMM_MAX];
 
 	snprintf(name, sizeof(name), "%s%s", turn->tid ? turn->comm : "the idle task",
-		 turn->shared ? " or another task" : "");
+		 turn->shared ? " or an untraced task" : "");
 	return kt_spans_text(tally, name);
 }
 

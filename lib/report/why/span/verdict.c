@@ -3,7 +3,8 @@
 #include <math.h>
 
 #define PERIODS_PER_SAMPLE 16 /* at most. A hypervisor can take several between two samples */
-#define UNKNOWN_MATTERS 20    /* if it is more than one part in so many */
+#define MOST 0.7
+#define UNKNOWN_MATTERS 20 /* if it is more than one part in so many */
 
 typedef KT_VEC(const struct kt_span_class *) class_list;
 
@@ -201,6 +202,48 @@ static void rank(struct kt_verdict *verdict, const struct kt_log *log)
 			 100 * (double)unknown / (double)slow->sum);
 }
 
+const char *kt_finding_stack(const struct kt_verdict *verdict, const struct kt_finding *finding)
+{
+	return finding->stack.step ? finding->stack.step->stack :
+				     verdict->tally->causes.items[finding->cause].stack;
+}
+
+/* Of the sampled causes whose stacks have the @len bytes of @line. */
+static double excess_under(const struct kt_verdict *verdict, const char *line, size_t len)
+{
+	double excess = 0;
+
+	kt_vec_for_each(&verdict->findings, it) {
+		const char *stack = kt_finding_stack(verdict, it);
+
+		if (!verdict->slow.parts[it->cause].samples)
+			continue;
+		while (*stack && strncmp(stack, line, len) != 0)
+			stack += strcspn(stack, "\n") + !!strchr(stack, '\n');
+		excess += *stack ? it->excess : 0;
+	}
+	return excess;
+}
+
+/* The innermost caller of the first cause that has most of what all running adds. */
+static void find_caller(struct kt_verdict *verdict)
+{
+	const struct kt_finding *first = verdict->findings.items;
+	double all = excess_under(verdict, "", 0);
+
+	if (!verdict->findings.len || !verdict->slow.parts[first->cause].samples ||
+	    first->excess >= all * MOST)
+		return;
+	for (const char *line = kt_finding_stack(verdict, first), *end; (end = strchr(line, '\n'));
+	     line = end + 1) {
+		verdict->caller_excess = excess_under(verdict, line, (size_t)(end + 1 - line));
+		if (*line == KT_LINE_USER && verdict->caller_excess >= all * MOST) {
+			verdict->caller = line + 1;
+			return;
+		}
+	}
+}
+
 int kt_verdict_reach(struct kt_verdict *verdict, const struct kt_spans *tally,
 		     struct kt_span_limit limit, const struct kt_log *log, struct kt_err *err)
 {
@@ -228,6 +271,7 @@ int kt_verdict_reach(struct kt_verdict *verdict, const struct kt_spans *tally,
 	if (hear_witnesses(verdict))
 		return kt_nomem(err);
 	rank(verdict, log);
+	find_caller(verdict);
 	return 0;
 }
 

@@ -41,12 +41,18 @@ struct kt_verdict {
 	struct kt_histogram histogram;
 	KT_VEC(struct kt_finding)
 	findings; /* each cause that slow spans have; the greatest first */
+	/* Where the first is just one function of a slow path: that path's, up to a newline. */
+	const char *caller;
+	double caller_excess;
 };
 
 /* A @limit of none is the tally's own. Notes a doubt if much of the time is unknown. */
 int kt_verdict_reach(struct kt_verdict *verdict, const struct kt_spans *tally,
 		     struct kt_span_limit limit, const struct kt_log *log, struct kt_err *err);
 void kt_verdict_fini(struct kt_verdict *verdict);
+
+/* The one that it was most seen with. */
+const char *kt_finding_stack(const struct kt_verdict *verdict, const struct kt_finding *finding);
 
 static inline double kt_side_mean(const struct kt_side *side, u64 total)
 {
