@@ -30,6 +30,7 @@ compare() {
 		sizes+=("$(awk '/^VmHWM/ { print $2 / 1024 }' "/proc/$ktrace_pid/status")")
 		stop_ktrace
 		assert_json out '.spans > 100 and .exact'
+		echo "    round $i: ${bare[i]} alone, ${traced[i]} traced, $(jq .spans out) spans"
 	done
 	kill $redis
 	wait
@@ -38,8 +39,29 @@ compare() {
 	bound "its memory, for $(jq .spans out) spans" "$(median "${sizes[@]}")" MiB '< 256'
 }
 
+# endless COUNT: the text of a trace with so many spans, each slower than all before it, and one that
+# never ends. Neither lets ktrace forget anything by choice.
+endless() {
+	awk -v count="$1" 'function put(task, text) {
+		printf "%s [000] d..2. %d.%06d: %s\n", task, us / 1e6, us % 1e6, text }
+	function swap(a, b) {
+		put("t-" a, "sched_switch: prev_comm=t prev_pid=" a " prev_prio=120 prev_state=R ==> next_comm=t next_pid=" b " next_prio=120") }
+	BEGIN { us = 1e6; put("t-2", "begin: id=0"); swap(2, 1)
+		for (i = 1; i <= count; i++) {
+			put("t-1", "begin: id=" i); us++; swap(1, 2); us += 1 + int(i / 10); swap(2, 1)
+			us++; put("t-1", "end: id=" i)
+		} }'
+}
+
 bench_native() {
-	compare 200000 --scoped
+	local count
+
+	compare 100000 --scoped
+	for count in 150000 450000; do
+		measure 1 ktrace why -i <(endless $count) --span begin,end --key id
+		# shellcheck disable=SC2154
+		bound "memory for $count spans, at worst" $((kilobytes / 1024)) MiB '< 128'
+	done
 }
 
 bench_guest() {
