@@ -56,6 +56,17 @@ test_pipes_and_sockets() {
 	check_stuck_on_child 'select unix' poll
 }
 
+test_a_client_of_a_stopped_server() {
+	need redis-server redis-cli
+	redis-server --port 0 --unixsocket socket --save '' >/dev/null &
+	local server=$!
+	eventually test -S socket
+	kill -STOP $server
+	trap 'kill -KILL $(jobs -p) 2>/dev/null || true' EXIT
+	redis-cli -s socket ping >/dev/null 2>&1 &
+	assert_stuck $! '.waits[0].holder_pid == '$server' and .threads[1].kind == "stopped"'
+}
+
 test_children() {
 	local call
 	for call in wait4 waitid; do

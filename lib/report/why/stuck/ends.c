@@ -22,7 +22,7 @@ static int access_mode(struct kt_scene *scene, int tid, int fd)
 }
 
 /* The kernel tells of a Unix socket only to those in its network namespace. */
-static u64 unix_peer_abroad(struct kt_scene *scene, int tid, int fd)
+static u64 unix_peer_there(struct kt_scene *scene, int tid, int fd)
 {
 	KT_AUTO_CLOSE int home = open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC);
 	KT_AUTO_CLOSE int abroad =
@@ -32,7 +32,10 @@ static u64 unix_peer_abroad(struct kt_scene *scene, int tid, int fd)
 
 	if (home < 0 || abroad < 0 || setns(abroad, CLONE_NEWNET))
 		return 0;
-	peer = kt_proc_file(&scene->files, tid, fd, &found) ? 0 : found.file.peer;
+	peer = kt_proc_file(&scene->files, tid, fd, &found) ?
+		       0 :
+	       found.file.peer ?:
+				 kt_proc_unix_listener(found.file.inode);
 	scene->failed |= !!setns(home, CLONE_NEWNET);
 	return peer;
 }
@@ -45,7 +48,7 @@ static bool add_socket_peers(struct kt_scene *scene, struct kt_waiter *thread, i
 	u64 peer = file->peer;
 
 	if (!peer && file->name && kt_starts_with(file->name, "UNIX"))
-		peer = unix_peer_abroad(scene, thread->tid, fd);
+		peer = unix_peer_there(scene, thread->tid, fd);
 	peer = peer ?: kt_proc_tcp_peer(&scene->files, thread->tid, file);
 	if (peer)
 		it = kt_openers_of_socket(scene, thread->tid, fd, peer);
@@ -87,12 +90,13 @@ static void add_other_end(struct kt_scene *scene, struct kt_waiter *thread, int 
 	} else if (type == S_IFIFO) {
 		known = add_pipe_ends(scene, thread, fd, writing);
 		wait->open |= found.file.kind == KT_FILE_PATH; /* anyone may open it yet */
-		wait->unknown = "no process that can be seen from here has the other end";
+		if (!known)
+			wait->unknown = "no process that can be seen from here has the other end";
 	} else if (type == S_IFSOCK) {
 		known = add_socket_peers(scene, thread, fd, &found.file);
 		/* SO_RCVTIMEO is not to be seen from outside. */
 		wait->open |= !kt_streq(wait->kind->key, "poll");
-		if (found.file.remote || !found.file.local)
+		if (!known && (found.file.remote || !found.file.local))
 			wait->unknown = "no process that can be seen from here has the other end";
 	} else if ((pid = atoi(kt_proc_field(
 			    kt_proc_read(&scene->text, thread->tid, "fdinfo/%d", fd), "Pid:"))) >

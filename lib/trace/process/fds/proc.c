@@ -6,6 +6,7 @@
 #include <linux/rtnetlink.h>
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -143,19 +144,56 @@ static void read_list(struct kt_proc_files *reader, int tid, const struct protoc
 		parse_socket(reader, protocol->family, tcp_space, line);
 }
 
-/* /proc does not have it, and sock_diag answers only for this network namespace. */
-static u64 unix_peer(u64 inode)
+/* Of one Unix socket, or with no @inode of all that listen. Returns where to read, or -1. */
+static int ask_of_unix(u64 inode, u32 show)
 {
-	KT_AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
 	struct {
 		struct nlmsghdr header;
 		struct unix_diag_req body;
-	} question = { { sizeof(question), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+	} question = { { sizeof(question), SOCK_DIAG_BY_FAMILY,
+			 NLM_F_REQUEST | (inode ? 0 : NLM_F_DUMP) },
 		       { .sdiag_family = AF_UNIX,
-			 .udiag_states = ~0U,
+			 .udiag_states = inode ? ~0U : 1U << TCP_LISTEN,
 			 .udiag_ino = (u32)inode,
-			 .udiag_show = UDIAG_SHOW_PEER,
+			 .udiag_show = show,
 			 .udiag_cookie = { ~0U, ~0U } } };
+
+	if (fd < 0 || send(fd, &question, sizeof(question), 0) >= 0)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+u64 kt_proc_unix_listener(u64 inode)
+{
+	KT_AUTO_CLOSE int fd = ask_of_unix(0, UDIAG_SHOW_ICONS);
+	struct nlmsghdr answers[2048];
+
+	for (ssize_t len;
+	     fd >= 0 && (len = recv(fd, answers, sizeof(answers), MSG_DONTWAIT)) > 0;) {
+		for (struct nlmsghdr *it = answers; NLMSG_OK(it, (size_t)len);
+		     it = NLMSG_NEXT(it, len)) {
+			const struct unix_diag_msg *listener = NLMSG_DATA(it);
+			const struct rtattr *queue = (const void *)(listener + 1);
+			const u32 *clients = (const void *)(queue + 1);
+
+			if (it->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+				return 0;
+			for (size_t i = 0; queue->rta_type == UNIX_DIAG_ICONS &&
+					   i < RTA_PAYLOAD(queue) / sizeof(*clients);
+			     i++)
+				if (clients[i] == inode)
+					return listener->udiag_ino;
+		}
+	}
+	return 0;
+}
+
+/* /proc does not have it, and sock_diag answers only for this network namespace. */
+static u64 unix_peer(u64 inode)
+{
+	KT_AUTO_CLOSE int fd = ask_of_unix(inode, UDIAG_SHOW_PEER);
 	struct {
 		struct nlmsghdr header;
 		struct unix_diag_msg body;
@@ -163,8 +201,7 @@ static u64 unix_peer(u64 inode)
 		u32 peer;
 	} answer;
 
-	if (fd < 0 || send(fd, &question, sizeof(question), 0) < 0 ||
-	    recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) != sizeof(answer))
+	if (fd < 0 || recv(fd, &answer, sizeof(answer), MSG_DONTWAIT) != sizeof(answer))
 		return 0;
 	return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY &&
 			       answer.attribute.rta_type == UNIX_DIAG_PEER ?

@@ -42,6 +42,8 @@ int kt_proc_file(struct kt_proc_files *reader, int tid, int fd, struct kt_proc_f
  * namespace, or of the listening socket until it is accepted. 0 if there is none.
  */
 u64 kt_proc_tcp_peer(struct kt_proc_files *reader, int tid, const struct kt_open_file *file);
+/* The Unix socket of this network namespace that has yet to accept the one with @inode; or 0. */
+u64 kt_proc_unix_listener(u64 inode);
 void kt_proc_files_fini(struct kt_proc_files *reader);
 
 #endif
