@@ -26,22 +26,19 @@ function user_uint64_error:long(address:long) { return user_uint64(address) }
 # A user string, or "" if it cannot be read; also user_string_n_nofault.
 function user_string_nofault:string(address:long) { return user_string(address, "") }
 
-function user_string_n_nofault:string(address:long, n:long)
-{
-	return user_string(address, "") == "" ? "" : user_string_n(address, n)
-}
+function user_string_n_nofault:string(address:long, n:long) { return user_string_n(address, n, "") }
 
 # At most n bytes of a user string, or the fallback, which may be left out. Also user_string_n2.
 function user_string_n_warn:string(address:long, n:long, fallback:string)
 {
-	return user_string(address, "\001") == "\001" ? fallback : user_string_n(address, n)
+	return user_string_n(address, n, fallback)
 }
 
 function user_string_n_warn:string(address:long, n:long) { return user_string_n(address, n) }
 
 function user_string_n2:string(address:long, n:long, fallback:string)
 {
-	return user_string_n_warn(address, n, fallback)
+	return user_string_n(address, n, fallback)
 }
 
 # The same in double quotes, with ... after them if it was cut. Of two limits, the lower counts.
