@@ -10,6 +10,7 @@ struct whatif_args {
 	kt_strings speedups, outputs;
 	const char *progress, *latency, *format;
 	u64 cpus, frequency, top;
+	bool locks;
 };
 
 /* The arguments, once checked. */
@@ -30,6 +31,8 @@ static const struct flag whatif_flags[] = {
 	  AT(progress) },
 	{ 0, "latency", "BEGIN,END", "measure gains in the time between two probes", flag_string,
 	  AT(latency) },
+	{ 0, "locks", NULL, "probe each use of a mutex, and not only the waits", flag_bool,
+	  AT(locks) },
 	{ 'F', "frequency", "HZ", "samples a second (499)", flag_count, AT(frequency) },
 	{ 0, "top", "N", "how many functions to show (10)", flag_count, AT(top) },
 	{ 0, "format", "text|json|csv", "the form of the output", flag_string, AT(format) },
@@ -53,6 +56,9 @@ static int configure(const struct whatif_args *args, struct job *job, struct kt_
 {
 	if (args->progress && args->latency)
 		return kt_mistake(err, "give --progress or --latency, not both");
+	if (args->locks && cli_session->inputs.len)
+		return kt_mistake(
+			err, "--locks is for making a recording; one that has them needs no flag");
 	if (args->cpus > MAX_CPUS)
 		return kt_mistake(err, "--cpus takes at most %d", MAX_CPUS);
 	job->question.nr_cpus = (u32)args->cpus;
@@ -107,6 +113,7 @@ static int report(struct job *job, const struct kt_observed *run, struct kt_err 
 static int run_whatif(void *arguments, const struct cli *cli, struct kt_err *err)
 {
 	const struct whatif_args *args = arguments;
+	const struct kt_watch watch = { args->frequency ?: DEFAULT_HZ, args->locks };
 	struct kt_observed run = { 0 };
 	struct job job = { 0 };
 	int rc = configure(args, &job, err) ?: kt_session_check(cli_session);
@@ -117,7 +124,7 @@ static int run_whatif(void *arguments, const struct cli *cli, struct kt_err *err
 		rc = kt_mistake(
 			err,
 			"whatif studies one program: give -- COMMAND, -x PID or -i FILE, and no -a");
-	rc = rc ?: kt_whatif_observe(cli_session, args->frequency ?: DEFAULT_HZ, job.marks, &run);
+	rc = rc ?: kt_whatif_observe(cli_session, &watch, job.marks, &run);
 	/* The recording is finished first, so that a mistaken question does not cost the run. */
 	rc = kt_session_end(cli_session, rc) ?: report(&job, &run, err);
 	kt_observed_fini(&run);

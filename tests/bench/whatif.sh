@@ -1,42 +1,106 @@
 # shellcheck shell=bash disable=SC2154
 # Each prediction comes from one recording, and is set against really making the change.
-# $PROGRAMS chooses some of the programs, and $RUNS how often each is timed;
-# COZ_SECONDS=0 leaves out coz.
+# $PROGRAMS chooses some of the programs, and $RUNS how often each is timed; COZ_SECONDS=0 leaves
+# out coz. With $KEEP, recordings and timings stay in that folder, and later runs use them again.
 
-programs=${PROGRAMS:-workers queue mutex barrier offpath sleeper crowd pipes}
+# shellcheck source=tests/support/whatif.sh
+. "$TOP/tests/support/whatif.sh"
+
+own='workers queue mutex barrier offpath sleeper crowd pipes rounds pool polling loopback'
 runs=${RUNS:-5}
 
-# Disturbances only add time, so the least of a few runs is the best estimate.
-least_time() {
-	local i least=0 time
-	for ((i = 0; i < runs; i++)); do
-		time=$("$@" | head -n 1)
-		((least && least <= time)) || least=$time
+# Debian's programs, each with one function that slowed.c makes slower: "FUNCTION ROUNDS COMMAND".
+declare -A real=(
+	[xz:workers]='lzma_crc64 250000 xz -T2 -3 --block-size=1MiB -c small'
+	[xz:reader]='read 120000 xz -T2 -1 --block-size=512KiB -c small'
+	[pigz:workers]='deflate 35000 pigz -p 2 -c large'
+	[pigz:reader]='read 35000 pigz -p 2 -1 -c large'
+	[pigz:writer]='write 70000 pigz -p 2 -c large'
+	[zstd:reader]='fread 25000 zstd -T2 -6 -B1M -c large'
+	[zstd:writer]='fwrite 70000 zstd -T2 -6 -B1M -c large'
+	[cc1:make]='start 50000000 make -s -B -j2'
+	[as:make]='start 30000000 make -s -B -j2'
+	[ld:make]='start 200000000 make -s -B -j2'
+	[redis-server:loopback]='write 3000000 bash redis.sh'
+	[redis-benchmark:loopback]='send 15000 bash redis.sh'
+)
+programs=${PROGRAMS:-$own $(printf '%s\n' "${!real[@]}" | sort)}
+
+prepare_real() {
+	local i
+	cc -O2 -g -D_GNU_SOURCE -shared -fPIC -o slowed.so "$TOP/tests/bench/slowed.c" -ldl
+	head -c 16M "$(gcc -print-prog-name=cc1)" >large
+	tail -c 4M large >small
+	for i in {1..10}; do
+		seq $((i % 3 * 20 + 3)) | sed "s/.*/int f${i}_&(int n) { int s = 0; while (n--) s += n % (s + &); return s; }/" >"part$i.c"
 	done
-	echo "$least"
+	echo 'int main(void) { return 0; }' >program.c
+	printf 'CC = %s\nCFLAGS = -O2\nprogram: program.o %s\n' "$(PATH=/usr/bin command -v gcc)" "$(echo part{1..10}.o)" >Makefile
+	cat >redis.sh <<-'END'
+		port=$((20000 + RANDOM % 10000))
+		exec 3< <(exec redis-server --bind 127.0.0.1 --port $port --save '')
+		grep -q 'Ready to accept' <&3 && redis-benchmark -p $port -c 8 -n 8000 -t set -q
+		kill -9 $!
+		wait $! || true
+	END
 }
 
-# Likewise, keeps the least disturbed recording of program $1 as run.dat, and prints its time.
-record_least() {
-	local i least=0 time
-	for ((i = 0; i < runs; i++)); do
-		ktrace whatif -o try.dat -- "$1" >try.out
-		read -r time <try.out
-		((least && least <= time)) || { least=$time && mv try.dat run.dat; }
-	done
-	echo "$least"
+# launch NAME FUNCTION SPEEDUP [WORDS...]: runs the program, after the words, with that function made
+# so many percent faster. Prints the microseconds that it took.
+launch() {
+	local name=$1 function=$2 speedup=$3 rounds command start=${EPOCHREALTIME/./}
+	shift 3
+	if [[ $name != *:* ]]; then
+		"$@" "whatif_$name" "$function=$speedup" >launch.out
+		head -n 1 launch.out
+		return
+	fi
+	read -r function rounds command <<<"${real[$name]}"
+	# shellcheck disable=SC2086
+	"$@" env -u MAKEFLAGS LD_PRELOAD="$PWD/slowed.so" SLOWED="${name%:*} $function $((rounds * (100 - speedup) / 100))" \
+		sh -c 'exec "$@" >/dev/null' sh $command >launch.out
+	if (($#)); then jq '.wall_ns / 1000 | floor' launch.out; else echo $((${EPOCHREALTIME/./} - start)); fi
 }
 
-# Prints "FUNCTION SPEEDUP PREDICTED MEASURED" for each function of program $1.
+# Prints "FUNCTION SPEEDUP" for each change to try in program $1.
+changes() {
+	if [[ $1 == *:* ]]; then
+		printf 'extra_work %s\n' 50 100
+	else
+		sed -n 's/^WORK(\(.*\))$/\1 25\n\1 50/p' "$TOP/tests/workloads/whatif_$1.c"
+	fi
+}
+
+# Disturbances only add time, so this keeps the quickest recording, as $2.dat, and the least time of
+# each change, in $2.times. That has "FUNCTION SPEEDUP TIME", with "none" and "recorded" too,
+# and the median of the unchanged runs as "usual": its distance from the least is the noise.
+study() {
+	local i time least=0 function speedup
+	for ((i = 0; i < runs; i++)); do
+		time=$(launch "$1" none 0 ktrace whatif -o try.dat --format json --)
+		((least && least <= time)) || { least=$time && mv try.dat "$2.dat"; }
+		echo "recorded 0 $time"
+		while read -r -u 3 function speedup; do
+			echo "$function $speedup $(launch "$1" "$function" "$speedup")"
+		done 3< <(echo none 0 && changes "$1")
+	done >all.times
+	sort -k3n all.times | awk '!seen[$1, $2]++' | sort >"$2.times"
+	# shellcheck disable=SC2046
+	echo "usual 0 $(median $(awk '$1 == "none" { print $3 }' all.times))" >>"$2.times"
+}
+
+time_of() {
+	awk -v change="$2 $3" '$1 " " $2 == change { print $3 }' "$1.times"
+}
+
+# Prints "FUNCTION SPEEDUP MEASURED PREDICTED LOW HIGH TRUST" for program $1, as studied in $2.
 compare_gains() {
-	local program=$1 bare=$2 function speedup predicted
-	for function in $(sed -n 's/^WORK(\(.*\))$/\1/p' "$TOP/tests/workloads/$program.c" | xargs); do
-		for speedup in 25 50; do
-			predicted=$(ktrace whatif -i run.dat --speedup "$function=$speedup%" --format json |
-				jq .predicted_gain_percent)
-			echo "$function $speedup $predicted" \
-				"$(calc "100 * (1 - $(least_time "$program" "$function=$speedup") / $bare)")"
-		done
+	local function speedup
+	changes "$1" | while read -r function speedup; do
+		echo "$function $speedup" \
+			"$(calc "100 * (1 - $(time_of "$2" "$function" "$speedup") / $(time_of "$2" none 0))")" \
+			"$(ktrace whatif -i "$2.dat" --speedup "$function=$speedup%" --top 1 --format json |
+				jq -r '"\(.predicted_gain_percent) \(.low_gain_percent) \(.high_gain_percent) \(.trust)"')"
 	done
 }
 
@@ -66,39 +130,58 @@ coz_answer() {
 	[[ $line ]] && sed -n "${line}s/^WORK(\(.*\))$/\1/p" "$source" | grep .
 }
 
+# Says what is ranked first in our own program $1, and fails unless that measured best.
+compare_ranking() {
+	local top best start=$SECONDS answer coz_seconds=${COZ_SECONDS:-30}
+	top=$(jq -r '.functions[0].function' answer)
+	best=$(awk '$2 == 50' gains | sort -k3gr | awk 'NR == 1 { print $1 }')
+	echo "    best $best; ktrace ranks $top first; most CPU time $(jq -r '.functions | max_by(.cpu_percent).function' answer)"
+	if ((coz_seconds)) && command -v coz >/dev/null; then
+		answer=$(coz_answer "whatif_$1" "$coz_seconds") || answer=nothing
+		echo "    coz ranks $answer first, in $((SECONDS - start)) s"
+	fi
+	[[ $top == "$best" ]]
+}
+
+# summarize WHOSE FILE: of the lines of compare_gains.
+summarize() {
+	local errors
+	[[ -s $2 ]] || return 0
+	awk '{ print ($3 > $4 ? $3 - $4 : $4 - $3), $7 }' "$2" | sort -g >errors
+	mapfile -t errors < <(cut -d' ' -f1 errors)
+	bound "$1: median error of ${#errors[@]} predictions, the worst being ${errors[-1]}" "$(median "${errors[@]}")" points '<= 2'
+	bound "$1: worst error of the $(grep -c good errors) called good" "$(awk '$2 == "good" { worst = $1 } END { print worst + 0 }' errors)" points '<= 5'
+	bound "$1: furthest that the truth is outside the bounds" \
+		"$(awk '{ print ($3 < $5 ? $5 - $3 : $3 > $6 ? $3 - $6 : 0) }' "$2" | sort -g | tail -n 1)" points '<= 5'
+	bound "$1: slowdown while recording, at worst" "$(sort -g "$2.slowdowns" | tail -n 1)" % '< 5'
+}
+
 bench_native() {
-	local name program bare recorded top hottest best right=0 count=0 slowdowns=() slowest=0 answer
-	local coz_seconds=${COZ_SECONDS:-30} start
-	need jq
+	local name kept sort bare right=0 count=0 slowest=0
+	need jq xz pigz zstd redis-server redis-benchmark
 	# The programs are sized for two CPUs.
 	taskset -pc "$(taskset -pc $$ | sed 's/.*: //' | tr , '\n' |
 		awk -F- '{ for (i = $1; i <= $NF; i++) print i }' | head -n 2 | paste -sd,)" $$ >/dev/null
+	use_private_libc
+	prepare_real
 	for name in $programs; do
-		program=whatif_$name
-		bare=$(least_time "$program")
-		recorded=$(record_least "$program")
-		slowdowns+=("$(calc "100 * ($recorded / $bare - 1)")")
-		MEASURE_OUT=answer measure 3 ktrace whatif -i run.dat --format json
+		kept=${KEEP:-.}/$name sort=own
+		[[ $name != *:* ]] || sort=real
+		[[ -s $kept.times ]] || study "$name" "$kept"
+		bare=$(time_of "$kept" none 0)
+		calc "100 * ($(time_of "$kept" recorded 0) / $bare - 1)" | xargs >>$sort.slowdowns
+		MEASURE_OUT=answer measure 1 ktrace whatif -i "$kept.dat" --format json
 		slowest=$(calc "($seconds * 1e6 / $bare > $slowest ? $seconds * 1e6 / $bare : $slowest)")
-		top=$(jq -r '.functions[0].function' answer)
-		hottest=$(jq -r '.functions | max_by(.cpu_percent).function' answer)
-		compare_gains "$program" "$bare" >gains
-		best=$(awk '$2 == 50' gains | sort -k4gr | awk 'NR == 1 { print $1 }')
+		echo "$name: $((bare / 1000)) ms, usually $(($(time_of "$kept" usual 0) / 1000)), $(($(time_of "$kept" recorded 0) / 1000)) while recorded"
+		compare_gains "$name" "$kept" | tee -a $sort >gains
+		awk '{ printf "    %-12s %3d%%: measured %5.1f, predicted %5.1f,", $1, $2, $3, $4
+			for (i = 7; i <= NF; i++) printf " %s", $i; print "" }' gains
+		[[ $sort == own ]] || continue
 		count=$((count + 1))
-		[[ $top != "$best" ]] || right=$((right + 1))
-		echo "$name: best $best; ktrace ranks $top first, in $(calc "$recorded / 1e6 + $seconds") s; most CPU time $hottest"
-		if ((coz_seconds)) && command -v coz >/dev/null; then
-			start=$SECONDS
-			answer=$(coz_answer "$program" "$coz_seconds") || answer=nothing
-			echo "    coz ranks $answer first, in $((SECONDS - start)) s"
-		fi
-		awk '{ printf "    %-12s %d%%: predicted %5.1f, measured %5.1f\n", $1, $2, $3, $4 }' gains
-		awk '{ print ($3 > $4 ? $3 - $4 : $4 - $3) }' gains >>errors
+		! compare_ranking "$name" || right=$((right + 1))
 	done
-	mapfile -t errors < <(sort -g errors)
-	bound "median error of ${#errors[@]} predictions" "$(median "${errors[@]}")" points '<= 3'
-	bound "worst error" "${errors[-1]}" points '<= 10'
-	bound "programs whose best function is ranked first" "$right" "of $count" ">= $count"
-	bound "slowdown while recording, at worst" "$(printf '%s\n' "${slowdowns[@]}" | sort -g | tail -n 1)" % '< 5'
+	summarize "Debian's programs" real
+	summarize "our own programs" own
+	bound "our own programs whose best function is ranked first" "$right" "of $count" ">= $count"
 	bound "analysis time over run time, at worst" "$slowest" times '< 1'
 }

@@ -1,6 +1,13 @@
 # shellcheck shell=bash
 # What `ktrace whatif` must find on any kernel, however busy the machine.
 
+# whatif probes the C library, so outside a guest its targets get a copy of their own.
+use_private_libc() {
+	mkdir -p libc
+	cp "$(ldd "$(command -v ktrace)" | awk '$1 ~ /^libc\.so/ { print $3 }')" libc/
+	export LD_LIBRARY_PATH=$PWD/libc
+}
+
 check_whatif_pipes() {
 	run_ok ktrace whatif -o run.dat -o run.html --format json -- whatif_pipes
 	tail -n 1 out >answer
@@ -20,4 +27,25 @@ check_whatif_marks() {
 	assert_json answer '.goal == "latency" and .requests == 50 and .predicted_gain_percent > 10'
 	ktrace whatif -i run.dat --progress handle --format json >answer
 	assert_json answer '.goal == "throughput" and .progress == 50'
+}
+
+check_whatif_joins() {
+	run_ok ktrace whatif --speedup own_share=50% --format json -- whatif_rounds
+	tail -n 1 out >answer
+	assert_json answer '.nr_threads == 17 and .predicted_gain_percent < 15 and (.trust | test("joins") | not)'
+}
+
+check_whatif_loopback() {
+	run_ok ktrace whatif --speedup serve=100% --format json -- whatif_loopback
+	tail -n 1 out >answer
+	assert_json answer '.predicted_gain_percent > 40 and
+		([.waits[] | select(.on | test("read from|descriptor")) | .count] | add) > 100'
+}
+
+# Without the work outside it, the run is as long as the mutex is held: three fifths of the CPU time.
+check_whatif_locks() {
+	run_ok ktrace whatif --locks -o run.dat --speedup prepare=100% --format json -- whatif_mutex
+	tail -n 1 out >answer
+	assert_json answer '.replayed_ns * (1 - .predicted_gain_percent / 100) > 0.45 * .cpu_ns and (.trust | test("locks") | not)'
+	(($(ktrace report run.dat | grep -c ' whatif_unlock: ') >= 340))
 }

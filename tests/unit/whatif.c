@@ -403,6 +403,227 @@ TEST(an_unchanged_replay_takes_the_time_of_the_run)
 	kt_answer_fini(&answer);
 }
 
+static struct kt_run_span *time_out(u32 index, u32 on, double ms)
+{
+	struct kt_run_span *s = span(index, KT_SPAN_TIMER, ms);
+
+	s->channel = on;
+	s->awaits = true;
+	return s;
+}
+
+#define assert_gain(function, fraction, least, likeliest, most)                \
+	do {                                                                   \
+		struct kt_gain got = ask(KT_GOAL_WALL, function, fraction, 0); \
+                                                                               \
+		assert_near(got.low, least);                                   \
+		assert_near(got.likely, likeliest);                            \
+		assert_near(got.high, most);                                   \
+	} while (0)
+
+TEST(a_wait_that_times_out_and_begins_again_is_one_wait)
+{
+	u32 done = channel((struct kt_channel){ true, .nr_waits = 5 });
+	u32 main = thread(NONE, 0), worker = thread(NONE, 0);
+
+	work(worker, F, 90);
+	end(worker);
+	for (int i = 0; i < 4; i++)
+		time_out(main, done, 20);
+	wait_for(main, worker, KT_SPAN_FUTEX, done, 10)->awaits = true;
+	work(main, G, 10);
+	end(main);
+	assert_gain("f", 0.5, 45, 45, 45);
+}
+
+TEST(a_loop_of_sleeps_may_be_waiting_for_a_thread)
+{
+	u32 main = thread(NONE, 0), worker = thread(NONE, 0);
+
+	work(worker, F, 76);
+	end(worker);
+	for (int i = 0; i < 8; i++)
+		span(main, KT_SPAN_TIMER, 10);
+	work(main, G, 20);
+	end(main);
+	assert_gain("f", 0.5, 0, 38, 38);
+	assert_gain("g", 0.5, 10, 10, 10);
+}
+
+TEST(sleeps_until_the_next_beat_swallow_the_gain)
+{
+	u32 t = thread(NONE, 0);
+
+	for (int i = 0; i < 10; i++) {
+		work(t, F, 3 + i % 2 * 2);
+		span(t, KT_SPAN_TIMER, 7 - i % 2 * 2);
+	}
+	end(t);
+	assert_gain("f", 0.5, 0, 0, 20);
+}
+
+TEST(input_from_outside_may_come_no_sooner)
+{
+	u32 t = thread(NONE, 0);
+
+	for (int i = 0; i < 10; i++) {
+		span(t, KT_SPAN_OUTSIDER, 6);
+		work(t, F, 4);
+	}
+	end(t);
+	assert_gain("f", 0.5, 2, 20, 20);
+}
+
+/* Two rounds: 20 of setting up (h), then 30 (f) beside a new thread's 24 (g), and a join. */
+static void rounds(bool probed)
+{
+	u32 main = thread(NONE, 0);
+
+	for (int i = 0; i < 2; i++) {
+		u32 helper = thread(main, 50 * i + 20);
+
+		work(main, H, 20);
+		work(main, F, 30);
+		work(helper, G, 24);
+		end(helper);
+		if (probed)
+			run.threads.items[helper].joined =
+				(struct kt_run_point){ at(50 * i + 50), main };
+	}
+	end(main);
+}
+
+TEST(a_join_that_was_seen_is_no_guess)
+{
+	rounds(true);
+	assert_gain("f", 0.5, 12, 12, 12);
+}
+
+TEST(the_bounds_cover_a_join_that_was_not_seen)
+{
+	rounds(false);
+	assert_gain("f", 0.5, 6, 21, 21);
+}
+
+/* One thread has a job of 100 (f), and the other ten of 10 (g); both began in h. */
+TEST(work_may_go_to_whichever_thread_is_free)
+{
+	static const u32 in_f[] = { F, H }, in_g[] = { G, H };
+
+	run.stacks.items[F] = (struct kt_run_stack){ in_f, 2 };
+	run.stacks.items[G] = (struct kt_run_stack){ in_g, 2 };
+	for (u32 i = 0; i < 2; i++) {
+		work(thread(NONE, 0), i ? G : F, 100 + 0.01 * i);
+		run.threads.items[i].tgid = 99;
+		end(i);
+	}
+	assert_gain("f", 0.5, 0, 25, 25);
+}
+
+/* With two slots, jobs of 20 begin at 0, 10, 20 and so on; the even ones are f. */
+TEST(a_slot_is_refilled_when_any_child_ends)
+{
+	u32 make = thread(NONE, 0);
+
+	for (u32 i = 0; i < 8; i++) {
+		u32 job = thread(make, i < 2 ? 0.001 : 10 * (i - 1) + 0.01 * i);
+		struct kt_run_thread *t = &run.threads.items[job];
+
+		t->tgid = t->tid;
+		work(job, i % 2 ? G : F,
+		     10 * (i + 1) + 0.01 * i + 0.015 - (double)(t->start - at(0)) / MS);
+		end(job);
+		wait_for(make, job, KT_SPAN_JOIN, NONE,
+			 (double)(t->end - run.threads.items[make].end) / MS);
+		call(make, KT_OP_REAP_ANY, NONE, t->tid);
+		span(make, KT_SPAN_RUNNABLE, 0.006);
+	}
+	end(make);
+	/* The four of g take 80 in a row if each keeps its slot, and 40 if they use both. */
+	assert_gain("f", 1, 0, 50, 50);
+}
+
+/* Neither ever waits: each holds the mutex for 4 (f) of every 10. */
+TEST(a_probed_mutex_comes_to_be_waited_for)
+{
+	u32 mutex = channel((struct kt_channel){ true, .is_probed = true });
+
+	thread(NONE, 0);
+	thread(NONE, 0);
+	run.threads.items[1].tgid = 2;
+	for (u32 turn = 0; turn < 20; turn++) {
+		struct kt_hold hold = { 0, 0, turn % 2, mutex };
+
+		work(turn % 2, G, turn ? 6 : 1);
+		hold.start = run.threads.items[turn % 2].end;
+		work(turn % 2, F, 4);
+		hold.end = run.threads.items[turn % 2].end;
+		assert_int_equal(kt_vec_push(&run.holds, hold), 0);
+	}
+	end(0);
+	end(1);
+	assert_near(gain("g", 0.9), 19.9);
+}
+
+TEST(a_reader_that_never_waited_is_matched_by_its_bytes)
+{
+	u32 in = channel((struct kt_channel){ 0 }),
+	    out = channel((struct kt_channel){ .is_write = true });
+	u32 writer = thread(NONE, 0), reader = thread(NONE, 0);
+
+	for (int i = 0; i < 5; i++) {
+		work(writer, G, 8);
+		call(writer, KT_OP_WRITE, out, 100 + i);
+		work(reader, F, 10);
+		call(reader, KT_OP_READ, in, 100 + i);
+	}
+	work(reader, H, 50);
+	end(writer);
+	end(reader);
+	assert_near(gain("f", 0.5), 10);
+}
+
+/* Pieces of 0.02 in f; each hundredth has a sample, and is twice as long for it. */
+TEST(short_pieces_are_not_told_apart_by_what_sampling_adds)
+{
+	u32 t = thread(NONE, 0);
+
+	for (int i = 0; i < 5000; i++) {
+		const struct kt_run_span *s = span(t, KT_SPAN_RUNNING, i % 100 ? 0.02 : 0.04);
+
+		run.cpu_ns += s->end - s->start;
+		if (i % 100 == 0)
+			assert_int_equal(kt_vec_push(&run.samples,
+						     (struct kt_run_sample){ s->start + 1, t, F }),
+					 0);
+		mark(t, KT_MARK_PROGRESS);
+	}
+	end(t);
+	assert_near(gain("f", 0.5), 50);
+}
+
+TEST(the_rate_shown_is_the_runs_and_not_the_replays)
+{
+	struct kt_speedup speedup = { "f", 0.5 };
+	const struct kt_question question = { KT_GOAL_THROUGHPUT, { &speedup, 1 } };
+	KT_AUTO_DOC struct kt_doc doc = { 0 };
+	KT_AUTO_BUF struct kt_buf out = { 0 };
+	struct kt_answer answer = { 0 };
+	u32 t = thread(NONE, 0);
+
+	for (int i = 0; i < 10; i++) {
+		span(t, KT_SPAN_RUNNABLE, 6);
+		work(t, F, 4);
+		mark(t, KT_MARK_PROGRESS);
+	}
+	assert_int_equal(kt_whatif_analyse(&run, &question, &answer, NULL), 0);
+	kt_whatif_document(&answer, &doc);
+	assert_int_equal(kt_doc_render(&doc, KT_FORMAT_JSON, NULL, &out, NULL), 0);
+	assert_contains(kt_buf_str(&out), "\"per_second\":100,");
+	assert_contains(kt_buf_str(&out), "\"predicted_per_second\":200,");
+	kt_answer_fini(&answer);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -421,6 +642,18 @@ int main(void)
 		CASE(an_idle_thread_does_not_hold_up_the_end),
 		CASE(marks_give_throughput_and_latency),
 		CASE(an_unchanged_replay_takes_the_time_of_the_run),
+		CASE(a_wait_that_times_out_and_begins_again_is_one_wait),
+		CASE(a_loop_of_sleeps_may_be_waiting_for_a_thread),
+		CASE(sleeps_until_the_next_beat_swallow_the_gain),
+		CASE(input_from_outside_may_come_no_sooner),
+		CASE(a_join_that_was_seen_is_no_guess),
+		CASE(the_bounds_cover_a_join_that_was_not_seen),
+		CASE(work_may_go_to_whichever_thread_is_free),
+		CASE(a_slot_is_refilled_when_any_child_ends),
+		CASE(a_probed_mutex_comes_to_be_waited_for),
+		CASE(a_reader_that_never_waited_is_matched_by_its_bytes),
+		CASE(short_pieces_are_not_told_apart_by_what_sampling_adds),
+		CASE(the_rate_shown_is_the_runs_and_not_the_replays),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

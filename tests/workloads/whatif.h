@@ -71,21 +71,25 @@ static inline cpu_set_t cpu_for(long index)
 	return one;
 }
 
+static inline pthread_t start_on(cpu_set_t cpu, void *(*function)(void *), void *argument)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+
+	if (pthread_attr_init(&attr) || pthread_attr_setaffinity_np(&attr, sizeof(cpu), &cpu) ||
+	    pthread_create(&thread, &attr, function, argument))
+		abort();
+	pthread_attr_destroy(&attr);
+	return thread;
+}
+
 /* Runs each function in a thread, passing its index, and joins them in order. */
 static inline void in_threads(void *(*const *functions)(void *), long count)
 {
 	pthread_t threads[16];
 
-	for (long i = 0; i < count; i++) {
-		cpu_set_t cpu = cpu_for(i);
-		pthread_attr_t attr;
-
-		if (pthread_attr_init(&attr) ||
-		    pthread_attr_setaffinity_np(&attr, sizeof(cpu), &cpu) ||
-		    pthread_create(&threads[i], &attr, functions[i], (void *)i))
-			abort();
-		pthread_attr_destroy(&attr);
-	}
+	for (long i = 0; i < count; i++)
+		threads[i] = start_on(cpu_for(i), functions[i], (void *)i);
 	for (long i = 0; i < count; i++)
 		pthread_join(threads[i], NULL);
 }

@@ -1,4 +1,4 @@
-/* Puts a question to the replay, and judges how far to trust what comes back. */
+/* Puts a question to the replay. */
 #include <math.h>
 
 #include "base/suggest.h"
@@ -6,14 +6,23 @@
 
 /* So many functions get one replay each, to find those that get curves. */
 #define MAX_CANDIDATES 64
-#define FEW_SAMPLES 30
-/* In points of gain: a difference that is worth a remark. */
-#define NOTABLE 3.0
+
+#define LIKELY KT_READING(KT_LIKELY)
+/* The likely one; each guess taken in its other two ways; and all taken in those ways. */
+#define MAX_READINGS (1 + 2 * KT_NR_GUESSES + 2)
+
+struct reading {
+	u32 bits;
+	enum kt_guess guess; /* that it differs in, or KT_NR_GUESSES */
+	struct kt_outcome before;
+};
 
 struct analyst {
 	struct kt_answer *answer;
 	struct kt_wait_graph graph;
 	kt_guarded_stacks guarded;
+	struct reading readings[MAX_READINGS];
+	size_t nr_readings;
 	float *by_function, *by_stack, *by_group; /* the part of its time that is saved */
 	u64 nr_samples;				  /* that those touch */
 };
@@ -61,10 +70,12 @@ static void apply_one(struct analyst *a, u32 function)
 	apply_functions(a);
 }
 
-static struct kt_outcome replay(const struct analyst *a, float scale, u32 nr_cpus,
-				enum kt_certainty certainty)
+static struct kt_outcome replay(const struct analyst *a, float scale, u32 nr_cpus, u32 reading)
 {
-	const struct kt_scenario scenario = { a->by_group, scale, nr_cpus, certainty };
+	const struct kt_observed *run = a->answer->run;
+	bool spreads = reading & a->answer->edges.guesses & KT_UNDER(KT_GUESS_CPUS, KT_BOLD);
+	const struct kt_scenario scenario = { a->by_group, scale,
+					      spreads ? run->machine_cpus : nr_cpus, reading };
 	struct kt_outcome outcome = kt_wait_graph_replay(&a->graph, &scenario);
 	double held = kt_guarded_time(&a->guarded, a->by_stack, scale);
 
@@ -75,23 +86,55 @@ static struct kt_outcome replay(const struct analyst *a, float scale, u32 nr_cpu
 	return outcome;
 }
 
-static void replay_unchanged(const struct analyst *a, u32 nr_cpus, struct kt_outcome *by_certainty)
+static void list_readings(struct analyst *a)
 {
-	for (enum kt_certainty level = KT_CERTAIN; level <= KT_POSSIBLE; level++)
-		by_certainty[level] = replay(a, 0, nr_cpus, level);
+	a->readings[a->nr_readings++] = (struct reading){ LIKELY, KT_NR_GUESSES };
+	for (enum kt_guess guess = 0; guess < KT_NR_GUESSES; guess++) {
+		u32 others = LIKELY & ~KT_UNDER(guess, KT_ANY_WAY);
+
+		if (!(a->answer->edges.guesses & KT_UNDER(guess, KT_ANY_WAY)))
+			continue;
+		a->readings[a->nr_readings++] =
+			(struct reading){ others | KT_UNDER(guess, KT_BOLD), guess };
+		a->readings[a->nr_readings++] =
+			(struct reading){ others | KT_UNDER(guess, KT_WARY), guess };
+	}
+	if (a->nr_readings <= 3)
+		return;
+	a->readings[a->nr_readings++] = (struct reading){ KT_READING(KT_BOLD), KT_NR_GUESSES };
+	a->readings[a->nr_readings++] = (struct reading){ KT_READING(KT_WARY), KT_NR_GUESSES };
 }
 
-static void bound(const struct analyst *a, const struct kt_outcome *before, float scale,
-		  u32 nr_cpus, struct kt_gain *gain)
+static void replay_unchanged(struct analyst *a, u32 nr_cpus)
 {
-	enum kt_goal goal = a->answer->question->goal;
-	double bold = gain_between(goal, before[KT_CERTAIN], replay(a, scale, nr_cpus, KT_CERTAIN));
-	double wary =
-		gain_between(goal, before[KT_POSSIBLE], replay(a, scale, nr_cpus, KT_POSSIBLE));
+	for (size_t i = 0; i < a->nr_readings; i++)
+		a->readings[i].before = replay(a, 0, nr_cpus, a->readings[i].bits);
+}
 
-	gain->low = fmin(gain->likely, fmin(bold, wary));
-	gain->high = fmax(gain->likely, fmax(bold, wary));
+static double gain_under(const struct analyst *a, const struct reading *reading, float scale,
+			 u32 nr_cpus)
+{
+	return gain_between(a->answer->question->goal, reading->before,
+			    replay(a, scale, nr_cpus, reading->bits));
+}
+
+static void bound(const struct analyst *a, float scale, u32 nr_cpus, struct kt_gain *gain)
+{
+	double furthest = -1;
+
+	gain->low = gain->high = gain->likely;
 	gain->nr_samples = a->nr_samples;
+	for (size_t i = 1; i < a->nr_readings; i++) {
+		const struct reading *reading = &a->readings[i];
+		double other = gain_under(a, reading, scale, nr_cpus);
+
+		gain->low = fmin(gain->low, other);
+		gain->high = fmax(gain->high, other);
+		if (reading->guess < KT_NR_GUESSES && fabs(other - gain->likely) > furthest) {
+			furthest = fabs(other - gain->likely);
+			gain->widest = reading->guess;
+		}
+	}
 }
 
 /* "parse" also names parse(char const*) and parse.constprop.0. */
@@ -126,24 +169,24 @@ static int apply_speedup(struct analyst *a, const struct kt_speedup *speedup, st
 static int answer_question(struct analyst *a, u32 nr_cpus, struct kt_err *err)
 {
 	struct kt_answer *answer = a->answer;
-	struct kt_outcome before[KT_POSSIBLE + 1];
 
 	kt_vec_for_each(&answer->question->speedups, speedup)
 		if (apply_speedup(a, speedup, err))
 			return -EINVAL;
 	apply_functions(a);
-	replay_unchanged(a, answer->run->nr_cpus, before);
-	answer->baseline = before[KT_LIKELY];
+	replay_unchanged(a, answer->run->nr_cpus);
+	answer->measured = kt_wait_graph_measure(&a->graph);
+	answer->baseline = a->readings[0].before;
 	if (measure(answer->question->goal, answer->baseline) <= 0)
 		return kt_fail(
 			err, -ENODATA,
 			answer->question->goal == KT_GOAL_LATENCY ?
 				"the target never reached the end of --latency after its beginning; check the probes" :
 				"the target never reached the point of --progress; check the probe");
-	answer->changed = replay(a, 1, nr_cpus, KT_LIKELY);
+	answer->changed = replay(a, 1, nr_cpus, LIKELY);
 	answer->gain.likely =
 		gain_between(answer->question->goal, answer->baseline, answer->changed);
-	bound(a, before, 1, nr_cpus, &answer->gain);
+	bound(a, 1, nr_cpus, &answer->gain);
 	return 0;
 }
 
@@ -172,28 +215,23 @@ static void rank(struct analyst *a, u32 nr_cpus)
 {
 	const struct kt_question *question = a->answer->question;
 	kt_ranking *list = &a->answer->ranking;
-	struct kt_outcome before[KT_POSSIBLE + 1];
 
-	replay_unchanged(a, nr_cpus, before);
+	replay_unchanged(a, nr_cpus);
 	kt_vec_sort(list, compare_promise);
 	list->len = kt_min(list->len, kt_max(question->top, MAX_CANDIDATES));
 	kt_vec_for_each(list, it) {
 		apply_one(a, it->function);
-		it->gain.likely =
-			gain_between(question->goal, before[KT_LIKELY],
-				     replay(a, scale_at(KT_RANKING_POINT), nr_cpus, KT_LIKELY));
+		it->gain.likely = gain_under(a, a->readings, scale_at(KT_RANKING_POINT), nr_cpus);
 	}
 	kt_vec_sort(list, compare_gains);
 	list->len = kt_min(list->len, question->top);
 	kt_vec_for_each(list, it) {
 		apply_one(a, it->function);
-		bound(a, before, scale_at(KT_RANKING_POINT), nr_cpus, &it->gain);
+		bound(a, scale_at(KT_RANKING_POINT), nr_cpus, &it->gain);
 		for (size_t i = 0; i < KT_CURVE_POINTS; i++)
-			it->curve[i] =
-				i == KT_RANKING_POINT ?
-					it->gain.likely :
-					gain_between(question->goal, before[KT_LIKELY],
-						     replay(a, scale_at(i), nr_cpus, KT_LIKELY));
+			it->curve[i] = i == KT_RANKING_POINT ?
+					       it->gain.likely :
+					       gain_under(a, a->readings, scale_at(i), nr_cpus);
 	}
 }
 
@@ -208,6 +246,9 @@ static int prepare(struct analyst *a)
 	    kt_candidates_find(run, &answer->path, &answer->ranking))
 		return -ENOMEM;
 	kt_vec_fini(&answer->edges.list);
+	if (run->machine_cpus > run->nr_cpus && !answer->question->nr_cpus)
+		answer->edges.guesses |= KT_UNDER(KT_GUESS_CPUS, KT_BOLD);
+	list_readings(a);
 	a->by_function = calloc(run->functions.len + 1, sizeof(float));
 	a->by_stack = calloc(run->stacks.len + 1, sizeof(float));
 	a->by_group = calloc(a->graph.group_samples.len + 1, sizeof(float));
@@ -247,41 +288,6 @@ void kt_answer_fini(struct kt_answer *answer)
 	kt_vec_fini(&answer->path.thread_ns);
 	kt_vec_fini(&answer->path.stack_samples);
 	kt_vec_fini(&answer->ranking);
-}
-
-/* The first speed-up, in percent, by which the curve has fallen well under its first slope. */
-static int bend_of(const double *curve)
-{
-	for (int i = 1; curve && curve[0] > 0 && i <= KT_RANKING_POINT; i++)
-		if (curve[0] * (i + 1) - curve[i] > NOTABLE)
-			return 100 * i / KT_CURVE_POINTS;
-	return 0;
-}
-
-double kt_replay_error(const struct kt_answer *answer)
-{
-	return 100 * (answer->baseline.wall / (double)(answer->run->end - answer->run->start) - 1);
-}
-
-const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *gain,
-			  const double *curve, struct kt_arena *arena)
-{
-	const char *text = "good";
-
-	if (answer->run->lossy)
-		text = "lost events";
-	else if (gain->nr_samples < FEW_SAMPLES && (curve || answer->question->speedups.len))
-		text = "few samples";
-	else if (fabs(kt_replay_error(answer)) > KT_MAX_REPLAY_ERROR)
-		text = "replay unlike the run";
-	else if (gain->high - gain->low > NOTABLE)
-		text = kt_arena_printf(arena, "%.0f%% to %.0f%%, by queue sizes", gain->low,
-				       gain->high);
-	else if (bend_of(curve))
-		text = kt_arena_printf(arena, "new bottleneck past %d%%", bend_of(curve));
-	else if (answer->question->nr_cpus > answer->run->nr_cpus)
-		text = "more CPUs than the run had";
-	return text ?: "unknown";
 }
 
 const char *kt_goal_text(enum kt_goal goal)

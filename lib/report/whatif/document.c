@@ -6,8 +6,7 @@
 #include "report/whatif/whatif.h"
 
 #define MAX_ROWS 12
-/* In percent of the samples. */
-#define MAX_SPINNING 2
+#define COMMAND_BYTES 120
 
 static const char *const kind_names[KT_NR_SPAN_KINDS] = {
 	[KT_SPAN_RUNNING] = "running",
@@ -42,23 +41,25 @@ static u64 count_marks(const struct kt_observed *run, enum kt_mark_kind kind)
 	return count;
 }
 
+/* What was measured; or if @changed, that in the proportion of the two replays. */
 static void add_goal(const struct kt_answer *answer, struct kt_doc *doc, bool changed)
 {
-	const struct kt_outcome *outcome = changed ? &answer->changed : &answer->baseline;
+	const struct kt_outcome *real = &answer->measured, *from = &answer->baseline;
+	const struct kt_outcome *to = changed ? &answer->changed : from;
 	double done = (double)count_marks(answer->run, KT_MARK_PROGRESS);
 
 	if (answer->question->goal == KT_GOAL_THROUGHPUT)
 		kt_doc_value(doc, changed ? "predicted_per_second" : "per_second",
 			     changed ? "Predicted per second" : "Progress per second", KT_COL_REAL,
-			     kt_cell_real(done * 1e9 / fmax(outcome->progress, 1)));
+			     kt_cell_real(done * 1e9 /
+					  fmax(real->progress * to->progress / from->progress, 1)));
 	else if (answer->question->goal == KT_GOAL_LATENCY)
 		kt_doc_value(doc, changed ? "predicted_latency_ns" : "latency_ns",
 			     changed ? "Predicted latency" : "Mean latency", KT_COL_TIME,
-			     kt_cell_u64((u64)outcome->latency));
+			     kt_cell_u64((u64)(real->latency * to->latency / from->latency)));
 	else if (changed)
 		kt_doc_value(doc, "predicted_wall_ns", "Predicted wall time", KT_COL_TIME,
-			     kt_cell_u64((u64)((double)(answer->run->end - answer->run->start) *
-					       outcome->wall / answer->baseline.wall)));
+			     kt_cell_u64((u64)(real->wall * to->wall / from->wall)));
 }
 
 static void add_run(const struct kt_answer *answer, struct kt_doc *doc)
@@ -214,6 +215,78 @@ static void add_path(const struct kt_answer *answer, struct kt_doc *doc)
 	kt_table_sort(table, "path_ns", true);
 }
 
+/* The start and the end of a long line, which has the file's name more often than the middle has.
+ */
+static const char *shortened(struct kt_doc *doc, const char *line)
+{
+	size_t head = COMMAND_BYTES / 3, tail = strlen(line);
+
+	if (tail <= COMMAND_BYTES)
+		return line;
+	tail -= COMMAND_BYTES - head - strlen("...");
+	while (head && (line[head] & 0xc0) == 0x80)
+		head--;
+	while ((line[tail] & 0xc0) == 0x80)
+		tail++;
+	return kt_arena_printf(&doc->arena, "%.*s...%s", (int)head, line, line + tail) ?: "";
+}
+
+/* The process's own line; or if that was gone before it could be read, its name. */
+static const char *command_of(const struct kt_run_thread *thread)
+{
+	return thread->command && *thread->command ? thread->command : thread->comm;
+}
+
+/* Under make, thread names say only that some compiler or other ran. */
+static void add_commands(const struct kt_answer *answer, struct kt_doc *doc)
+{
+	static const struct kt_column columns[] = {
+		{ "pid", "PID", KT_COL_INT },
+		{ "start_ns", "STARTED", KT_COL_TIME },
+		{ "path_ns", "ON PATH", KT_COL_TIME },
+		{ "path_percent", "SHARE", KT_COL_PERCENT },
+		{ "command", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
+		{ "short", "COMMAND", KT_COL_TEXT, KT_COL_TEXT_ONLY },
+		{ NULL },
+	};
+	const struct kt_observed *run = answer->run;
+	KT_AUTO_MAP struct kt_map on_path = KT_MAP(u64);
+	struct kt_table *table;
+
+	for (size_t i = 0; i < run->threads.len; i++) {
+		u64 *ns = kt_map_put_int(&on_path, (u64)run->threads.items[i].tgid);
+
+		doc->failed |= !ns;
+		if (ns)
+			*ns += answer->path.thread_ns.items[i];
+	}
+	if (on_path.len < 2)
+		return;
+	table = kt_doc_table(doc, "commands", "Critical path, by command", columns);
+	kt_vec_for_each(&run->threads, thread) {
+		const u64 *ns = kt_map_get_int(&on_path, (u64)thread->tid);
+		const char *parent = thread->creator == KT_NO_INDEX || !thread->creator ?
+					     NULL :
+					     command_of(&run->threads.items[thread->creator]);
+		struct kt_row *row;
+
+		if (!ns || !*ns)
+			continue;
+		row = kt_table_row(table, kt_cell_s64(thread->tid),
+				   kt_cell_u64(thread->start - run->start), kt_cell_u64(*ns),
+				   kt_cell_percent(*ns, answer->path.total_ns),
+				   kt_cell_text(command_of(thread)),
+				   kt_cell_text(shortened(doc, command_of(thread))));
+		if (parent && !kt_streq(parent, command_of(thread)))
+			kt_row_detail(
+				table, row,
+				kt_arena_printf(&doc->arena, "run by %s", shortened(doc, parent)) ?:
+					"");
+	}
+	kt_table_sort(table, "path_ns", true);
+	kt_table_limit(table, MAX_ROWS);
+}
+
 struct wait_key {
 	u32 waiter, waker, kind, channel;
 };
@@ -251,7 +324,7 @@ static void total_waits(const struct kt_answer *answer, u32 waiter, struct kt_ma
 			continue;
 		if (span->kind == KT_SPAN_FUTEX)
 			key.channel = kt_edges_link(&answer->edges, span->channel)->root;
-		else if (span->kind == KT_SPAN_DESCRIPTOR)
+		else if (span->kind == KT_SPAN_DESCRIPTOR && span->channel != span->waker_channel)
 			key.channel = span->channel;
 		total = kt_map_put(totals, &key, sizeof(key));
 		doc->failed |= !total;
@@ -289,30 +362,11 @@ static void add_waits(const struct kt_answer *answer, struct kt_doc *doc)
 	kt_table_limit(table, MAX_ROWS);
 }
 
-static u64 count_spinning(const struct kt_observed *run)
-{
-	static const char *const signs[] = { "spin_",	  "_spin",
-					     "spinlock",  "spinwait",
-					     "::spin",	  "sched_yield",
-					     "cpu_relax", "gomp_team_barrier_wait" };
-	u64 count = 0;
-
-	kt_vec_for_each(&run->stacks, stack) {
-		bool spins = false;
-
-		for (size_t i = 0; stack->depth && i < ARRAY_SIZE(signs); i++)
-			spins |= !!strcasestr(run->functions.items[stack->functions[0]].name,
-					      signs[i]);
-		count += spins ? stack->nr_samples : 0;
-	}
-	return count;
-}
-
 static void add_notes(const struct kt_answer *answer, struct kt_doc *doc)
 {
 	const struct kt_observed *run = answer->run;
 	double error = kt_replay_error(answer);
-	double spinning = 100.0 * (double)count_spinning(run) / (double)kt_max(run->samples.len, 1);
+	double spinning = kt_spinning_percent(run);
 
 	if (run->lossy)
 		kt_doc_note(
@@ -332,7 +386,7 @@ static void add_notes(const struct kt_answer *answer, struct kt_doc *doc)
 			doc,
 			"The replay is %.0f%% %s than the run, so the gains are rough. It has the CPUs to itself and shares them evenly; was the machine busy?",
 			fabs(error), error < 0 ? "shorter" : "longer");
-	if (spinning > MAX_SPINNING)
+	if (spinning > KT_MAX_SPINNING)
 		kt_doc_note(
 			doc,
 			"%.0f%% of the samples are in functions that spin. The replay takes that for work, so it understates the gains of what they wait for.",
@@ -346,5 +400,6 @@ void kt_whatif_document(const struct kt_answer *answer, struct kt_doc *doc)
 	add_functions(answer, doc);
 	add_path(answer, doc);
 	add_waits(answer, doc);
+	add_commands(answer, doc);
 	add_notes(answer, doc);
 }

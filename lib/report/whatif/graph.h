@@ -2,12 +2,15 @@
 #ifndef KT_WHATIF_GRAPH_H
 #define KT_WHATIF_GRAPH_H
 
-#include "report/whatif/edges.h"
+#include "report/whatif/edges/edges.h"
 
-/* A point on a thread. To pass it, the thread does its work, then its delay, then awaits edges. */
+/* A point on a thread. To pass it, the thread does its work, then its delay, then awaits edges
+ * and a mutex. */
 struct kt_wait_node {
 	u64 ts; /* in the run */
 	float work, delay;
+	u32 keeps_length, keeps_end; /* as in its kt_delay */
+	u32 takes, frees;	     /* the channel of a mutex, plus one; or 0 */
 	u32 thread;
 	/*
 	 * Whose samples say what the work was. Work long enough for samples of its own is a group
@@ -19,7 +22,14 @@ struct kt_wait_node {
 
 struct kt_arc {
 	u32 to;
-	enum kt_certainty certainty;
+	u32 when;
+	bool any_order; /* then @to is the first of its thread's turns, and it leads to the next due
+			 */
+};
+
+/* A kt_share, as the nodes from @first up to @end. */
+struct kt_shared_nodes {
+	u32 first, end, pool, when;
 };
 
 struct kt_wait_graph {
@@ -27,6 +37,8 @@ struct kt_wait_graph {
 	KT_VEC(struct kt_wait_node) nodes; /* by thread and time, and one more to end the arcs */
 	KT_VEC(u32) first_node;		   /* by thread, and one more */
 	KT_VEC(struct kt_arc) arcs;
+	KT_VEC(u32) turns; /* the nodes that arcs in any order lead to */
+	KT_VEC(struct kt_shared_nodes) shares;
 	KT_VEC(u32) sample_groups; /* by sample */
 	KT_VEC(u32) group_samples; /* how many each has */
 	KT_VEC(u32) mark_nodes;	   /* by mark */
@@ -45,7 +57,7 @@ struct kt_scenario {
 	const float *saved; /* by group, from 0 to 1; NULL for none */
 	float scale;	    /* multiplies those */
 	u32 nr_cpus;
-	enum kt_certainty certainty;
+	u32 reading; /* see KT_READING() */
 };
 
 /* In nanoseconds; 0 where the run has no such marks. */
@@ -59,6 +71,8 @@ struct kt_outcome {
 /* Threads that can run share the CPUs equally. */
 struct kt_outcome kt_wait_graph_replay(const struct kt_wait_graph *graph,
 				       const struct kt_scenario *scenario);
+/* What really happened. */
+struct kt_outcome kt_wait_graph_measure(const struct kt_wait_graph *graph);
 
 /* For graph.c. */
 struct kt_replay *kt_replay_new(const struct kt_wait_graph *graph);

@@ -32,6 +32,7 @@ struct kt_run_span {
 	u32 channel;	   /* of the call that it blocked in, else of the waker's */
 	u32 waker_channel; /* of the call that the waker was in */
 	enum kt_span_kind kind;
+	bool awaits; /* an event: it is no plain sleep, and no wait for a disk */
 };
 
 enum kt_op_kind {
@@ -40,6 +41,8 @@ enum kt_op_kind {
 	KT_OP_READ,
 	KT_OP_WRITE,
 	KT_OP_REAP,
+	KT_OP_REAP_ANY, /* whichever child ends first */
+	KT_OP_POLL,
 };
 
 /* A system call that can hand something over. */
@@ -56,6 +59,19 @@ struct kt_channel {
 	int tgid;
 	u64 address; /* or the descriptor */
 	u32 nr_waits, nr_plain_waits, nr_mutex_waits, nr_broadcasts;
+	bool is_probed; /* a mutex whose holds are all in the run's list */
+};
+
+/* A time for which a thread is known to have held a mutex. */
+struct kt_hold {
+	u64 start, end;
+	u32 thread, channel;
+};
+
+/* A thread, and a time at which the run saw it. */
+struct kt_run_point {
+	u64 ts;
+	u32 thread;
 };
 
 struct kt_run_thread {
@@ -66,6 +82,8 @@ struct kt_run_thread {
 	u64 exit_ts; /* when it called exit or exit_group; else 0 */
 	bool killed; /* by another thread's exit_group */
 	u64 cpu_ns;
+	struct kt_run_point joined; /* the call of pthread_join() for it; at time 0 if not seen */
+	const char *command;	    /* its last command line, or NULL */
 	KT_VEC(struct kt_run_span)
 	spans; /* in order, with no gaps, but for a last wait that never ended */
 	KT_VEC(struct kt_run_op) ops;
@@ -87,6 +105,18 @@ struct kt_run_stack {
 	u32 nr_samples;
 };
 
+/* The probes on the C library. Each has the field "object": a thread or a mutex. */
+enum kt_library_call {
+	KT_LIBRARY_NONE,
+	KT_LIBRARY_JOIN,
+	KT_LIBRARY_LOCK,
+	KT_LIBRARY_UNLOCK,
+	KT_LIBRARY_WAIT, /* on a condition variable, which lets go of the mutex meanwhile */
+	KT_NR_LIBRARY_CALLS,
+};
+
+extern const char *const kt_library_events[KT_NR_LIBRARY_CALLS];
+
 enum kt_mark_kind {
 	KT_MARK_PROGRESS,
 	KT_MARK_BEGIN,
@@ -104,6 +134,8 @@ struct kt_run_mark {
 struct kt_observed {
 	u64 start, end, cpu_ns;
 	u32 nr_cpus;
+	u32 machine_cpus; /* more, if the threads kept to a few though they had to queue */
+	u64 nr_events, nr_wake_ups;
 	u64 wake_ns; /* how long an idle CPU usually takes to run a task that is woken */
 	bool lossy, cut_short;
 	KT_VEC(struct kt_run_thread) threads;
@@ -112,6 +144,7 @@ struct kt_observed {
 	KT_VEC(struct kt_run_stack) stacks;
 	KT_VEC(struct kt_run_sample) samples; /* in order of time */
 	KT_VEC(struct kt_run_mark) marks;     /* likewise */
+	KT_VEC(struct kt_hold) holds;	      /* of the probed mutexes */
 	struct kt_arena arena;
 };
 

@@ -3,7 +3,7 @@
  *
  *	kt_whatif_plan		what to record
  *	kt_observe		the records become threads, waits and samples (run.h)
- *	kt_whatif_analyse	those become a graph (edges.h, graph.h), which is replayed
+ *	kt_whatif_analyse	those become a graph (edges/edges.h, graph.h), which is replayed
  *	kt_whatif_document, kt_whatif_page
  */
 #ifndef KT_WHATIF_H
@@ -18,7 +18,12 @@
 /* Functions are ranked by their gain at this point: 50%. */
 #define KT_RANKING_POINT 4
 
-int kt_whatif_plan(struct kt_plan *plan, u64 frequency, struct kt_err *err);
+struct kt_watch {
+	u64 frequency; /* of samples */
+	bool locks;    /* probe each use of a mutex */
+};
+
+int kt_whatif_plan(struct kt_plan *plan, const struct kt_watch *watch, struct kt_err *err);
 
 struct kt_speedup {
 	const char *function;
@@ -43,10 +48,11 @@ struct kt_question {
 	size_t top;			    /* how many functions get curves */
 };
 
-/* In percent. The bounds are those of the least and the most cautious view of queues. */
+/* In percent. The bounds cover every way of taking each guess. */
 struct kt_gain {
 	double likely, low, high;
-	u64 nr_samples; /* that the change touches */
+	u64 nr_samples;	      /* that the change touches */
+	enum kt_guess widest; /* the guess that moves it most */
 };
 
 struct kt_ranked {
@@ -89,6 +95,7 @@ struct kt_answer {
 	const struct kt_question *question;
 	struct kt_edges edges;
 	struct kt_critical_path path;
+	struct kt_outcome measured; /* of the run itself */
 	struct kt_outcome baseline; /* of the replay with nothing changed */
 	struct kt_outcome changed;  /* with the question's speed-ups and CPUs */
 	struct kt_gain gain;	    /* of that */
@@ -102,6 +109,10 @@ void kt_answer_fini(struct kt_answer *answer);
 /* By how many percent the unchanged replay is longer than the run; and how many are too many. */
 double kt_replay_error(const struct kt_answer *answer);
 #define KT_MAX_REPLAY_ERROR 10
+
+/* The samples in functions whose names say that they spin; and how many are too many. */
+double kt_spinning_percent(const struct kt_observed *run);
+#define KT_MAX_SPINNING 2
 
 /* Why not to trust a gain, in a few words; "good" if nothing is known against it. */
 const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *gain,

@@ -1,5 +1,5 @@
 /* Follows each thread of the target through the scheduler's events. */
-#include "report/whatif/observer.h"
+#include "report/whatif/observe/observer.h"
 #include "trace/stack/stacks.h"
 #include "trace/stack/symbolize.h"
 
@@ -9,6 +9,9 @@
 struct layout {
 	const struct kt_cast *cast;
 	unsigned int marks; /* a bit for each kind of mark that it is */
+	enum kt_library_call call;
+	const struct kt_field *object; /* of that */
+	bool sends_locally;
 };
 
 struct reader {
@@ -35,7 +38,7 @@ static bool lists_event(const char *list, const struct kt_event *event)
 	return false;
 }
 
-static void learn_names(struct kt_observer *obs, struct kt_run_thread *thread)
+static void learn_names(struct kt_observer *obs, struct kt_run_thread *thread, bool has_argv)
 {
 	const struct kt_task *task = kt_procs_find(obs->trace->procs, thread->tid);
 
@@ -43,6 +46,9 @@ static void learn_names(struct kt_observer *obs, struct kt_run_thread *thread)
 		thread->tgid = task->tgid;
 	if (task && task->comm[0])
 		memcpy(thread->comm, task->comm, sizeof(thread->comm));
+	if (task && !has_argv && thread->tid == thread->tgid &&
+	    !kt_streq(kt_task_cmdline(task), thread->command ?: ""))
+		thread->command = kt_arena_strdup(&obs->run->arena, kt_task_cmdline(task));
 }
 
 static struct kt_watched *watched_of(struct kt_thread *thread)
@@ -54,7 +60,7 @@ static int add_thread(struct kt_observer *obs, struct kt_thread *new, u32 creato
 {
 	struct kt_run_thread thread = { new->tid, new->tid, "<...>", creator, start, start };
 
-	learn_names(obs, &thread);
+	learn_names(obs, &thread, false);
 	*watched_of(new) = (struct kt_watched){ (u32)obs->run->threads.len, .known = true };
 	return kt_vec_push(&obs->run->threads, thread);
 }
@@ -108,7 +114,7 @@ static int on_span(void *ctx, const struct kt_state_span *ended)
 		return 0;
 	thread = kt_thread_of(obs, watched);
 	if (ran || ended->next == KT_STATE_RUNNING)
-		learn_names(obs, thread);
+		learn_names(obs, thread, watched->has_argv);
 	if (ran && add_run(obs, thread, ended->thread->cpu))
 		return -ENOMEM;
 	if (ended->state == KT_STATE_BLOCKED)
@@ -117,6 +123,7 @@ static int on_span(void *ctx, const struct kt_state_span *ended)
 	    obs->wake_ns.len < MAX_WAKE_TIMES && kt_vec_push(&obs->wake_ns, obs->now - thread->end))
 		return -ENOMEM;
 	watched->has_wake &= ended->next != KT_STATE_RUNNING;
+	watched->sent_locally = false;
 	watched->dead = ended->next == KT_STATE_DEAD;
 	span.start = thread->end;
 	span.end = thread->end = obs->now;
@@ -156,20 +163,39 @@ static struct kt_run_span blame(const struct kt_observer *obs, struct kt_thread 
 	}
 	if (waker->in_op)
 		span.waker_channel = waker->op.channel;
-	span.channel = sleeper->in_op ? sleeper->op.channel : span.waker_channel;
+	span.awaits = sleeper->in_op;
+	span.channel = sleeper->in_op && sleeper->op.kind != KT_OP_POLL ? sleeper->op.channel :
+									  span.waker_channel;
 	span.kind = wait_kind(obs, woken, &span);
 	return span;
 }
 
-/* An interrupt runs in the name of whichever task it lands on, which is not to blame. */
+static struct kt_run_span interrupted(struct kt_thread *sleeper, const struct kt_record *rec)
+{
+	const struct kt_watched *watched = watched_of(sleeper);
+	bool timed = !sleeper->uninterruptible && rec->flags & KT_FLAG_HARDIRQ;
+	struct kt_run_span span = plain_span(timed ? KT_SPAN_TIMER : KT_SPAN_IO);
+
+	span.awaits = timed ? watched->in_op : !sleeper->uninterruptible;
+	if (timed && watched->in_op)
+		span.channel = watched->op.channel;
+	return span;
+}
+
+/*
+ * An interrupt runs in the name of whichever task it lands on, which is not to blame. But a packet
+ * for this machine is delivered by a soft interrupt within its sender's call.
+ */
 static struct kt_run_span explain_wake(const struct kt_observer *obs, struct kt_thread *sleeper,
 				       struct kt_thread *waker, const struct kt_record *rec)
 {
-	if (rec->flags & KT_FLAG_INTERRUPT)
-		return plain_span(sleeper->uninterruptible || !(rec->flags & KT_FLAG_HARDIRQ) ?
-					  KT_SPAN_IO :
-					  KT_SPAN_TIMER);
-	if (waker && waker != sleeper)
+	bool inside = waker && waker != sleeper;
+	bool looped = inside && watched_of(waker)->sent_locally && !sleeper->uninterruptible &&
+		      !(rec->flags & KT_FLAG_HARDIRQ);
+
+	if (rec->flags & KT_FLAG_INTERRUPT && !looped)
+		return interrupted(sleeper, rec);
+	if (inside)
 		return blame(obs, sleeper, watched_of(waker));
 	return plain_span(sleeper->uninterruptible ? KT_SPAN_IO : KT_SPAN_OUTSIDER);
 }
@@ -197,6 +223,7 @@ static int on_scheduler(struct kt_observer *obs, const struct kt_cast *cast,
 	if (other && cast->role == KT_ROLE_WAKING) {
 		watched_of(other)->wake = explain_wake(obs, other, current, rec);
 		watched_of(other)->has_wake = true;
+		obs->run->nr_wake_ups++;
 	}
 	return kt_states_feed(&obs->states, rec, cast);
 }
@@ -222,9 +249,16 @@ static const struct layout *layout_of(struct reader *r, const struct kt_event *e
 	if (kt_vec_extend(&r->layouts, (size_t)event->serial + 1))
 		return NULL;
 	layout = &r->layouts.items[event->serial];
-	for (unsigned int kind = 0; !layout->cast && kind < KT_NR_MARK_KINDS; kind++)
+	if (layout->cast)
+		return layout;
+	for (unsigned int kind = 0; kind < KT_NR_MARK_KINDS; kind++)
 		layout->marks |= (unsigned int)lists_event(r->marks[kind], event) << kind;
-	layout->cast = layout->cast ?: kt_cast_of(&r->roles, event);
+	layout->object = kt_event_field(event, "object");
+	for (int call = KT_LIBRARY_JOIN; layout->object && call < KT_NR_LIBRARY_CALLS; call++)
+		if (lists_event(kt_library_events[call], event))
+			layout->call = call;
+	layout->sends_locally = lists_event("net:netif_rx", event);
+	layout->cast = kt_cast_of(&r->roles, event);
 	return layout->cast ? layout : NULL;
 }
 
@@ -236,10 +270,12 @@ static int take(struct reader *r, const struct kt_record *rec, const struct kt_s
 	struct kt_observer *obs = &r->obs;
 	struct kt_thread *current;
 
-	if (!layout || (!schedules && role != KT_ROLE_SAMPLE && !layout->marks && !step))
+	if (!layout || (!schedules && role != KT_ROLE_SAMPLE && !layout->marks && !layout->call &&
+			!layout->sends_locally && !step))
 		return layout ? 0 : -ENOMEM;
 	/* No two records get one time, so that every edge of the graph points forwards. */
 	obs->now = kt_max(obs->now + 1, rec->ts);
+	obs->run->nr_events++;
 	if (watch(obs, rec, rec->tid, &current))
 		return -ENOMEM;
 	if (current && (role != KT_ROLE_SAMPLE || !current->state) &&
@@ -249,6 +285,11 @@ static int take(struct reader *r, const struct kt_record *rec, const struct kt_s
 		return -ENOMEM;
 	if (schedules)
 		return on_scheduler(obs, layout->cast, current, rec);
+	if (current && layout->sends_locally && !(rec->flags & KT_FLAG_HARDIRQ))
+		watched_of(current)->sent_locally = true;
+	if (current && layout->call)
+		return kt_observe_library(obs, watched_of(current), layout->call,
+					  kt_field_int(layout->object, rec));
 	if (current && role == KT_ROLE_SAMPLE)
 		return kt_observe_sample(obs, watched_of(current), rec);
 	return current && step ? kt_observe_call(obs, watched_of(current), step) : 0;
@@ -292,6 +333,7 @@ static int conclude(struct kt_observer *obs)
 	kt_vec_sort(&obs->wake_ns, compare_u64);
 	run->wake_ns = obs->wake_ns.len ? obs->wake_ns.items[obs->wake_ns.len / 2] : 0;
 	run->nr_cpus = count_cpus(obs);
+	run->machine_cpus = (u32)kt_max(obs->trace->nr_cpus, 0);
 	return 0;
 }
 
@@ -335,7 +377,8 @@ int kt_observe(struct kt_source *source, const char *const marks[KT_NR_MARK_KIND
 	if (rc)
 		return rc;
 	obs->states = (struct kt_states){ on_span, obs, sizeof(struct kt_watched) };
-	obs->channels = obs->functions = obs->stacks = obs->exiters = KT_MAP(u32);
+	obs->channels = obs->functions = obs->stacks = obs->exiters = obs->handles = KT_MAP(u32);
+	obs->held = KT_MAP(u64);
 	rc = read_all(&r, source, err);
 	kt_symbols_warn(source->trace, log);
 	kt_source_close(source);
@@ -345,6 +388,8 @@ int kt_observe(struct kt_source *source, const char *const marks[KT_NR_MARK_KIND
 	kt_map_fini(&obs->functions);
 	kt_map_fini(&obs->stacks);
 	kt_map_fini(&obs->exiters);
+	kt_map_fini(&obs->handles);
+	kt_map_fini(&obs->held);
 	kt_vec_fini(&obs->cpu_ns);
 	kt_vec_fini(&obs->wake_ns);
 	kt_vec_fini(&obs->unnamed);
@@ -365,5 +410,6 @@ void kt_observed_fini(struct kt_observed *run)
 	kt_vec_fini(&run->stacks);
 	kt_vec_fini(&run->samples);
 	kt_vec_fini(&run->marks);
+	kt_vec_fini(&run->holds);
 	kt_arena_fini(&run->arena);
 }

@@ -2,7 +2,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 
-#include "report/whatif/observer.h"
+#include "report/whatif/observe/observer.h"
 
 /* What glibc's and Rust's mutexes hold while someone waits. */
 #define MUTEX_CONTENDED 2
@@ -36,6 +36,11 @@ static int find_channel(struct kt_observer *obs, struct channel_key key, u32 *in
 	return 0;
 }
 
+int kt_observe_futex(struct kt_observer *obs, int tgid, u64 address, u32 *channel)
+{
+	return find_channel(obs, (struct channel_key){ address, tgid, FUTEX }, channel);
+}
+
 static void close_descriptor(struct kt_observer *obs, int tgid, u32 fd)
 {
 	for (enum channel_type type = READ_END; type <= WRITE_END; type++) {
@@ -50,10 +55,9 @@ static int enter_futex(struct kt_observer *obs, struct kt_watched *watched, cons
 	u32 op = (u32)args[1] & (u32)FUTEX_CMD_MASK, value = (u32)args[2];
 	bool waits = op == FUTEX_WAIT || op == FUTEX_WAIT_BITSET || op == FUTEX_LOCK_PI;
 	bool is_mutex = op == FUTEX_LOCK_PI || value == MUTEX_CONTENDED;
-	struct channel_key key = { args[0], kt_thread_of(obs, watched)->tgid, FUTEX };
 	struct kt_channel *channel;
 
-	if (find_channel(obs, key, &watched->op.channel))
+	if (kt_observe_futex(obs, kt_thread_of(obs, watched)->tgid, args[0], &watched->op.channel))
 		return -ENOMEM;
 	channel = &obs->run->channels.items[watched->op.channel];
 	channel->nr_waits += waits;
@@ -89,20 +93,37 @@ static int enter_exit(struct kt_observer *obs, struct kt_watched *watched, bool 
 	return exiter ? 0 : -ENOMEM;
 }
 
+/* With no descriptors, these calls only sleep. */
+static bool polls(const struct kt_syscall_step *step)
+{
+	if (kt_ends_with(step->name, "poll"))
+		return (u32)step->args[1];
+	if (strstr(step->name, "select"))
+		return (u32)step->args[0];
+	return kt_starts_with(step->name, "epoll_") && strstr(step->name, "wait");
+}
+
 static int enter(struct kt_observer *obs, struct kt_watched *watched,
 		 const struct kt_syscall_step *step)
 {
 	const char *name = step->name;
 
 	watched->op =
-		(struct kt_run_op){ .entry = obs->now, .channel = KT_NO_INDEX, .kind = KT_OP_REAP };
-	watched->in_op = kt_streq(name, "wait4");
+		(struct kt_run_op){ .entry = obs->now, .channel = KT_NO_INDEX, .kind = KT_OP_POLL };
+	watched->in_op = polls(step);
+	if (kt_streq(name, "wait4")) {
+		watched->op.kind = (int)step->args[0] > 0 ? KT_OP_REAP : KT_OP_REAP_ANY;
+		watched->in_op = true;
+	}
+	if (kt_streq(name, "set_robust_list"))
+		return kt_observe_handle(obs, watched, step->args[0]);
 	if (kt_streq(name, "futex"))
 		return enter_futex(obs, watched, step->args);
 	if (kt_streq(name, "read") || kt_streq(name, "readv") || kt_streq(name, "recvfrom") ||
 	    kt_streq(name, "recvmsg"))
 		return enter_transfer(obs, watched, (u32)step->args[0], false);
-	if (kt_starts_with(name, "write") || kt_streq(name, "sendto") || kt_streq(name, "sendmsg"))
+	if (kt_starts_with(name, "write") || kt_streq(name, "sendto") ||
+	    kt_streq(name, "sendmsg") || kt_streq(name, "sendfile"))
 		return enter_transfer(obs, watched, (u32)step->args[0], true);
 	if (kt_streq(name, "close"))
 		close_descriptor(obs, kt_thread_of(obs, watched)->tgid, (u32)step->args[0]);
@@ -111,16 +132,42 @@ static int enter(struct kt_observer *obs, struct kt_watched *watched,
 		       0;
 }
 
+static int learn_command(struct kt_observer *obs, struct kt_watched *watched,
+			 const struct kt_syscall_string *argv)
+{
+	u32 len = argv->len;
+	char *line;
+
+	while (len && !argv->text[len - 1])
+		len--;
+	watched->has_argv = len && argv->state != KT_STRING_MISSING;
+	if (!watched->has_argv)
+		return 0;
+	line = kt_arena_dup(&obs->run->arena, argv->text, len);
+	for (u32 i = 0; line && i < len; i++)
+		line[i] = line[i] ?: ' ';
+	if (line && argv->state == KT_STRING_CUT)
+		line = kt_arena_printf(&obs->run->arena, "%s ...", line);
+	kt_thread_of(obs, watched)->command = line;
+	return line ? 0 : -ENOMEM;
+}
+
 int kt_observe_call(struct kt_observer *obs, struct kt_watched *watched,
 		    const struct kt_syscall_step *step)
 {
 	bool ends_op = watched->in_op && step->has_entry;
 
+	watched->sent_locally = false;
 	if (!step->is_return)
 		return enter(obs, watched, step);
 	watched->in_op = false;
-	if (!ends_op)
+	if (!step->result && kt_streq(step->name, "execve"))
+		return learn_command(obs, watched, &step->strings[1]);
+	if (!ends_op || watched->op.kind == KT_OP_POLL)
 		return 0;
+	if (watched->op.kind == KT_OP_WAIT && watched->resumes &&
+	    kt_observe_library(obs, watched, KT_LIBRARY_LOCK, watched->resumes))
+		return -ENOMEM;
 	watched->op.exit = obs->now;
 	watched->op.result = step->result;
 	obs->nr_items++;

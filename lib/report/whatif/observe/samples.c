@@ -1,6 +1,6 @@
 /* The samples of what threads run. */
 #include "base/words.h"
-#include "report/whatif/observer.h"
+#include "report/whatif/observe/observer.h"
 
 /*
  * The first name in a library can take a tenth of a second to find, which would show in a short
