@@ -41,15 +41,15 @@ __attribute__((constructor)) static void start(void)
 	slow("start", 1024);
 }
 
-#define WRAP(type, name, parameters, arguments, bytes)  \
-	type name parameters;                           \
-	type name parameters                            \
-	{                                               \
-		static typeof(name) *real;              \
-                                                        \
-		real = real ?: dlsym(RTLD_NEXT, #name); \
-		slow(#name, bytes);                     \
-		return real arguments;                  \
+#define WRAP(type, name, parameters, arguments, bytes)                \
+	type name parameters;                                         \
+	type name parameters                                          \
+	{                                                             \
+		static typeof(name) *real;                            \
+                                                                      \
+		real = real ?: (typeof(real))dlsym(RTLD_NEXT, #name); \
+		slow(#name, bytes);                                   \
+		return real arguments;                                \
 	}
 
 /* The start of zlib's z_stream. */
