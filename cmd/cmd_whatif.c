@@ -113,7 +113,7 @@ static int report(struct job *job, const struct kt_observed *run, struct kt_err 
 static int run_whatif(void *arguments, const struct cli *cli, struct kt_err *err)
 {
 	const struct whatif_args *args = arguments;
-	const struct kt_watch watch = { args->frequency ?: DEFAULT_HZ, args->locks };
+	const struct kt_whatif_options options = { args->frequency ?: DEFAULT_HZ, args->locks };
 	struct kt_observed run = { 0 };
 	struct job job = { 0 };
 	int rc = configure(args, &job, err) ?: kt_session_check(cli_session);
@@ -124,7 +124,7 @@ static int run_whatif(void *arguments, const struct cli *cli, struct kt_err *err
 		rc = kt_mistake(
 			err,
 			"whatif studies one program: give -- COMMAND, -x PID or -i FILE, and no -a");
-	rc = rc ?: kt_whatif_observe(cli_session, &watch, job.marks, &run);
+	rc = rc ?: kt_whatif_observe(cli_session, &options, job.marks, &run);
 	/* The recording is finished first, so that a mistaken question does not cost the run. */
 	rc = kt_session_end(cli_session, rc) ?: report(&job, &run, err);
 	kt_observed_fini(&run);

@@ -80,7 +80,8 @@ static int probe_library(struct kt_plan *plan, bool locks, struct kt_err *err)
 	return rc;
 }
 
-int kt_whatif_plan(struct kt_plan *plan, const struct kt_watch *watch, struct kt_err *err)
+int kt_whatif_plan(struct kt_plan *plan, const struct kt_whatif_options *options,
+		   struct kt_err *err)
 {
 	static const char *const events[][2] = { { "sched", "sched_switch" },
 						 { "sched", "sched_waking" },
@@ -88,7 +89,7 @@ int kt_whatif_plan(struct kt_plan *plan, const struct kt_watch *watch, struct kt
 						 { "net", "netif_rx" } };
 	const struct kt_plan_sampler sampler = { "cpu-clock", PERF_TYPE_SOFTWARE,
 						 PERF_COUNT_SW_CPU_CLOCK,
-						 .frequency = watch->frequency, .ustack = true };
+						 .frequency = options->frequency, .ustack = true };
 	struct kt_syscall_request calls = { 0 };
 	int rc = kt_syscall_set_parse(
 		&calls.returns,
@@ -111,7 +112,7 @@ int kt_whatif_plan(struct kt_plan *plan, const struct kt_watch *watch, struct kt
 		rc = kt_plan_event(plan, events[i][0], events[i][1], &event, err);
 		rc = rc ?: kt_plan_stream(plan, event, NULL, err);
 	}
-	rc = rc ?: probe_library(plan, watch->locks, err);
+	rc = rc ?: probe_library(plan, options->locks, err);
 	plan->mappings = true;
 	return rc ?: kt_vec_push(&plan->samplers, sampler) ? kt_nomem(err) : 0;
 }

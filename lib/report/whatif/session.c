@@ -51,10 +51,10 @@ static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err
 	return rc ?: *mark && !names.failed ? 0 : kt_nomem(err);
 }
 
-static int start_tracing(struct kt_session *session, const struct kt_watch *watch,
+static int start_tracing(struct kt_session *session, const struct kt_whatif_options *options,
 			 const char **marks)
 {
-	int rc = kt_whatif_plan(session->plan, watch, &session->err);
+	int rc = kt_whatif_plan(session->plan, options, &session->err);
 
 	for (size_t kind = 0; kind < KT_NR_MARK_KINDS && !rc; kind++)
 		rc = marks[kind] ? plan_mark(session->plan, &marks[kind], &session->err) : 0;
@@ -66,11 +66,11 @@ static int start_tracing(struct kt_session *session, const struct kt_watch *watc
 	return rc;
 }
 
-int kt_whatif_observe(struct kt_session *session, const struct kt_watch *watch,
+int kt_whatif_observe(struct kt_session *session, const struct kt_whatif_options *options,
 		      const char *marks[KT_NR_MARK_KINDS], struct kt_observed *run)
 {
 	int rc = session->inputs.len ? kt_session_open(session) :
-				       start_tracing(session, watch, marks);
+				       start_tracing(session, options, marks);
 	int nice = getpriority(PRIO_PROCESS, 0);
 
 	if (!rc && !session->capture)

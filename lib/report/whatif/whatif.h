@@ -18,12 +18,13 @@
 /* Functions are ranked by their gain at this point: 50%. */
 #define KT_RANKING_POINT 4
 
-struct kt_watch {
+struct kt_whatif_options {
 	u64 frequency; /* of samples */
 	bool locks;    /* probe each use of a mutex */
 };
 
-int kt_whatif_plan(struct kt_plan *plan, const struct kt_watch *watch, struct kt_err *err);
+int kt_whatif_plan(struct kt_plan *plan, const struct kt_whatif_options *options,
+		   struct kt_err *err);
 
 struct kt_speedup {
 	const char *function;

@@ -24,7 +24,7 @@ struct loop {
 };
 
 struct sleeper {
-	struct kt_finder *f;
+	struct kt_edge_finder *f;
 	kt_items stops; /* when threads ended or began to wait for others */
 	u64 *joined_at; /* by thread: when another began to wait for its end */
 	bool fed;	/* the program waits for input from outside */
@@ -44,7 +44,7 @@ static bool is_input(const struct kt_run_span *span)
 	return span->kind == KT_SPAN_OUTSIDER || (span->kind == KT_SPAN_IO && span->awaits);
 }
 
-static bool is_lock_wait(const struct kt_finder *f, const struct kt_run_span *span)
+static bool is_lock_wait(const struct kt_edge_finder *f, const struct kt_run_span *span)
 {
 	return span->kind == KT_SPAN_KERNEL_LOCK ||
 	       (span->kind == KT_SPAN_FUTEX &&
@@ -52,7 +52,7 @@ static bool is_lock_wait(const struct kt_finder *f, const struct kt_run_span *sp
 }
 
 /* Whether @span, which a thread ended, is a wait for what @timeout gave up on. */
-static bool waits_again(const struct kt_finder *f, const struct kt_run_span *timeout,
+static bool waits_again(const struct kt_edge_finder *f, const struct kt_run_span *timeout,
 			const struct kt_run_span *span)
 {
 	if (!timeout->awaits || !span->awaits)
@@ -242,7 +242,7 @@ static void survey(struct sleeper *s)
 		const struct kt_run_thread *thread = &run->threads.items[i];
 
 		if (thread->exit_ts)
-			kt_finder_push(s->f, &s->stops, (struct kt_item){ 0, i, thread->exit_ts });
+			kt_finder_push(s->f, &s->stops, (struct kt_filed){ 0, i, thread->exit_ts });
 		kt_vec_for_each(&thread->spans, span) {
 			inputs += is_input(span);
 			input_ns += is_input(span) ? length(span) : 0;
@@ -250,14 +250,14 @@ static void survey(struct sleeper *s)
 				s->joined_at[span->waker] = span->start;
 			if (kt_span_has_waker(span) && !is_lock_wait(s->f, span))
 				kt_finder_push(s->f, &s->stops,
-					       (struct kt_item){ 0, i, span->start });
+					       (struct kt_filed){ 0, i, span->start });
 		}
 	}
 	kt_items_sort(&s->stops);
 	s->fed = input_ns >= kt_incidental_ns(run) || (inputs >= MANY_WAITS && run->marks.len);
 }
 
-void kt_add_delays(struct kt_finder *f)
+void kt_add_delays(struct kt_edge_finder *f)
 {
 	KT_AUTO_FREE u64 *joined_at = calloc(f->run->threads.len + 1, sizeof(*joined_at));
 	struct sleeper s = { f, .joined_at = joined_at };

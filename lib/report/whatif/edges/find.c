@@ -1,8 +1,8 @@
 /* Finds which channels are one, and the edges that wake-ups show; then has the rest added. */
 #include "report/whatif/edges/finder.h"
 
-void kt_edge_add(struct kt_finder *f, enum kt_edge_sort sort, u32 when, struct kt_run_point from,
-		 struct kt_run_point to)
+void kt_edge_add(struct kt_edge_finder *f, enum kt_edge_sort sort, u32 when,
+		 struct kt_run_point from, struct kt_run_point to)
 {
 	struct kt_edge edge = { from, to, (f->root + 1) * KT_NR_EDGE_SORTS + sort, when,
 				sort == KT_EDGE_TURN };
@@ -46,7 +46,7 @@ static enum kt_channel_use use_of(const struct kt_channel *channel)
 }
 
 /* glibc's condition variable waits on two neighbouring words in turn. */
-static void unite_neighbours(struct kt_finder *f)
+static void unite_neighbours(struct kt_edge_finder *f)
 {
 	KT_AUTO_MAP struct kt_map words = KT_MAP(u32);
 
@@ -68,7 +68,7 @@ static void unite_neighbours(struct kt_finder *f)
 }
 
 /* No call says which descriptors are the ends of one pipe, but a write that wakes a read does. */
-static void unite_ends(struct kt_finder *f, const struct kt_run_span *span)
+static void unite_ends(struct kt_edge_finder *f, const struct kt_run_span *span)
 {
 	const struct kt_channel *channels = f->run->channels.items;
 
@@ -83,7 +83,7 @@ static bool is_on_channel(const struct kt_run_span *span)
 	return span->kind == KT_SPAN_FUTEX || span->kind == KT_SPAN_DESCRIPTOR;
 }
 
-static void link_channels(struct kt_finder *f)
+static void link_channels(struct kt_edge_finder *f)
 {
 	struct kt_edges *edges = f->edges;
 
@@ -108,7 +108,7 @@ static void link_channels(struct kt_finder *f)
 }
 
 /* Two threads that once met by chance on the allocator's lock need not meet there again. */
-bool kt_span_is_edge(const struct kt_finder *f, const struct kt_run_span *span)
+bool kt_span_is_edge(const struct kt_edge_finder *f, const struct kt_run_span *span)
 {
 	const struct kt_link *link;
 
@@ -123,7 +123,7 @@ bool kt_span_is_edge(const struct kt_finder *f, const struct kt_run_span *span)
 
 /* When the wake-up that ended @span holds. The replay itself makes threads wait for probed locks.
  */
-static u32 wake_up_holds(const struct kt_finder *f, const struct kt_run_span *span)
+static u32 wake_up_holds(const struct kt_edge_finder *f, const struct kt_run_span *span)
 {
 	if (!kt_span_is_edge(f, span))
 		return 0;
@@ -135,7 +135,7 @@ static u32 wake_up_holds(const struct kt_finder *f, const struct kt_run_span *sp
 	return f->run->channels.items[span->channel].is_probed ? 0 : KT_IN_ORDER;
 }
 
-static void add_wake_ups(struct kt_finder *f, u32 index)
+static void add_wake_ups(struct kt_edge_finder *f, u32 index)
 {
 	const struct kt_run_thread *thread = &f->run->threads.items[index];
 
@@ -156,7 +156,7 @@ static void add_wake_ups(struct kt_finder *f, u32 index)
 
 static int compare_items(const void *left, const void *right)
 {
-	const struct kt_item *a = left, *b = right;
+	const struct kt_filed *a = left, *b = right;
 
 	return kt_cmp(a->root, b->root) ?: kt_cmp(a->ts, b->ts);
 }
@@ -168,7 +168,7 @@ void kt_items_sort(kt_items *list)
 
 size_t kt_items_seek(const kt_items *list, u32 root, u64 ts)
 {
-	const struct kt_item key = { .root = root, .ts = ts };
+	const struct kt_filed key = { .root = root, .ts = ts };
 	size_t low = 0, high = list->len;
 
 	while (low < high) {
@@ -182,25 +182,26 @@ size_t kt_items_seek(const kt_items *list, u32 root, u64 ts)
 	return low;
 }
 
-struct kt_slice kt_items_of(const kt_items *list, u32 root)
+struct kt_filed_slice kt_items_of(const kt_items *list, u32 root)
 {
 	size_t first = kt_items_seek(list, root, 0), len = kt_items_seek(list, root + 1, 0) - first;
 
-	return (struct kt_slice){ len ? list->items + first : NULL, len };
+	return (struct kt_filed_slice){ len ? list->items + first : NULL, len };
 }
 
-void kt_file_ops(struct kt_finder *f, kt_items *ops)
+void kt_file_ops(struct kt_edge_finder *f, kt_items *ops)
 {
 	for (u32 i = 0; i < f->run->threads.len; i++)
 		kt_vec_for_each(&f->run->threads.items[i].ops, op)
 			if (op->channel != KT_NO_INDEX)
 				kt_finder_push(f, ops,
-					       (struct kt_item){ root_of(f->edges, op->channel), i,
-								 op->entry, .op = op });
+					       (struct kt_filed){ root_of(f->edges, op->channel), i,
+								  op->entry, .op = op });
 	kt_items_sort(ops);
 }
 
-static void add_channel(struct kt_finder *f, struct kt_slice ops, struct kt_slice waits)
+static void add_channel(struct kt_edge_finder *f, struct kt_filed_slice ops,
+			struct kt_filed_slice waits)
 {
 	const struct kt_channel *channel = &f->run->channels.items[f->root];
 	struct kt_link *link = &f->edges->links.items[f->root];
@@ -217,7 +218,7 @@ static void add_channel(struct kt_finder *f, struct kt_slice ops, struct kt_slic
 		kt_add_queue(f, waits);
 }
 
-static void add_channels(struct kt_finder *f)
+static void add_channels(struct kt_edge_finder *f)
 {
 	KT_AUTO_VEC kt_items waits = { 0 };
 	KT_AUTO_VEC kt_items ops = { 0 };
@@ -226,8 +227,8 @@ static void add_channels(struct kt_finder *f)
 		kt_vec_for_each(&f->run->threads.items[i].spans, span)
 			if (is_on_channel(span) && kt_span_is_edge(f, span))
 				kt_finder_push(f, &waits,
-					       (struct kt_item){ root_of(f->edges, span->channel),
-								 i, span->woken, span });
+					       (struct kt_filed){ root_of(f->edges, span->channel),
+								  i, span->woken, span });
 	kt_items_sort(&waits);
 	kt_file_ops(f, &ops);
 	for (f->root = 0; f->root < f->run->channels.len; f->root++)
@@ -236,7 +237,7 @@ static void add_channels(struct kt_finder *f)
 
 int kt_edges_find(const struct kt_observed *run, struct kt_edges *edges)
 {
-	struct kt_finder f = { run, edges };
+	struct kt_edge_finder f = { run, edges };
 
 	if (kt_vec_extend(&edges->links, run->channels.len) ||
 	    kt_vec_extend(&f.awaited_by_name, run->threads.len))

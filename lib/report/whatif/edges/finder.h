@@ -20,7 +20,7 @@ enum kt_edge_sort {
 	KT_NR_EDGE_SORTS
 };
 
-struct kt_finder {
+struct kt_edge_finder {
 	const struct kt_observed *run;
 	struct kt_edges *edges;
 	u32 root; /* of the channel in hand */
@@ -29,18 +29,18 @@ struct kt_finder {
 };
 
 /* A blocked span or a call, filed under its channel's root or some other number. */
-struct kt_item {
+struct kt_filed {
 	u32 root, thread;
 	u64 ts;
 	const struct kt_run_span *span;
 	const struct kt_run_op *op;
 };
 
-typedef KT_VEC(struct kt_item) kt_items;
+typedef KT_VEC(struct kt_filed) kt_items;
 
 /* The items of one root, in order of time. */
-struct kt_slice {
-	const struct kt_item *at;
+struct kt_filed_slice {
+	const struct kt_filed *at;
 	size_t len;
 };
 
@@ -49,9 +49,9 @@ struct kt_slice {
 void kt_items_sort(kt_items *list);
 /* The first of the sorted @list that is not before @root and @ts. */
 size_t kt_items_seek(const kt_items *list, u32 root, u64 ts);
-struct kt_slice kt_items_of(const kt_items *list, u32 root);
+struct kt_filed_slice kt_items_of(const kt_items *list, u32 root);
 /* Fills @ops with every call on a channel, and sorts it. */
-void kt_file_ops(struct kt_finder *f, kt_items *ops);
+void kt_file_ops(struct kt_edge_finder *f, kt_items *ops);
 
 static inline struct kt_run_point kt_point(u32 thread, u64 ts)
 {
@@ -83,21 +83,21 @@ static inline u32 kt_if_not(enum kt_guess guess, bool likely)
 }
 
 /* Adds nothing unless the edge leads forwards and to another thread. */
-void kt_edge_add(struct kt_finder *f, enum kt_edge_sort sort, u32 when, struct kt_run_point from,
-		 struct kt_run_point to);
+void kt_edge_add(struct kt_edge_finder *f, enum kt_edge_sort sort, u32 when,
+		 struct kt_run_point from, struct kt_run_point to);
 void kt_edges_unite(struct kt_edges *edges, u32 a, u32 b);
 /* Whether a blocked span ends by what another thread does, and is no delay. */
-bool kt_span_is_edge(const struct kt_finder *f, const struct kt_run_span *span);
+bool kt_span_is_edge(const struct kt_edge_finder *f, const struct kt_run_span *span);
 
-void kt_add_barrier(struct kt_finder *f, struct kt_slice waits);
-void kt_add_mutex(struct kt_finder *f, struct kt_slice ops);
-void kt_add_queue(struct kt_finder *f, struct kt_slice waits);
-void kt_pair_streams(struct kt_finder *f);
+void kt_add_barrier(struct kt_edge_finder *f, struct kt_filed_slice waits);
+void kt_add_mutex(struct kt_edge_finder *f, struct kt_filed_slice ops);
+void kt_add_queue(struct kt_edge_finder *f, struct kt_filed_slice waits);
+void kt_pair_streams(struct kt_edge_finder *f);
 /* False if more was read than was seen to be written, or if nothing was. */
-bool kt_add_pipe(struct kt_finder *f, struct kt_slice ops, struct kt_slice waits);
+bool kt_add_pipe(struct kt_edge_finder *f, struct kt_filed_slice ops, struct kt_filed_slice waits);
 /* Also fills awaited_by_name. */
-void kt_add_joins(struct kt_finder *f);
-void kt_add_delays(struct kt_finder *f);
-void kt_add_pools(struct kt_finder *f);
+void kt_add_joins(struct kt_edge_finder *f);
+void kt_add_delays(struct kt_edge_finder *f);
+void kt_add_pools(struct kt_edge_finder *f);
 
 #endif

@@ -6,7 +6,7 @@
 #define AS_IT_SEEMED KT_UNDER(KT_GUESS_QUEUES, KT_LIKELY | KT_WARY)
 
 /* The last to arrive at a barrier wakes the rest, but would have had to wait for any of them. */
-void kt_add_barrier(struct kt_finder *f, struct kt_slice waits)
+void kt_add_barrier(struct kt_edge_finder *f, struct kt_filed_slice waits)
 {
 	const struct kt_run_span *opener = NULL;
 
@@ -27,7 +27,7 @@ static int compare_u64(const void *a, const void *b)
 }
 
 /* When the thread that makes the wake call @release came back from waiting for the lock; or 0. */
-static u64 acquired_at(const struct kt_finder *f, const struct kt_item *release)
+static u64 acquired_at(const struct kt_edge_finder *f, const struct kt_filed *release)
 {
 	const struct kt_run_op *first = f->run->threads.items[release->thread].ops.items;
 	const struct kt_run_op *op = release->op;
@@ -38,7 +38,7 @@ static u64 acquired_at(const struct kt_finder *f, const struct kt_item *release)
 	return 0;
 }
 
-static u64 usual_hold(struct kt_finder *f, struct kt_slice ops)
+static u64 usual_hold(struct kt_edge_finder *f, struct kt_filed_slice ops)
 {
 	KT_AUTO_VEC KT_VEC(u64) holds = { 0 };
 
@@ -56,13 +56,13 @@ static u64 usual_hold(struct kt_finder *f, struct kt_slice ops)
  * A thread that found a mutex free shows only its release, and only if someone waited by then. It
  * took the mutex about one usual hold earlier, and that had to follow the release before.
  */
-void kt_add_mutex(struct kt_finder *f, struct kt_slice ops)
+void kt_add_mutex(struct kt_edge_finder *f, struct kt_filed_slice ops)
 {
-	const struct kt_item *last = NULL;
+	const struct kt_filed *last = NULL;
 	u64 hold = usual_hold(f, ops);
 
 	for (size_t i = 0; i < ops.len; i++) {
-		const struct kt_item *release = &ops.at[i];
+		const struct kt_filed *release = &ops.at[i];
 		u64 acquired;
 
 		if (release->op->kind != KT_OP_WAKE)
@@ -95,7 +95,7 @@ static u64 running_between(const struct kt_run_thread *thread, u64 from, u64 to)
  * A full queue shows its size twice: the producer works that far ahead before it first waits, and
  * the consumer has that much left after it last wakes it. Both are counted in hand-overs.
  */
-static size_t queue_size(const struct kt_finder *f, struct kt_slice waits)
+static size_t queue_size(const struct kt_edge_finder *f, struct kt_filed_slice waits)
 {
 	const struct kt_run_span *first = waits.at[0].span, *last = waits.at[waits.len - 1].span;
 	const struct kt_run_thread *waiter = &f->run->threads.items[waits.at[0].thread];
@@ -110,9 +110,9 @@ static size_t queue_size(const struct kt_finder *f, struct kt_slice waits)
 }
 
 /* What was in a full queue at the last wake-up leaves it with no more wake-ups to mark the time. */
-static void add_last_item(struct kt_finder *f, struct kt_slice waits, size_t size)
+static void add_last_item(struct kt_edge_finder *f, struct kt_filed_slice waits, size_t size)
 {
-	const struct kt_item *last = &waits.at[waits.len - 1];
+	const struct kt_filed *last = &waits.at[waits.len - 1];
 	u64 pace = (last->ts - waits.at[0].ts) / (waits.len - 1);
 	u64 taken =
 		kt_min(last->ts + (size - 1) * pace, f->run->threads.items[last->span->waker].end);
@@ -122,14 +122,14 @@ static void add_last_item(struct kt_finder *f, struct kt_slice waits, size_t siz
 }
 
 /* The side of a queue that never waited cannot get further ahead than the queue is long. */
-void kt_add_queue(struct kt_finder *f, struct kt_slice waits)
+void kt_add_queue(struct kt_edge_finder *f, struct kt_filed_slice waits)
 {
 	size_t size = waits.len > MIN_QUEUE ? queue_size(f, waits) : MIN_QUEUE;
 
 	if (size > MIN_QUEUE)
 		add_last_item(f, waits, size);
 	for (size_t i = 0; i < waits.len; i++) {
-		const struct kt_item *wait = &waits.at[i];
+		const struct kt_filed *wait = &waits.at[i];
 		struct kt_run_point wake = kt_point(wait->span->waker, wait->span->woken);
 
 		kt_edge_add(f, KT_EDGE_ARRIVAL, KT_UNDER(KT_GUESS_QUEUES, KT_WARY),

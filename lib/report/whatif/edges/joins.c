@@ -5,7 +5,7 @@
 #define MIN_BYSTANDERS 3
 
 struct joiner {
-	struct kt_finder *f;
+	struct kt_edge_finder *f;
 	kt_items exits;	      /* under their processes */
 	kt_items sure, maybe; /* moments by which a thread has, or may have, joined others */
 	bool *seen;	      /* by thread: the trace shows who waited for it */
@@ -19,20 +19,21 @@ static void file_moments(struct joiner *j, u32 i)
 	kt_vec_for_each(&thread->spans, span) {
 		if (span->kind != KT_SPAN_JOIN)
 			continue;
-		kt_finder_push(j->f, &j->sure, (struct kt_item){ i, i, kt_resumption(i, span).ts });
+		kt_finder_push(j->f, &j->sure,
+			       (struct kt_filed){ i, i, kt_resumption(i, span).ts });
 		j->seen[span->waker] |= j->f->run->threads.items[span->waker].creator == i;
 	}
 	kt_vec_for_each(&thread->ops, op)
 		if ((op->kind == KT_OP_REAP || op->kind == KT_OP_REAP_ANY) && op->result > 0)
-			kt_finder_push(j->f, &j->sure, (struct kt_item){ i, i, op->exit });
+			kt_finder_push(j->f, &j->sure, (struct kt_filed){ i, i, op->exit });
 	if (thread->exit_ts) {
-		kt_finder_push(j->f, &j->sure, (struct kt_item){ i, i, thread->exit_ts });
+		kt_finder_push(j->f, &j->sure, (struct kt_filed){ i, i, thread->exit_ts });
 		kt_finder_push(j->f, &j->exits,
-			       (struct kt_item){ (u32)thread->tgid, i, thread->exit_ts });
+			       (struct kt_filed){ (u32)thread->tgid, i, thread->exit_ts });
 	}
 	if (thread->creator != KT_NO_INDEX)
 		kt_finder_push(j->f, &j->maybe,
-			       (struct kt_item){ thread->creator, i, thread->start - 1 });
+			       (struct kt_filed){ thread->creator, i, thread->start - 1 });
 	j->any_called |= !!thread->joined.ts;
 }
 
@@ -132,7 +133,7 @@ static void add_join(struct joiner *j, u32 i)
 		guess_join(j, i);
 }
 
-void kt_add_joins(struct kt_finder *f)
+void kt_add_joins(struct kt_edge_finder *f)
 {
 	u32 count = (u32)f->run->threads.len;
 	KT_AUTO_FREE bool *seen = calloc(count + 1, sizeof(*seen));

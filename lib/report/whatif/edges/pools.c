@@ -38,7 +38,7 @@ static void find_entries(const struct kt_observed *run, members *all)
 }
 
 /* @pools gets a process and an entry for each. */
-static void find_pools(struct kt_finder *f, members *all, struct kt_map *pools)
+static void find_pools(struct kt_edge_finder *f, members *all, struct kt_map *pools)
 {
 	const struct kt_observed *run = f->run;
 
@@ -68,7 +68,7 @@ static void find_pools(struct kt_finder *f, members *all, struct kt_map *pools)
 	}
 }
 
-static bool is_idle(const struct kt_finder *f, const struct kt_run_span *span)
+static bool is_idle(const struct kt_edge_finder *f, const struct kt_run_span *span)
 {
 	if (span->kind == KT_SPAN_FUTEX)
 		return kt_edges_link(f->edges, span->channel)->use != KT_USE_MUTEX;
@@ -76,7 +76,7 @@ static bool is_idle(const struct kt_finder *f, const struct kt_run_span *span)
 }
 
 /* Files under @pool each moment at which @thread became busy or idle; the two alternate. */
-static void file_changes(struct kt_finder *f, u32 pool, u32 index, kt_items *changes)
+static void file_changes(struct kt_edge_finder *f, u32 pool, u32 index, kt_items *changes)
 {
 	const struct kt_run_thread *thread = &f->run->threads.items[index];
 	bool busy = false;
@@ -84,16 +84,16 @@ static void file_changes(struct kt_finder *f, u32 pool, u32 index, kt_items *cha
 	kt_vec_for_each(&thread->spans, span) {
 		if (busy != is_idle(f, span))
 			continue;
-		kt_finder_push(f, changes, (struct kt_item){ pool, index, span->start });
+		kt_finder_push(f, changes, (struct kt_filed){ pool, index, span->start });
 		busy = !busy;
 	}
 	if (busy)
-		kt_finder_push(f, changes, (struct kt_item){ pool, index, thread->end });
+		kt_finder_push(f, changes, (struct kt_filed){ pool, index, thread->end });
 }
 
 /* Ends the time that began at @start; @rest are the changes from its end on. */
-static void close_time(struct kt_finder *f, size_t first, u64 start, struct kt_slice rest,
-		       bool named)
+static void close_time(struct kt_edge_finder *f, size_t first, u64 start,
+		       struct kt_filed_slice rest, bool named)
 {
 	u64 end = rest.at->ts, straggled = rest.len > 1 ? rest.at[1].ts - end : 0;
 	u32 when = kt_if_so(KT_GUESS_SHARING, named && straggled * BALANCED < end - start);
@@ -107,14 +107,14 @@ static void close_time(struct kt_finder *f, size_t first, u64 start, struct kt_s
 	f->edges->guesses |= when;
 }
 
-static void add_pool(struct kt_finder *f, struct kt_slice changes, members *all)
+static void add_pool(struct kt_edge_finder *f, struct kt_filed_slice changes, members *all)
 {
 	size_t first = 0;
 	u32 busy = 0, alone = 0; /* with one busy, that one: all the busy are XORed into it */
 	u64 start = 0;
 
 	for (size_t i = 0; i < changes.len; i++) {
-		const struct kt_item *change = &changes.at[i];
+		const struct kt_filed *change = &changes.at[i];
 		struct member *member = &all->items[change->thread];
 		u64 since = member->busy_since;
 
@@ -133,12 +133,12 @@ static void add_pool(struct kt_finder *f, struct kt_slice changes, members *all)
 		kt_finder_push(
 			f, &f->edges->shares,
 			(struct kt_share){ all->items[alone].busy_since, change->ts, alone });
-		close_time(f, first, start, (struct kt_slice){ change, changes.len - i },
+		close_time(f, first, start, (struct kt_filed_slice){ change, changes.len - i },
 			   member->entry != KT_NO_INDEX);
 	}
 }
 
-void kt_add_pools(struct kt_finder *f)
+void kt_add_pools(struct kt_edge_finder *f)
 {
 	KT_AUTO_MAP struct kt_map pools = KT_MAP(u32);
 	KT_AUTO_VEC kt_items changes = { 0 };

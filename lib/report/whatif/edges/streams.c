@@ -7,17 +7,17 @@
 
 /* Walks the reads or the writes of one stream, adding up their bytes. */
 struct tally {
-	struct kt_slice ops;
+	struct kt_filed_slice ops;
 	enum kt_op_kind kind;
 	size_t next;
-	const struct kt_item *item;
+	const struct kt_filed *item;
 	u64 bytes; /* up to the end of @item */
 };
 
 static bool tally_step(struct tally *t, u64 before)
 {
 	while (t->next < t->ops.len && t->ops.at[t->next].ts < before) {
-		const struct kt_item *item = &t->ops.at[t->next++];
+		const struct kt_filed *item = &t->ops.at[t->next++];
 
 		if (item->op->kind == t->kind && item->op->result > 0) {
 			t->item = item;
@@ -50,7 +50,7 @@ static u64 greatest_lead(struct tally ours, struct tally theirs)
 }
 
 /* Each call of @kind ends only when the other side has got to within @lead bytes of it. */
-static void add_stream(struct kt_finder *f, struct kt_slice ops, enum kt_op_kind kind,
+static void add_stream(struct kt_edge_finder *f, struct kt_filed_slice ops, enum kt_op_kind kind,
 		       enum kt_op_kind other, u64 lead)
 {
 	struct tally ours = { ops, kind }, theirs = { ops, other };
@@ -67,7 +67,7 @@ static void add_stream(struct kt_finder *f, struct kt_slice ops, enum kt_op_kind
 	}
 }
 
-bool kt_add_pipe(struct kt_finder *f, struct kt_slice ops, struct kt_slice waits)
+bool kt_add_pipe(struct kt_edge_finder *f, struct kt_filed_slice ops, struct kt_filed_slice waits)
 {
 	const struct tally reads = { ops, KT_OP_READ }, writes = { ops, KT_OP_WRITE };
 	u64 capacity = greatest_lead(writes, reads);
@@ -123,7 +123,7 @@ static struct writer *writer_for(const writers *list, struct tally reads)
 }
 
 /* A reader that waits in poll(), or never waits, shows its writer only by the bytes that pass. */
-void kt_pair_streams(struct kt_finder *f)
+void kt_pair_streams(struct kt_edge_finder *f)
 {
 	KT_AUTO_VEC kt_items ops = { 0 };
 	KT_AUTO_VEC writers list = { 0 };
