@@ -131,12 +131,23 @@ static int no_other_file(Dwfl_Module *module, void **elf, const char *name, Dwar
 	return -1;
 }
 
+/* sysfs lacks the sections that are empty, or that the kernel did not keep. */
+static int find_loaded(Dwfl_Module *module, void **elf, const char *name, Dwarf_Addr base,
+		       const char *section, GElf_Word index, const GElf_Shdr *header,
+		       Dwarf_Addr *addr)
+{
+	if (dwfl_linux_kernel_module_section_address(module, elf, name, base, section, index,
+						     header, addr))
+		*addr = UINT64_MAX;
+	return DWARF_CB_OK;
+}
+
 int kt_elf_open_module(const char *path, const char *name, struct kt_elf **elf)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = reopen_module,
 		.find_debuginfo = no_other_file,
-		.section_address = dwfl_linux_kernel_module_section_address,
+		.section_address = find_loaded,
 	};
 	int rc = kt_elf_open(path, elf, NULL);
 	Dwfl_Module *module;

@@ -135,6 +135,9 @@ int kt_dwarf_global(struct kt_dwarf *dwarf, const struct kt_source_place *place,
 
 	if (place && dwarf_diecu(&scope, &unit, NULL, NULL))
 		look_in(&l, &unit, 0);
+	for (Dwarf_CU *cu = NULL; file && l.rc == -ENOENT && next_unit(dwarf, &cu, &unit);)
+		if (kt_dwarf_file_matches(&unit, dwarf_diename(&unit), file))
+			look_in(&l, &unit, 0);
 	if (l.rc != -ENOENT)
 		return l.rc;
 	for (Dwarf_CU *cu = NULL; l.rc != -ENOMEM && !(l.is_external && !variable->unavailable) &&
