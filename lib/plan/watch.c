@@ -250,22 +250,13 @@ static int fit_length(struct wanted *w, struct kt_watch_request request)
 static int make_format(struct kt_plan *plan, struct kt_plan_event *event, int id,
 		       struct kt_err *err)
 {
-	KT_AUTO_BUF struct kt_buf text = { 0 };
-	struct kt_event *format = NULL;
-	int rc;
-
-	kt_own_format(&text, event->name, id,
-		      "\tfield:u64 addr;\toffset:8;\tsize:8;\tsigned:0;\n"
-		      "\tfield:u64 ip;\toffset:16;\tsize:8;\tsigned:0;\n"
-		      "\tfield:char function[64];\toffset:24;\tsize:64;\tsigned:0;\n",
-		      "\"function=%s ip=0x%llx addr=0x%llx\", REC->function, REC->ip, REC->addr");
-	if (text.failed)
-		return kt_nomem(err);
-	rc = kt_schema_parse(&plan->fs->formats, event->system, text.data, text.len, &format, err);
-	if (format)
-		format->first_id = id;
-	event->event = format;
-	return rc;
+	return kt_own_event(
+		&plan->fs->formats, event->system, event->name, id,
+		"\tfield:u64 addr;\toffset:8;\tsize:8;\tsigned:0;\n"
+		"\tfield:u64 ip;\toffset:16;\tsize:8;\tsigned:0;\n"
+		"\tfield:char function[64];\toffset:24;\tsize:64;\tsigned:0;\n",
+		"\"function=%s ip=0x%llx addr=0x%llx\", REC->function, REC->ip, REC->addr",
+		&event->event, err);
 }
 
 static int add_event(struct kt_plan *plan, const struct kt_watch *like, const char *variable,

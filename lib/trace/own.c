@@ -109,23 +109,31 @@ void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fie
 		      common_fields, fields, print);
 }
 
-int kt_own_register(struct kt_schema *schema, struct kt_err *err)
+int kt_own_event(struct kt_schema *schema, const char *system, const char *name, int id,
+		 const char *fields, const char *print, const struct kt_event **result,
+		 struct kt_err *err)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
+	struct kt_event *event = NULL;
+	int rc;
+
+	kt_own_format(&text, name, id, fields, print);
+	rc = text.failed ? kt_nomem(err) :
+			   kt_schema_parse(schema, system, text.data, text.len, &event, err);
+	if (event)
+		event->first_id = id;
+	*result = event;
+	return rc;
+}
+
+int kt_own_register(struct kt_schema *schema, struct kt_err *err)
+{
+	const struct kt_event *event;
 	int rc = 0;
 
-	for (size_t i = 0; !rc && i < ARRAY_SIZE(formats); i++) {
-		struct kt_event *event = NULL;
-
-		text.len = 0;
-		kt_own_format(&text, formats[i].name, formats[i].id, formats[i].fields,
-			      formats[i].print);
-		rc = text.failed ? kt_nomem(err) :
-				   kt_schema_parse(schema, KT_OWN_SYSTEM, text.data, text.len,
-						   &event, err);
-		if (event)
-			event->first_id = event->id;
-	}
+	for (size_t i = 0; !rc && i < ARRAY_SIZE(formats); i++)
+		rc = kt_own_event(schema, KT_OWN_SYSTEM, formats[i].name, formats[i].id,
+				  formats[i].fields, formats[i].print, &event, err);
 	return rc;
 }
 

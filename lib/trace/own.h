@@ -41,6 +41,11 @@ void kt_own_stamp(const struct kt_schema *schema, void *record);
 void kt_own_format(struct kt_buf *out, const char *name, int id, const char *fields,
 		   const char *print);
 
+/* Adds an event with that format, whose records kt_own_stamp() knows by @id. */
+int kt_own_event(struct kt_schema *schema, const char *system, const char *name, int id,
+		 const char *fields, const char *print, const struct kt_event **event,
+		 struct kt_err *err);
+
 /* Each replaces the contents of @out with one binary record raised by @tid. */
 void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const struct kt_task *task,
 		 const char *cmdline);

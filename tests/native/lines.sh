@@ -27,6 +27,14 @@ test_lines_as_events_agree_with_gdb() {
 	assert_eq "$(<ours)" "$(<theirs)"
 }
 
+test_lines_at_one_address_come_in_order() {
+	local loop
+	need_uprobes
+	loop=$(line_of LOOP)
+	run_ok ktrace -e "uprobe:parse:$((loop - 1))-$loop" -- lined-cc-O2-5
+	assert_eq "$(grep -o 'lined_c_[0-9]*' out | head -2 | paste -sd' ')" "lined_c_$((loop - 1)) lined_c_$loop"
+}
+
 test_labels_lists_and_replay() {
 	local program=lined-cc-O0-4
 	need_uprobes
@@ -63,6 +71,8 @@ test_what_cannot_be_read_says_where_it_can() {
 	assert_has err "'early' of parse was optimised out at lined.c:$(line_of LATE); it can be read at line"
 	run ktrace -e "uprobe:lined.c:$(line_of LATE)(i)" -- lined-cc-O0-4
 	assert_has err "no variable 'i' here; it can be read at lines? [-0-9, ]*$(line_of LOOP)"
+	run ktrace run -e 'probe process.function("parse") { println(@var("total", "libc")) }' -- lined-cc-O0-4
+	assert_has err 'cannot reach the variables of libc'
 	run ktrace -e uprobe:lined.c:9 -- lined-cc-O0-4
 	assert_has err 'line 9 of lined.c has no code of its own; near it, these have: '
 }

@@ -39,21 +39,10 @@ static bool is_worthwhile(const struct kt_plan *plan)
 static int make_format(struct kt_plan *plan, struct kt_plan_event *event, int id,
 		       struct kt_err *err)
 {
-	KT_AUTO_BUF struct kt_buf text = { 0 };
-	struct kt_event *format = NULL;
-	int rc;
-
-	kt_own_format(&text, event->name, id,
-		      "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n",
-		      "\"(%lx)\", REC->__probe_ip");
-	if (text.failed)
-		return kt_nomem(err);
-	rc = kt_schema_parse(&plan->fs->formats, event->system, text.data, text.len, &format, err);
-	if (format)
-		format->first_id = id;
-	event->event = format;
 	event->batched = true;
-	return rc;
+	return kt_own_event(&plan->fs->formats, event->system, event->name, id,
+			    "\tfield:unsigned long __probe_ip;\toffset:8;\tsize:8;\tsigned:0;\n",
+			    "\"(%lx)\", REC->__probe_ip", &event->event, err);
 }
 
 static int add_glob(struct kt_plan *plan, const char *glob)

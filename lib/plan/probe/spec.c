@@ -273,9 +273,21 @@ static int add_site(struct builder *b, const struct kt_probe_site *site, struct 
 	return 0;
 }
 
+/* Lines can share an instruction, and of the probes on one, the kernel runs the latest first. */
+static void reverse_events(struct kt_plan *plan, size_t from)
+{
+	for (size_t to = plan->events.len; from + 1 < to; from++) {
+		struct kt_plan_event *first = plan->events.items[from];
+
+		plan->events.items[from] = plan->events.items[--to];
+		plan->events.items[to] = first;
+	}
+}
+
 static int add_sites(struct builder *b, const kt_probe_sites *sites, struct kt_err *err)
 {
 	struct kt_name_list lacking = { 0 };
+	size_t before = b->plan->events.len;
 	int rc = 0;
 
 	kt_vec_for_each(sites, site)
@@ -293,6 +305,8 @@ static int add_sites(struct builder *b, const kt_probe_sites *sites, struct kt_e
 	}
 	if (lacking.count == sites->len)
 		return rc;
+	if (b->last->source && b->last->title)
+		reverse_events(b->plan, before);
 	if (lacking.count)
 		kt_resolver_warn(b->plan, "'%s' skips %zu where those fields cannot be read: %s",
 				 b->args.spec, lacking.count, kt_name_list_text(&lacking));

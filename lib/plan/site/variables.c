@@ -465,6 +465,8 @@ int kt_site_variable(struct kt_plan *plan, const struct kt_probe_site *site, con
 
 	if (!rc && fetch->nr_loads && kt_streq(fetch->base, "%sp"))
 		fetch->offsets[0] -= site->stack_shift;
+	if (*name == '@' && site->kind == KT_SITE_KERNEL) /* a global, at a fixed address */
+		return rc;
 	return rc || !site->is_return ? rc : keep_from_entry(plan, site, name, fetch, err);
 }
 

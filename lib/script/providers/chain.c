@@ -68,13 +68,17 @@ static const struct kt_path *at_operator(struct kt_compiler *cc, const struct kt
 		return kt_path_step(cc, path, KT_STEP_ADDRESS, NULL, 0);
 	if (first && kt_streq(name, "const"))
 		return kt_path_variable(cc, kt_cc_printf(cc, "#%s", first), false);
-	if (kt_streq(name, "var"))
-		return first ? kt_path_variable(cc, kt_cc_printf(cc, "@%s", first), false) :
-			       bad(cc, "@var takes a name as a literal string");
-	return bad(cc, kt_cc_printf(cc,
-				    "@%s is not a macro here, nor one of @const, @offsetof and "
-				    "@cast_sizeof with literal strings",
-				    name));
+	if (first && last && kt_streq(name, "var"))
+		return kt_path_variable(cc,
+					node->kids.len > 1 ?
+						kt_cc_printf(cc, "@%s in %s", first, last) :
+						kt_cc_printf(cc, "@%s", first),
+					false);
+	return bad(cc,
+		   kt_cc_printf(cc,
+				"@%s is not a macro here, nor one of @var, @const, @offsetof and "
+				"@cast_sizeof with literal strings",
+				name));
 }
 
 static const struct kt_path *intrinsic(struct kt_compiler *cc, const struct kt_node *node,

@@ -127,7 +127,7 @@ static int function_find(struct kt_compiler *cc, struct kt_hook *hook, struct kt
 	if (!hook->is_return || kt_streq(name, "return") ||
 	    (*name == '%' && !kt_path_has(path, KT_STEP_ENTRY)))
 		return find_at(cc, hook, hook->location, reading);
-	if (follows_at_return(path)) {
+	if (follows_at_return(path) || (*name == '@' && !kt_path_has(path, KT_STEP_ENTRY))) {
 		if (*name != '%' && !reads_at_entry(path) &&
 		    !find_at(cc, hook, hook->location, reading))
 			return 0;

@@ -262,6 +262,28 @@ static int find_global(struct view *view, const char *text, struct kt_fetch *fet
 	return 0;
 }
 
+/* "NAME in FILE". A probe in the kernel reaches any module, but one in a program only its file. */
+static int find_global_in(struct view *view, const char *text, struct kt_fetch *fetch,
+			  struct kt_err *err)
+{
+	const char *in = strstr(text, " in "), *file = in + strlen(" in ");
+	char *name = kt_arena_dup(&view->plan->arena, text, (size_t)(in - text));
+	struct kt_binary *image = NULL;
+
+	if (!name)
+		return kt_nomem(err);
+	if (view->image->in_kernel)
+		image = kt_kernel_image(view->plan, kt_streq(file, "kernel") ? NULL : file);
+	else if (kt_binary_open(view->plan, file, &image, err))
+		return -ENOENT;
+	if (!image || (!image->in_kernel && image != view->image))
+		return kt_mistake(err, "a probe in %s cannot reach the variables of %s",
+				  view->image->path, file);
+	view->has_place &= image == view->image;
+	view->image = image;
+	return find_global(view, name, fetch, err);
+}
+
 int kt_site_local(struct kt_plan *plan, const struct kt_probe_site *site, const char *name,
 		  struct kt_fetch *fetch, struct kt_err *err)
 {
@@ -282,7 +304,7 @@ int kt_site_local(struct kt_plan *plan, const struct kt_probe_site *site, const 
 	for (size_t i = 0; i < count; i++)
 		if (kt_streq(locals[i].name, name))
 			return take(&view, &locals[i], fetch, err);
-	rc = find_global(&view, name, fetch, err);
+	rc = (strstr(name, " in ") ? find_global_in : find_global)(&view, name, fetch, err);
 	if (rc != -ESRCH)
 		return rc;
 	kt_err_set(err, true, "%s has no variable '%s'%s",
