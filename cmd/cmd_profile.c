@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "options.h"
+#include "outputs.h"
 #include "report/profile/request.h"
 #include "report/profile/view.h"
 #include "trace/stack/stacks.h"
@@ -59,28 +60,6 @@ struct job {
 	struct kt_profile_options options;
 	struct kt_calltree *tree, *before;
 };
-
-static int check_outputs(struct job *job, struct kt_err *err)
-{
-	kt_vec_for_each(&job->args->outputs, path) {
-		job->options.timed |= kt_ends_with(*path, ".html");
-		if (kt_calltree_writes(*path)) {
-			if (kt_session_writes(cli_session, *path))
-				return -ENOMEM;
-		} else if (!kt_ends_with(*path, ".dat")) {
-			return kt_mistake(err,
-					  "cannot tell what to put in '%s'; end the name in .svg, "
-					  ".html, .folded, .pb.gz or .dat",
-					  *path);
-		} else if (cli_session->plan->output || cli_session->inputs.len) {
-			return kt_mistake(err, "%s would be a second copy of the recording; use cp",
-					  *path);
-		} else {
-			cli_session->plan->output = *path;
-		}
-	}
-	return 0;
-}
 
 static int check_root(struct job *job, struct kt_err *err)
 {
@@ -199,7 +178,9 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	int rc = kt_profile_check(&args->request, cli_session);
 
 	(void)cli;
-	rc = rc ?: check_outputs(&job, err);
+	kt_vec_for_each(&args->outputs, path)
+		job.options.timed |= kt_ends_with(*path, ".html");
+	rc = rc ?: sort_outputs(&args->outputs, err);
 	rc = rc ?: check_views(args, err);
 	rc = rc ?: check_root(&job, err);
 	if (!rc && args->before)

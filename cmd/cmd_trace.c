@@ -1,10 +1,7 @@
 /* ktrace -e EVENT: prints events as they happen. */
 #include "base/escape.h"
 #include "options.h"
-#include "report/export/export.h"
-#include "trace/print/print.h"
-
-#define FLUSH_BYTES 65536
+#include "stream.h"
 
 struct args {
 	bool only_command;
@@ -29,26 +26,15 @@ static const struct flag flags[] = {
 };
 
 struct output {
-	struct kt_printer *printer;
-	struct kt_export *export; /* instead, for the formats other than text */
-	struct kt_buf text;
+	struct stream stream;
 	const struct kt_event *mmap; /* kept for stacks, and not asked for */
 };
 
 static int add(void *ctx, const struct kt_record *rec, struct kt_err *err)
 {
 	struct output *out = ctx;
-	bool tick = rec->kind == KT_RECORD_TICK;
 
-	if (rec->event == out->mmap)
-		return 0;
-	if (out->export && kt_export_add(out->export, rec, &out->text))
-		return kt_nomem(err);
-	if (out->printer && tick)
-		kt_print_flush(out->printer, &out->text);
-	else if (out->printer)
-		kt_print_record(out->printer, rec, &out->text);
-	return tick || out->text.len >= FLUSH_BYTES ? cli_flush(&out->text, err) : 0;
+	return rec->event == out->mmap ? 0 : stream_add(&out->stream, rec, err);
 }
 
 static int print_all(struct output *out, struct kt_err *err)
@@ -59,13 +45,9 @@ static int print_all(struct output *out, struct kt_err *err)
 		return rc;
 	out->mmap = kt_schema_find(&cli_session->source->trace->schema, "ktrace", "mmap");
 	rc = kt_session_feed(cli_session, add, out);
-	if (rc == -EPIPE)
-		return rc;
-	if (out->export && kt_export_finish(out->export, &out->text))
-		return kt_nomem(err);
-	if (!rc && out->printer)
-		rc = kt_session_read_text(cli_session, &out->text);
-	return cli_flush(&out->text, rc ? NULL : err) ?: rc;
+	if (!rc && out->stream.printer)
+		rc = kt_session_read_text(cli_session, &out->stream.text);
+	return stream_finish(&out->stream, rc, err);
 }
 
 static int explain(struct kt_err *err)
@@ -81,19 +63,13 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
 	struct output out = { 0 };
-	int rc = 0;
+	int rc;
 
 	(void)cli;
 	if (args->explain)
 		return explain(err);
-	if (args->format && !kt_streq(args->format, "text"))
-		rc = kt_export_new(args->format, &out.export, err);
-	else if (!(out.printer = kt_printer_new(&args->print)))
-		rc = kt_nomem(err);
-	rc = rc ?: print_all(&out, err);
-	kt_printer_free(out.printer);
-	kt_export_free(out.export);
-	kt_buf_fini(&out.text);
+	rc = stream_init(&out.stream, args->format, &args->print, err) ?: print_all(&out, err);
+	stream_fini(&out.stream);
 	return rc;
 }
 

@@ -17,6 +17,7 @@
 	row(reset)    \
 	row(profile)  \
 	row(syscalls) \
+	row(calls)    \
 	row(heap)     \
 	row(why)      \
 	row(whatif)   \

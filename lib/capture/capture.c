@@ -26,7 +26,8 @@
 #define MAX_LISTED 8 /* probes in one warning */
 
 struct kt_capture {
-	struct kt_source source;
+	struct kt_source source, merged;
+	struct kt_source *stages; /* over @merged; NULL if there are none */
 	struct kt_trace trace;
 	struct kt_plan *plan;
 	kt_cpus cpus;
@@ -186,8 +187,11 @@ static int next_record(struct kt_source *source, const struct kt_record **result
 {
 	struct kt_capture *capture = container_of(source, struct kt_capture, source);
 	struct kt_recording *recording = &capture->recording;
-	int rc = capture->started ? kt_merge_next(&capture->merge, result, err) : 0;
+	int rc = 0;
 
+	if (likely(capture->started))
+		rc = capture->stages ? kt_source_pull(capture->stages, result, err) :
+				       kt_merge_next(&capture->merge, result, err);
 	if (unlikely(!rc))
 		review(capture);
 	if (unlikely(rc <= 0))
@@ -213,6 +217,27 @@ static int next_record(struct kt_source *source, const struct kt_record **result
 }
 
 static const struct kt_source_ops capture_ops = { .next = next_record };
+
+/* A stage may hold records back, and those before it need the process table to be up to date. */
+static int next_merged(struct kt_source *source, const struct kt_record **rec, struct kt_err *err)
+{
+	int rc = kt_merge_next(&container_of(source, struct kt_capture, merged)->merge, rec, err);
+
+	if (rc > 0 && (*rec)->kind == KT_RECORD_EVENT && (*rec)->event->feeds_procs &&
+	    kt_procs_feed(source->trace->procs, *rec))
+		return kt_nomem(err);
+	return rc;
+}
+
+struct kt_source **kt_capture_stages(struct kt_capture *capture)
+{
+	static const struct kt_source_ops ops = { .next = next_merged };
+
+	capture->source.fed = true;
+	capture->merged = (struct kt_source){ &ops, &capture->trace, .fed = true };
+	capture->stages = capture->stages ?: &capture->merged;
+	return &capture->stages;
+}
 
 static int check_target(struct kt_capture *capture, struct kt_err *err)
 {
@@ -652,6 +677,7 @@ void kt_capture_free(struct kt_capture *capture)
 	if (!capture)
 		return;
 	kt_capture_finish(capture, NULL);
+	kt_source_close(capture->stages);
 	kt_switches_fini(&capture->switches);
 	kt_tables_fini(&capture->tables);
 	kt_tasks_fini(&capture->tasks);

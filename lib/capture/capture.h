@@ -27,6 +27,12 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err);
 /* Owned by the capture: closing it does nothing. Its trace is complete once the capture is open. */
 struct kt_source *kt_capture_source(struct kt_capture *capture);
 
+/*
+ * Before the start: the source that the capture reads its own records from. A wrapper that is put
+ * in its place changes the stream before it is recorded, and is closed with the capture.
+ */
+struct kt_source **kt_capture_stages(struct kt_capture *capture);
+
 /* The command's pid or the first attached one, as records show it; 0 with no target. */
 int kt_capture_target(const struct kt_capture *capture);
 /* What records call the attached thread that /proc calls @tid. */

@@ -43,7 +43,7 @@ void kt_returns_format(const char *format, struct kt_buf *out)
 bool kt_return_fields_bind(struct kt_return_fields *fields, const struct kt_event *event)
 {
 	fields->exit = kt_event_field(event, KT_FIELD_EXIT);
-	fields->caller = kt_event_field(event, "__probe_ret_ip");
+	fields->caller = kt_event_field(event, fields->exit ? "__probe_ret_ip" : KT_FIELD_CALLER);
 	fields->ip = kt_event_field(event, fields->exit ? "__probe_func" : "__probe_ip");
 	return kt_call_fields_bind(&fields->call, event) && fields->ip &&
 	       (!fields->exit || fields->caller);
@@ -51,8 +51,8 @@ bool kt_return_fields_bind(struct kt_return_fields *fields, const struct kt_even
 
 static void set(const struct kt_field *field, const struct kt_record *rec, u64 value)
 {
-	if (field->size == sizeof(value) && field->offset + field->size <= rec->size)
-		memcpy((u8 *)rec->data + field->offset, &value, sizeof(value));
+	if (field->size <= sizeof(value) && field->offset + field->size <= rec->size)
+		memcpy((u8 *)rec->data + field->offset, &value, field->size); /* little-endian */
 }
 
 static bool take(struct kt_returns *returns, const struct key *key)
@@ -99,6 +99,7 @@ static int sift_exit(struct kt_returns *returns, const struct kt_return_fields *
 	u64 caller = kind == KT_EXIT_RESUME ? ip : kt_field_int(fields->caller, rec);
 	struct key key, again;
 	const u64 *jumped;
+	bool goes_on;
 
 	if (function->pushed == sizeof(u32))
 		caller = (u32)caller;
@@ -118,8 +119,14 @@ static int sift_exit(struct kt_returns *returns, const struct kt_return_fields *
 		take(returns, &again);
 	if (kind == KT_EXIT_MAYBE)
 		function->maybe_left += !sees_resume(function, caller - bias);
-	if (kind == KT_EXIT_JUMP || kind == KT_EXIT_MAYBE ||
-	    (kind == KT_EXIT_LEAVE && sees_resume(function, caller - bias)))
+	goes_on = kind == KT_EXIT_JUMP || kind == KT_EXIT_MAYBE ||
+		  (kind == KT_EXIT_LEAVE && sees_resume(function, caller - bias));
+	if (function->event->shows_jumps)
+		set(fields->exit, rec,
+		    goes_on		  ? KT_HIT_JUMP :
+		    kind == KT_EXIT_LEAVE ? KT_HIT_EARLY :
+					    KT_HIT_RETURN);
+	if (goes_on)
 		return note(returns, &key, caller) ?:
 						     function->event->shows_jumps && !exit->at->late;
 	function->left += kind == KT_EXIT_LEAVE;

@@ -27,6 +27,19 @@ bool kt_return_fields_bind(struct kt_return_fields *fields, const struct kt_even
 /* 1 if the record stays, perhaps with its bytes changed; 0 if it goes; or -ENOMEM. */
 int kt_returns_sift(struct kt_returns *returns, const struct kt_return_fields *fields,
 		    const struct kt_record *rec);
+/* What a record that has stayed is, for an event that shows_jumps. */
+enum kt_exit_hit {
+	KT_HIT_RETURN,
+	KT_HIT_JUMP,  /* the call goes on, perhaps in another function */
+	KT_HIT_EARLY, /* it does, but its end will not be seen */
+};
+
+static inline enum kt_exit_hit kt_exit_hit(const struct kt_return_fields *fields,
+					   const struct kt_record *rec)
+{
+	return (enum kt_exit_hit)kt_field_int(fields->exit, rec);
+}
+
 /* How many frames of a user stack to leave out, so that a return's starts in the caller. */
 u32 kt_returns_inner_frames(const struct kt_plan *plan, const struct kt_record *rec);
 /* At a loss, and at the end. */

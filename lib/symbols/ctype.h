@@ -54,6 +54,16 @@ struct kt_signature {
 /* An integer of 1, 2, 4 or 8 bytes, named "s32" or the like; and void. Neither needs a source. */
 const struct kt_ctype *kt_ctype_int(size_t size, bool is_signed);
 const struct kt_ctype *kt_ctype_void(void);
+/*
+ * Whether a pointer to @item that is called @name leads to a string. What is passed as char *, or
+ * called a buffer, has no end that a reader could find.
+ */
+static inline bool kt_ctype_is_text(const struct kt_ctype *item, const char *name)
+{
+	return item && item->is_char && kt_starts_with(item->name, "const ") &&
+	       !strstr(name, "buf");
+}
+
 /* Derived types. Each gives NULL when memory runs out, and takes NULL in turn. */
 const struct kt_ctype *kt_ctype_pointer(struct kt_arena *arena, const struct kt_ctype *target);
 const struct kt_ctype *kt_ctype_array(struct kt_arena *arena, const struct kt_ctype *item,

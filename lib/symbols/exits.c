@@ -10,10 +10,10 @@
 #include "base/cursor.h"
 #include "symbols/clone.h"
 
-#define MAX_PARTS 32	/* the function, its cold parts, and those that it jumps to */
-#define MAX_RESUMES 256 /* callers past these are not probed */
-#define MAX_CALLERS 16	/* the function, and those that end in a jump to it */
-#define LOOK_BACK 8	/* instructions between a table's sum and its jump */
+#define MAX_PARTS 32	 /* the function, its cold parts, and those that it jumps to */
+#define MAX_RESUMES 4096 /* callers past these are not probed */
+#define MAX_CALLERS 256	 /* the function, and those that end in a jump to it */
+#define LOOK_BACK 8	 /* instructions between a table's sum and its jump */
 #define GO_CHECK_INSNS 8
 #define GO_SPILL_INSNS 48
 
@@ -54,7 +54,6 @@ static void doubt(struct search *s, u64 addr, const char *why)
 /* The kernel refuses some instructions, and mistakes some vector ones for branches. */
 static bool can_probe(const struct kt_machine_code *code, const struct kt_insn *insn)
 {
-	static const u8 prefixes[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0x62, 0xc4, 0xc5 };
 	size_t len;
 	const u8 *bytes = kt_code_bytes(code, insn->addr, &len);
 
@@ -63,7 +62,7 @@ static bool can_probe(const struct kt_machine_code *code, const struct kt_insn *
 	if (code->machine != EM_AARCH64) {
 		while (*bytes == 0x66)
 			bytes++;
-		return !memchr(prefixes, *bytes, sizeof(prefixes));
+		return !kt_x86_defies_probe(*bytes);
 	}
 	/* Branches with pointer authentication; exclusive loads and stores; system instructions. */
 	if ((bytes[3] & 0xfe) == 0xd6)
@@ -418,6 +417,18 @@ static bool reach(struct kt_machine_code *code, u64 addr, struct kt_range *range
 	return false;
 }
 
+static void add_resume(struct search *s, u64 addr, u64 end)
+{
+	struct kt_insn insn = { .kind = KT_INSN_TRAP };
+
+	if (addr < end && !kt_code_insn(s->code, addr, end, &insn))
+		return;
+	if (insn.kind != KT_INSN_TRAP)
+		add(s, &insn, KT_EXIT_RESUME, true);
+	else if (kt_vec_push(&s->exits->list, (struct kt_exit){ addr, KT_EXIT_RESUME, true, true }))
+		s->failed = true;
+}
+
 static void add_resumes(struct search *s)
 {
 	u64 callees[MAX_CALLERS] = { s->function };
@@ -427,15 +438,14 @@ static void add_resumes(struct search *s)
 		const struct kt_branch *branch;
 		ssize_t count = kt_code_branches_to(s->code, callees[i], &branch);
 		struct kt_range range = { 0 };
-		struct kt_insn insn = { 0 }, next;
+		struct kt_insn insn = { 0 };
 
 		s->failed |= count < 0;
 		for (; count-- > 0 && added < MAX_RESUMES; branch++) {
 			if (!reach(s->code, branch->addr, &range, &insn))
 				continue;
-			if (insn.kind == KT_INSN_CALL &&
-			    kt_code_insn(s->code, insn.addr + insn.len, range.end, &next)) {
-				add(s, &next, KT_EXIT_RESUME, true);
+			if (insn.kind == KT_INSN_CALL) {
+				add_resume(s, insn.addr + insn.len, range.end);
 				added++;
 			} else if (insn.kind == KT_INSN_JUMP && nr_callees < MAX_CALLERS &&
 				   !memmem(callees, nr_callees * sizeof(u64), &range.start,
@@ -460,10 +470,23 @@ static void drop_distrusted(struct search *s)
 	kt_vec_for_each(&s->exits->list, it) {
 		const struct part *part = part_at(s, it->addr);
 
-		if (part->seen[it->addr - part->range.start] == START)
+		if (!part || part->seen[it->addr - part->range.start] == START)
 			s->exits->list.items[kept++] = *it;
 	}
 	s->exits->list.len = kept;
+}
+
+/* A call leaves a PLT stub as it comes. */
+static bool add_stub(struct search *s)
+{
+	const struct kt_elf_symbol *stub = kt_elf_symbol_at(s->code->elf, s->function);
+	struct kt_insn insn;
+
+	if (!stub || stub->addr != s->function || !kt_ends_with(stub->name, "@plt") ||
+	    !kt_code_insn(s->code, stub->addr, stub->addr + stub->size, &insn))
+		return false;
+	add(s, &insn, KT_EXIT_LEAVE, false);
+	return true;
 }
 
 int kt_exits_find(struct kt_machine_code *code, u64 function, struct kt_exits *exits)
@@ -472,7 +495,7 @@ int kt_exits_find(struct kt_machine_code *code, u64 function, struct kt_exits *e
 
 	if (add_part(&s, function, false))
 		visit(&s, function);
-	else
+	else if (!add_stub(&s))
 		doubt(&s, function, "nothing tells where it ends");
 	do
 		walk_all(&s);
@@ -505,14 +528,32 @@ static bool grows_stack(struct kt_machine_code *code, u64 addr, u64 end)
 	return false;
 }
 
+/* Past the first instructions, if the kernel cannot probe those, and nothing branches to there. */
+static u64 first_to_probe(struct kt_machine_code *code, struct kt_range range)
+{
+	u64 entry = range.start;
+	struct kt_insn insn;
+
+	while (kt_code_insn(code, entry, range.end, &insn) && insn.kind == KT_INSN_OTHER &&
+	       !can_probe(code, &insn))
+		entry += insn.len;
+	for (u64 at = entry; entry != range.start && kt_code_insn(code, at, range.end, &insn);
+	     at += insn.len)
+		if (insn.kind != KT_INSN_CALL && insn.target > range.start && insn.target <= entry)
+			return range.start;
+	return entry < range.end ? entry : range.start;
+}
+
 u64 kt_entry_find(struct kt_machine_code *code, u64 function)
 {
 	u64 entry = function, addr = function;
 	struct kt_range range;
 	struct kt_insn insn;
 
-	if (!code->is_go || !kt_code_function(code, function, &range) || range.start != function)
+	if (!kt_code_function(code, function, &range) || range.start != function)
 		return function;
+	if (!code->is_go)
+		return code->machine == EM_X86_64 ? first_to_probe(code, range) : function;
 	for (int i = 0; i < GO_CHECK_INSNS && kt_code_insn(code, addr, range.end, &insn); i++) {
 		addr += insn.len;
 		if (insn.kind == KT_INSN_CONDITIONAL && grows_stack(code, insn.target, range.end))

@@ -24,10 +24,11 @@ struct kt_exit {
 	u64 addr;
 	enum kt_exit_kind kind;
 	bool late;
+	bool unreached; /* a resume after a call that never comes back: it takes no probe */
 };
 
 struct kt_exits {
-	KT_VEC(struct kt_exit) list; /* by address; each is the start of an instruction */
+	KT_VEC(struct kt_exit) list; /* by address; each that is reached starts an instruction */
 	const char *uncertain;	     /* why some may be missing, as a clause; or NULL */
 	u64 uncertain_at;
 };
@@ -35,8 +36,18 @@ struct kt_exits {
 /* Fills a zeroed @exits, whose list the caller frees. Returns 0 or -ENOMEM. */
 int kt_exits_find(struct kt_machine_code *code, u64 function, struct kt_exits *exits);
 
-/* The first instruction that each call runs once: in Go, that after the check of the stack's size.
+/*
+ * The first instruction that each call runs once, and that can be probed. In Go, it is the one
+ * after the check of the stack's size.
  */
 u64 kt_entry_find(struct kt_machine_code *code, u64 function);
+
+/* Whether an instruction that starts so has a segment or lock prefix, or is a vector one. */
+static inline bool kt_x86_defies_probe(u8 byte)
+{
+	static const u8 firsts[] = { 0x26, 0x2e, 0x36, 0x3e, 0xf0, 0x62, 0xc4, 0xc5 };
+
+	return memchr(firsts, byte, sizeof(firsts));
+}
 
 #endif

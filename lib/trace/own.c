@@ -12,8 +12,7 @@ enum {
 #define MAX_STRING 3800
 #define MAX_CGROUP 1024 /* as in the kernel's events */
 
-#define FIELD(decl, offset, size, sign) \
-	"\tfield:" decl ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
+#define FIELD KT_OWN_FIELD
 
 struct common {
 	u16 type;
@@ -160,8 +159,7 @@ static void start_record(struct kt_buf *out, const void *fixed, size_t size)
 	kt_buf_add(out, fixed, size);
 }
 
-/* Appends up to @limit bytes of @string, and has the field at offset @loc say where they are. */
-static void add_string(struct kt_buf *out, size_t loc, const char *string, size_t limit)
+void kt_own_add_string(struct kt_buf *out, size_t loc, const char *string, size_t limit)
 {
 	size_t len = strnlen(string, limit);
 	u32 where = data_loc(out->len, len + 1);
@@ -190,10 +188,10 @@ void kt_own_task(struct kt_buf *out, int tid, enum kt_task_change what, const st
 
 	memcpy(rec.comm, task->comm, strnlen(task->comm, sizeof(rec.comm) - 1));
 	start_record(out, &rec, sizeof(rec));
-	add_string(out, offsetof(struct task_record, cgroup),
-		   task->cgroup ? task->cgroup->path : "", MAX_CGROUP);
-	add_string(out, offsetof(struct task_record, cmdline), cmdline ?: "",
-		   MAX_STRING + sizeof(rec) - out->len);
+	kt_own_add_string(out, offsetof(struct task_record, cgroup),
+			  task->cgroup ? task->cgroup->path : "", MAX_CGROUP);
+	kt_own_add_string(out, offsetof(struct task_record, cmdline), cmdline ?: "",
+			  MAX_STRING + sizeof(rec) - out->len);
 }
 
 void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
@@ -210,7 +208,7 @@ void kt_own_mmap(struct kt_buf *out, int tid, const struct kt_mapping *mapping)
 	};
 
 	start_record(out, &rec, sizeof(rec));
-	add_string(out, offsetof(struct mmap_record, path), mapping->path, MAX_STRING);
+	kt_own_add_string(out, offsetof(struct mmap_record, path), mapping->path, MAX_STRING);
 }
 
 void kt_own_sample(struct kt_buf *out, int tid, u32 sampler, bool user, u64 ip, u64 period, u64 arg)

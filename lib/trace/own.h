@@ -34,6 +34,12 @@ enum kt_task_change {
 /* Adds the formats to a schema of this machine's byte order. */
 int kt_own_register(struct kt_schema *schema, struct kt_err *err);
 
+/* A line of a format's fields. */
+#define KT_OWN_FIELD(decl, offset, size, sign) \
+	"\tfield:" decl ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #sign ";\n"
+/* Appends up to @limit bytes of @string, and has the field at offset @loc say where they are. */
+void kt_own_add_string(struct kt_buf *out, size_t loc, const char *string, size_t limit);
+
 /* Corrects the id in a record made below, if its event has had to give way to the kernel's. */
 void kt_own_stamp(const struct kt_schema *schema, void *record);
 

@@ -21,3 +21,7 @@ test_a_flight_recorder_keeps_plain_returns_and_says_so() {
 	run_ok ktrace report --format json kept.dat
 	assert_eq "$(results has_cold_part)" '-1 1 2 3 4 -1 6 7 8 9'
 }
+
+test_counts_of_calls() {
+	check_counts_of_calls
+}

@@ -166,7 +166,8 @@ KEEP void jump_about(void)
 	}
 }
 
-int main(void)
+/* With an argument it leaves out the fibres, which uftrace cannot follow. */
+int main(int argc, char **argv)
 {
 	long (*volatile pointer)(const char *) = called_blindly;
 
@@ -177,6 +178,8 @@ int main(void)
 	}
 	sink += pointer("1") + pointer("2") + pointer("3") + fib(ten);
 	jump_about();
-	switch_stacks();
+	if (argc < 2)
+		switch_stacks();
+	(void)argv;
 	return 0;
 }

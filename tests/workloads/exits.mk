@@ -4,6 +4,12 @@ RUSTC ?= $(shell command -v rustc)
 WORKLOADS += $(if $(shell command -v go),$(EXITS)_go) $(if $(RUSTC),$(EXITS)_rust) \
 	$(if $(shell command -v ld.lld),$(EXITS)_arm64)
 
+# For uftrace.
+WORKLOADS += $(EXITS)_pg
+$(EXITS)_pg: tests/workloads/exits.c
+	mkdir -p $(@D)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -O2 -g -pg -o $@ $<
+
 $(EXITS)_go: tests/workloads/exits_go.go
 	GOCACHE=$(abspath $(B))/go-cache go build -o $@ $<
 

@@ -225,10 +225,8 @@ static const char *default_type(const struct kt_fetch *fetch, const struct kt_sp
 		return NULL;
 	if (is_array && item->is_char)
 		return "string";
-	/* What is passed as char *, or called a buffer, has no end that a reader could find. */
 	default_name(arg, text, size);
-	if (item->is_char &&
-	    (arg->cast || (kt_starts_with(item->name, "const ") && !strstr(text, "buf"))))
+	if (item->is_char && (arg->cast || kt_ctype_is_text(item, text)))
 		return "string";
 	if (!is_array || !type->count || type->count > MAX_ARRAY || item->size > 8 ||
 	    (item->kind != KT_CTYPE_INT && item->kind != KT_CTYPE_POINTER))

@@ -65,6 +65,19 @@ static void put_address(const struct kt_probe_site *site, u64 addr, struct kt_bu
 	kt_buf_printf(place, ":0x%" PRIx64, offset);
 }
 
+/* Most entries need no decoder. */
+static bool may_move_entry(const struct kt_probe_site *site)
+{
+	const u8 *first;
+
+	if (!site->binary->abi || site->binary->is_go)
+		return site->binary->abi;
+	if (is_arm64(site) || site->binary->code)
+		return !is_arm64(site);
+	first = kt_elf_bytes(site->binary->elf, site->addr, 1);
+	return first && kt_x86_defies_probe(*first);
+}
+
 int kt_site_probed_at(const struct kt_probe_site *site, u64 *addr, struct kt_err *err)
 {
 	bool within = site->image && !(site->source && site->source->starts);
@@ -72,7 +85,7 @@ int kt_site_probed_at(const struct kt_probe_site *site, u64 *addr, struct kt_err
 	int rc;
 
 	*addr = site->addr;
-	if (!site->binary->is_go || !site->binary->abi || within)
+	if (within || !may_move_entry(site))
 		return 0;
 	rc = code_of(site->binary, &code, err);
 	if (!rc)
@@ -131,7 +144,9 @@ static int plan_exits(struct kt_plan *plan, struct kt_plan_return *function, con
 	int rc = 0;
 
 	kt_vec_for_each(&exits->list, at) {
-		rc = rc ?: add_exit(plan, (struct kt_plan_exit){ function, at }, args, event, err);
+		if (!rc && !at->unreached)
+			rc = add_exit(plan, (struct kt_plan_exit){ function, at }, args, event,
+				      err);
 		function->loops |= at->kind == KT_EXIT_AGAIN;
 	}
 	if (!exits->list.len && !exits->uncertain && !function->site->optional)

@@ -279,6 +279,9 @@ static int add_site(struct query *query, struct kt_probe_site *site, kt_probe_si
 	u64 offset;
 	int rc = offset_of(binary, site->name, site->addr, &offset, err);
 
+	/* Go marks the end of its code with a function. */
+	if (rc && query->glob && kt_streq(site->name, "runtime.etext"))
+		return 0;
 	if (rc)
 		return rc;
 	site->kind = KT_SITE_USER;

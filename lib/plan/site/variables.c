@@ -481,7 +481,8 @@ int kt_site_return(struct kt_plan *plan, const struct kt_probe_site *site, struc
 
 	if (!frame)
 		return kt_nomem(err);
-	if (frame->typed && !(site->binary && site->binary->is_go))
+	if (frame->typed &&
+	    (!kt_site_is_go(site) || frame->signature.returns->kind != KT_CTYPE_VOID))
 		type = frame->signature.returns;
 	if (type->kind == KT_CTYPE_VOID) {
 		kt_err_set(err, true, "%s returns nothing", site->name);

@@ -57,9 +57,10 @@ struct kt_calltree {
 	u64 elapsed;	   /* of the run, where the weight could be taken for that; else 0 */
 	enum kt_weight unit;
 	bool compared;
-	bool timed;   /* set it to keep moments, for the heat map of a page */
-	bool grouped; /* a cgroup or a container stands above each task */
-	bool sampled; /* each weight is one sample's period */
+	bool timed;	   /* set it to keep moments, for the heat map of a page */
+	bool grouped;	   /* a cgroup or a container stands above each task */
+	bool sampled;	   /* each weight is one sample's period */
+	bool counts_calls; /* a path's count is exactly how often it was called */
 	u64 nr_stacks;
 	u64 began, duration; /* nanoseconds, the first since 1970; 0 if unknown */
 	KT_VEC(struct kt_call_function) functions;

@@ -17,6 +17,7 @@ enum track_kind {
 	FUNCTIONS,
 	RUNNING,
 	INTERRUPTS,
+	FIBRE, /* the functions on a stack that is not a thread's */
 };
 
 struct track {
@@ -71,12 +72,13 @@ static int name_process(struct kt_perfetto *p, const struct kt_record *rec, int 
 }
 
 /* The idle tasks' events go with their CPUs. */
-static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec,
-			      enum track_kind kind)
+static struct track *track_as(struct kt_perfetto *p, const struct kt_record *rec,
+			      enum track_kind kind, u32 number)
 {
-	bool of_cpu = kind >= RUNNING || rec->tid <= 0 || rec->kind == KT_RECORD_LOST;
+	bool of_cpu = kind == RUNNING || kind == INTERRUPTS || rec->tid <= 0 ||
+		      rec->kind == KT_RECORD_LOST;
 	int pid = of_cpu ? CPUS_PID : kt_record_tgid(rec);
-	u32 id = (u32)(of_cpu ? rec->cpu : rec->tid) % ID_LIMIT;
+	u32 id = (of_cpu ? (u32)rec->cpu : number) % ID_LIMIT;
 	int tid = (int)(id + ID_LIMIT * (kind + (of_cpu ? 8 : 0)));
 	struct track *track = kt_map_put_int(&p->tracks, (u64)pid << 32 | (u32)tid);
 	const char *comm = of_cpu ? "" : kt_record_comm(rec);
@@ -89,6 +91,12 @@ static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec
 	track->trace = rec->trace;
 	track->name = keep(p, comm);
 	return track->name && !name_process(p, rec, pid) ? track : NULL;
+}
+
+static struct track *track_of(struct kt_perfetto *p, const struct kt_record *rec,
+			      enum track_kind kind)
+{
+	return track_as(p, rec, kind, (u32)rec->tid);
 }
 
 static void put_time(struct kt_perfetto *p, const char *key, u64 ns)
@@ -138,14 +146,20 @@ static void instant(struct kt_perfetto *p, const struct track *track, const char
 }
 
 /* Begins a slice, or for a NULL @name ends the innermost. */
-static void nest(struct kt_perfetto *p, struct track *track, const char *name, u64 ts)
+static void nest_with(struct kt_perfetto *p, struct track *track, const char *name, u64 ts,
+		      const struct kt_record *args)
 {
 	if (!name && !track->depth)
 		return;
 	track->depth += name ? 1 : -1;
 	track->since = ts;
 	begin(p, track, name ? 'B' : 'E', name ?: "", ts);
-	end(p, NULL);
+	end(p, args);
+}
+
+static void nest(struct kt_perfetto *p, struct track *track, const char *name, u64 ts)
+{
+	nest_with(p, track, name, ts, NULL);
 }
 
 static void end_marker(struct kt_perfetto *p, const struct kt_marker *marker)
@@ -248,7 +262,8 @@ static int on_call(void *ctx, struct kt_call_frame *call)
 	struct track *track = (struct track *)(uintptr_t)*call->data;
 
 	if (track) {
-		nest(p, track, NULL, p->rec ? call->end : p->last_ts);
+		nest_with(p, track, NULL, p->rec ? call->end : p->last_ts,
+			  call->of_program && call->returned ? p->rec : NULL);
 	} else if (call->returned && call->selected) {
 		track = track_of(p, p->rec, FUNCTIONS);
 		if (!track)
@@ -333,6 +348,7 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool sel
 	const struct kt_syscall_step *step;
 	struct kt_call_frame *call;
 	struct track *track;
+	u32 fibre;
 
 	p->out = out;
 	p->rec = rec;
@@ -351,10 +367,11 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool sel
 		return 0;
 	if (!call)
 		return add_event(p, cast, rec);
-	track = track_of(p, rec, FUNCTIONS);
+	fibre = call->of_program ? (u32)kt_cast_int(cast, 5, rec) : 0;
+	track = track_as(p, rec, fibre ? FIBRE : FUNCTIONS, fibre ?: (u32)rec->tid);
 	*call->data = (uintptr_t)track;
 	if (track)
-		nest(p, track, call->function, rec->ts);
+		nest_with(p, track, call->function, rec->ts, call->of_program ? rec : NULL);
 	return track ? 0 : -ENOMEM;
 }
 
@@ -392,8 +409,8 @@ static bool is_in_syscall(const struct track *track)
 
 void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 {
-	static const char *const kinds[] = { " events", " system calls", " functions", "",
-					     " interrupts" };
+	static const char *const kinds[] = { " events", " system calls", " functions",
+					     "",	" interrupts",	 " (fibre or goroutine)" };
 	struct kt_buf name KT_AUTO_BUF = { 0 };
 
 	p->out = out;

@@ -4,6 +4,8 @@
  */
 #include "report/profile/state.h"
 
+#define MAX_DEPTH 1024 /* deeper calls stand side by side there */
+
 /* Nodes are numbered from 1; 0 if memory runs out. A nameless one is never shared. */
 static u32 child_of(struct kt_profile_graph *graph, u32 parent, const char *name, int tid)
 {
@@ -27,7 +29,12 @@ static u32 node_of(struct kt_profile *profile, struct kt_call_frame *call)
 		comm = kt_roles_name(&profile->roles, comm, strlen(comm));
 		return comm ? child_of(&profile->graph, 0, comm, rec->tid) : 0;
 	}
-	if (!*call->data && (parent = node_of(profile, call->caller)))
+	if (*call->data)
+		return (u32)*call->data;
+	parent = node_of(profile, call->caller);
+	if (parent && call->caller && call->caller->mark >= MAX_DEPTH)
+		parent = profile->graph.nodes.items[parent - 1].parent;
+	if (parent)
 		*call->data = child_of(&profile->graph, parent, call->function, 0);
 	return (u32)*call->data;
 }
@@ -43,6 +50,7 @@ static int weigh_call(void *ctx, struct kt_call_frame *call)
 		return counts ? -ENOMEM : 0;
 	node = &profile->graph.nodes.items[index - 1];
 	node->name = call->function;
+	node->is_user = call->of_program && !call->is_syscall;
 	node->self += counts ? call->self : 0;
 	node->count += counts;
 	return 0;
@@ -76,14 +84,18 @@ int kt_profile_graph_finish(struct kt_profile *profile, struct kt_calltree *tree
 		else
 			node->path = graph->nodes.items[node->parent - 1].path;
 		if (node->parent && node->name)
-			rc = kt_calltree_enter_name(tree, &node->path, node->name, KT_FRAME_KERNEL);
+			rc = kt_calltree_enter_name(tree, &node->path, node->name,
+						    node->is_user ? KT_FRAME_USER :
+								    KT_FRAME_KERNEL);
 		if (rc)
 			return rc;
 		kt_calltree_add(tree, node->path, node->self);
+		tree->paths.items[node->path].count += node->count - 1;
 		count += node->count;
 	}
 	tree->nr_stacks = count;
 	tree->timed = false;
+	tree->counts_calls = true;
 	return 0;
 }
 

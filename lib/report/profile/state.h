@@ -16,6 +16,7 @@ struct kt_profile_call {
 	const char *name; /* of a function, or of the task @tid; NULL if it never came */
 	int tid;
 	u64 self, count;
+	bool is_user;
 };
 
 /* A function graph's calls, merged by their chains of callers. */

@@ -12,6 +12,7 @@ struct kt_tally_key {
 struct kt_tally {
 	struct kt_tally_key key;
 	u64 count, errors, amount;
+	u64 repeated; /* of the times, what lies within another of them */
 	struct kt_sketch times;
 };
 

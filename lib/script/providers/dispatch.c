@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "script/providers/hook.h"
+#include "trace/decode/calls.h"
 #include "trace/process/fds/fds.h"
 #include "trace/stack/stacks.h"
 #include "trace/stack/symbolize.h"
@@ -329,8 +330,7 @@ void kt_sites_report(struct kt_compiler *cc)
 
 		report_faults(cc, hook);
 		if (hook->unreturned && hook->ops->class == KT_CLASS_UPROBE)
-			kt_warn(&cc->log,
-				"%s %s of %s did not return: ended by an exception, a longjmp or an exit, or still running",
+			kt_warn(&cc->log, "%s %s of %s did not return: " KT_UNRETURNED_CAUSES,
 				kt_count_text(hook->unreturned).s,
 				hook->unreturned == 1 ? "call" : "calls", hook->function);
 		if (hook->unpaired)

@@ -299,6 +299,8 @@ struct params {
 	struct kt_storage locations[MAX_PARAMS];
 	size_t len;
 	bool variadic;
+	const struct kt_ctype *go_result; /* the first, if it is in a register of its own */
+	bool has_go_results;
 };
 
 /* An instance may reorder or drop parameters, so they are taken from what it is an instance of. */
@@ -317,9 +319,18 @@ static int read_params(struct kt_dwarf *dw, Dwarf_Die *function, Dwarf_Die *decl
 			params->variadic = true;
 		if (params->variadic || params->len == MAX_PARAMS)
 			break;
-		/* Go lists its results as variable parameters. */
-		if (tag != DW_TAG_formal_parameter || flag_of(&child, DW_AT_variable_parameter))
+		if (tag != DW_TAG_formal_parameter)
 			continue;
+		/* Go lists its results as variable parameters. */
+		if (flag_of(&child, DW_AT_variable_parameter)) {
+			const struct kt_ctype *type =
+				params->has_go_results ? NULL : type_in(dw, &child, 0);
+
+			if (type && (type->kind == KT_CTYPE_INT || type->kind == KT_CTYPE_POINTER))
+				params->go_result = type;
+			params->has_go_results = true;
+			continue;
+		}
 		instance = instance_of(function, &child);
 		/* GCC declares these for constructors and destructors, and drops them from most. */
 		if (instance.addr == child.addr && function->addr != declaration->addr &&
@@ -358,7 +369,7 @@ int kt_dwarf_function(struct kt_dwarf *dwarf, u64 addr, struct kt_dwarf_function
 	if (read_params(dwarf, &die, &declaration, addr, &params))
 		return -ENOMEM;
 	*function = (struct kt_dwarf_function){
-		.signature.returns = type_in(dwarf, &die, 0),
+		.signature.returns = params.go_result ?: type_in(dwarf, &die, 0),
 		.signature.params = { kt_arena_dup(&dwarf->arena, params.items,
 						   params.len * sizeof(*params.items)),
 				      params.len },

@@ -167,6 +167,37 @@ static void time_call(const struct kt_calls *calls, struct kt_call_frame *call,
 	call->self = kt_elapsed(call->in_callees, watched);
 }
 
+/* A program's graph is whole, so an exit without an entry is that of a call that was given up. */
+static int feed_program(struct kt_calls *calls, const struct kt_cast *cast, const char *name,
+			const struct kt_record *rec, bool selected, struct kt_call_frame **entered)
+{
+	u64 number = kt_cast_int(cast, 5, rec), depth = kt_cast_int(cast, 1, rec);
+	struct kt_call_stack *stack =
+		number ? kt_calls_stack_by(calls, (const u64[]){ (uintptr_t)rec->trace, number },
+					   2 * sizeof(u64)) :
+			 kt_calls_stack(calls, rec);
+	struct kt_call_frame *call;
+
+	if (!stack)
+		return -ENOMEM;
+	while ((call = stack->top) && call->mark >= depth + (cast->role == KT_ROLE_FUNC_EXIT))
+		close_call(calls, stack, &stack->top);
+	if (cast->role == KT_ROLE_FUNC_ENTER) {
+		*entered = call = kt_calls_enter(calls, stack, name, depth, rec->ts);
+		if (!call)
+			return -ENOMEM;
+		memset(call->data, 0, calls->data_size);
+		call->selected = selected;
+		call->of_program = true;
+		call->is_syscall = kt_cast_int(cast, 6, rec);
+	} else if (call && call->mark == depth && call->function == name) {
+		call->cut_short = !kt_cast_int(cast, 7, rec);
+		time_call(calls, call, cast, rec);
+		kt_calls_leave(calls, stack, name, depth, call->start + call->duration);
+	}
+	return calls->error;
+}
+
 int kt_calls_feed(struct kt_calls *calls, struct kt_roles *roles, const struct kt_record *rec,
 		  bool selected, struct kt_call_frame **entered)
 {
@@ -187,6 +218,8 @@ int kt_calls_feed(struct kt_calls *calls, struct kt_roles *roles, const struct k
 	returns = cast->role == KT_ROLE_FUNC_EXIT;
 	depth = (u64)kt_min(kt_max((s64)kt_cast_int(cast, 1, rec), 0), MAX_GRAPH_DEPTH);
 	name = kt_cast_name(roles, cast, 0, rec);
+	if (name && cast->refs[5].field)
+		return feed_program(calls, cast, name, rec, selected, entered);
 	stack = kt_calls_stack(calls, rec);
 	if (!name || !stack)
 		return -ENOMEM;

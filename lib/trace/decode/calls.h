@@ -21,6 +21,8 @@ struct kt_call_id {
 #define KT_FIELD_GOROUTINE "common_g"
 #define KT_FIELD_TOP "common_top" /* of the goroutine's stack */
 
+#define KT_UNRETURNED_CAUSES "ended by an exception, a longjmp or an exit, or still running"
+
 struct kt_call_fields {
 	const struct kt_field *frame, *popped, *goroutine, *top;
 };
@@ -38,8 +40,10 @@ struct kt_call_frame {
 	bool has_entry, returned;
 
 	/* Only in a graph. */
-	bool selected; /* its entry, or else its return */
-	bool timed;    /* it has the next two */
+	bool selected;		     /* its entry, or else its return */
+	bool of_program, is_syscall; /* see trace/graph/graph.h, for these two and the next */
+	bool cut_short;		     /* it did not return */
+	bool timed;		     /* it has the next two */
 	u64 duration, self;
 	u64 in_callees, not_before;
 

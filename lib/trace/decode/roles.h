@@ -31,7 +31,7 @@ enum kt_role {
 	KT_ROLE_MARKER,
 };
 
-#define KT_ROLE_FIELDS 5
+#define KT_ROLE_FIELDS 8
 
 struct kt_cast {
 	enum kt_role role;

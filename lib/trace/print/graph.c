@@ -12,7 +12,7 @@
 #define MAX_DEPTH 256
 #define MAX_HELD (64 << 10)
 
-static const char opening[] = " {\n", leaf[] = ";\n";
+static const char opening[] = " {\n";
 
 /* Tells functions apart. In text, the field holds a name. */
 static u64 function_key(const struct kt_line_kind *kind, const struct kt_record *rec)
@@ -48,6 +48,11 @@ static char delay_mark(u64 ns, bool plugins)
 	return marks[i];
 }
 
+static bool is_cut_short(const struct kt_line_kind *kind, const struct kt_record *rec)
+{
+	return kind->returned && !kt_field_int(kind->returned, rec);
+}
+
 /* At least DURATION_WIDTH characters; decimals give way to keep it to that, but in trace-cmd. */
 static size_t format_duration(char *to, size_t size, const struct kt_line_kind *kind,
 			      const struct kt_record *rec)
@@ -63,16 +68,37 @@ static size_t format_duration(char *to, size_t size, const struct kt_line_kind *
 	number[whole >= 7 ? whole : kt_min(whole + 4, plugins ? 10 : 8)] = '\0';
 	snprintf(text, sizeof(text), "%c %s us%s", delay_mark(ns, plugins), number,
 		 plugins ? " " : "");
-	return (size_t)snprintf(to, size, "%-*s", DURATION_WIDTH, text);
+	return (size_t)snprintf(to, size, "%-*s", DURATION_WIDTH,
+				!ns && is_cut_short(kind, rec) ? "" : text);
+}
+
+static u64 fibre_of(const struct kt_line_kind *kind, const struct kt_record *rec)
+{
+	return kind->fibre ? kt_field_int(kind->fibre, rec) : 0;
 }
 
 static void put_indent(const struct kt_line_kind *kind, const struct kt_record *rec,
 		       struct kt_buf *out)
 {
 	s64 depth = (s64)kt_field_int(kind->depth, rec);
+	u64 fibre = fibre_of(kind, rec);
 
 	kt_buf_puts(out, "|  ");
+	if (fibre)
+		kt_buf_printf(out, "#%-3" PRIu64 " ", fibre);
 	kt_buf_fill(out, ' ', 2 * (size_t)kt_min(kt_max(depth, 0), MAX_DEPTH));
+}
+
+/* A program's arguments or result, after @before if there are any. */
+static void put_text(const struct kt_line_kind *kind, const struct kt_record *rec,
+		     const char *before, struct kt_buf *out)
+{
+	struct kt_value text;
+
+	if (kind->text && kt_field_value(kind->text, rec, &text) && text.bytes && text.len) {
+		kt_buf_puts(out, before);
+		kt_put_traced(out, text.bytes, text.len);
+	}
 }
 
 /* Takes the CPU's open call off the list, and returns how many came before it; or -1. */
@@ -111,6 +137,7 @@ void kt_graph_entry(struct kt_printer *printer, const struct kt_line_kind *kind,
 		.tid = rec->tid,
 		.func = function_key(kind, rec),
 		.depth = kt_field_int(kind->depth, rec),
+		.fibre = fibre_of(kind, rec),
 		.start = held->len,
 	};
 
@@ -123,6 +150,7 @@ void kt_graph_entry(struct kt_printer *printer, const struct kt_line_kind *kind,
 	kt_buf_putc(held, '(');
 	if (kind->args)
 		kt_format_arguments(call.func, kind->args, rec, held);
+	put_text(kind, rec, "", held);
 	kt_buf_putc(held, ')');
 	kt_buf_puts(held, opening);
 	call.end = held->len;
@@ -169,8 +197,13 @@ void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
 
 	if (index >= 0 && (len == DURATION_WIDTH || printer->options.plugins) &&
 	    call.tid == rec->tid && call.func == function_key(kind, rec) &&
-	    call.depth == kt_field_int(kind->depth, rec)) {
-		splice(printer, (size_t)index, call.end - strlen(opening), strlen(opening), leaf);
+	    call.depth == kt_field_int(kind->depth, rec) && call.fibre == fibre_of(kind, rec)) {
+		KT_AUTO_BUF struct kt_buf leaf = { 0 };
+
+		put_text(kind, rec, " = ", &leaf);
+		kt_buf_puts(&leaf, is_cut_short(kind, rec) ? "; /* did not return */\n" : ";\n");
+		splice(printer, (size_t)index, call.end - strlen(opening), strlen(opening),
+		       kt_buf_str(&leaf));
 		splice(printer, (size_t)index, call.duration, DURATION_WIDTH, duration);
 		return;
 	}
@@ -178,10 +211,11 @@ void kt_graph_exit(struct kt_printer *printer, const struct kt_line_kind *kind,
 	kt_buf_add(held, duration, len);
 	put_indent(kind, rec, held);
 	kt_buf_putc(held, '}');
+	put_text(kind, rec, " = ", held);
 	if (!printer->options.plugins) {
 		kt_buf_puts(held, " /* ");
 		put_function(printer, kind, rec, held);
-		kt_buf_puts(held, " */");
+		kt_buf_puts(held, is_cut_short(kind, rec) ? ", did not return */" : " */");
 	}
 	kt_buf_putc(held, '\n');
 	printer->previous = rec->ts;

@@ -41,6 +41,7 @@ struct kt_line_kind {
 	struct kt_stack_format stack;
 	const struct kt_field *func, *depth, *calltime, *rettime;
 	const struct kt_field *parent, *args;
+	const struct kt_field *text, *fibre, *returned; /* of a program's graph */
 };
 
 /* One thread's memory of what it has printed. A zeroed one is empty. */
@@ -60,7 +61,7 @@ struct kt_graph_entry {
 	const struct kt_trace *trace;
 	const char *instance;
 	int cpu, tid;
-	u64 func, depth;
+	u64 func, depth, fibre;
 	size_t start, duration, end; /* of its line in `held` */
 };
 

@@ -85,6 +85,7 @@ static enum kt_shape choose_shape(struct kt_line_kind *kind, struct kt_trace *tr
 				  const struct kt_event *event, bool raw)
 {
 	enum kt_shape plain = event->format ? KT_SHAPE_FORMAT : KT_SHAPE_TEXT;
+	const char *system = "ftrace";
 
 	if (kind->style->live && kt_event_is(event, KT_OWN_SYSTEM, "mmap"))
 		return KT_SHAPE_NONE;
@@ -105,9 +106,15 @@ static enum kt_shape choose_shape(struct kt_line_kind *kind, struct kt_trace *tr
 	kind->rettime = kt_event_field(event, "rettime");
 	if (!kind->func || !kind->depth)
 		return plain;
-	if (kt_event_is(event, "ftrace", "funcgraph_entry"))
+	if (kt_streq(event->system, KT_OWN_SYSTEM)) {
+		system = KT_OWN_SYSTEM;
+		kind->text = kt_event_field(event, "arguments") ?: kt_event_field(event, "result");
+		kind->fibre = kt_event_field(event, "stack");
+		kind->returned = kt_event_field(event, "returned");
+	}
+	if (kt_event_is(event, system, "funcgraph_entry"))
 		return KT_SHAPE_ENTRY;
-	if (kt_event_is(event, "ftrace", "funcgraph_exit") && kind->calltime && kind->rettime)
+	if (kt_event_is(event, system, "funcgraph_exit") && kind->calltime && kind->rettime)
 		return KT_SHAPE_EXIT;
 	return plain;
 }

@@ -118,7 +118,7 @@ static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 	return g->cursor ?
 		       0 :
 		       kt_fail(err, -ENODATA,
-			       "There is no function graph here; record one with -p function_graph.");
+			       "There is no function graph here; record one with -p function_graph, or with calls.");
 }
 
 /* These give 0 past the ends. */
