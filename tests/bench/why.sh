@@ -2,23 +2,24 @@
 # What `why --span` costs redis under redis-benchmark, with a span for each turn of its event loop.
 # $REQUESTS and $ROUNDS make it shorter.
 
-# The probes go on a copy, so that they touch no other redis. It listens only on a socket here.
+# The probes go on a copy, so that they touch no other redis.
 start_redis() {
 	cp "$(command -v redis-server)" redis-server
-	./redis-server --port 0 --unixsocket "$PWD/socket" --save '' >redis.log &
+	port=$((20000 + RANDOM % 10000))
+	./redis-server --bind 127.0.0.1 --port $port --save '' >redis.log &
 	redis=$!
-	eventually test -S socket
+	PATIENCE=20 eventually grep -q 'Ready to accept' redis.log
 }
 
 requests_a_second() {
-	redis-benchmark -s socket -t set,get -n "$1" --csv |
+	redis-benchmark -p "$port" -t set,get -n "$1" --csv |
 		awk -F'"' 'NR > 1 { time += 1 / $4; n++ } END { print n / time }'
 }
 
 # compare REQUESTS FLAG...: rounds of one run alone and one traced, so that drift hits both alike.
 compare() {
 	local requests=${REQUESTS:-$1} bare=() traced=() sizes=() i
-	local turn=uprobe:./redis-server:afterSleep,uprobe:./redis-server:beforeSleep
+	local turn=uprobe:./redis-server:beforeSleep,uprobe:./redis-server:beforeSleep
 
 	start_redis
 	for ((i = 0; i < ${ROUNDS:-7}; i++)); do

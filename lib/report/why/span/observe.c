@@ -1,4 +1,5 @@
 /* One run, or one recording, into a tally. */
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/units.h"
@@ -9,8 +10,9 @@
 #include "trace/stack/stacks.h"
 
 #define DEFAULT_PERCENTILE 99
-#define GIVE_WAY 17 /* steps of niceness */
-#define MAX_LAG_NS NSEC_PER_SEC
+#define RATE_SAMPLES 256
+#define MAX_BACKLOG 8192 /* samples */
+#define MAX_LAG_NS (30 * NSEC_PER_SEC)
 /* A span's surroundings are recorded if it is among so many slowest when it ends. */
 #define RECORDED_RANKS 50
 /* A recording has this from its start, and the tally only if its run came to an end. */
@@ -24,9 +26,8 @@ struct observer {
 	struct kt_span_pairs pairs;
 	struct kt_splitter splitter;
 	struct kt_excerpt excerpt;
-	u64 now;
-	int nice;
-	bool gives_way;
+	u64 now, nr_samples, rated_at, safe_lag;
+	bool may_give_way, gives_way;
 };
 
 int kt_span_limit_parse(const char *text, struct kt_span_limit *limit, struct kt_err *err)
@@ -61,14 +62,36 @@ static int on_span(void *ctx, const struct kt_ended_span *span)
 }
 
 /*
- * Unwinding stacks would take a CPU from the very spans that are being timed, so this thread gives
- * way for as long as it keeps up. The one that drains the kernel's buffers keeps its priority.
+ * Unwinding stacks would take a CPU from the very spans that are being timed. So for as long as it
+ * keeps up, this thread runs only on a CPU that is otherwise idle, which the scheduler still counts
+ * as such. The thread that drains the kernel's buffers keeps its priority.
  */
 static void give_way(struct observer *obs, bool on)
 {
-	if (on != obs->gives_way)
-		setpriority(PRIO_PROCESS, 0, obs->nice + (on ? GIVE_WAY : 0));
+	if (obs->may_give_way && on != obs->gives_way)
+		sched_setscheduler(0, on ? SCHED_IDLE : SCHED_OTHER, &(struct sched_param){ 0 });
 	obs->gives_way = on;
+}
+
+/* Samples are most of what waits to be read, so the lag that is safe depends on their rate. */
+static void keep_up(struct observer *obs, const struct kt_record *rec)
+{
+	u64 lag = kt_elapsed(obs->now, kt_now_ns());
+
+	if (rec->stack && ++obs->nr_samples % RATE_SAMPLES == 0) {
+		obs->safe_lag = kt_elapsed(obs->rated_at, obs->now) * (MAX_BACKLOG / RATE_SAMPLES);
+		obs->rated_at = obs->now;
+	}
+	give_way(obs, lag < kt_min(obs->safe_lag, MAX_LAG_NS) / (obs->gives_way ? 1 : 2));
+}
+
+/* Coming back takes the same right as being less nice does. */
+static bool can_come_back(void)
+{
+	int nice = getpriority(PRIO_PROCESS, 0);
+
+	return sched_getscheduler(0) == SCHED_OTHER && !setpriority(PRIO_PROCESS, 0, nice - 1) &&
+	       !setpriority(PRIO_PROCESS, 0, nice);
 }
 
 static int feed(void *ctx, const struct kt_record *rec, struct kt_err *err)
@@ -78,8 +101,8 @@ static int feed(void *ctx, const struct kt_record *rec, struct kt_err *err)
 	int rc = 0;
 
 	obs->now = kt_max(obs->now, rec->ts);
-	if (rec->kind == KT_RECORD_TICK && obs->session->capture)
-		give_way(obs, kt_elapsed(rec->ts, kt_now_ns()) < MAX_LAG_NS);
+	if (obs->may_give_way && (rec->stack || rec->kind == KT_RECORD_TICK))
+		keep_up(obs, rec);
 	if (rec->kind != KT_RECORD_TICK)
 		rc = kt_history_feed(&obs->history, rec) ?
 			     kt_nomem(err) :
@@ -155,8 +178,10 @@ static int read_stream(struct observer *obs, const char *recording)
 			rc = kt_span_pairs_check(&obs->pairs, (*event)->event, err);
 	rc = rc ?: wrap_source(obs, recording);
 	rc = rc ?: kt_session_begin(session);
-	obs->nice = getpriority(PRIO_PROCESS, 0);
-	give_way(obs, session->capture);
+	obs->may_give_way = session->capture && can_come_back();
+	obs->safe_lag = MAX_LAG_NS;
+	obs->rated_at = kt_now_ns();
+	give_way(obs, true);
 	rc = rc ?: kt_session_feed(session, feed, obs);
 	give_way(obs, false);
 	rc = rc ?: conclude(obs, trace, err);
