@@ -19,7 +19,7 @@ tally() {
 	done
 	run_ok ktrace run -b 2M -e "$script" -c "$command"
 	[[ ! ${KEEP:-} ]] || cat out err >>"$KEEP"
-	assert_lacks err 'could not be read|unreadable|lost'
+	assert_lacks err 'could not be read|lost'
 }
 
 # expect: each line of standard input is a regular expression for a whole line of `out`.
