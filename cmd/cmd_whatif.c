@@ -64,18 +64,8 @@ static int configure(const struct whatif_args *args, struct job *job, struct kt_
 	job->question.nr_cpus = (u32)args->cpus;
 	job->question.top = args->top ?: DEFAULT_TOP;
 	job->marks[KT_MARK_PROGRESS] = args->progress;
-	kt_vec_for_each(&args->outputs, path) {
-		const char **slot =
-			kt_ends_with(*path, ".html") ? &job->page : &cli_session->plan->output;
-
-		if (*slot)
-			return kt_mistake(
-				err, "-o can name one page and one recording, but '%s' is a second",
-				*path);
-		*slot = *path;
-	}
-	if (job->page && kt_session_writes(cli_session, job->page))
-		return -ENOMEM;
+	if (cli_page_and_recording(&args->outputs, &job->page, &cli_session->plan->output, err))
+		return -EINVAL;
 	kt_vec_for_each(&args->speedups, text) {
 		struct kt_speedup *speedup = kt_vec_add(&job->question.speedups);
 		int rc =
