@@ -157,7 +157,7 @@ probe ioscheduler_trace.plug = kernel.trace("block:block_plug") {
 	rq_queue = $q
 }
 
-# It sends them: rq_queue.
+# It sends them: rq_queue. 6.1 may not say so for requests that go straight to the driver.
 probe ioscheduler_trace.unplug_io = kernel.trace("block:block_unplug") {
 	if (!$explicit) next
 	name = "unplug_io"

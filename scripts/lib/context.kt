@@ -1,10 +1,13 @@
 # Callers, results and the run
 
-# The address that the probed kernel function returns to.
+# The address that the probed kernel function returns to; 0 if the event came with no stack.
 function caller_addr:long() { return stack(!is_return()) }
 
-# Its name and that address.
-function caller:string() { return sprintf("%s %p", symname(caller_addr()), caller_addr()) }
+# Its name and that address, or "(no stack)".
+function caller:string()
+{
+	return caller_addr() ? sprintf("%s %p", symname(caller_addr()), caller_addr()) : "(no stack)"
+}
 
 function _first_words:string(text:string, count:long)
 {

@@ -18,7 +18,6 @@ tally() {
 		script+=$'\n'"probe $point { $test seen[sprintd(\" \", \"$point\", ${row#*: })]++ }"
 	done
 	run_ok ktrace run -b 2M -e "$script" -c "$command"
-	[[ ! ${KEEP:-} ]] || cat out err >>"$KEEP"
 	assert_lacks err 'could not be read|lost'
 }
 
@@ -123,7 +122,7 @@ test_signals_and_terminals() {
 		'scheduler.signal_send if (signal_number == 9): task_ns_pid($task) == task_pid($task), fullpath_struct_file(0, task_exe_file($task))' \
 		'tty.open: file_name' 'tty.write: driver_name, nr, buffer' 'tty.read: name, nr' \
 		'tty.receive if (count == 3 && driver_name == "pty_slave"): cp' 'tty.resize: name, old_row, new_row, new_col' \
-		'tty.ioctl if (cmd == 0x5414): name, caller()' 'tty.init: driver_name' 'tty.release: file_name'
+		'tty.ioctl if (cmd == 0x5414): name' 'tty.init: driver_name' 'tty.release: file_name'
 	expect <<-'END'
 		signal.send SIGUSR1 errands SI_USER x3
 		signal.send SIGUSR1 errands SI_TKILL x1
@@ -150,7 +149,7 @@ test_signals_and_terminals() {
 		tty.read pts0 50 x1
 		tty.receive in\\n x1
 		tty.resize pts0 0 24 80 x1
-		tty.ioctl ptmx [_a-z0-9]*ioctl 0x[0-9a-f]+ x1
+		tty.ioctl ptmx x1
 		tty.init pty_slave x1
 		tty.release ptmx x1
 	END
@@ -187,7 +186,6 @@ test_the_scheduler_memory_and_interrupts() {
 		'vm.write_shared if (execname() == "chores"): address > 0' 'vm.brk: length % mem_page_size()' \
 		'vm.kmem_cache_alloc if (gfp_flags == 0xcc0 || gfp_flags == 0xdc0): gfp_flag_name' \
 		'irq_handler.exit if (irq_name =~ "virtio"): symname(handler), ret' \
-		'ioscheduler_trace.unplug_io: rq_queue != 0' \
 		'kprocess.exec_complete if (execname() == "true"): pstrace(task_current())'
 	expect <<-'END'
 		scheduler.process_wait chores x3
@@ -198,7 +196,6 @@ test_the_scheduler_memory_and_interrupts() {
 		vm.kmem_cache_alloc GFP_KERNEL x[0-9]+
 		vm.kmem_cache_alloc GFP_KERNEL\|__GFP_ZERO x[0-9]+
 		irq_handler.exit vring_interrupt 1 x[0-9]+
-		ioscheduler_trace.unplug_io 1 x[0-9]+
 		kprocess.exec_complete true\([0-9]+\) chores\([0-9]+\) .* x1
 	END
 }

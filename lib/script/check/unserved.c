@@ -19,7 +19,6 @@ const struct kt_unserved kt_unserved_names[] = {
 	{ POINT, "python*",
 	  "there is no helper module inside the interpreter; probe its marks instead" },
 	{ POINT, "java*", "there is no agent inside the JVM; probe its marks instead" },
-	{ POINT, "kernel.data* process*.data*", "tracefs has no watchpoints" },
 	{ POINT, "process*.insn*", "tracefs cannot single-step" },
 	{ POINT, "kernel.mark*", "the kernel no longer has markers; use kernel.trace" },
 	{ POINT, "stap.* stapio.* staprun.*", "it is a mark in SystemTap's own programs" },
