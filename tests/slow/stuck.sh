@@ -1,5 +1,4 @@
 # shellcheck shell=bash disable=SC2016
-# quick run: 6.1
 # shellcheck source=tests/support/stuck.sh
 . "$TOP/tests/support/stuck.sh"
 # shellcheck source=tests/support/cgroups.sh
