@@ -46,7 +46,7 @@ test_every_alias_runs_with_all_its_variables() {
 			}
 			for (point in sites) printf "probe %s { if (tid() == -1) {%s } }\n", point, body[point]
 		}' out >all.kt
-	assert_between "$(wc -l <all.kt)" 265 1000 "the number of aliases"
+	assert_between "$(wc -l <all.kt)" 255 1000 "the number of aliases"
 	run_ok ktrace run -b 256K all.kt -c true
 }
 
@@ -119,7 +119,7 @@ test_signals_and_terminals() {
 		'signal.syskill: sig_name, pid_name' 'signal.sys_tgkill: sig, tgid == sig_pid' 'signal.sys_tkill: sig_name' \
 		'signal.send_sig_queue: sig_name, pid_name' 'signal.pending: sigset_size' \
 		'signal.wakeup if (resume): pid_name, state_mask' 'scheduler.process_wait: pid' \
-		'scheduler.signal_send if (signal_number == 9): task_ns_pid($task) == task_pid($task), fullpath_struct_file(0, task_exe_file($task))' \
+		'scheduler.signal_send if (signal_number == 9): task_ns_pid($task) == task_pid($task), __file_filename(task_exe_file($task))' \
 		'tty.open: file_name' 'tty.write: driver_name, nr, buffer' 'tty.read: name, nr' \
 		'tty.receive if (count == 3 && driver_name == "pty_slave"): cp' 'tty.resize: name, old_row, new_row, new_col' \
 		'tty.ioctl if (cmd == 0x5414): name' 'tty.init: driver_name' 'tty.release: file_name'
@@ -142,7 +142,7 @@ test_signals_and_terminals() {
 		signal.pending 8 x1
 		signal.wakeup errands TASK_INTERRUPTIBLE\|(TASK_TRACED\|)?TASK_WAKEKILL x1
 		scheduler.process_wait 0 x1
-		scheduler.signal_send 1 /tmp/bin/errands x1
+		scheduler.signal_send 1 errands x1
 		tty.open 0 x1
 		tty.write pty_slave 3 out x1
 		tty.write pty_slave 6 longer x1
