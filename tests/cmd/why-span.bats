@@ -1,4 +1,6 @@
 #!/usr/bin/env bats
+# why-span.dat is `ktrace why --span uprobe:planted:handle --slower 100ms -o why-span.dat
+# -- planted lock 100 300`.
 load ../support/bats
 
 # line MS CPU TASK-TID EVENT: one line of ftrace's text. The flags are in $FLAGS.
@@ -75,6 +77,14 @@ requests() {
 	requests | sed '/piglet.*==> next_comm=app/i CPU:1 [LOST 5 EVENTS]' >trace.txt
 	ktrace why -i trace.txt --span begin,end --slower 5ms --format json |
 		jq -e '[.spans, .slow_spans, .exact] == [2, 0, false] and any(.notes[]; test("never ended"))'
+}
+
+@test "a recording has the answer" {
+	ktrace why -i "$FIXTURES/why-span.dat" -o page.html | head -1 |
+		grep 'of 100 spans took over 100 ms.* from take_lock.*sleeper was blocked .* from doze\.$'
+	grep -q 'class=strip' page.html
+	ktrace why -i "$FIXTURES/why-span.dat" --format json |
+		jq -e '.causes[0] | .kind == "blocked" and (.stack | index("take_lock"))'
 }
 
 @test "mistakes" {
