@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli.h"
+#include "options.h"
+#include "report/export/convert.h"
 #include "terminal.h"
 #include "tui/browse.h"
 
@@ -40,6 +41,22 @@ static int copy_stream(const char *path, struct kt_err *err)
 	return kt_fail(err, rc, "cannot copy %s to a temporary file: %s", path, strerror(-rc));
 }
 
+/* So is a history, or the chosen period of a recording. */
+static int copy_period(const char *path, struct kt_err *err)
+{
+	struct kt_conversion job = { NULL, kt_filter_new(), kt_create_temp(), "a temporary file" };
+	int rc = job.filter && job.fd >= 0 ? kt_session_input(cli_session, path) :
+					     kt_fail(err, -EIO, "cannot make a temporary file");
+
+	rc = rc ?: kt_session_open(cli_session);
+	job.source = cli_session->source;
+	rc = rc ?: kt_convert_to_dat(&job, true, err);
+	kt_filter_free(job.filter);
+	if (rc)
+		kt_closep(&job.fd);
+	return rc ?: job.fd;
+}
+
 static int run(void *data, const struct cli *cli, struct kt_err *err)
 {
 	const struct args *args = data;
@@ -48,6 +65,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	struct kt_screen screen;
 	char copy_path[32];
 	struct stat st;
+	bool is_part;
 	int rc;
 
 	if (args->input && cli->operands.len)
@@ -58,9 +76,11 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 			       "-" :
 			       "trace.dat";
 	path = name;
-	if (isatty(STDOUT_FILENO) &&
-	    (kt_streq(name, "-") || (!stat(name, &st) && S_ISFIFO(st.st_mode)))) {
-		copy = copy_stream(name, err);
+	if (stat(name, &st))
+		st.st_mode = 0;
+	is_part = S_ISDIR(st.st_mode) || cli_session->period.from || cli_session->period.to;
+	if (isatty(STDOUT_FILENO) && (is_part || kt_streq(name, "-") || S_ISFIFO(st.st_mode))) {
+		copy = is_part ? copy_period(name, err) : copy_stream(name, err);
 		if (copy < 0)
 			return copy;
 		snprintf(copy_path, sizeof(copy_path), "/proc/self/fd/%d", copy);
@@ -78,7 +98,7 @@ const struct command cmd_browse = {
 	.usage = "[-F FILTER] [FILE]",
 	.examples = "ktrace record -e sched -- make && ktrace browse\n"
 		    "ktrace browse -F 'sched_switch: prev_state == 2' slow.dat\n",
-	.groups = { { flags, 0 } },
+	.groups = { { flags, 0 }, { period_flags } },
 	.args_size = sizeof(struct args),
 	.max_operands = 1,
 	.run = run,

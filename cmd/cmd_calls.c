@@ -174,7 +174,7 @@ const struct command cmd_calls = {
 	.examples = "ktrace calls -l 'parse_*' --args -- ./app\n"
 		    "ktrace calls --summary -o flame.svg -o run.dat -- ./app\n"
 		    "ktrace calls --slower 1ms --libcalls --kernel -x 1234 -d 5\n",
-	.groups = { { flags, 0 }, { run_flags } },
+	.groups = { { flags, 0 }, { run_flags }, { period_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

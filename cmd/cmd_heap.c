@@ -103,7 +103,7 @@ const struct command cmd_heap = {
 	.examples = "ktrace heap -- ./server --once\n"
 		    "ktrace heap --by leaked -o leaks.svg -o heap.dat -x 1234 -d 30\n"
 		    "ktrace heap -i heap.dat --format json\n",
-	.groups = { { flags, 0 }, { run_flags } },
+	.groups = { { flags, 0 }, { run_flags }, { period_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

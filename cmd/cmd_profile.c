@@ -37,7 +37,8 @@ static const struct flag flags[] = {
 	{ 'o', "output", "FILE", "write a .svg, .html, .folded, .pb.gz or .dat; may be repeated",
 	  flag_strings, AT(outputs) },
 	{ 'i', "input", "FILE", "report on this recording instead of making one" },
-	{ 0, "diff", "FILE", "compare with this earlier recording", flag_string, AT(before) },
+	{ 0, "diff", "FILE", "compare with this earlier recording, or with -1h the same one then",
+	  flag_string, AT(before) },
 	{ 0, "tree", NULL, "show the calls from the outermost down", flag_bool, AT(view.tree) },
 	{ 0, "callers", NULL, "show the busy functions and then their callers", flag_bool,
 	  AT(view.callers) },
@@ -116,10 +117,26 @@ static int read_tree(const struct job *job, struct kt_session *session, struct k
 	return rc;
 }
 
+/* "-1h" stands for the same input and period, that much earlier. */
+static int name_before(const char *before, struct kt_session *session, struct kt_err *err)
+{
+	bool is_time = *before == '-' && before[1];
+
+	if (is_time && !cli_session->inputs.len)
+		return kt_mistake(err, "--diff %s looks back in a history; name one with -i",
+				  before);
+	if (kt_session_input(session, is_time ? cli_session->inputs.items[0] : before))
+		return kt_nomem(err);
+	if (!is_time)
+		return kt_session_reads(cli_session, before);
+	session->period = cli_session->period;
+	return kt_parse_time(before + 1, &session->period.earlier_ns, err);
+}
+
 static int read_before(struct job *job, struct kt_err *err)
 {
 	struct kt_session *session = kt_session_new();
-	int rc = !session || kt_session_input(session, job->args->before) ? kt_nomem(err) : 0;
+	int rc = session ? name_before(job->args->before, session, err) : kt_nomem(err);
 
 	if (!rc) {
 		kt_session_on_warning(session, cli_log.fn, NULL);
@@ -168,6 +185,21 @@ static int report(struct job *job, struct kt_err *err)
 	return rc;
 }
 
+/* Builds no tree, which would grow for as long as it runs. */
+static int keep_history(struct job *job, struct kt_err *err)
+{
+	u64 events;
+
+	if (job->args->outputs.len != 1 || job->args->before)
+		return kt_mistake(err,
+				  "--rotate only records, to one -o DIR; read that with -i DIR");
+	cli_session->plan->output = job->args->outputs.items[0];
+	return kt_session_check(cli_session) ?:
+		       check_root(job, err)  ?:
+		       prepare_run(job, err) ?:
+					       kt_session_drain(cli_session, &events);
+}
+
 static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 {
 	struct args *args = arguments;
@@ -178,13 +210,15 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	int rc = kt_profile_check(&args->request, cli_session);
 
 	(void)cli;
+	if (kt_plan_rotates(cli_session->plan))
+		return rc ?: keep_history(&job, err);
 	kt_vec_for_each(&args->outputs, path)
 		job.options.timed |= kt_ends_with(*path, ".html");
 	rc = rc ?: sort_outputs(&args->outputs, err);
 	rc = rc ?: check_views(args, err);
 	rc = rc ?: check_root(&job, err);
 	if (!rc && args->before)
-		rc = kt_session_reads(cli_session, args->before) ?: read_before(&job, err);
+		rc = read_before(&job, err);
 	if (!rc && !cli_session->inputs.len)
 		rc = prepare_run(&job, err);
 	rc = rc ?: read_tree(&job, cli_session, &job.tree, err);
@@ -202,8 +236,9 @@ const struct command cmd_profile = {
 		    "ktrace profile -o flame.svg -o run.dat -- make\n"
 		    "ktrace profile --wall -o wall.html -x 1234 -d 10\n"
 		    "ktrace profile -e page-faults --callers -- ./server --once\n"
-		    "ktrace profile -i after.dat --diff before.dat\n",
-	.groups = { { flags, 0 }, { run_flags } },
+		    "ktrace profile -i after.dat --diff before.dat\n"
+		    "ktrace profile -i history --from 14:02 --to 14:05 --diff -1h\n",
+	.groups = { { flags, 0 }, { run_flags }, { period_flags }, { history_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

@@ -71,7 +71,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	int rc;
 
 	(void)cli;
-	args->output = args->output ?: "trace.dat";
+	if (!args->output && !kt_plan_rotates(cli_session->plan))
+		args->output = "trace.dat";
 	rc = make_plan(args, cli_session->plan, err);
 	rc = rc ?: kt_session_drain(cli_session, &events);
 	rc = rc ?: save_text(args, err);
@@ -92,8 +93,9 @@ const struct command cmd_record = {
 	.examples = "ktrace record -e sched -- make\n"
 		    "ktrace record -e block -a -d 10 -o disk.dat\n"
 		    "ktrace record -e sched --until 'signal_generate: sig == 11'\n"
+		    "ktrace record -e block --rotate 10min --keep 2GiB -o history\n"
 		    "ktrace record --script iotime -c 'grep foo f'\n",
-	.groups = { TRACING_FLAG_GROUPS, { flags, 0 } },
+	.groups = { TRACING_FLAG_GROUPS, { flags, 0 }, { history_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.bare_letter = tracing_bare_letter,

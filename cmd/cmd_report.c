@@ -6,15 +6,15 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
-#include "cli.h"
+#include "options.h"
 #include "report/export/convert.h"
 #include "report/profile/profile.h"
 #include "report/sql/sql.h"
 #include "report/views/analysis.h"
 #include "script/tool.h"
-#include "trace/dat/read.h"
 #include "trace/open.h"
 #include "trace/print/print.h"
+#include "trace/text/text.h"
 
 #define DEFAULT_INPUT "trace.dat"
 
@@ -26,7 +26,7 @@ struct selection {
 struct args {
 	kt_strings cpus, pids, comms;
 	struct selection selection;
-	const char *from, *to, *output, *format, *view, *sql;
+	const char *output, *format, *view, *sql;
 	struct kt_print_options print;
 	struct kt_analysis_options analysis;
 	u64 top;
@@ -72,9 +72,6 @@ static const struct flag flags[] = {
 	{ 0, "cpu", "LIST", "only these CPUs, such as 0,2-4", flag_strings, AT(cpus) },
 	{ 0, "pid", "LIST", "only these threads or processes", flag_strings, AT(pids) },
 	{ 0, "comm", "LIST", "only tasks with these names or globs", flag_strings, AT(comms) },
-	{ 0, "from", "TIME", "start at this timestamp, or +TIME after the first event", flag_string,
-	  AT(from) },
-	{ 0, "to", "TIME", "stop at this one", flag_string, AT(to) },
 	{ 't', "nanoseconds", NULL, "show timestamps in full", flag_bool, AT(print.nanoseconds) },
 	{ 'l', "latency", NULL, "show the interrupt and preemption flags", flag_bool,
 	  AT(print.latency) },
@@ -199,10 +196,7 @@ static int make_filter(const struct args *args, struct kt_filter *filter, struct
 		rc = rc ?: kt_filter_add_pids(filter, *list, err);
 	kt_vec_for_each(&args->comms, list)
 		rc = rc ?: kt_filter_add_comms(filter, *list, err);
-	if (!rc && args->from)
-		rc = kt_filter_set_from(filter, args->from, err);
-	if (!rc && args->to)
-		rc = kt_filter_set_to(filter, args->to, err);
+	cli_session->keeps_period = filter;
 	return rc;
 }
 
@@ -246,7 +240,7 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 		return rc;
 	report->job.source = cli_session->source;
 	traces = kt_source_traces(report->job.source, &nr_traces);
-	if (kt_streq(report->args->format, "dat") && !kt_source_is_dat(report->job.source))
+	if (kt_streq(report->args->format, "dat") && (nr_traces > 1 || kt_trace_is_text(*traces)))
 		return kt_mistake(err,
 				  "--format dat needs exactly one input, itself a trace.dat: %s",
 				  inputs->len > 1 ? "each file numbers its events in its own way" :
@@ -376,7 +370,7 @@ const struct command cmd_report = {
 		    "ktrace report --sql 'SELECT comm, count(*) FROM sched_switch GROUP BY comm'\n"
 		    "ktrace report --format perfetto -o trace.json\n"
 		    "cat /sys/kernel/tracing/trace_pipe | ktrace report -F 'next_pid != 0'\n",
-	.groups = { { flags, 0 } },
+	.groups = { { flags, 0 }, { period_flags } },
 	.args_size = sizeof(struct args),
 	.max_operands = SIZE_MAX,
 	.run = run,

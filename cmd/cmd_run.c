@@ -91,7 +91,7 @@ const struct command cmd_run = {
 		"ktrace run iotime -c 'grep foo f'\n"
 		"ktrace run -e 'probe kernel.function(\"vfs_write\") { count by execname }' -d 1\n"
 		"ktrace run iotime -i trace.dat\n",
-	.groups = { { compile_flags }, { flags }, { run_flags } },
+	.groups = { { compile_flags }, { flags }, { run_flags }, { period_flags } },
 	.args_size = sizeof(struct run_args),
 	.max_operands = SIZE_MAX,
 	.own_help = true,

@@ -226,7 +226,7 @@ const struct command cmd_syscalls = {
 		    "ktrace syscalls --slower 10ms -x 1234\n"
 		    "ktrace syscalls --summary -o calls.dat -- ./server\n"
 		    "ktrace syscalls -i calls.dat -e openat --format json\n",
-	.groups = { { syscalls_flags, 0 }, { run_flags } },
+	.groups = { { syscalls_flags, 0 }, { run_flags }, { period_flags } },
 	.args_size = sizeof(struct syscalls_args),
 	.operands_start_command = true,
 	.run = run_syscalls,

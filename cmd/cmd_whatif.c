@@ -130,7 +130,7 @@ const struct command cmd_whatif = {
 		    "ktrace whatif -i run.dat --speedup parse=50% --format json\n"
 		    "ktrace whatif -i run.dat --cpus 8 -o whatif.html\n"
 		    "ktrace whatif -x 1234 -d 5 --progress uprobe:./server:send_reply\n",
-	.groups = { { whatif_flags, 0 }, { run_flags } },
+	.groups = { { whatif_flags, 0 }, { run_flags }, { period_flags } },
 	.args_size = sizeof(struct whatif_args),
 	.operands_start_command = true,
 	.run = run_whatif,

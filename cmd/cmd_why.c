@@ -72,7 +72,7 @@ const struct command cmd_why = {
 		    "ktrace why -x nginx --format json\n"
 		    "ktrace why -x server --span uprobe:./server:handle --slower 5ms\n"
 		    "ktrace why --failed -e mount -- mount -t tmpfs -o size=bogus none /mnt\n",
-	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags } },
+	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags }, { period_flags } },
 	.args_size = sizeof(struct why_args),
 	.operands_start_command = true,
 	.run = run_why,

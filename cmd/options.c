@@ -38,6 +38,19 @@ const struct flag run_flags[] = {
 	{ 0 },
 };
 
+const struct flag period_flags[] = {
+	{ 0, "from", "TIME", "read from 14:02, -10min, a timestamp, or +2s after the first event",
+	  .yields = true },
+	{ 0, "to", "TIME", "read up to this time", .yields = true },
+	{ 0 },
+};
+
+const struct flag history_flags[] = {
+	{ 0, "rotate", "TIME|SIZE", "make -o a folder, with a new file this often: 10min, 64MiB" },
+	{ 0, "keep", "TIME|SIZE", "remove the files that are older, or beyond this size in all" },
+	{ 0 },
+};
+
 const struct flag choice_flags[] = {
 	{ 'e', "event", "EVENT",
 	  "system:event, system, event, a glob, or a probe such as kprobe:vfs_read; may be repeated" },

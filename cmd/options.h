@@ -6,6 +6,10 @@
 
 /* The target and the limits of a run. A command with these takes a command after --. */
 extern const struct flag run_flags[];
+/* --from and --to, for a command that reads recordings. */
+extern const struct flag period_flags[];
+/* --rotate and --keep. */
+extern const struct flag history_flags[];
 /* -e and -f. */
 extern const struct flag choice_flags[];
 /* The rest of what trace, record and start take, which is trace-cmd's. */

@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -70,6 +71,28 @@ void kt_close_from(int first)
 	if (syscall(__NR_close_range, first, ~0U, 0))
 		for (long fd = sysconf(_SC_OPEN_MAX); fd-- > first;)
 			close((int)fd);
+}
+
+int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names)
+{
+	int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), rc = 0;
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+
+	if (!dir) {
+		rc = -errno;
+		kt_closep(&fd);
+		return rc;
+	}
+	for (const struct dirent *entry; !rc && (entry = readdir(dir));) {
+		const char *name;
+
+		if (entry->d_name[0] == '.')
+			continue;
+		name = kt_arena_strdup(arena, entry->d_name);
+		rc = name ? kt_vec_push(names, name) : -ENOMEM;
+	}
+	closedir(dir);
+	return rc;
 }
 
 char *kt_next_line(char **rest)
@@ -169,6 +192,28 @@ static int output_type(const char *path, struct kt_err *err)
 			"%s is a symbolic link, which ktrace never writes through; remove it or name its target",
 			path);
 	return (int)(st.st_mode & S_IFMT);
+}
+
+int kt_create_folder(const char *path, struct kt_err *err)
+{
+	/* With a slash at its end, a link would be followed. */
+	KT_AUTO_FREE char *name = strdup(path);
+	bool made;
+	int fd;
+
+	if (!name)
+		return kt_nomem(err);
+	for (size_t len = strlen(name); len > 1 && name[--len] == '/';)
+		name[len] = '\0';
+	made = !mkdir(name, 0700);
+	if (!made && errno != EEXIST)
+		return cannot("create", path, -errno, err);
+	fd = open(name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (fd < 0)
+		return cannot("use the folder", path, -errno, err);
+	if (made)
+		give_to_sudo_caller(fd);
+	return fd;
 }
 
 int kt_create_output(const char *path, struct kt_err *err)

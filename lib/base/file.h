@@ -2,13 +2,18 @@
 #ifndef KT_FILE_H
 #define KT_FILE_H
 
+#include "base/arena.h"
 #include "base/buf.h"
+#include "base/vec.h"
 
 /* These return 0 or -errno. The readers append to @out, and give -EFBIG past @limit bytes. */
 int kt_write_all(int fd, const void *data, size_t len);
 int kt_read_fd(int fd, size_t limit, struct kt_buf *out);
 int kt_read_at(int dirfd, const char *path, size_t limit, struct kt_buf *out);
 int kt_read_file(const char *path, size_t limit, struct kt_buf *out, struct kt_err *err);
+
+/* Appends the names in a folder, which are kept in @arena. Returns 0 or -errno. */
+int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names);
 
 /* Closes every descriptor from @first on. Safe between fork and exec. */
 void kt_close_from(int first);
@@ -22,7 +27,9 @@ char *kt_next_line(char **rest);
  * and the like; those, devices and FIFOs are opened as they are.
  */
 int kt_create_output(const char *path, struct kt_err *err);
-/* Fails as that would, but leaves everything as it is. */
+/* Opens a folder for results, which is made likewise if need be. */
+int kt_create_folder(const char *path, struct kt_err *err);
+/* Fails as kt_create_output() would, but leaves everything as it is. */
 int kt_check_output(const char *path, struct kt_err *err);
 /* Whether there is a previous file that it would rename. */
 bool kt_output_displaces(const char *path);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
+#include <time.h>
 
 struct unit {
 	const char *name;
@@ -65,6 +66,7 @@ int kt_parse_time(const char *text, u64 *ns, struct kt_err *err)
 		{ "m", 60 * NSEC_PER_SEC },
 		{ "min", 60 * NSEC_PER_SEC },
 		{ "h", 3600 * NSEC_PER_SEC },
+		{ "d", 86400 * NSEC_PER_SEC },
 		{ NULL, 0 },
 	};
 
@@ -129,4 +131,12 @@ struct kt_text kt_count_text(u64 n)
 	}
 	*to = '\0';
 	return text;
+}
+
+u64 kt_wall_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (u64)now.tv_sec * NSEC_PER_SEC + (u64)now.tv_nsec;
 }

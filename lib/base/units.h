@@ -11,6 +11,9 @@ int kt_parse_time(const char *text, u64 *ns, struct kt_err *err);
 /* "512", "4k", "1.5M", "2GiB", in powers of 1024. A bare number counts @bare_unit bytes. */
 int kt_parse_size(const char *text, u64 bare_unit, u64 *bytes, struct kt_err *err);
 
+/* Nanoseconds since 1970. */
+u64 kt_wall_ns(void);
+
 /* Short text by value: printf("%s", kt_time_text(ns).s). */
 struct kt_text {
 	char s[32];

@@ -8,6 +8,7 @@
 
 #include "base/cgroup.h"
 #include "base/file.h"
+#include "base/units.h"
 
 #define MAX_BTF ((size_t)64 << 20)
 #define MAX_KALLSYMS ((size_t)256 << 20)
@@ -32,11 +33,15 @@ void kt_describe_clock(struct kt_trace *trace, const char *clock)
 			      kt_ends_with(clock, "-tsc");
 }
 
+int kt_describe_epoch(struct kt_trace *trace)
+{
+	return kt_trace_set_note_int(trace, KT_NOTE_EPOCH, (s64)(kt_wall_ns() - kt_now_ns()));
+}
+
 int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_cpus *cpus)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	struct utsname names;
-	struct timespec wall;
 
 	trace->live = true;
 	trace->nr_cpus = *kt_vec_last(cpus) + 1;
@@ -47,11 +52,7 @@ int kt_describe_machine(struct kt_trace *trace, struct kt_plan *plan, const kt_c
 	uname(&names);
 	kt_buf_printf(&text, "%s %s %s %s", names.sysname, names.nodename, names.release,
 		      names.machine);
-	clock_gettime(CLOCK_REALTIME, &wall);
-	if (kt_streq(trace->clock, "mono") &&
-	    kt_trace_set_note_int(trace, KT_NOTE_EPOCH,
-				  wall.tv_sec * (s64)NSEC_PER_SEC + wall.tv_nsec -
-					  (s64)kt_now_ns()))
+	if (kt_streq(trace->clock, "mono") && kt_describe_epoch(trace))
 		return -ENOMEM;
 	if (kt_plan_is_scoped(plan) && kt_trace_set_note_int(trace, KT_NOTE_SCOPED, 1))
 		return -ENOMEM;

@@ -12,6 +12,8 @@ int kt_describe_arguments(struct kt_trace *trace, struct kt_plan *plan, const ch
 /* Notes the buffer statistics of the instance at @dir. */
 int kt_describe_buffers(struct kt_trace *trace, struct kt_plan *plan, const char *dir,
 			const kt_cpus *cpus);
+/* Notes how the trace's clock stands to the time of day now. */
+int kt_describe_epoch(struct kt_trace *trace);
 void kt_describe_clock(struct kt_trace *trace, const char *clock);
 
 #endif

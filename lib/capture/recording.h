@@ -9,7 +9,12 @@ struct kt_recording {
 	const struct kt_plan *plan;
 	struct kt_trace *trace;
 	struct kt_dat_writer *writer; /* NULL if nothing is being saved */
+	char *path;
 	int fd;
+	int folder;	    /* that of a history; else -1 */
+	u64 began, last_ts; /* of its current file */
+	u64 look_at;
+	u64 empty_size; /* of that, with only its census */
 	u64 checkpoint_at;
 	bool full; /* the size limit was reached, so nothing more is taken */
 	bool failed;

@@ -12,6 +12,7 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 OBJCOPY ?= objcopy
 
 SONAME := libktrace.so.0
@@ -41,6 +42,7 @@ each_file = \
 	$(1) 644 lib/include/ktrace.h "$(INCLUDEDIR)/ktrace.h"; \
 	$(1) 644 cmd/completion/ktrace.bash "$(DATADIR)/bash-completion/completions/ktrace"; \
 	$(1) 644 cmd/completion/ktrace.zsh "$(ZSHDIR)/_ktrace"; \
+	$(1) 644 lib/install/ktrace-profile.service "$(UNITDIR)/ktrace-profile.service"; \
 	for f in $(PAGES); do $(1) 644 $$f "$(MANDIR)/man$${f\#\#*.}/$${f\#man/}"; done; \
 	for f in $(SCRIPTS); do $(1) 644 $$f "$(DATADIR)/ktrace/$$f"; done
 

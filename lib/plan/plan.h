@@ -159,7 +159,11 @@ struct kt_plan {
 	u64 round_ns;	    /* how long records and @stop may wait to be noticed; 0 for a moment */
 	int wake_fd;	    /* while this is readable, ticks come at once; -1 for none */
 	const char *output; /* also save the stream to this trace.dat */
-	u64 output_limit;   /* end the run before the file passes this size */
+	/* With the first, @output is a folder: how long or large a file gets, and all of them. */
+	struct kt_allowance {
+		u64 ns, bytes;
+	} rotate, keep;
+	u64 output_limit; /* end the run before the file passes this size */
 	struct kt_log log;
 	struct kt_log progress; /* told how far a slow set-up or clean-up has come */
 
@@ -180,6 +184,11 @@ int kt_plan_tracefs(struct kt_plan *plan, struct kt_tracefs **fs, struct kt_err 
 bool kt_tracer_is_latency(const char *name);
 /* Fits the plan to such a tracer, once its mode, target and clock are set. */
 int kt_plan_latency_tracer(struct kt_plan *plan, struct kt_err *err);
+
+static inline bool kt_plan_rotates(const struct kt_plan *plan)
+{
+	return plan->rotate.ns || plan->rotate.bytes;
+}
 
 /* Whether events are limited to the target. */
 bool kt_plan_is_scoped(const struct kt_plan *plan);

@@ -150,7 +150,8 @@ static const char *nth_output(const struct kt_session *session, size_t n)
 {
 	if (n < session->writes.len)
 		return session->writes.items[n];
-	return n == session->writes.len ? session->plan->output : NULL;
+	return n == session->writes.len && !kt_plan_rotates(session->plan) ? session->plan->output :
+									     NULL;
 }
 
 int kt_session_check_files(struct kt_session *session)

@@ -7,6 +7,8 @@
 #include "session/session.h"
 
 #define MAX_BUFFER ((u64)64 << 30)
+#define MIN_ROTATE_NS (100 * NSEC_PER_MSEC)
+#define MIN_ROTATE_BYTES 65536
 #define MASK_GROUP 8	   /* digits */
 #define MAX_MAXACTIVE 4096 /* the kernel's limit */
 
@@ -87,6 +89,26 @@ static int set_buffer(void *field, const char *value, struct kt_err *err)
 	if (!rc)
 		*(u64 *)field = bytes;
 	return rc;
+}
+
+/* "10m" is a time, and "10M" a size. */
+static int set_allowance(void *field, const char *value, struct kt_err *err)
+{
+	struct kt_allowance *allowance = field;
+	u64 amount;
+
+	if (!kt_ends_with(value, "M") && !kt_parse_time(value, &amount, NULL) &&
+	    amount >= MIN_ROTATE_NS)
+		allowance->ns = amount;
+	else if (strpbrk(value, "kKMgGbB") && !kt_parse_size(value, 1, &amount, NULL) &&
+		 amount >= MIN_ROTATE_BYTES)
+		allowance->bytes = amount;
+	else
+		return kt_mistake(
+			err,
+			"'%s' is not a time from 100ms or a size from 64KiB; write it like 30s, 10min, 7d or 64MiB",
+			value);
+	return 0;
 }
 
 static int set_up_to(u32 *field, const char *value, s64 max, struct kt_err *err)
@@ -269,7 +291,11 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "user", set_text, &plan->target.user },
 		/* The run. */
 		{ "input", set_input, &session->inputs },
+		{ "from", set_text, &session->period.from },
+		{ "to", set_text, &session->period.to },
 		{ "output", set_text, &plan->output },
+		{ "rotate", set_allowance, &plan->rotate },
+		{ "keep", set_allowance, &plan->keep },
 		{ "duration", set_time, &plan->duration_ns },
 		{ "buffer", set_buffer, &plan->buffer_bytes },
 		{ "maxactive", set_maxactive, &plan->maxactive },
@@ -358,6 +384,12 @@ int kt_session_check(struct kt_session *session)
 		return kt_mistake(
 			&session->err,
 			"-i reads a recording, so it takes no target, and no -o that would record");
+	if (!session->inputs.len && (session->period.from || session->period.to))
+		return kt_mistake(&session->err,
+				  "--from and --to choose a part of a recording; name one with -i");
+	if ((plan->keep.ns || plan->keep.bytes) && !kt_plan_rotates(plan))
+		return kt_mistake(&session->err,
+				  "--keep removes the old files of --rotate; give both");
 	if (plan->target.user && !plan->target.argv)
 		return kt_mistake(
 			&session->err,

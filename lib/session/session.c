@@ -91,7 +91,25 @@ static bool may_be_endless(const char *path)
 	struct stat st;
 
 	return !(kt_streq(path, "-") ? fstat(STDIN_FILENO, &st) : stat(path, &st)) &&
-	       (!S_ISREG(st.st_mode) || !st.st_size);
+	       !S_ISDIR(st.st_mode) && (!S_ISREG(st.st_mode) || !st.st_size);
+}
+
+static int apply_period(struct kt_session *session)
+{
+	struct kt_period *period = &session->period;
+	struct kt_filter *filter = session->keeps_period;
+	struct kt_err *err = &session->err;
+	const char *from, *to;
+	int rc;
+
+	if (!period->from && !period->to && !period->earlier_ns)
+		return 0;
+	if (!filter)
+		return kt_source_in_period(session->source, period, &session->source, err);
+	rc = kt_period_in_trace(period, session->source->trace, &from, &to, err);
+	if (!rc && from)
+		rc = kt_filter_set_from(filter, from, err);
+	return rc || !to ? rc : kt_filter_set_to(filter, to, err);
 }
 
 static int open_inputs(struct kt_session *session)
@@ -101,15 +119,18 @@ static int open_inputs(struct kt_session *session)
 	kt_vec_for_each(&session->inputs, path)
 		if (may_be_endless(*path))
 			kt_session_catch_signals(session);
-	return kt_source_open_all(session->inputs.items, session->inputs.len,
-				  &(struct kt_open_options){ plan->stop, plan->log },
-				  &session->source, &session->err);
+	return kt_source_open_all(session->inputs.items, session->inputs.len, &(struct kt_open_options){ plan->stop, plan->log, &session->period }, &session->source, &session->err) ?:
+		       apply_period(session);
 }
 
 static int open_capture(struct kt_session *session)
 {
 	int rc;
 
+	if (kt_plan_rotates(session->plan) &&
+	    (!session->plan->output || session->plan->output_limit))
+		return kt_mistake(&session->err,
+				  "--rotate needs a folder, -o DIR; --keep limits its size");
 	kt_session_catch_signals(session);
 	session->plan->progress = session->progress;
 	rc = kt_capture_open(session->plan, &session->capture, &session->err);

@@ -19,6 +19,7 @@
 #include "ktrace.h"
 #include "script/script.h"
 #include "trace/filter/filter.h"
+#include "trace/history/period.h"
 
 struct kt_entry {
 	const struct kt_record *rec;
@@ -36,8 +37,11 @@ struct kt_session_choice {
 };
 
 struct kt_session {
-	struct kt_plan *plan;	  /* holds the target, the limits and the log, with inputs too */
-	kt_strings inputs;	  /* none, to trace this machine */
+	struct kt_plan *plan;	 /* holds the target, the limits and the log, with inputs too */
+	kt_strings inputs;	 /* none, to trace this machine */
+	struct kt_period period; /* of those */
+	struct kt_filter
+		*keeps_period;	  /* optional: it is given the period, and the stream stays whole */
 	kt_strings reads, writes; /* other files: see kt_session_reads() */
 	KT_VEC(struct kt_session_choice) choices;
 	bool excluding, skip_missing, stack, ustack;

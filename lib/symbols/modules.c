@@ -74,7 +74,8 @@ int kt_modules_bind(struct kt_modules *modules, const struct kt_mapping *file,
 	return slot ? 0 : -ENOMEM;
 }
 
-static struct kt_module *bound(struct kt_modules *modules, const struct kt_mapping *file, int pid)
+struct kt_module *kt_modules_bound(struct kt_modules *modules, const struct kt_mapping *file,
+				   int pid)
 {
 	struct file_key key = key_of(file, pid);
 	struct kt_module **slot = kt_map_get(&modules->by_file, &key, sizeof(key));
@@ -133,14 +134,14 @@ static struct kt_module *current_version(struct kt_modules *modules,
 
 static struct kt_module *look_up(struct kt_modules *modules, const struct kt_mapping *mapping)
 {
-	struct kt_module *module = bound(modules, mapping, mapping->pid);
+	struct kt_module *module = kt_modules_bound(modules, mapping, mapping->pid);
 	bool anonymous = is_anonymous(mapping->path);
 	struct kt_elf *elf = NULL;
 	int rc = 0;
 
 	if (module)
 		return module;
-	module = bound(modules, mapping, 0);
+	module = kt_modules_bound(modules, mapping, 0);
 	if (module)
 		return modules->offline ? module : current_version(modules, mapping, module);
 	/* A memfd may hold either a program or a JIT's output. */

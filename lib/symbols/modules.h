@@ -38,6 +38,9 @@ void kt_modules_fini(struct kt_modules *modules);
 /* NULL if memory runs out. The mapping's path must not move while the table lives. */
 struct kt_module *kt_modules_find(struct kt_modules *modules, const struct kt_mapping *mapping);
 
+/* What @file is bound to for @pid, or NULL. */
+struct kt_module *kt_modules_bound(struct kt_modules *modules, const struct kt_mapping *file,
+				   int pid);
 struct kt_module *kt_modules_add(struct kt_modules *modules, const char *path, int jit_pid);
 int kt_modules_bind(struct kt_modules *modules, const struct kt_mapping *file,
 		    struct kt_module *module);

@@ -1,10 +1,12 @@
 #include "trace/open.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "trace/dat/layout.h"
 #include "trace/dat/read.h"
+#include "trace/history/series.h"
 #include "trace/input.h"
 #include "trace/text/text.h"
 
@@ -113,10 +115,13 @@ static const char *advice_for(int error)
 int kt_source_open(const char *path, const struct kt_open_options *options,
 		   struct kt_source **source, struct kt_err *err)
 {
+	struct stat st;
 	int fd;
 
 	if (kt_streq(path, "-"))
 		return kt_source_open_fd(STDIN_FILENO, "standard input", options, source, err);
+	if (!stat(path, &st) && S_ISDIR(st.st_mode))
+		return kt_series_open(path, options, kt_source_open_fd, source, err);
 	/* A FIFO may have no writer yet. */
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	if (fd < 0)

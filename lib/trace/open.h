@@ -10,9 +10,10 @@ struct kt_open_options {
 	/* Optional: once it is set, a pipe is taken to have ended. */
 	const volatile sig_atomic_t *stop;
 	struct kt_log log;
+	struct kt_period *period; /* optional: which files of a history are needed */
 };
 
-/* @options may be NULL, and are copied. The path "-" is standard input. */
+/* @options may be NULL, and are copied. The path "-" is standard input; a folder, a history. */
 int kt_source_open(const char *path, const struct kt_open_options *options,
 		   struct kt_source **source, struct kt_err *err);
 /* @fd stays the caller's, who may close it at once. @name is for messages. */

@@ -31,6 +31,12 @@ enum kt_task_change {
 	KT_TASK_MOVE_ALL, /* the same, with all the threads that pid leads */
 };
 
+/* Whether it tells of tasks or mappings, without which other records cannot be understood. */
+static inline bool kt_event_is_bookkeeping(const struct kt_event *event)
+{
+	return event->feeds_procs && kt_streq(event->system, KT_OWN_SYSTEM);
+}
+
 /* Adds the formats to a schema of this machine's byte order. */
 int kt_own_register(struct kt_schema *schema, struct kt_err *err);
 

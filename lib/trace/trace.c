@@ -84,6 +84,15 @@ int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value)
 	return kt_trace_set_note(trace, name, text, strlen(text));
 }
 
+void kt_trace_drop_note(struct kt_trace *trace, const char *name)
+{
+	struct kt_note *note = kt_map_get_str(&trace->notes, name);
+
+	if (note)
+		kt_buf_fini(&note->data);
+	kt_map_del(&trace->notes, note);
+}
+
 const char *kt_trace_host(struct kt_trace *trace)
 {
 	const char *uname = kt_trace_note(trace, KT_NOTE_UNAME, NULL);
@@ -151,4 +160,13 @@ void *kt_trace_attached(const struct kt_trace *trace, void (*destroy)(void *stat
 	const struct attachment *slot = kt_map_get_int(&trace->attachments, (uintptr_t)destroy);
 
 	return slot ? slot->state : NULL;
+}
+
+void kt_trace_detach(struct kt_trace *trace, void (*destroy)(void *state))
+{
+	struct attachment *attachment = kt_map_get_int(&trace->attachments, (uintptr_t)destroy);
+
+	if (attachment)
+		destroy(attachment->state);
+	kt_map_del(&trace->attachments, attachment);
 }

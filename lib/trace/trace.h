@@ -21,6 +21,7 @@
 #define KT_NOTE_END "end"	  /* and ended; set once it has */
 #define KT_NOTE_EPOCH "epoch"	  /* add to a trace time to get nanoseconds since 1970 */
 #define KT_NOTE_CPUMASK "cpumask" /* set if only some CPUs were traced */
+#define KT_NOTE_RESUMED "resumed" /* set if the run began before this recording */
 #define KT_NOTE_HOST "host"	  /* see kt_trace_host() */
 #define KT_NOTE_CGROUP "cgroup."  /* and an id: see kt_trace_cgroup() */
 /* Kept up to date by the writer, from the trace's log. */
@@ -57,6 +58,7 @@ const char *kt_trace_note(struct kt_trace *trace, const char *name, size_t *len)
 s64 kt_trace_note_int(struct kt_trace *trace, const char *name, s64 missing);
 int kt_trace_set_note(struct kt_trace *trace, const char *name, const void *data, size_t len);
 int kt_trace_set_note_int(struct kt_trace *trace, const char *name, s64 value);
+void kt_trace_drop_note(struct kt_trace *trace, const char *name);
 
 /* The name of the machine that was traced, or NULL. */
 const char *kt_trace_host(struct kt_trace *trace);
@@ -73,6 +75,8 @@ void kt_trace_recall_doubts(struct kt_trace *trace);
  * trace does. @destroy is also the key. On failure @state is destroyed.
  */
 int kt_trace_attach(struct kt_trace *trace, void (*destroy)(void *state), void *state);
+/* Destroys it now, if there is one. */
+void kt_trace_detach(struct kt_trace *trace, void (*destroy)(void *state));
 void *kt_trace_attached(const struct kt_trace *trace, void (*destroy)(void *state));
 
 #endif

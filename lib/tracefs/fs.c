@@ -1,6 +1,5 @@
 #include "tracefs/fs.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
@@ -145,28 +144,6 @@ int kt_tracefs_list(const char *path, struct kt_arena *arena, kt_strings *names)
 	KT_AUTO_FREE char *whole = tracefs_get_tracing_file(path);
 
 	return whole ? kt_list_dir(AT_FDCWD, whole, arena, names) : -ENOMEM;
-}
-
-int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names)
-{
-	int fd = openat(dirfd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), rc = 0;
-	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
-
-	if (!dir) {
-		rc = -errno;
-		kt_closep(&fd);
-		return rc;
-	}
-	for (const struct dirent *entry; !rc && (entry = readdir(dir));) {
-		const char *name;
-
-		if (entry->d_name[0] == '.')
-			continue;
-		name = kt_arena_strdup(arena, entry->d_name);
-		rc = name ? kt_vec_push(names, name) : -ENOMEM;
-	}
-	closedir(dir);
-	return rc;
 }
 
 int kt_tracefs_events(struct kt_tracefs *fs, const kt_strings **events, struct kt_err *err)

@@ -2,7 +2,7 @@
 #ifndef KT_TRACEFS_FS_H
 #define KT_TRACEFS_FS_H
 
-#include "base/buf.h"
+#include "base/file.h"
 #include "base/map.h"
 #include "trace/schema.h"
 
@@ -83,8 +83,7 @@ typedef KT_VEC(struct kt_dynevent) kt_dynevents;
 int kt_tracefs_dynevents(struct kt_tracefs *fs, const char *file, struct kt_buf *text,
 			 kt_dynevents *events);
 
-/* Appends the names in a folder, which are kept in @arena. Returns 0 or -errno. */
-int kt_list_dir(int dirfd, const char *path, struct kt_arena *arena, kt_strings *names);
+/* As kt_list_dir(), of a folder in tracefs. */
 int kt_tracefs_list(const char *path, struct kt_arena *arena, kt_strings *names);
 
 /* Every "system:name" that can be enabled, without other ktrace runs' probes. */

@@ -12,12 +12,6 @@
 /* Takes a record, or NULL at the end. */
 typedef int sink_fn(void *ctx, const struct kt_record *rec, struct kt_err *err);
 
-/* Stacks cannot be named without the mappings, so a copy keeps them whatever the filter says. */
-static bool is_bookkeeping(const struct kt_record *rec)
-{
-	return rec->event && rec->event->feeds_procs && kt_streq(rec->event->system, KT_OWN_SYSTEM);
-}
-
 /* @skip is optional, and takes the records that the filter rejects. */
 static int pump(const struct kt_conversion *job, sink_fn *sink, sink_fn *skip, void *ctx,
 		struct kt_err *err)
@@ -34,7 +28,9 @@ static int pump(const struct kt_conversion *job, sink_fn *sink, sink_fn *skip, v
 			ended = rc;
 			break;
 		}
-		if (rc || (job->source->show_hidden && is_bookkeeping(rec)))
+		/* A copy keeps the mappings whatever the filter says. */
+		if (rc ||
+		    (job->source->show_hidden && rec->event && kt_event_is_bookkeeping(rec->event)))
 			rc = sink(ctx, rec, err);
 		else if (skip)
 			rc = skip(ctx, rec, err);

@@ -203,7 +203,8 @@ static int start(struct kt_profile *profile, struct kt_err *err)
 		return kt_fail(err, -ENODATA,
 			       "the recording has no CPU samples; make it with --wall");
 	profile->mode = mode;
-	profile->begun = !profile->setup.from_exec;
+	profile->begun =
+		!profile->setup.from_exec || kt_trace_note(profile->trace, KT_NOTE_RESUMED, NULL);
 	profile->tree = kt_profile_new_tree(profile, counts ?: modes[mode].what,
 					    counts ? KT_WEIGHT_COUNT : KT_WEIGHT_NS);
 	if (mode == KT_PROFILE_AUTO || mode == KT_PROFILE_EVENTS) {

@@ -101,9 +101,16 @@ static u64 resolve(const struct kt_filter_limits *limits, const struct kt_time_l
 	       (limit->relative ? limits->first_ts : 0);
 }
 
-static u64 last_time(const struct kt_filter_limits *limits)
+u64 kt_limits_from(const struct kt_filter_limits *limits)
 {
-	return resolve(limits, &limits->to) + limits->to.slack - !!limits->to.slack;
+	return limits->from.set ? resolve(limits, &limits->from) : 0;
+}
+
+u64 kt_limits_to(const struct kt_filter_limits *limits)
+{
+	return limits->to.set ?
+		       resolve(limits, &limits->to) + limits->to.slack - !!limits->to.slack :
+		       UINT64_MAX;
 }
 
 bool kt_limits_pass_time(struct kt_filter_limits *limits, const struct kt_record *rec)
@@ -115,9 +122,8 @@ bool kt_limits_pass_time(struct kt_filter_limits *limits, const struct kt_record
 		limits->first_ts = rec->ts;
 		limits->in_ticks = rec->trace->counts_ticks;
 	}
-	return (!limits->from.set ||
-		rec->ts + limits->from.slack >= resolve(limits, &limits->from)) &&
-	       (!limits->to.set || rec->ts <= last_time(limits));
+	return rec->ts + limits->from.slack >= kt_limits_from(limits) &&
+	       rec->ts <= kt_limits_to(limits);
 }
 
 /* The kernel keeps 15 bytes of a name. */
@@ -142,13 +148,13 @@ int kt_limits_check(const struct kt_filter_limits *limits, struct kt_err *err)
 {
 	if (!limits->started || !limits->to.set)
 		return 0;
-	if (last_time(limits) < limits->first_ts && !limits->in_ticks)
+	if (kt_limits_to(limits) < limits->first_ts && !limits->in_ticks)
 		return kt_mistake(err,
 				  "--to is before the first event, at %" PRIu64 ".%06" PRIu64
 				  "; give a timestamp, or a time since then such as +2s",
 				  limits->first_ts / NSEC_PER_SEC,
 				  limits->first_ts % NSEC_PER_SEC / NSEC_PER_USEC);
-	if (limits->from.set && resolve(limits, &limits->from) > last_time(limits))
+	if (kt_limits_from(limits) > kt_limits_to(limits))
 		return kt_mistake(err, "--from is after --to, so nothing is selected");
 	return 0;
 }

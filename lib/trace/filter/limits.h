@@ -35,6 +35,9 @@ bool kt_id_ranges_hold(const kt_id_ranges *ranges, int id);
 int kt_limits_add_comms(struct kt_filter_limits *limits, const char *list, struct kt_err *err);
 int kt_time_limit_parse(struct kt_time_limit *limit, const char *text, struct kt_err *err);
 
+/* The first and last timestamps that pass. */
+u64 kt_limits_from(const struct kt_filter_limits *limits);
+u64 kt_limits_to(const struct kt_filter_limits *limits);
 /* Times are counted from the first record that this sees. */
 bool kt_limits_pass_time(struct kt_filter_limits *limits, const struct kt_record *rec);
 bool kt_limits_pass_task(const struct kt_filter_limits *limits, const struct kt_record *rec);

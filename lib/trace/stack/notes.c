@@ -7,6 +7,7 @@
  *	B module pid inode major minor		which module a mapped file is: see kt_binding
  *	A module offset name module_name symbol_offset size count, and for each of @count frames:
  *	  function file line			what is at that offset; a later entry wins
+ *	R					strings and modules count from 1 again
  */
 #include <limits.h>
 #include <stdio.h>
@@ -290,11 +291,14 @@ static const char *get_string(struct kt_symbols *symbols, struct kt_cursor *cur)
 	return number && !cur->failed ? symbols->noted_strings.items[number - 1] : NULL;
 }
 
-static struct kt_module *get_module(struct kt_symbols *symbols, struct kt_cursor *cur)
+static struct kt_module **get_module(struct kt_symbols *symbols, struct kt_cursor *cur)
 {
 	u64 number = get_number(cur);
 
-	return number < symbols->modules.all.len ? symbols->modules.all.items[number] : NULL;
+	if (!number)
+		return &symbols->modules.all.items[KT_KERNEL_MODULE];
+	return number <= symbols->noted_modules.len ? &symbols->noted_modules.items[number - 1] :
+						      NULL;
 }
 
 static bool read_string(struct kt_symbols *symbols, struct kt_cursor *cur)
@@ -310,19 +314,26 @@ static bool read_module(struct kt_symbols *symbols, struct kt_cursor *cur)
 	int jit_pid = (int)get_number(cur);
 
 	return path && strnlen(path, PATH_MAX) < PATH_MAX &&
-	       kt_modules_add(&symbols->modules, path, jit_pid);
+	       kt_modules_add(&symbols->modules, path, jit_pid) &&
+	       !kt_vec_push(&symbols->noted_modules, *kt_vec_last(&symbols->modules.all));
 }
 
 static bool read_binding(struct kt_symbols *symbols, struct kt_cursor *cur)
 {
-	struct kt_module *module = get_module(symbols, cur);
-	struct kt_mapping file = { .path = module ? module->path : NULL };
+	struct kt_module **module = get_module(symbols, cur), *known;
+	struct kt_mapping file = { .path = module ? (*module)->path : NULL };
 
 	file.pid = (int)get_number(cur);
 	file.inode = get_number(cur);
 	file.major = (u32)get_number(cur);
 	file.minor = (u32)get_number(cur);
-	return module && !cur->failed && !kt_modules_bind(&symbols->modules, &file, module);
+	if (!module || cur->failed)
+		return false;
+	/* An earlier part of a history had this file, and its answers may still be needed. */
+	known = kt_modules_bound(&symbols->modules, &file, file.pid);
+	if (known && (*module)->index != KT_KERNEL_MODULE && !(*module)->cache.len)
+		*module = known;
+	return known || !kt_modules_bind(&symbols->modules, &file, *module);
 }
 
 static enum kt_frame_kind kind_of(const struct kt_module *module)
@@ -334,7 +345,7 @@ static enum kt_frame_kind kind_of(const struct kt_module *module)
 
 static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur)
 {
-	struct kt_module *module = get_module(symbols, cur);
+	struct kt_module **noted = get_module(symbols, cur), *module = noted ? *noted : NULL;
 	struct kt_symbol_answer *answer = kt_symbols_entry(symbols, module, get_number(cur));
 	struct kt_symbol symbol;
 	struct kt_frame *frames;
@@ -375,6 +386,9 @@ static bool read_entry(struct kt_symbols *symbols, struct kt_cursor *cur)
 		return read_binding(symbols, cur);
 	case 'A':
 		return read_answer(symbols, cur);
+	case 'R':
+		symbols->noted_strings.len = symbols->noted_modules.len = 0;
+		return true;
 	default:
 		return false;
 	}
@@ -384,11 +398,38 @@ void kt_symbols_load(struct kt_symbols *symbols)
 {
 	struct kt_cursor cur = { 0 };
 
-	for (u32 number = 0; !symbols->damaged; number++) {
-		cur.data = (const u8 *)kt_trace_note(symbols->trace, note_name(number).s, &cur.len);
+	for (; !symbols->damaged; symbols->nr_notes++) {
+		cur.data = (const u8 *)kt_trace_note(symbols->trace, note_name(symbols->nr_notes).s,
+						     &cur.len);
 		if (!cur.data)
 			return;
 		for (cur.pos = 0; !symbols->damaged && kt_cur_left(&cur);)
 			symbols->damaged = !read_entry(symbols, &cur) || cur.failed;
 	}
+}
+
+void kt_symbols_forget(struct kt_trace *trace)
+{
+	for (u32 number = 0; kt_map_get_str(&trace->notes, note_name(number).s); number++)
+		kt_trace_drop_note(trace, note_name(number).s);
+	kt_trace_detach(trace, kt_symbols_destroy);
+}
+
+int kt_symbols_append(struct kt_trace *trace, struct kt_trace *next)
+{
+	struct kt_symbols *symbols = kt_symbols_of(trace);
+	KT_AUTO_BUF struct kt_buf all = { 0 };
+	const char *note;
+	size_t len;
+
+	kt_buf_putc(&all, 'R');
+	for (u32 number = 0; (note = kt_trace_note(next, note_name(number).s, &len)); number++) {
+		kt_buf_add(&all, note, len);
+		kt_trace_drop_note(next, note_name(number).s);
+	}
+	if (!symbols || all.failed ||
+	    kt_trace_set_note(trace, note_name(symbols->nr_notes).s, all.data, all.len))
+		return -ENOMEM;
+	kt_symbols_load(symbols);
+	return 0;
 }

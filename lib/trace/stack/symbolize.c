@@ -19,7 +19,7 @@ static const struct kt_frame guessed = { .function = "[callers uncertain]",
 					 .module = "",
 					 .kind = KT_FRAME_LABEL };
 
-static void destroy(void *state)
+void kt_symbols_destroy(void *state)
 {
 	struct kt_symbols *symbols = state;
 
@@ -36,6 +36,7 @@ static void destroy(void *state)
 	kt_vec_fini(&symbols->unsaved);
 	kt_vec_fini(&symbols->nameless);
 	kt_vec_fini(&symbols->noted_strings);
+	kt_vec_fini(&symbols->noted_modules);
 	kt_vec_fini(&symbols->fields);
 	kt_buf_fini(&symbols->scratch);
 	kt_arena_fini(&symbols->arena);
@@ -44,7 +45,7 @@ static void destroy(void *state)
 
 struct kt_symbols *kt_symbols_of(struct kt_trace *trace)
 {
-	struct kt_symbols *symbols = kt_trace_attached(trace, destroy);
+	struct kt_symbols *symbols = kt_trace_attached(trace, kt_symbols_destroy);
 
 	if (likely(symbols))
 		return symbols;
@@ -56,10 +57,10 @@ struct kt_symbols *kt_symbols_of(struct kt_trace *trace)
 	symbols->interned = KT_MAP(u64);
 	kt_modules_init(&symbols->modules, sizeof(struct kt_symbol_answer), !trace->live);
 	if (!kt_modules_add(&symbols->modules, "[kernel]", 0)) {
-		destroy(symbols);
+		kt_symbols_destroy(symbols);
 		return NULL;
 	}
-	if (kt_trace_attach(trace, destroy, symbols))
+	if (kt_trace_attach(trace, kt_symbols_destroy, symbols))
 		return NULL;
 	if (!trace->live)
 		kt_symbols_load(symbols);
@@ -287,7 +288,7 @@ u64 kt_symbols_intern(struct kt_trace *trace, const char *name, size_t len, bool
 
 void kt_symbols_warn(struct kt_trace *trace, const struct kt_log *log)
 {
-	struct kt_symbols *symbols = kt_trace_attached(trace, destroy);
+	struct kt_symbols *symbols = kt_trace_attached(trace, kt_symbols_destroy);
 	size_t count = 0;
 
 	for (size_t i = 0; symbols && i < symbols->modules.all.len; i++) {

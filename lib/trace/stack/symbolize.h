@@ -72,6 +72,10 @@ u64 kt_symbols_intern(struct kt_trace *trace, const char *name, size_t len, bool
  */
 int kt_symbols_keep(const struct kt_record *rec);
 int kt_symbols_save(struct kt_trace *trace);
+/* Has the next recording of a live trace begin with none. No answer may be in use. */
+void kt_symbols_forget(struct kt_trace *trace);
+/* Gives a recording's trace those of the one that follows it too. */
+int kt_symbols_append(struct kt_trace *trace, struct kt_trace *next);
 
 /* Warns of files whose addresses went without names because they were replaced or gone. */
 void kt_symbols_warn(struct kt_trace *trace, const struct kt_log *log);

@@ -41,6 +41,7 @@ struct kt_symbols {
 	u32 nr_notes, nr_saved_strings;
 	size_t nr_saved_modules, nr_saved_bindings;
 	kt_strings noted_strings;
+	KT_VEC(struct kt_module *) noted_modules;
 	bool damaged;
 	KT_VEC(struct kt_address_fields *) fields; /* by event serial */
 };
@@ -56,7 +57,8 @@ struct kt_symbol_answer *kt_symbols_user_entry(struct kt_symbols *symbols,
 
 /* Fills in @answer from this machine's files, or from the kallsyms note. */
 void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer);
-/* Reads a recording's notes, up to any damage. */
+void kt_symbols_destroy(void *symbols);
+/* Reads those of a recording's notes that are new, up to any damage. */
 void kt_symbols_load(struct kt_symbols *symbols);
 
 #endif
