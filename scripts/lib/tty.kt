@@ -74,7 +74,7 @@ probe tty.resize = kernel.function("tty_ioctl") {
 	if ($cmd != 0x5414) next
 	_opened = @cast($file->private_data, "tty_file_private")->tty
 	# The size of a pseudo-terminal is kept on its other side.
-	_master = _opened->driver->type == 4 && _opened->driver->subtype == 1
+	_master = kernel_string(_opened->driver->driver_name, "") == "pty_master"
 	name = _master ? kernel_string(_opened->link->name) : kernel_string(_opened->name)
 	old_row = @_size_of(ws_row)
 	new_row = user_ushort($arg)
