@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # shellcheck source=tests/support/whatif.sh
 . "$TOP/tests/support/whatif.sh"
 
