@@ -89,15 +89,21 @@ static int read_format(struct kt_tracefs *fs, const char *group, const char *ker
 	return rc;
 }
 
-static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, struct kt_err *err)
+static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event,
+			struct kt_progress *progress, struct kt_err *err)
 {
 	struct kt_plan *plan = setup->plan;
 	struct kt_err why = { .msg = "no return instruction" };
 	size_t defined = 0;
 
 	kt_vec_for_each(&event->places, place) {
-		int rc = define(setup, event, *place, &why);
+		int rc = event->kind == KT_PROBE_USER && place != event->places.items ?
+				 kt_progress_step(progress, err) :
+				 0;
 
+		if (rc)
+			return rc;
+		rc = define(setup, event, *place, &why);
 		if (rc && (!event->optional || rc == -EIO || rc == -ENOMEM || rc == -EMFILE)) {
 			kt_err_set(err, why.mistake, "%s: %s", event->label, why.msg);
 			return rc;
@@ -124,13 +130,18 @@ static int set_up_probe(struct kt_setup *setup, struct kt_plan_event *event, str
 int kt_setup_probes(struct kt_setup *setup, struct kt_err *err)
 {
 	const struct kt_plan *plan = setup->plan;
-	struct kt_progress progress = kt_progress_of(plan, "attaching probes", plan->events.len);
+	struct kt_progress progress;
+	size_t steps = 0;
 	int rc = 0;
 
+	/* One event of a program can have thousands of places. */
+	kt_vec_for_each(&plan->events, event)
+		steps += (*event)->kind == KT_PROBE_USER ? kt_max((*event)->places.len, 1) : 1;
+	progress = kt_progress_of(plan, "attaching probes", steps);
 	kt_vec_for_each(&plan->events, event) {
 		rc = rc ?: kt_progress_step(&progress, err);
 		if (!rc && (*event)->kind != KT_PROBE_NONE && !(*event)->batched)
-			rc = set_up_probe(setup, *event, err);
+			rc = set_up_probe(setup, *event, &progress, err);
 	}
 	return rc;
 }

@@ -192,17 +192,28 @@ static bool owns(const char *name, const struct kt_dynevent *probe)
 	       kt_starts_with(owner_of(probe), name);
 }
 
+/* An event is listed once for each of its places, and one write removes them all. */
+static bool is_first_place(struct kt_map *seen, const struct kt_dynevent *probe)
+{
+	char name[PATH_MAX];
+	size_t before = seen->len;
+
+	snprintf(name, sizeof(name), "%s/%s", probe->group, probe->name);
+	return !kt_map_put_str(seen, name) || seen->len > before;
+}
+
 /* Newest first, since a probe may be attached to an older one. */
 static int remove_probes(const struct undo *undo)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
+	KT_AUTO_MAP struct kt_map seen = KT_MAP(bool);
 	kt_dynevents probes = { 0 };
 	int listed = kt_tracefs_dynevents(undo->fs, "dynamic_events", &text, &probes), rc = 0;
 	struct kt_progress progress;
 	size_t count = 0;
 
 	kt_vec_for_each(&probes, probe)
-		if (owns(undo->name, probe))
+		if (owns(undo->name, probe) && is_first_place(&seen, probe))
 			probes.items[count++] = *probe;
 	progress = progress_of(undo, "removing probes", count);
 	while (count--) {
