@@ -1,7 +1,7 @@
 # funcslower: Which calls of this function are slow?
 #
-# Prints each call that took at least the minimum, as it returns. RETURN is the whole register, so
-# it means nothing for a function without a result.
+# Prints each call that took at least the minimum, as it returns. RETURN is "-" where the
+# function is known to give no integer or pointer; without types it is the whole register.
 #
 # area: functions
 # param: --function FUNCTION  a kernel function, or FILE:NAME in a program; globs work
@@ -14,5 +14,6 @@ probe begin { printf("%7s %-16s %10s %18s  %s\n", "PID", "COMM", "TIME", "RETURN
 probe @function.return {
 	ns = local_clock_ns() - @entry(local_clock_ns())
 	if (ns >= @min)
-		printf("%7d %-16s %10s %#18x  %s\n", pid(), execname(), time_str(ns), returnval(), ppfunc())
+		printf("%7d %-16s %10s %18s  %s\n", pid(), execname(), time_str(ns),
+		       @defined($return) ? sprintf("%#x", $return) : "-", ppfunc())
 }

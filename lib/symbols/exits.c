@@ -117,6 +117,15 @@ static bool is_cold(struct search *s, u64 addr)
 	return symbol && symbol->size && kt_clone_kind(symbol->name, &len) == KT_CLONE_COLD;
 }
 
+/* It jumps through a register, by means of a return instruction. */
+static bool is_retpoline(struct search *s, u64 addr)
+{
+	const struct kt_elf_symbol *symbol = kt_elf_symbol_at(s->code->elf, addr);
+
+	return symbol && (kt_starts_with(symbol->name, "__x86_indirect_thunk") ||
+			  kt_starts_with(symbol->name, "__llvm_retpoline"));
+}
+
 /* To work around a processor's errata, a linker may move one instruction away, and jump back. */
 static bool follow_detour(struct search *s, const struct part *from, const struct kt_insn *jump)
 {
@@ -143,7 +152,7 @@ static void follow_jump(struct search *s, const struct part *from, const struct 
 		return;
 	/* A function is entered with no frame, so code that has one is more of the same function.
 	 */
-	if (!to)
+	if (!to && !is_retpoline(s, insn->target))
 		to = add_part(s, insn->target,
 			      from->late || (!is_cold(s, insn->target) &&
 					     kt_code_has_frame(s->code, insn->target) != 1));
@@ -230,6 +239,10 @@ static void walk(struct search *s, struct part *part, u64 addr)
 		    insn.kind != KT_INSN_CONDITIONAL)
 			return;
 		part->calls |= insn.kind == KT_INSN_CALL;
+		/* A thunk against speculation calls its own return. */
+		if (insn.kind == KT_INSN_CALL && insn.target > addr &&
+		    insn.target < part->range.end)
+			visit(s, insn.target);
 		if (!is_padding(&insn))
 			after_call = insn.kind == KT_INSN_CALL || kt_streq(insn.text, "syscall") ||
 				     kt_starts_with(insn.text, "svc");

@@ -42,11 +42,27 @@ test_panics_are_counted() {
 	assert_json out '.unmatched == 25 and ([.. | .count? | numbers] | max) == 75'
 }
 
+test_funcslower_takes_functions_that_give_no_number() {
+	need_uprobes
+	run_ok ktrace run funcslower --min 1ns 'exits:*ra*' -- exits
+	assert_count out ' -  rare$' 4
+	assert_count out ' 0x5  to_library$' 10
+}
+
 test_a_recording_is_paired_as_a_run_is() {
 	need_uprobes
 	run_ok ktrace record -e 'uprobe:*jump*' -e 'uretprobe:*jump*' -- exits
 	run_ok ktrace hist --latency -e uprobe:hands_to_jumper -i trace.dat --format json
 	assert_json out '.unmatched == 3 and ([.. | .count? | numbers] | max) == 7'
+}
+
+test_no_probe_goes_on_a_vector_instruction() {
+	local start
+	need_uprobes
+	start=$(nm "$WORKLOADS/exits" | sed -n 's/ t starts_with_vector$//p')
+	[[ $start ]] || skip 'this is not x86'
+	run_ok ktrace -e uprobe:starts_with_vector --explain -- exits
+	assert_has out "exits:0x0*$(printf %x $((16#$start + 4)))\b"
 }
 
 test_only_unsafe_has_the_kernel_replace_a_return_address() {

@@ -110,6 +110,13 @@ __asm__(".text; .type spins, @function; spins: subs x0, x0, 1; b.gt spins; ret;"
 	".size spins, . - spins");
 #endif
 
+/* Never called. Some kernels would take its first instruction for a jump. */
+long starts_with_vector(void);
+#ifdef __x86_64__
+__asm__(".text; .type starts_with_vector, @function; starts_with_vector: vpor %xmm0, %xmm0, %xmm0;"
+	"mov $3, %eax; ret; .size starts_with_vector, . - starts_with_vector");
+#endif
+
 static jmp_buf out;
 
 /* 10, of which 3 do not return; and 10 directly, which do. */
