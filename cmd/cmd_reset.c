@@ -13,8 +13,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	int rc;
 
 	(void)cli;
-	if (args->name) {
-		rc = kt_recorder_plan(plan, args->name, KT_PLAN_LEAVE, err);
+	if (args->name || args->boot) {
+		rc = flight_plan(args, KT_PLAN_LEAVE, err);
 		rc = rc ?: kt_recorder_remove(plan, err);
 		rc = rc ?: 1;
 	} else {
@@ -31,10 +31,10 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 const struct command cmd_reset = {
 	.name = "reset",
 	.summary = "remove flight recorders and what killed runs left, and nothing else",
-	.usage = "[--name NAME]",
+	.usage = "[--name NAME | --boot]",
 	.examples = "ktrace reset\n"
 		    "ktrace reset --name web\n",
-	.groups = { { flags, 0 } },
+	.groups = { { flags, 0 }, { flight_boot_flags, 0 } },
 	.args_size = sizeof(struct flight_args),
 	.run = run,
 };

@@ -9,6 +9,7 @@ slow:
 	tests/install-packages test
 	$(SUBMAKE) all workloads
 	tests/run slow $(T)
+	$(if $(T),,tests/reboot)
 
 stress:
 	tests/install-packages test

@@ -7,6 +7,7 @@
 
 #include "base/cgroup.h"
 #include "base/units.h"
+#include "capture/boot.h"
 #include "capture/child.h"
 #include "capture/describe.h"
 #include "capture/perf/fit.h"
@@ -269,6 +270,11 @@ static int create_instance(struct kt_capture *capture, struct kt_err *err)
 	struct kt_plan *plan = capture->plan;
 	int rc;
 
+	if (kt_plan_uses_boot_ring(plan)) {
+		rc = kt_boot_ring_prepare(plan, err);
+		capture->owns = !rc;
+		return rc;
+	}
 	kt_sweep(plan->fs, &plan->log);
 	if (kt_tracefs_has(plan->fs, capture->setup.main))
 		return kt_fail(
@@ -293,6 +299,10 @@ static int adopt_instance(struct kt_capture *capture, struct kt_err *err)
 	snprintf(file, sizeof(file), "%s/trace_clock", capture->setup.main);
 	if (!rc && !kt_setting_read(plan->fs, file, &clock))
 		kt_describe_clock(&capture->trace, kt_buf_str(&clock));
+	if (!rc && kt_plan_uses_boot_ring(plan) && plan->no_tasks)
+		rc = kt_boot_describe(&capture->trace, plan) ?
+			     kt_nomem(err) :
+			     kt_setup_learn_all(&capture->setup, err);
 	if (plan->mode == KT_PLAN_SNAPSHOT &&
 	    (capture->setup.tracer_at_top || !kt_feature(plan->fs, KT_FEATURE_SNAPSHOT) ||
 	     !kt_budget_allows_snapshot(plan, capture->setup.main)))
@@ -654,7 +664,10 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	if (plan->mode == KT_PLAN_SNAPSHOT)
 		kt_tracefs_write(plan->fs, capture->setup.main, "snapshot", "0", NULL);
 	/* Before the slow steps, and loudly: a leftover must not hide behind another error. */
-	if (capture->owns && !leave && kt_undo(plan->fs, plan->name, plan, &plan->log, &undo_err)) {
+	if (capture->owns && !leave &&
+	    (kt_plan_uses_boot_ring(plan) ?
+		     kt_boot_ring_clear(plan, &undo_err) :
+		     kt_undo(plan->fs, plan->name, plan, &plan->log, &undo_err))) {
 		if (!err)
 			kt_warn(&plan->log, "%s", undo_err.msg);
 		STEP(rc, kt_fail(err, -EBUSY, "%s", undo_err.msg));

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "capture/boot.h"
 #include "capture/setup/setup.h"
 #include "capture/undo/undo.h"
 
@@ -25,6 +26,25 @@ int kt_recorder_plan(struct kt_plan *plan, const char *name, enum kt_plan_mode m
 	return kt_plan_tracefs(plan, NULL, err);
 }
 
+int kt_recorder_plan_boot(struct kt_plan *plan, enum kt_plan_mode mode, struct kt_err *err)
+{
+	int rc = kt_plan_tracefs(plan, NULL, err);
+	enum kt_boot_state state =
+		rc ? KT_BOOT_MISSING : kt_boot_ring_find(plan->fs, plan->name, sizeof(plan->name));
+
+	if (!state)
+		return rc    ?:
+			       kt_fail(err, -ENOENT,
+				       "no ring would survive a reboot; with Linux 6.12 or later, boot with " KT_BOOT_ARGUMENTS);
+	if (mode == KT_PLAN_EXTRACT && state == KT_BOOT_EMPTY)
+		return kt_fail(
+			err, -ENODATA,
+			"the ring is empty: it was not armed with 'ktrace start --boot', or it did not survive, as after a loss of power or with another kernel");
+	plan->mode = mode;
+	plan->no_tasks = state == KT_BOOT_UNSAVED;
+	return 0;
+}
+
 int kt_recorder_switch(struct kt_plan *plan, bool on, struct kt_err *err)
 {
 	struct kt_setup setup;
@@ -42,6 +62,8 @@ int kt_recorder_switch(struct kt_plan *plan, bool on, struct kt_err *err)
 
 int kt_recorder_remove(struct kt_plan *plan, struct kt_err *err)
 {
+	if (kt_plan_uses_boot_ring(plan))
+		return kt_boot_ring_clear(plan, err);
 	return kt_recorder_switch(plan, false, err) ?:
 		       kt_undo(plan->fs, plan->name, NULL, &plan->log, err);
 }

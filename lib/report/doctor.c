@@ -1,11 +1,13 @@
 #include "report/doctor.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/boot.h"
 #include "capture/perf/open.h"
 #include "capture/switches.h"
 #include "capture/undo/undo.h"
@@ -200,6 +202,25 @@ static void check_perf(struct doctor *doctor)
 	       rc ? "in a virtual machine, have the host pass its counters through" : NULL);
 }
 
+static void check_boot_ring(struct doctor *doctor)
+{
+	static const char *const states[][3] = {
+		[KT_BOOT_MISSING] = { "no", "a trace that survives a crash",
+				      "with Linux 6.12 or later, boot with " KT_BOOT_ARGUMENTS },
+		[KT_BOOT_EMPTY] = { "ok", "survives a crash, once 'ktrace start --boot' arms it" },
+		[KT_BOOT_ARMED] = { "ok", "recording, and survives a crash" },
+		[KT_BOOT_UNSAVED] = { "warn", "holds the end of an earlier boot",
+				      "save it with 'ktrace extract --boot'" },
+	};
+	char name[NAME_MAX];
+	const char *const *state =
+		states[doctor->fs ? kt_boot_ring_find(doctor->fs, name, sizeof(name)) :
+				    KT_BOOT_MISSING];
+
+	report(doctor, "boot-ring", doctor->fs ? state[0] : "unknown", state[1],
+	       doctor->fs ? state[2] : NULL);
+}
+
 static void check_leftovers(struct doctor *doctor)
 {
 	struct kt_err err = { 0 };
@@ -240,7 +261,7 @@ bool kt_doctor(struct kt_doc *doc)
 	};
 	static void (*const checks[])(struct doctor *) = {
 		check_privilege, check_tracefs, check_lockdown, check_namespaces, check_features,
-		check_switches,	 check_symbols, check_perf,	check_leftovers,
+		check_switches,	 check_symbols, check_perf,	check_boot_ring,  check_leftovers,
 	};
 	struct doctor doctor = { 0 };
 	struct utsname system;

@@ -168,6 +168,20 @@ static int learn_own_probe(struct kt_setup *setup, const char *group, const char
 	return !rc && kt_schema_borrow(setup->schema, event) ? kt_nomem(err) : rc;
 }
 
+int kt_setup_learn_all(struct kt_setup *setup, struct kt_err *err)
+{
+	const kt_strings *events;
+	int rc = kt_tracefs_events(setup->plan->fs, &events, err);
+
+	for (size_t i = 0; !rc && i < events->len; i++) {
+		char *name = kt_arena_strdup(&setup->plan->arena, events->items[i]);
+		const char *system = strsep(&name, ":");
+
+		rc = name ? kt_setup_learn(setup, system, name, err) : kt_nomem(err);
+	}
+	return rc;
+}
+
 int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
 {
 	const struct kt_plan *plan = setup->plan;

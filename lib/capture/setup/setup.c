@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "capture/boot.h"
 #include "capture/pidns.h"
 #include "capture/progress.h"
 #include "capture/tasks.h"
@@ -167,7 +168,7 @@ static int set_buffer(struct kt_setup *setup, const char *dir, struct kt_err *er
 	u64 bytes = kt_budget_ring_bytes(&setup->budget, setup->plan);
 	char text[24];
 
-	if (!bytes)
+	if (!bytes || kt_plan_uses_boot_ring(setup->plan))
 		return 0;
 	snprintf(text, sizeof(text), "%" PRIu64, (bytes + 1023) / 1024);
 	return put(setup, dir, "buffer_size_kb", text, err) ?:

@@ -79,6 +79,8 @@ int kt_setup_learn(struct kt_setup *setup, const char *system, const char *name,
 		   struct kt_err *err);
 /* Adds every event that the instance can produce, whoever enabled it. */
 int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err);
+/* Adds every event of the kernel's. */
+int kt_setup_learn_all(struct kt_setup *setup, struct kt_err *err);
 /* Fills each kernel probe's `missed`. */
 void kt_setup_count_misses(struct kt_setup *setup);
 
