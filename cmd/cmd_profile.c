@@ -34,7 +34,7 @@ static const struct flag flags[] = {
 	  AT(request.wall) },
 	{ 0, "stack-size", "SIZE", "how much of each user stack to copy; 32k", flag_size,
 	  AT(request.stack_bytes) },
-	{ 'o', "output", "FILE", "write a .svg, .html, .folded, .pb.gz or .dat; may be repeated",
+	{ 'o', "output", "FILE", "write a .svg, .html, .folded, .pb.gz, .callgrind, .prof or .dat",
 	  flag_strings, AT(outputs) },
 	{ 'i', "input", "FILE", "report on this recording instead of making one" },
 	{ 0, "diff", "FILE", "compare with this earlier recording, or with -1h the same one then",
@@ -43,6 +43,8 @@ static const struct flag flags[] = {
 	{ 0, "callers", NULL, "show the busy functions and then their callers", flag_bool,
 	  AT(view.callers) },
 	{ 0, "lines", NULL, "show source lines", flag_bool, AT(view.lines) },
+	{ 0, "annotate", "FUNCTION", "show its source and instructions, with the share of each",
+	  flag_string, AT(view.annotate) },
 	{ 0, "function", "NAME", "start --tree, --callers and --lines at this function",
 	  flag_string, AT(view.function) },
 	{ 0, "threads", NULL, "keep apart threads that share a name", flag_bool, AT(threads) },
@@ -84,9 +86,10 @@ static int check_views(struct args *args, struct kt_err *err)
 		return kt_mistake(err, "cannot sort by '%s'; give self or total", args->sort);
 	if (view->function && !view->tree && !view->callers && !view->lines)
 		return kt_mistake(err, "--function goes with --tree, --callers or --lines");
-	if (args->before && (view->callers || view->lines || view->function))
-		return kt_mistake(err, "--diff compares functions, --tree and the files of -o; it "
-				       "cannot go with --callers, --lines or --function");
+	if (args->before && (view->callers || view->lines || view->function || view->annotate))
+		return kt_mistake(err,
+				  "--diff compares functions, --tree and the files of -o; it "
+				  "cannot go with --callers, --lines, --function or --annotate");
 	view->by_total = args->sort && kt_streq(args->sort, "total");
 	view->min_percent = DEFAULT_MIN_PERCENT;
 	if (args->min_percent) {
@@ -212,8 +215,11 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	(void)cli;
 	if (kt_plan_rotates(cli_session->plan))
 		return rc ?: keep_history(&job, err);
-	kt_vec_for_each(&args->outputs, path)
+	job.options.by_address = args->view.annotate;
+	kt_vec_for_each(&args->outputs, path) {
 		job.options.timed |= kt_ends_with(*path, ".html");
+		job.options.by_address |= kt_calltree_writes_code(*path);
+	}
 	rc = rc ?: sort_outputs(&args->outputs, err);
 	rc = rc ?: check_views(args, err);
 	rc = rc ?: check_root(&job, err);
@@ -236,6 +242,7 @@ const struct command cmd_profile = {
 		    "ktrace profile -o flame.svg -o run.dat -- make\n"
 		    "ktrace profile --wall -o wall.html -x 1234 -d 10\n"
 		    "ktrace profile -e page-faults --callers -- ./server --once\n"
+		    "ktrace profile -i run.dat --annotate parse_line\n"
 		    "ktrace profile -i after.dat --diff before.dat\n"
 		    "ktrace profile -i history --from 14:02 --to 14:05 --diff -1h\n",
 	.groups = { { flags, 0 }, { run_flags }, { period_flags }, { history_flags } },

@@ -27,9 +27,8 @@ struct listing {
 	struct kt_plan *plan;
 	struct kt_doc *doc;
 	struct kt_table *table;
-	const char *file; /* that @text is of */
-	struct kt_buf text;
-	kt_strings lines;
+	const char *file; /* that @source is of */
+	struct kt_source_text source;
 	u32 shown; /* the last line so far */
 };
 
@@ -39,35 +38,67 @@ static bool read_source(const char *path, struct kt_buf *text)
 	struct stat file;
 
 	text->len = 0;
-	return path && kt_is_source_file(path) && !stat(path, &file) && S_ISREG(file.st_mode) &&
+	return kt_is_source_file(path) && !stat(path, &file) && S_ISREG(file.st_mode) &&
 	       !kt_read_at(AT_FDCWD, path, MAX_SOURCE, text);
+}
+
+int kt_source_text_read(struct kt_source_text *source, const char *path, struct kt_doc *doc)
+{
+	const char *tail = path;
+	char *rest;
+
+	source->lines.len = 0;
+	/* It may have been built elsewhere, from a tree like the current folder. */
+	while (tail && !read_source(tail, &source->text))
+		tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL;
+	if (!tail) {
+		kt_doc_note(doc,
+			    "Cannot read %s; to see the source, run this at the top of its tree.",
+			    path);
+		return 0;
+	}
+	if (tail != path)
+		kt_doc_note(doc, "The source is ./%s, in place of %s.", tail, path);
+	rest = source->text.data;
+	for (char *line; (line = kt_next_line(&rest));) {
+		line[strcspn(line, "\r")] = '\0';
+		if (kt_vec_push(&source->lines, line))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+void kt_source_text_fini(struct kt_source_text *source)
+{
+	kt_buf_fini(&source->text);
+	kt_vec_fini(&source->lines);
+}
+
+const char *kt_source_text_line(const struct kt_source_text *source, u32 number)
+{
+	return source && number - 1 < source->lines.len ? source->lines.items[number - 1] : NULL;
+}
+
+void kt_source_line_shown(struct kt_buf *out, const char *line)
+{
+	size_t start = out->len;
+
+	for (const char *c = line; c && *c; c++) {
+		size_t used = out->len - start;
+
+		if (used >= MAX_SHOWN && (*c & 0xc0) != 0x80) {
+			kt_buf_puts(out, "...");
+			break;
+		}
+		kt_buf_fill(out, *c == '\t' ? ' ' : *c, *c == '\t' ? TAB - used % TAB : 1);
+	}
 }
 
 static int open_source(struct listing *l, const struct kt_probe_site *site)
 {
-	const char *path = kt_site_source_path(site), *tail = path;
-	char *rest;
-
 	l->file = site->source->file;
-	l->lines.len = l->shown = 0;
-	/* It may have been built elsewhere, from a tree like the current folder. */
-	while (tail && !read_source(tail, &l->text))
-		tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL;
-	if (!tail) {
-		kt_doc_note(l->doc,
-			    "Cannot read %s; to see the source, run this at the top of its tree.",
-			    path ?: l->file);
-		return 0;
-	}
-	if (tail != path)
-		kt_doc_note(l->doc, "The source is ./%s, in place of %s.", tail, path);
-	rest = l->text.data;
-	for (char *line; (line = kt_next_line(&rest));) {
-		line[strcspn(line, "\r")] = '\0';
-		if (kt_vec_push(&l->lines, line))
-			return -ENOMEM;
-	}
-	return 0;
+	l->shown = 0;
+	return kt_source_text_read(&l->source, kt_site_source_path(site) ?: l->file, l->doc);
 }
 
 static const struct kt_variable *readable(struct kt_plan *plan, const struct kt_probe_site *site,
@@ -111,16 +142,10 @@ static int list_variables(struct kt_plan *plan, const struct kt_probe_site *cons
 static void add_row(struct listing *l, const struct kt_probe_site *site, u32 line, size_t places,
 		    const char *variables)
 {
-	const char *text = line - 1 < l->lines.len ? l->lines.items[line - 1] : NULL;
+	const char *text = kt_source_text_line(&l->source, line);
 	KT_AUTO_BUF struct kt_buf shown = { 0 };
 
-	for (const char *c = text; c && *c; c++) {
-		if (shown.len >= MAX_SHOWN && (*c & 0xc0) != 0x80) {
-			kt_buf_puts(&shown, "...");
-			break;
-		}
-		kt_buf_fill(&shown, *c == '\t' ? ' ' : *c, *c == '\t' ? TAB - shown.len % TAB : 1);
-	}
+	kt_source_line_shown(&shown, text);
 	kt_table_row(l->table, kt_cell_text(l->file), kt_cell_text(site->name), kt_cell_u64(line),
 		     kt_cell_u64(places), kt_cell_text(places ? site->title : ""),
 		     kt_cell_text(kt_buf_str(&shown)), text ? kt_cell_text(text) : kt_cell_none(),
@@ -137,7 +162,7 @@ static int add_line(struct listing *l, const struct kt_probe_site *const *sites,
 	if (!rc && (!l->file || !kt_streq(basename(l->file), basename(place->file))))
 		rc = open_source(l, sites[0]);
 	for (u32 line = kt_max(l->shown + 1, place->first_line ?: place->line);
-	     line < place->line && line <= l->lines.len; line++)
+	     line < place->line && line <= l->source.lines.len; line++)
 		add_row(l, sites[0], line, 0, "");
 	add_row(l, sites[0], place->line, count, kt_buf_str(&variables));
 	return rc;
@@ -169,7 +194,6 @@ int kt_source_table(struct kt_plan *plan, const char *file, const char *what, st
 			end++;
 		rc = add_line(&l, sites.items + i, end - i);
 	}
-	kt_buf_fini(&l.text);
-	kt_vec_fini(&l.lines);
+	kt_source_text_fini(&l.source);
 	return rc ? kt_nomem(err) : 0;
 }

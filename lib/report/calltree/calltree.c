@@ -1,5 +1,7 @@
 #include "report/calltree/calltree.h"
 
+#include "report/code/samples.h"
+
 /* Past this many distinct stacks, the short cut from addresses to paths starts afresh. */
 #define MAX_KNOWN_STACKS 65536
 
@@ -55,6 +57,7 @@ void kt_calltree_free(struct kt_calltree *tree)
 	kt_vec_fini(&tree->moments);
 	kt_vec_fini(&tree->threads);
 	kt_vec_fini(&tree->remarks);
+	kt_samples_free(tree->samples);
 	kt_arena_fini(&tree->arena);
 	free(tree);
 }

@@ -69,6 +69,7 @@ struct kt_calltree {
 	KT_VEC(struct kt_call_moment) moments;
 	KT_VEC(struct kt_call_thread) threads; /* if their switches were followed */
 	kt_strings remarks;		       /* shown with every output; take them from @arena */
+	struct kt_code_samples *samples; /* the weight by address, or NULL: see report/code/ */
 	struct kt_arena arena;
 	struct kt_calltree_index *index; /* private */
 };
@@ -124,8 +125,10 @@ void kt_calltree_doc_tree(const struct kt_calltree *tree, struct kt_doc *doc, co
 void kt_calltree_doc_waits(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
 void kt_calltree_doc_threads(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit);
 
-/* Whether @path ends in .svg, .html, .folded or .pb.gz. */
+/* Whether @path names a format: see the table in write.c. */
 bool kt_calltree_writes(const char *path);
+/* Whether that format uses a tree's samples. */
+bool kt_calltree_writes_code(const char *path);
 /* Creates @path in the format that its extension names; returns 0 or -errno. */
 int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err);
 

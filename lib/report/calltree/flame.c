@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "report/calltree/formats.h"
+#include "report/code/annotate.h"
 
 /* In pixels. web/flame.js and web/flame-svg.js have the same. */
 #define WIDTH 1200
@@ -310,13 +311,17 @@ void kt_calltree_html(const struct kt_calltree *tree, struct kt_buf *out)
 	kt_buf_puts(out, "</title>\n<style>\n");
 	put_asset(out, "lib/report/web/flame.css");
 	put_asset(out, "lib/report/web/flame-page.css");
+	put_asset(out, "lib/report/web/code.css");
 	kt_buf_puts(out, "</style>\n");
 	put_asset(out, "lib/report/web/flame-page.html");
 	kt_buf_puts(out, "<script id=\"data\" type=\"application/json\">");
 	put_data(out, tree, true);
+	kt_buf_puts(out, "</script>\n<script id=\"code\" type=\"application/json\">");
+	kt_annotate_busiest(tree->samples, out);
 	kt_buf_puts(out, "</script>\n<script>\n");
 	put_asset(out, "lib/report/web/flame.js");
 	put_asset(out, "lib/report/web/flame-heat.js");
 	put_asset(out, "lib/report/web/flame-page.js");
+	put_asset(out, "lib/report/web/code.js");
 	kt_buf_puts(out, "</script>\n</html>\n");
 }

@@ -8,5 +8,6 @@ void kt_calltree_folded(const struct kt_calltree *tree, struct kt_buf *out);
 void kt_calltree_svg(const struct kt_calltree *tree, struct kt_buf *out);
 void kt_calltree_html(const struct kt_calltree *tree, struct kt_buf *out);
 void kt_calltree_pprof(const struct kt_calltree *tree, struct kt_buf *out);
+void kt_calltree_callgrind(const struct kt_calltree *tree, struct kt_buf *out);
 
 #endif

@@ -4,15 +4,22 @@
 #include "base/escape.h"
 #include "base/file.h"
 #include "report/calltree/formats.h"
+#include "report/code/llvm.h"
 
 static const struct format {
 	const char *extension;
 	void (*render)(const struct kt_calltree *tree, struct kt_buf *out);
+	bool has_code;
+	/* In place of @render, for a format that is made of code alone. */
+	int (*of_samples)(const struct kt_code_samples *samples, struct kt_buf *out,
+			  struct kt_err *err);
 } formats[] = {
 	{ ".svg", kt_calltree_svg },
-	{ ".html", kt_calltree_html },
+	{ ".html", kt_calltree_html, true },
 	{ ".folded", kt_calltree_folded },
 	{ ".pb.gz", kt_calltree_pprof },
+	{ ".callgrind", kt_calltree_callgrind },
+	{ ".prof", NULL, true, kt_llvm_profile },
 };
 
 /* A semicolon would start another frame. */
@@ -54,12 +61,20 @@ static const struct format *format_of(const char *path)
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (kt_ends_with(path, formats[i].extension))
 			return &formats[i];
-	return NULL;
+	/* KCachegrind lists the files whose names start so. */
+	return kt_starts_with(basename(path), "callgrind.out") ? format_of(".callgrind") : NULL;
 }
 
 bool kt_calltree_writes(const char *path)
 {
 	return format_of(path);
+}
+
+bool kt_calltree_writes_code(const char *path)
+{
+	const struct format *format = format_of(path);
+
+	return format && format->has_code;
 }
 
 int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct kt_err *err)
@@ -70,8 +85,13 @@ int kt_calltree_write(const struct kt_calltree *tree, const char *path, struct k
 	int rc;
 
 	if (!format)
-		return kt_mistake(err, "%s does not end in .svg, .html, .folded or .pb.gz", path);
-	format->render(tree, &out);
+		return kt_mistake(
+			err, "%s does not end in .prof, .callgrind, .svg, .html, .folded or .pb.gz",
+			path);
+	if (format->render)
+		format->render(tree, &out);
+	else if ((rc = format->of_samples(tree->samples, &out, err)))
+		return rc;
 	fd = kt_create_output(path, err);
 	if (fd < 0)
 		return fd;

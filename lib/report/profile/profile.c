@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "report/code/samples.h"
 #include "report/profile/state.h"
 #include "symbols/unwind.h"
 #include "trace/text/text.h"
@@ -113,6 +114,7 @@ static int weigh(struct kt_profile *profile, struct kt_calltree *tree, const str
 	if (profile->options->accept && !profile->options->accept(profile->options->ctx, rec))
 		return 0;
 	return kt_profile_enter_record(profile, tree, &path, rec) ?:
+		       kt_samples_add(tree->samples, rec, weight) ?:
 		       kt_calltree_add_at(tree, path, weight, rec->ts, 0);
 }
 
@@ -181,6 +183,11 @@ struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const 
 	tree = kt_calltree_new(profile->options->title ?: kt_buf_str(&title), what, unit);
 	if (tree)
 		tree->timed = profile->options->timed && !profile->trace->counts_ticks;
+	if (tree && profile->options->by_address &&
+	    !(tree->samples = kt_samples_new(unit == KT_WEIGHT_NS ? KT_COL_TIME : KT_COL_COUNT))) {
+		kt_calltree_free(tree);
+		return NULL;
+	}
 	return tree;
 }
 
@@ -272,6 +279,8 @@ static int finish(struct kt_profile *profile, const struct kt_source *source)
 	if (!rc)
 		kt_calltree_date(profile->tree, profile->trace, profile->first_ts,
 				 profile->last_ts);
+	if (!rc && profile->tree->samples)
+		kt_samples_sort(profile->tree->samples);
 	rc = rc ?: kt_calltree_finish(profile->tree);
 	return rc ?: kt_profile_caveats(profile);
 }
@@ -310,6 +319,7 @@ int kt_profile_export(struct kt_source *source, const struct kt_profile_options 
 	int rc;
 
 	timed.timed |= kt_ends_with(path, ".html");
+	timed.by_address |= kt_calltree_writes_code(path);
 	rc = kt_profile_read(source, &timed, &tree, err);
 	if (rc)
 		return rc;

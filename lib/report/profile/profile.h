@@ -42,6 +42,7 @@ struct kt_profile_options {
 	enum kt_profile_mode mode;
 	const char *title; /* NULL for one made from the trace */
 	bool timed;	   /* keep what a page's heat map needs */
+	bool by_address;   /* keep the tree's samples, for which the trace must stay open */
 	bool threads;	   /* keep apart threads of one name */
 	enum kt_profile_root root;
 	/* Optional: only the records that pass add weight. */

@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 
+#include "report/code/samples.h"
 #include "report/profile/state.h"
 #include "trace/own.h"
 
@@ -228,6 +229,8 @@ static int on_sample(struct kt_profile *profile, const struct kt_record *rec, u6
 		return kt_profile_enter_record(profile, profile->tree, &thread->path, rec);
 	rc = kt_profile_enter_record(profile, profile->tree, &path, rec);
 	rc = rc ?: add(profile, thread, path, NULL, 0, thread->since, thread->unsampled);
+	if (!rc && !thread->hidden)
+		rc = kt_samples_add(profile->tree->samples, rec, thread->unsampled);
 	thread->unsampled = 0;
 	return rc;
 }

@@ -1,6 +1,7 @@
 #include "report/profile/view.h"
 
 #include "base/suggest.h"
+#include "report/code/annotate.h"
 
 #define DEFAULT_ROWS 20
 #define DEFAULT_WAITS 8
@@ -47,10 +48,12 @@ int kt_profile_doc(const struct kt_calltree *tree, const struct kt_profile_view 
 		   struct kt_doc *doc, struct kt_err *err)
 {
 	bool text = view->format == KT_FORMAT_TEXT;
-	bool deeper = view->tree || view->callers || view->lines;
+	bool deeper = view->tree || view->callers || view->lines || view->annotate;
 	size_t rows = view->top ?: text ? DEFAULT_ROWS : 0;
 
 	if (view->function && check_function(tree, view->function, err))
+		return -EINVAL;
+	if (view->annotate && check_function(tree, view->annotate, err))
 		return -EINVAL;
 	kt_calltree_doc_summary(tree, doc);
 	if (!deeper || view->format == KT_FORMAT_JSON) {
@@ -62,5 +65,9 @@ int kt_profile_doc(const struct kt_calltree *tree, const struct kt_profile_view 
 	if (!tree->nodes.items->total)
 		kt_doc_note(doc, "Nothing was sampled. For a short program raise -F, and for one "
 				 "that mostly waits use --wall.");
-	return 0;
+	return view->annotate ? kt_annotate(tree->samples,
+					    &(struct kt_annotate_options){
+						    view->annotate, NULL, text, view->min_percent },
+					    doc, err) :
+				0;
 }

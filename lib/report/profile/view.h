@@ -8,6 +8,7 @@ struct kt_profile_view {
 	enum kt_format format;
 	bool tree, callers, lines, by_total;
 	const char *function; /* at which the first three start, or NULL */
+	const char *annotate; /* the function whose code is shown, or NULL */
 	u64 top;	      /* rows in a list; 0 for what suits the format */
 	double min_percent;
 };

@@ -27,7 +27,8 @@ static const char help[] =
 	"  Views         v and V choose the next view and the one before\n"
 	"  Graph         Enter or Space folds; + and - unfold and fold all; e goes to\n"
 	"                the call's events\n"
-	"  Flame         Enter zooms in, and Backspace out\n";
+	"  Flame         Enter zooms in, and Backspace out; a shows or hides the\n"
+	"                function's source and instructions\n";
 
 enum question {
 	ASK_FILTER,

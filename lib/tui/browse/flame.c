@@ -1,12 +1,16 @@
 /* A flame graph, hanging from the top: callers above, and width for weight. */
+#include "report/code/annotate.h"
 #include "report/profile/profile.h"
 #include "trace/stack/stacks.h"
 #include "tui/browse/pane.h"
 
 struct flame {
 	struct kt_calltree *tree;
-	u32 root, cursor; /* the root fills the width */
-	u32 first_depth;  /* that is shown */
+	u32 root, cursor;	       /* the root fills the width */
+	u32 first_depth;	       /* that is shown */
+	struct kt_browse_pass reading; /* which the tree's samples point into */
+	struct kt_buf code;	       /* of the cursor's function, while that is shown */
+	struct kt_scroll scroll;
 };
 
 static bool accept(void *filter, const struct kt_record *rec)
@@ -17,14 +21,14 @@ static bool accept(void *filter, const struct kt_record *rec)
 static int load(void *state, struct kt_browser *browser, struct kt_err *err)
 {
 	struct flame *flame = state;
-	struct kt_browse_pass reading;
-	int rc = kt_reading_open(&reading, browser->rows.path, browser->filter, NULL, err);
+	struct kt_browse_pass *reading = &flame->reading;
+	int rc = kt_reading_open(reading, browser->rows.path, browser->filter, NULL, err);
 	struct kt_profile_options options = { .accept = *browser->filter ? accept : NULL,
-					      .ctx = reading.filter };
+					      .ctx = reading->filter,
+					      .by_address = true };
 
-	rc = rc ?: kt_source_with_stacks(reading.source, &reading.source, err);
-	rc = rc ?: kt_profile_read(reading.source, &options, &flame->tree, err);
-	kt_reading_close(&reading);
+	rc = rc ?: kt_source_with_stacks(reading->source, &reading->source, err);
+	rc = rc ?: kt_profile_read(reading->source, &options, &flame->tree, err);
 	if (!rc && !flame->tree->nodes.items->total)
 		return kt_fail(
 			err, -ENODATA,
@@ -65,6 +69,32 @@ static void draw_node(const struct flame *flame, struct kt_screen *screen, u32 i
 		draw_node(flame, screen, child, before, height);
 }
 
+static void draw_code(struct flame *flame, struct kt_screen *screen, int height)
+{
+	const char *text = kt_buf_str(&flame->code);
+	size_t lines = kt_screen_lines(screen, 0, 0, text, 0, 0), shown = (size_t)kt_max(height, 1);
+
+	kt_scroll_fit(&flame->scroll, lines > shown ? lines - shown + 1 : 1, 1);
+	kt_screen_lines(screen, 1, height, text, flame->scroll.cursor, flame->scroll.left);
+}
+
+static void show_code(struct flame *flame, struct kt_browser *browser)
+{
+	const struct kt_call_function *function = function_of(flame, flame->cursor);
+	struct kt_annotate_options options = { function->name, function->module, true,
+					       KT_ANNOTATE_MIN_PERCENT };
+	KT_AUTO_DOC struct kt_doc doc = { 0 };
+	struct kt_err err = { 0 };
+
+	kt_browser_wait(browser, "Reading");
+	flame->scroll = (struct kt_scroll){ 0 };
+	if (function->kind == KT_FRAME_LABEL || function->kind == KT_FRAME_WAIT)
+		kt_browser_say(browser, "That is not a function; move down to one");
+	else if (kt_annotate(flame->tree->samples, &options, &doc, &err) ||
+		 kt_doc_render(&doc, KT_FORMAT_TEXT, NULL, &flame->code, &err))
+		kt_browser_say(browser, "%s", err.msg);
+}
+
 static void draw(void *state, struct kt_browser *browser, int height)
 {
 	struct flame *flame = state;
@@ -72,6 +102,10 @@ static void draw(void *state, struct kt_browser *browser, int height)
 	const struct kt_call_node *node = &tree->nodes.items[flame->cursor];
 	u32 shown = (u32)kt_max(height - 1, 1);
 
+	if (flame->code.len) {
+		draw_code(flame, browser->screen, height);
+		return;
+	}
 	flame->first_depth = kt_max(kt_min(flame->first_depth, node->depth),
 				    tree->nodes.items[flame->root].depth);
 	if (node->depth - flame->first_depth >= shown)
@@ -107,8 +141,14 @@ static void key(void *state, struct kt_browser *browser, int pressed, int height
 	const struct kt_call_node *nodes = flame->tree->nodes.items;
 	bool at_root = flame->cursor == flame->root;
 
-	(void)browser, (void)height;
-	if (pressed == KEY_DOWN || pressed == 'j')
+	if (flame->code.len &&
+	    (pressed == 'a' || pressed == KEY_BACKSPACE || pressed == KT_KEY_ESCAPE))
+		flame->code.len = 0;
+	else if (flame->code.len)
+		kt_scroll_key(&flame->scroll, pressed, height);
+	else if (pressed == 'a')
+		show_code(flame, browser);
+	else if (pressed == KEY_DOWN || pressed == 'j')
 		flame->cursor = heaviest_child(nodes, flame->cursor);
 	else if (pressed == KEY_UP || pressed == 'k')
 		flame->cursor = nodes[flame->cursor].parent;
@@ -126,10 +166,19 @@ static void key(void *state, struct kt_browser *browser, int pressed, int height
 
 static void fini(void *state)
 {
-	kt_calltree_free(((struct flame *)state)->tree);
+	struct flame *flame = state;
+
+	kt_calltree_free(flame->tree);
+	kt_reading_close(&flame->reading);
+	kt_buf_fini(&flame->code);
 }
 
 const struct kt_pane kt_pane_flame = {
-	"flame", "arrows move  Enter zoom  Backspace out", sizeof(struct flame), load, draw, key,
+	"flame",
+	"arrows move  Enter zoom  Backspace out  a code",
+	sizeof(struct flame),
+	load,
+	draw,
+	key,
 	fini,
 };
