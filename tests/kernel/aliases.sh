@@ -3,7 +3,7 @@
 # What SystemTap's scripts expect of system calls, memory and tasks.
 
 test_system_calls_have_their_variables_and_buffers() {
-	grep -qF '<attached-group>' "$TRACEFS/README" || skip "this kernel has no event probes"
+	need_kernel eprobes
 	cat >calls.stp <<-'END'
 		global names, buffers
 		probe syscall.pipe2.return { println("pipe ", pipe1 - pipe0) }
@@ -84,10 +84,11 @@ test_tasks_are_known_as_they_were() {
 			printf("\n%d begun, %d thread\n", begun, threads)
 		}
 	END
+	kernel_has eprobes || sed -i /wait4/d tasks.kt
 	run_ok ktrace run tasks.kt -- aliased family
 	assert_has out '^brief two words  last\|two words\|last\|5\|6$'
 	assert_has out 'orphan of aliased aliased'
-	assert_has out 'WEXITSTATUS=7'
+	! kernel_has eprobes || assert_has out 'WEXITSTATUS=7'
 	assert_has out 'middle>middle,'
 	assert_has out '5 begun, 1 thread'
 	assert_lacks out 'not run'

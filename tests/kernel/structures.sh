@@ -6,7 +6,7 @@
 . "$TOP/tests/support/strace.sh"
 
 need_event_probes() {
-	grep -qF '<attached-group>' "$TRACEFS/README" || skip "this kernel has no event probes"
+	need_kernel eprobes
 }
 
 test_known_structures_live_and_recorded() {

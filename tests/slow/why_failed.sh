@@ -40,9 +40,9 @@ test_return_probes_without_a_breakpoint() {
 	! kernel_has ftrace/funcgraph_exit/retval || skip "the graph has the values"
 	enter_ext4
 	run perf stat -o /dev/null -e mem:0x1000:w,mem:0x1008:w,mem:0x1010:w,mem:0x1018:w -- \
-		ktrace why --failed --format json -e rmdir,linkat -- sh -c 'ln file full/inner; rmdir full'
+		ktrace why --failed --format json -e rmdir,linkat -- sh -c 'ln file /tmp/other; rmdir full'
 	assert_json out '.values_from == "kretprobes" and (.exact | not)'
-	began_in linkat EEXIST filename_create
+	began_in linkat EXDEV do_linkat
 	# ext4_rmdir is called through a pointer.
 	assert_json out '.origin == null and .chain[-1] == {function: "vfs_rmdir", returned: "-ENOTEMPTY"}'
 	assert_json out 'any(.notes[]; test("may have come from ext4_rmdir"))'

@@ -113,6 +113,7 @@ kernel_is() {
 kernel_has() {
 	case $1 in
 	hist) grep -q 'hist trigger' "$TRACEFS/README" ;;
+	eprobes) grep -qF '<attached-group>' "$TRACEFS/README" ;;
 	tprobes) grep -q '<tracepoint>' "$TRACEFS/README" ;;
 	entry-args) grep -qF "\$retval, \$arg" "$TRACEFS/README" ;;
 	compat-tables) kernel_has hist && grep -qx ia32_sys_call "$TRACEFS/available_filter_functions" ;;
