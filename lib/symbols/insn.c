@@ -1,11 +1,11 @@
 /* Decoding instructions with capstone, whose relocations would double the time ktrace takes to
  * start. */
 #include <capstone/capstone.h>
-#include <dlfcn.h>
 #include <elf.h>
 #include <stdio.h>
 
 #include "base/cursor.h"
+#include "base/library.h"
 #include "symbols/insn.h"
 
 #define TEXT_OF(x) #x
@@ -16,41 +16,35 @@ struct kt_decoder {
 	int machine;
 	csh handle;
 	cs_insn *raw;
-	typeof(cs_open) *cs_open;
-	typeof(cs_close) *cs_close;
-	typeof(cs_option) *cs_option;
-	typeof(cs_malloc) *cs_malloc;
-	typeof(cs_free) *cs_free;
-	typeof(cs_disasm_iter) *cs_disasm_iter;
 };
 
-static bool load(struct kt_decoder *decoder)
-{
-	void *library = dlopen(SONAME(CS_API_MAJOR), RTLD_NOW);
+/* clang-format off */
+#define FUNCTIONS(row) \
+	row(cs_, open) row(cs_, close) row(cs_, option) row(cs_, malloc) row(cs_, free) \
+	row(cs_, disasm_iter)
+/* clang-format on */
 
-#define FIND(name) (decoder->name = dlsym(library, #name))
-	return library && FIND(cs_open) && FIND(cs_close) && FIND(cs_option) && FIND(cs_malloc) &&
-	       FIND(cs_free) && FIND(cs_disasm_iter);
-#undef FIND
-}
+static struct {
+	FUNCTIONS(KT_LIBRARY_MEMBER)
+} capstone;
 
 static int start(struct kt_decoder *decoder, struct kt_err *err)
 {
 	bool x86 = decoder->machine != EM_AARCH64;
 	cs_mode mode = decoder->machine == EM_386 ? CS_MODE_32 : CS_MODE_64;
+	int rc = kt_library_load(SONAME(CS_API_MAJOR), FUNCTIONS(KT_LIBRARY_NAME), &capstone, err);
 
-	if (!load(decoder))
-		return kt_fail(err, -ELIBACC, "cannot decode instructions: %s; install capstone %d",
-			       dlerror(), CS_API_MAJOR);
-	if (decoder->cs_open(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, x86 ? mode : CS_MODE_LITTLE_ENDIAN,
-			     &decoder->handle))
+	if (rc)
+		return rc;
+	if (capstone.open(x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, x86 ? mode : CS_MODE_LITTLE_ENDIAN,
+			  &decoder->handle))
 		return kt_fail(err, -EOPNOTSUPP, "this capstone was built without %s",
 			       x86 ? "x86" : "arm64");
 	if (x86) {
-		decoder->cs_option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-		decoder->cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
+		capstone.option(decoder->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+		capstone.option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON);
 	}
-	decoder->raw = decoder->cs_malloc(decoder->handle);
+	decoder->raw = capstone.malloc(decoder->handle);
 	return decoder->raw ? 0 : kt_nomem(err);
 }
 
@@ -76,9 +70,9 @@ int kt_decoder_open(int machine, struct kt_decoder **result, struct kt_err *err)
 void kt_decoder_close(struct kt_decoder *decoder)
 {
 	if (decoder && decoder->raw)
-		decoder->cs_free(decoder->raw, 1);
+		capstone.free(decoder->raw, 1);
 	if (decoder && decoder->handle)
-		decoder->cs_close(&decoder->handle);
+		capstone.close(&decoder->handle);
 	free(decoder);
 }
 
@@ -88,7 +82,7 @@ static bool disassemble(struct kt_decoder *decoder, const u8 *code, size_t size,
 	const cs_insn *raw = decoder->raw;
 	u64 addr = insn->addr;
 
-	if (!decoder->cs_disasm_iter(decoder->handle, &code, &size, &addr, decoder->raw)) {
+	if (!capstone.disasm_iter(decoder->handle, &code, &size, &addr, decoder->raw)) {
 		strcpy(insn->text, UNKNOWN);
 		return false;
 	}

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/proc.h"
 #include "base/suggest.h"
 #include "base/units.h"
 #include "plan/target/target.h"
 
-#define MAX_TEXT ((size_t)4 << 20)
 #define COMM_LEN 15 /* the kernel cuts a longer name */
 
 struct process {
@@ -22,21 +22,11 @@ static void free_processes(process_list *list)
 	kt_vec_fini(list);
 }
 
-static char *read_proc(int pid, const char *file, struct kt_buf *text)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
-	text->len = 0;
-	return kt_read_at(AT_FDCWD, path, MAX_TEXT, text) ? NULL : text->data;
-}
-
 /* False for one that has ended. A zombie with other threads has only lost its first. */
 static bool read_process(int pid, struct kt_buf *text, struct process *process)
 {
-	const char *stat = read_proc(pid, "stat", text);
-	const char *open = stat ? strchr(stat, '(') : NULL,
-		   *close = stat ? strrchr(stat, ')') : NULL;
+	const char *stat = kt_proc_read(text, pid, "stat");
+	const char *open = strchr(stat, '('), *close = strrchr(stat, ')');
 	int threads;
 	char state;
 
@@ -84,7 +74,7 @@ static bool is_named(const struct process *process, const char *name)
 	if (kt_streq(process->comm, name))
 		return true;
 	return strlen(process->comm) == COMM_LEN && kt_starts_with(name, process->comm) &&
-	       read_proc(process->pid, "cmdline", &text) &&
+	       *kt_proc_read(&text, process->pid, "cmdline") &&
 	       memmem(text.data, text.len, name, strlen(name));
 }
 

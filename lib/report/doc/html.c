@@ -16,7 +16,7 @@ void kt_html_begin(struct kt_buf *out, const char *title, const char *subject, c
 		      "<!doctype html>\n<html lang=en><meta charset=utf-8>\n"
 		      "<meta name=viewport content='width=device-width, initial-scale=1'>\n"
 		      "<style>\n%s%s</style>\n",
-		      kt_embedded("lib/report/web/whatif.css"), kt_embedded(style));
+		      kt_embedded("lib/report/web/page.css"), kt_embedded(style));
 	kt_html_text(out, "<title>", title, "");
 	kt_html_text(out, "", subject, "</title>\n");
 	kt_html_text(out, "<h1>", title, "");

@@ -9,6 +9,7 @@
 #include "aggregate/query.h"
 #include "base/cgroup.h"
 #include "base/file.h"
+#include "base/proc.h"
 #include "capture/tasks.h"
 #include "report/top/cgroups.h"
 #include "report/top/monitor.h"
@@ -104,16 +105,6 @@ static int plan_machine(void *state, struct kt_plan *plan, const struct kt_monit
 	return kt_plan_stream(plan, exit, NULL, err);
 }
 
-static char *load(struct machine *m, int pid, const char *file)
-{
-	char path[64];
-
-	snprintf(path, sizeof(path), "/proc/%d/%s", pid, file);
-	m->text.len = 0;
-	kt_read_at(AT_FDCWD, path, 65536, &m->text);
-	return (char *)kt_buf_str(&m->text);
-}
-
 /* What a process did before the first round is not news; what a newer one did is. */
 static void advance(struct machine *m, struct process *process, int figure, u64 total)
 {
@@ -133,7 +124,8 @@ static void read_waits(struct machine *m, int pid, struct process *process)
 		u64 waited;
 
 		snprintf(file, sizeof(file), "task/%d/schedstat", *tid);
-		if (!thread || sscanf(load(m, pid, file), "%*s %" SCNu64, &waited) != 1)
+		if (!thread ||
+		    sscanf(kt_proc_read(&m->text, pid, "%s", file), "%*s %" SCNu64, &waited) != 1)
 			continue;
 		if (m->round > 1)
 			process->figures[WAITED] +=
@@ -156,7 +148,7 @@ static void read_throttling(struct machine *m, int pid, struct process *process)
 
 static void read_cmdline(struct machine *m, int pid, struct process *process)
 {
-	char *text = load(m, pid, "cmdline");
+	char *text = kt_proc_read(&m->text, pid, "cmdline");
 	size_t len = m->text.len;
 
 	while (len && !text[len - 1])
@@ -170,8 +162,8 @@ static void read_activity(struct machine *m, int pid, struct process *process)
 {
 	u64 read, written;
 
-	if (sscanf(load(m, pid, "io"), "rchar: %" SCNu64 " wchar: %" SCNu64, &read, &written) ==
-	    2) {
+	if (sscanf(kt_proc_read(&m->text, pid, "io"), "rchar: %" SCNu64 " wchar: %" SCNu64, &read,
+		   &written) == 2) {
 		advance(m, process, READ, read);
 		advance(m, process, WRITTEN, written);
 	}
@@ -204,7 +196,8 @@ static const struct kt_column columns[] = {
 /* NULL if it has just gone. */
 static struct process *read_process(struct machine *m, int pid)
 {
-	char *stat = load(m, pid, "stat"), *open = strchr(stat, '('), *close = strrchr(stat, ')');
+	char *stat = kt_proc_read(&m->text, pid, "stat"), *open = strchr(stat, '('),
+	     *close = strrchr(stat, ')');
 	struct process *process = close ? kt_map_put_int(&m->processes, (u32)pid) : NULL;
 	u64 minor, major, born;
 	const u64 *figures;

@@ -1,8 +1,7 @@
 /* An answer as one HTML page, with a chart for each function. It has no script. */
 #include <math.h>
 
-#include "base/embedded.h"
-#include "base/escape.h"
+#include "report/doc/html.h"
 #include "report/whatif/whatif.h"
 
 /* The plot's corner and size inside a chart of 300 by 190. */
@@ -18,20 +17,13 @@ struct axis {
 	double low, high;
 };
 
-static void put_text(struct kt_buf *out, const char *before, const char *text, const char *after)
-{
-	kt_buf_puts(out, before);
-	kt_escape_xml(out, text, strlen(text));
-	kt_buf_puts(out, after);
-}
-
 static void put_cell(struct kt_buf *out, const char *before, const struct kt_cell *cell,
 		     enum kt_column_type type, const char *after)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 
 	kt_cell_format(cell, type, &text);
-	put_text(out, before, kt_buf_str(&text), after);
+	kt_html_text(out, before, kt_buf_str(&text), after);
 	out->failed |= text.failed;
 }
 
@@ -84,12 +76,12 @@ static void put_chart(const struct kt_answer *answer, const struct kt_ranked *ra
 {
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
 
-	put_text(out, "<figure><figcaption><b>",
-		 answer->run->functions.items[ranked->function].name, "</b>");
+	kt_html_text(out, "<figure><figcaption><b>",
+		     answer->run->functions.items[ranked->function].name, "</b>");
 	kt_buf_printf(out, "%.1f%% of CPU time, %.1f%% of the critical path<br>",
 		      ranked->cpu_percent, ranked->path_percent);
-	put_text(out, "Trust: ", kt_gain_trust(answer, &ranked->gain, ranked->curve, &arena),
-		 "</figcaption>");
+	kt_html_text(out, "Trust: ", kt_gain_trust(answer, &ranked->gain, ranked->curve, &arena),
+		     "</figcaption>");
 	kt_buf_puts(out, "<svg viewBox='0 0 300 190' role=img aria-label='gain against speed-up'>");
 	put_grid(out, axis);
 	kt_buf_printf(out, "<path class=range d='M%.1f %.1fV%.1f'/>", x_of(KT_RANKING_POINT),
@@ -107,49 +99,23 @@ static void put_chart(const struct kt_answer *answer, const struct kt_ranked *ra
 	kt_buf_puts(out, "</svg></figure>\n");
 }
 
-static void put_table(const struct kt_table *table, struct kt_buf *out)
-{
-	put_text(out, "<section><h2>", table->title ?: "", "</h2><table><tr>");
-	for (const struct kt_column *c = table->columns; c < table->columns + table->nr_columns;
-	     c++)
-		if (!(c->flags & KT_COL_DATA_ONLY))
-			put_text(out, c->type == KT_COL_TEXT ? "<th>" : "<th class=n>", c->title,
-				 "</th>");
-	kt_vec_for_each(&table->rows, row) {
-		kt_buf_puts(out, "\n<tr>");
-		for (size_t i = 0; i < table->nr_columns; i++)
-			if (!(table->columns[i].flags & KT_COL_DATA_ONLY))
-				put_cell(out,
-					 table->columns[i].type == KT_COL_TEXT ? "<td>" :
-										 "<td class=n>",
-					 &(*row)->cells[i], table->columns[i].type, "</td>");
-	}
-	kt_buf_puts(out, "</table>");
-	if (table->omitted)
-		kt_buf_printf(out, "<p>and %zu more</p>", table->omitted);
-	kt_buf_puts(out, "</section>\n");
-}
-
 void kt_whatif_page(const struct kt_answer *answer, const struct kt_doc *doc, struct kt_buf *out)
 {
 	struct axis axis = axis_of(&answer->ranking);
 	const char *program = answer->run->threads.items[0].comm;
 
-	kt_buf_puts(out, "<!doctype html>\n<html lang=en><meta charset=utf-8>\n"
-			 "<meta name=viewport content='width=device-width, initial-scale=1'>\n");
-	put_text(out, "<title>What if: ", program, "</title>\n");
-	kt_buf_printf(out, "<style>\n%s</style>\n", kt_embedded("lib/report/web/whatif.css"));
-	put_text(out, "<h1>What is worth making faster in ", program, "</h1>\n<dl>");
+	kt_html_begin(out, "What is worth making faster in ", program, "lib/report/web/whatif.css");
+	kt_buf_puts(out, "<dl>");
 	kt_vec_for_each(&doc->values, value) {
 		if (value->column.title) {
-			put_text(out, "<div><dt>", value->column.title, "</dt>");
+			kt_html_text(out, "<div><dt>", value->column.title, "</dt>");
 			put_cell(out, "<dd>", &value->cell, value->column.type, "</dd></div>");
 		}
 	}
 	kt_buf_puts(out, "</dl>\n");
 	kt_vec_for_each(&doc->notes, note)
-		put_text(out, "<p class=note>", *note, "</p>\n");
-	put_text(out, "<section><h2>Predicted ", kt_goal_text(answer->question->goal), "</h2>");
+		kt_html_text(out, "<p class=note>", *note, "</p>\n");
+	kt_html_text(out, "<section><h2>Predicted ", kt_goal_text(answer->question->goal), "</h2>");
 	kt_buf_puts(
 		out,
 		"<p>A curve flattens where something else becomes the bottleneck.</p><div class=charts>\n");
@@ -157,6 +123,6 @@ void kt_whatif_page(const struct kt_answer *answer, const struct kt_doc *doc, st
 		put_chart(answer, ranked, axis, out);
 	kt_buf_puts(out, "</div></section>\n");
 	kt_vec_for_each(&doc->tables, table)
-		put_table(*table, out);
+		kt_html_table(out, *table);
 	kt_buf_puts(out, "</html>\n");
 }
