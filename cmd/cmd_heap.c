@@ -65,7 +65,7 @@ static int report(const struct args *args, struct kt_heap *heap, enum kt_format 
 		  enum kt_heap_measure by, struct kt_err *err)
 {
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
-	int rc = kt_heap_weigh(heap, by) ? kt_nomem(err) : 0, printed;
+	int rc = cli_session->writes.len && kt_heap_weigh(heap, by) ? kt_nomem(err) : 0, printed;
 
 	kt_vec_for_each(&cli_session->writes, path)
 		rc = rc ?: kt_calltree_write(heap->tree, *path, err);

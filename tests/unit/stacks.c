@@ -101,11 +101,52 @@ TEST(function_totals_take_each_stack_once)
 	kt_calltree_free(tree);
 }
 
+/* Whether a child came straight after its parent or long after, it is there once. */
+TEST(a_chain_of_calls_has_one_node_and_a_chain_of_lines_one_path)
+{
+	static const char *const names[] = { "c", "a", "b" };
+	struct kt_calltree *tree = kt_calltree_new("", "", KT_WEIGHT_COUNT);
+	KT_AUTO_MAP struct kt_map paths = KT_MAP(u32), nodes = KT_MAP(u32);
+	u64 seed = 5;
+
+	for (int i = 0; i < 3000; i++) {
+		u64 lines = 1, calls = 1;
+		u32 path = 0;
+
+		for (u64 depth = 1 + kt_random(&seed) % 9; depth--;) {
+			u32 pick = (u32)(kt_random(&seed) % 6), *known, *node;
+			struct kt_frame frame = { names[pick / 2], "", "f.c", pick % 2 };
+
+			assert_int_equal(kt_calltree_enter(tree, &path, &frame), 0);
+			known = kt_map_put_int(&paths, lines = lines * 6 + pick);
+			node = kt_map_put_int(&nodes, calls = calls * 3 + pick / 2);
+			assert_int_equal(*known = *known ?: path, path);
+			*node = *node ?: tree->paths.items[path].node;
+			assert_int_equal(*node, tree->paths.items[path].node);
+		}
+		kt_calltree_add(tree, path, 1);
+		if (i % 1000 == 999)
+			assert_int_equal(kt_calltree_finish(tree), 0);
+	}
+	assert_int_equal(tree->paths.len, paths.len + 1);
+	assert_int_equal(tree->nodes.len, nodes.len + 1);
+	assert_int_equal(tree->nodes.items->total, 3000);
+	kt_vec_for_each(&tree->nodes, node) {
+		const struct kt_call_function *functions = tree->functions.items;
+
+		if (node->sibling)
+			assert_true(*functions[node->function].name <
+				    *functions[tree->nodes.items[node->sibling].function].name);
+	}
+	kt_calltree_free(tree);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stack_finds_its_event_past_other_cpus_and_interrupts),
 		cmocka_unit_test(a_stack_never_goes_to_another_event),
+		cmocka_unit_test(a_chain_of_calls_has_one_node_and_a_chain_of_lines_one_path),
 		cmocka_unit_test(function_totals_take_each_stack_once),
 	};
 

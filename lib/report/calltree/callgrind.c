@@ -17,10 +17,10 @@ struct writer {
 	struct kt_map objects, files, functions; /* each name to its number */
 };
 
-static void add_cost(struct writer *writer, const struct kt_call_path *at, u32 callee, u64 weight,
-		     u64 count)
+static void add_cost(struct writer *writer, u32 path, u32 callee, u64 weight, u64 count)
 {
-	u32 function = writer->tree->nodes.items[at->node].function;
+	const struct kt_call_place *at = kt_calltree_place(writer->tree, path);
+	u32 function = at->function;
 	const u64 key[] = { (u64)function << 32 | callee, at->line, (uintptr_t)at->file };
 	size_t *known = kt_map_put(&writer->known, key, sizeof(key));
 
@@ -54,23 +54,24 @@ static bool *find_recursion(const struct kt_calltree *tree)
 static void gather(struct writer *writer)
 {
 	const struct kt_calltree *tree = writer->tree;
+	const struct kt_call_weight none = { 0 };
 	KT_AUTO_FREE struct cost *below = calloc(tree->paths.len, sizeof(*below));
 	KT_AUTO_FREE bool *recurs = find_recursion(tree);
 
 	writer->out->failed |= !below || !recurs;
 	for (size_t i = tree->paths.len; below && recurs && --i;) {
 		const struct kt_call_path *path = &tree->paths.items[i];
-		u64 weight = below[i].weight + path->self, count = below[i].count + path->count;
+		const struct kt_call_weight *own = kt_map_get_int(&tree->weights, i) ?: &none;
+		u64 weight = below[i].weight + own->self, count = below[i].count + own->count;
 
 		below[path->parent].weight += weight;
 		below[path->parent].count += count;
-		if (path->self)
-			add_cost(writer, path, 0, path->self, 0);
+		if (own->self)
+			add_cost(writer, (u32)i, 0, own->self, 0);
 		if (path->parent && count)
-			add_cost(writer, &tree->paths.items[path->parent],
-				 tree->nodes.items[path->node].function,
+			add_cost(writer, path->parent, tree->nodes.items[path->node].function,
 				 recurs[path->node] ? 0 : weight,
-				 tree->counts_calls ? path->count : count);
+				 tree->counts_calls ? own->count : count);
 	}
 }
 

@@ -2,12 +2,18 @@
 
 #include "report/code/samples.h"
 
-/* Past this many distinct stacks, the short cut from addresses to paths starts afresh. */
-#define MAX_KNOWN_STACKS 65536
+/* Past this size, the short cut from addresses to paths starts afresh. */
+#define MAX_KNOWN_STACK_BYTES ((size_t)4 << 20)
 
-/* Strings are interned, so keys hold their addresses. Each value is an index, 0 until set. */
+/*
+ * Strings are interned, so keys hold their addresses. Each value is an index, 0 until set.
+ * The rest of a stack that leaves the known ones is added in a row. So most nodes and paths come
+ * straight after their parents, where they are found without being in a map.
+ */
 struct kt_calltree_index {
-	struct kt_map strings, functions, nodes, paths, stacks;
+	struct kt_map strings, functions, places, nodes, paths, lanes;
+	struct kt_map frames; /* from a trace's frame to its place */
+	struct kt_map stacks; /* from addresses to their path */
 	struct kt_buf key;
 };
 
@@ -30,12 +36,15 @@ struct kt_calltree *kt_calltree_new(const char *title, const char *what, enum kt
 	tree->what = kt_arena_strdup(&tree->arena, what);
 	tree->index = kt_arena_new(&tree->arena, struct kt_calltree_index);
 	if (!tree->title || !tree->what || !tree->index || kt_vec_push(&tree->functions, root) ||
-	    kt_vec_extend(&tree->nodes, 1) || kt_vec_extend(&tree->paths, 1)) {
+	    kt_vec_extend(&tree->places, 1) || kt_vec_extend(&tree->nodes, 1) ||
+	    kt_vec_extend(&tree->paths, 1)) {
 		kt_calltree_free(tree);
 		return NULL;
 	}
-	*tree->index = (struct kt_calltree_index){ KT_MAP(u32), KT_MAP(u32), KT_MAP(u32),
-						   KT_MAP(u32), KT_MAP(u32) };
+	*tree->index =
+		(struct kt_calltree_index){ KT_MAP(u32), KT_MAP(u32), KT_MAP(u32), KT_MAP(u32),
+					    KT_MAP(u32), KT_MAP(u32), KT_MAP(u32), KT_MAP(u32) };
+	tree->weights = KT_MAP(struct kt_call_weight);
 	return tree;
 }
 
@@ -46,15 +55,22 @@ void kt_calltree_free(struct kt_calltree *tree)
 	if (tree->index) {
 		kt_map_fini(&tree->index->strings);
 		kt_map_fini(&tree->index->functions);
+		kt_map_fini(&tree->index->places);
 		kt_map_fini(&tree->index->nodes);
 		kt_map_fini(&tree->index->paths);
+		kt_map_fini(&tree->index->lanes);
+		kt_map_fini(&tree->index->frames);
 		kt_map_fini(&tree->index->stacks);
 		kt_buf_fini(&tree->index->key);
 	}
 	kt_vec_fini(&tree->functions);
+	kt_vec_fini(&tree->places);
 	kt_vec_fini(&tree->nodes);
 	kt_vec_fini(&tree->paths);
+	kt_map_fini(&tree->weights);
+	kt_vec_fini(&tree->before);
 	kt_vec_fini(&tree->moments);
+	kt_vec_fini(&tree->lanes);
 	kt_vec_fini(&tree->threads);
 	kt_vec_fini(&tree->remarks);
 	kt_samples_free(tree->samples);
@@ -77,35 +93,92 @@ static u32 find_function(struct kt_calltree *tree, const struct kt_frame *frame,
 	return *index;
 }
 
+static u32 find_place(struct kt_calltree *tree, const struct kt_frame *frame)
+{
+	const char *file = frame->file ? intern(tree, frame->file) : NULL;
+	struct kt_call_place place = { find_function(tree, frame, file), frame->line, file };
+	u32 *index =
+		place.function ? kt_map_put(&tree->index->places, &place, sizeof(place)) : NULL;
+
+	if (index && !*index && !kt_vec_push(&tree->places, place))
+		*index = (u32)tree->places.len - 1;
+	return index ? *index : 0;
+}
+
+static u32 known_child(const struct kt_map *children, size_t count, u32 parent, u32 key)
+{
+	const u32 *index =
+		parent + 1 < count ? kt_map_get_int(children, (u64)parent << 32 | key) : NULL;
+
+	return index ? *index : 0;
+}
+
+/* Whether the child that is about to be added at @index can be found again. */
+static bool note_child(struct kt_map *children, size_t index, u32 parent, u32 key)
+{
+	u32 *entry;
+
+	if (!key || index >= INT32_MAX)
+		return false;
+	if (index == parent + 1)
+		return true;
+	entry = kt_map_put_int(children, (u64)parent << 32 | key);
+	if (entry)
+		*entry = (u32)index;
+	return entry;
+}
+
 static u32 find_node(struct kt_calltree *tree, u32 parent, u32 function, bool inlined)
 {
-	u32 *index =
-		function ? kt_map_put_int(&tree->index->nodes, (u64)parent << 32 | function) : NULL;
-	struct kt_call_node node = { .function = function,
-				     .parent = parent,
-				     .depth = tree->nodes.items[parent].depth + 1,
-				     .inlined = inlined };
+	const struct kt_call_node *next = &tree->nodes.items[parent + 1];
+	size_t count = tree->nodes.len;
+	u32 depth = tree->nodes.items[parent].depth + 1, known;
 
-	if (index && !*index && !kt_vec_push(&tree->nodes, node))
-		*index = (u32)tree->nodes.len - 1;
-	return index ? *index : 0;
+	if (parent + 1 < count && next->parent == parent && next->function == function)
+		return parent + 1;
+	known = known_child(&tree->index->nodes, count, parent, function);
+	if (known || kt_vec_reserve(&tree->nodes, count + 1) ||
+	    !note_child(&tree->index->nodes, count, parent, function))
+		return known;
+	tree->nodes.items[count] =
+		(struct kt_call_node){ function, parent, .depth = depth, .inlined = inlined };
+	return (u32)tree->nodes.len++;
+}
+
+static u32 find_path(struct kt_calltree *tree, u32 parent, u32 place, bool inlined)
+{
+	const struct kt_call_path *next = &tree->paths.items[parent + 1];
+	size_t count = tree->paths.len;
+	u32 known, node;
+
+	if (parent + 1 < count && next->parent == parent && next->place == place)
+		return parent + 1;
+	known = known_child(&tree->index->paths, count, parent, place);
+	if (known)
+		return known;
+	node = find_node(tree, tree->paths.items[parent].node, tree->places.items[place].function,
+			 inlined);
+	if (!node || kt_vec_reserve(&tree->paths, count + 1) ||
+	    !note_child(&tree->index->paths, count, parent, place))
+		return 0;
+	tree->paths.items[count] = (struct kt_call_path){ parent, node, place };
+	return (u32)tree->paths.len++;
+}
+
+/* *@place is that of @frame, or 0 until it has been looked up. */
+static int enter(struct kt_calltree *tree, u32 *path, const struct kt_frame *frame, u32 *place)
+{
+	u32 found;
+
+	*place = *place ?: find_place(tree, frame);
+	found = find_path(tree, *path, *place, frame->inlined);
+	*path = found ?: *path;
+	return found ? 0 : -ENOMEM;
 }
 
 int kt_calltree_enter(struct kt_calltree *tree, u32 *path, const struct kt_frame *frame)
 {
-	const char *file = frame->file ? intern(tree, frame->file) : NULL;
-	u32 node = find_node(tree, tree->paths.items[*path].node, find_function(tree, frame, file),
-			     frame->inlined);
-	struct kt_call_path step = { *path, node, frame->line, file, 0 };
-	const u64 key[] = { (u64)*path << 32 | node, frame->line, (uintptr_t)file };
-	u32 *index = node ? kt_map_put(&tree->index->paths, key, sizeof(key)) : NULL;
-
-	if (index && !*index && !kt_vec_push(&tree->paths, step))
-		*index = (u32)tree->paths.len - 1;
-	if (!index || !*index)
-		return -ENOMEM;
-	*path = *index;
-	return 0;
+	return enter(tree, path, frame, &(u32){ 0 });
 }
 
 int kt_calltree_enter_name(struct kt_calltree *tree, u32 *path, const char *name,
@@ -128,18 +201,32 @@ int kt_calltree_enter_frames(struct kt_calltree *tree, u32 *path,
 	return rc;
 }
 
+/* A trace's frames last as long as it does, so their addresses tell them apart. */
+static int enter_addresses(struct kt_calltree *tree, u32 *path, struct kt_trace *trace, int tid,
+			   const struct kt_stack *stack)
+{
+	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
+
+	for (size_t i = kt_stack_frames(trace, tid, stack, frames, ARRAY_SIZE(frames)); i--;) {
+		u32 *place = kt_map_put_int(&tree->index->frames, (uintptr_t)frames[i]);
+
+		if (!place || enter(tree, path, frames[i], place))
+			return -ENOMEM;
+	}
+	return 0;
+}
+
 int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace *trace, int tid,
 			    const struct kt_stack *stack)
 {
 	const struct kt_task *task = stack->nr_user ? kt_procs_find(trace->procs, tid) : NULL;
 	const u64 context[] = { (u64)*path << 32 | stack->nr_kernel, (uintptr_t)trace,
 				task ? kt_task_mappings_version(task) : 0 };
-	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
 	struct kt_buf *key = &tree->index->key;
 	u32 *known;
 	int rc = 0;
 
-	if (tree->index->stacks.len >= MAX_KNOWN_STACKS)
+	if (tree->index->stacks.bytes >= MAX_KNOWN_STACK_BYTES)
 		kt_map_fini(&tree->index->stacks);
 	key->len = 0;
 	kt_buf_add(key, context, sizeof(context));
@@ -151,9 +238,7 @@ int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace
 	if (*known)
 		*path = *known;
 	else
-		rc = kt_calltree_enter_frames(
-			tree, path, frames,
-			kt_stack_frames(trace, tid, stack, frames, ARRAY_SIZE(frames)));
+		rc = enter_addresses(tree, path, trace, tid, stack);
 	*known = rc ? 0 : *path;
 	return rc;
 }
@@ -167,20 +252,36 @@ int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct k
 		       kt_calltree_enter_stack(tree, path, rec->trace, rec->tid, rec->stack);
 }
 
-void kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight)
+struct kt_call_weight *kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight)
 {
-	tree->paths.items[path].self += weight;
-	tree->paths.items[path].count++;
+	struct kt_call_weight *stack = kt_map_put_int(&tree->weights, path);
+
+	if (!stack)
+		return NULL;
+	*stack = (struct kt_call_weight){ path, stack->self + weight, stack->count + 1 };
 	tree->nodes.items[tree->paths.items[path].node].self += weight;
 	tree->nr_stacks++;
+	return stack;
 }
 
-int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, u64 ts, u64 span)
+int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, struct kt_call_time when)
 {
-	struct kt_call_moment moment = { ts, span, weight, tree->paths.items[path].node };
+	struct kt_call_moment moment = { when.ts, when.span, weight, tree->paths.items[path].node };
+	struct kt_call_lane lane = { .tid = when.tid };
+	u32 *number; /* of the lane, from 1 */
 
-	kt_calltree_add(tree, path, weight);
-	return tree->timed && weight ? kt_vec_push(&tree->moments, moment) : 0;
+	if (!kt_calltree_add(tree, path, weight))
+		return -ENOMEM;
+	if (!tree->timed || !weight)
+		return 0;
+	lane.comm = intern(tree, when.comm);
+	number = kt_map_put_int(&tree->index->lanes, (u32)when.tid);
+	if (!lane.comm || !number || (!*number && kt_vec_push(&tree->lanes, lane)))
+		return -ENOMEM;
+	*number = *number ?: (u32)tree->lanes.len;
+	moment.lane = *number - 1;
+	tree->lanes.items[moment.lane] = lane;
+	return kt_vec_push(&tree->moments, moment);
 }
 
 void kt_calltree_date(struct kt_calltree *tree, struct kt_trace *trace, u64 first_ts, u64 last_ts)
@@ -261,49 +362,71 @@ int kt_calltree_compare(struct kt_calltree *tree, const struct kt_calltree *befo
 				   task :
 				   find_node(tree, twins[node->parent],
 					     counterpart(tree, &by_name, &frame), node->inlined);
-		if (!twins[i])
+		if (!twins[i] || kt_vec_extend(&tree->before, tree->nodes.len))
 			return -ENOMEM;
-		tree->nodes.items[twins[i]].self_before += node->self;
+		tree->before.items[twins[i]].self += node->self;
+		tree->before.items[twins[i]].total += node->self;
 	}
+	if (kt_vec_extend(&tree->before, tree->nodes.len))
+		return -ENOMEM;
+	for (size_t i = tree->nodes.len - 1; i; i--)
+		tree->before.items[tree->nodes.items[i].parent].total +=
+			tree->before.items[i].total;
 	tree->compared = true;
 	return 0;
 }
 
 struct ranked {
-	const struct kt_call_function *function;
+	const char *name;
 	u32 node;
 };
+
+typedef KT_VEC(struct ranked) ranking;
 
 static int by_name_descending(const void *left, const void *right)
 {
 	const struct ranked *a = left, *b = right;
 
-	return strcmp(b->function->name, a->function->name) ?: kt_cmp(b->node, a->node);
+	return strcmp(b->name, a->name) ?: kt_cmp(b->node, a->node);
+}
+
+static int sort_children(struct kt_calltree *tree, struct kt_call_node *parent, ranking *order)
+{
+	struct kt_call_node *nodes = tree->nodes.items;
+
+	order->len = 0;
+	for (u32 i = parent->child; i; i = nodes[i].sibling)
+		if (kt_vec_push(order, (struct ranked){
+					       tree->functions.items[nodes[i].function].name, i }))
+			return -ENOMEM;
+	kt_vec_sort(order, by_name_descending);
+	parent->child = 0;
+	kt_vec_for_each(order, it) {
+		nodes[it->node].sibling = parent->child;
+		parent->child = it->node;
+	}
+	return 0;
 }
 
 int kt_calltree_finish(struct kt_calltree *tree)
 {
-	KT_AUTO_FREE struct ranked *order = calloc(tree->nodes.len, sizeof(*order));
 	struct kt_call_node *nodes = tree->nodes.items;
+	KT_AUTO_VEC ranking order = { 0 };
 
-	if (!order)
-		return -ENOMEM;
-	for (u32 i = 0; i < tree->nodes.len; i++) {
-		nodes[i].total = nodes[i].self;
-		nodes[i].total_before = nodes[i].self_before;
-		nodes[i].child = 0;
-		order[i] = (struct ranked){ &tree->functions.items[nodes[i].function], i };
+	kt_vec_for_each(&tree->nodes, node) {
+		node->total = node->self;
+		node->child = 0;
 	}
-	for (size_t i = tree->nodes.len - 1; i; i--) {
-		nodes[nodes[i].parent].total += nodes[i].total;
-		nodes[nodes[i].parent].total_before += nodes[i].total_before;
-	}
-	qsort(order + 1, tree->nodes.len - 1, sizeof(*order), by_name_descending);
-	for (size_t i = 1; i < tree->nodes.len; i++) {
-		struct kt_call_node *node = &nodes[order[i].node];
+	for (u32 i = (u32)tree->nodes.len; i--;) {
+		struct kt_call_node *node = &nodes[i], *parent = &nodes[node->parent];
 
-		node->sibling = nodes[node->parent].child;
-		nodes[node->parent].child = order[i].node;
+		if (nodes[node->child].sibling && sort_children(tree, node, &order))
+			return -ENOMEM;
+		if (!i)
+			break;
+		parent->total += node->total;
+		node->sibling = parent->child;
+		parent->child = i;
 	}
 	return 0;
 }
@@ -317,11 +440,6 @@ u32 kt_calltree_next(const struct kt_calltree *tree, u32 node)
 	while (node && !nodes[node].sibling)
 		node = nodes[node].parent;
 	return nodes[node].sibling;
-}
-
-static const struct kt_call_function *function_at(const struct kt_calltree *tree, u32 path)
-{
-	return &tree->functions.items[tree->nodes.items[tree->paths.items[path].node].function];
 }
 
 enum direction {
@@ -338,7 +456,7 @@ static ptrdiff_t starting_point(const struct kt_calltree *tree, const u32 *chain
 	if (!function)
 		return count ? 0 : -1;
 	for (size_t i = 0; i < count && (found < 0 || direction == DOWN); i++) {
-		const struct kt_call_function *here = function_at(tree, chain[i]);
+		const struct kt_call_function *here = kt_calltree_function(tree, chain[i]);
 
 		if (here->kind != KT_FRAME_LABEL && kt_streq(here->name, function))
 			found = (ptrdiff_t)i;
@@ -346,48 +464,51 @@ static ptrdiff_t starting_point(const struct kt_calltree *tree, const u32 *chain
 	return found;
 }
 
-static int copy_stack(struct kt_calltree *to, const struct kt_calltree *from, const u32 *chain,
-		      size_t count, ptrdiff_t at, enum direction direction)
-{
-	u32 path = 0;
+struct copy {
+	const struct kt_calltree *from;
+	struct kt_calltree *to;
+	u32 *places;	   /* of @to, by those of @from */
+	KT_VEC(u32) chain; /* one stack's paths, innermost first */
+};
 
-	for (; at >= 0 && (size_t)at < count; at += direction == UP ? 1 : -1) {
-		const struct kt_call_path *step = &from->paths.items[chain[at]];
+static int copy_stack(struct copy *copy, const struct kt_call_weight *stack, const char *function,
+		      enum direction direction)
+{
+	const struct kt_calltree *from = copy->from;
+	u32 path = 0;
+	ptrdiff_t at;
+
+	copy->chain.len = 0;
+	for (u32 step = stack->path; step; step = from->paths.items[step].parent)
+		if (kt_vec_push(&copy->chain, step))
+			return -ENOMEM;
+	at = starting_point(from, copy->chain.items, copy->chain.len, function, direction);
+	for (; at >= 0 && (size_t)at < copy->chain.len; at += direction == UP ? 1 : -1) {
+		const struct kt_call_path *step = &from->paths.items[copy->chain.items[at]];
 		struct kt_frame frame = frame_of(from, &from->nodes.items[step->node]);
 
-		frame.file = step->file;
-		frame.line = step->line;
-		if (kt_calltree_enter(to, &path, &frame))
+		frame.file = from->places.items[step->place].file;
+		frame.line = from->places.items[step->place].line;
+		if (enter(copy->to, &path, &frame, &copy->places[step->place]))
 			return -ENOMEM;
 	}
-	if (path)
-		kt_calltree_add(to, path, from->paths.items[chain[0]].self);
-	return 0;
+	return !path || kt_calltree_add(copy->to, path, stack->self) ? 0 : -ENOMEM;
 }
 
 static struct kt_calltree *derive(const struct kt_calltree *from, const char *function,
 				  enum direction direction)
 {
-	struct kt_calltree *tree = kt_calltree_new(from->title, from->what, from->unit);
-	KT_VEC(u32) chain = { 0 };
-	int rc = tree ? 0 : -ENOMEM;
+	KT_AUTO_FREE u32 *places = calloc(from->places.len, sizeof(*places));
+	struct copy copy = { from, kt_calltree_new(from->title, from->what, from->unit), places };
+	int rc = copy.to && places ? 0 : -ENOMEM;
 
-	for (u32 leaf = 1; !rc && leaf < from->paths.len; leaf++) {
-		if (!from->paths.items[leaf].self)
-			continue;
-		chain.len = 0;
-		for (u32 path = leaf; !rc && path; path = from->paths.items[path].parent)
-			rc = kt_vec_push(&chain, path);
-		if (!rc)
-			rc = copy_stack(
-				tree, from, chain.items, chain.len,
-				starting_point(from, chain.items, chain.len, function, direction),
-				direction);
-	}
-	kt_vec_fini(&chain);
-	if (!rc && !kt_calltree_finish(tree))
-		return tree;
-	kt_calltree_free(tree);
+	kt_map_for_each(&from->weights, struct kt_call_weight, stack)
+		if (!rc && stack->self)
+			rc = copy_stack(&copy, stack, function, direction);
+	kt_vec_fini(&copy.chain);
+	if (!rc && !kt_calltree_finish(copy.to))
+		return copy.to;
+	kt_calltree_free(copy.to);
 	return NULL;
 }
 

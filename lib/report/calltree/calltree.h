@@ -2,6 +2,7 @@
 #ifndef KT_CALLTREE_H
 #define KT_CALLTREE_H
 
+#include "base/map.h"
 #include "base/units.h"
 #include "report/doc/table.h"
 #include "trace/stack/symbolize.h"
@@ -18,29 +19,57 @@ struct kt_call_function {
 	enum kt_frame_kind kind;
 };
 
-/* A function, reached by one chain of callers. Links are indexes, 0 for none. */
+/* A line of a function. */
+struct kt_call_place {
+	u32 function, line;
+	const char *file; /* or NULL */
+};
+
+/*
+ * A function, reached by one chain of callers. Links are indexes, 0 for none. There may be a node
+ * and a path for nearly every frame of every stack, so what few of them need is kept elsewhere.
+ */
 struct kt_call_node {
 	u32 function;
 	u32 parent, child, sibling; /* a parent's index is less than its children's */
-	u32 depth;
-	bool inlined;
+	u32 depth : 31, inlined : 1;
 	u64 self, total;
-	u64 self_before, total_before; /* see kt_calltree_compare() */
-};
+} __attribute__((packed, aligned(4)));
 
 /* The same chain, told apart by source lines as well. */
 struct kt_call_path {
-	u32 parent, node;
-	u32 line;
-	const char *file;
+	u32 parent, node, place;
+};
+
+/* A whole stack: a path that was given weight. */
+struct kt_call_weight {
+	u32 path;
 	u64 self;
 	u64 count; /* of the weights that add up to @self */
 };
 
-/* Weight on a node for @span nanoseconds from @ts. */
+/* A node's weights in the tree that kt_calltree_compare() was given. */
+struct kt_call_before {
+	u64 self, total;
+};
+
+/* @span nanoseconds of a thread's life, from @ts. */
+struct kt_call_time {
+	u64 ts, span;
+	int tid;
+	const char *comm;
+};
+
+/* Weight on a node for such a time. */
 struct kt_call_moment {
 	u64 ts, span, weight;
-	u32 node;
+	u32 node, lane;
+};
+
+/* A thread that has moments, by the last name that it had. */
+struct kt_call_lane {
+	const char *comm;
+	int tid;
 };
 
 /* The three times add up to the thread's life, or to the part of it that was traced. */
@@ -50,29 +79,51 @@ struct kt_call_thread {
 	u64 running, runnable, throttled, blocked;
 };
 
-/* Index 0 of functions, nodes and paths is the root, "all". The tree owns all its strings. */
+/* Index 0 of functions, places, nodes and paths is the root, "all". The tree owns all its strings.
+ */
 struct kt_calltree {
 	const char *title; /* "CPU time of ./server" */
 	const char *what;  /* is weighed: "CPU time", "leaked", "events" */
 	u64 elapsed;	   /* of the run, where the weight could be taken for that; else 0 */
 	enum kt_weight unit;
 	bool compared;
-	bool timed;	   /* set it to keep moments, for the heat map of a page */
+	bool timed;	   /* set it to keep moments, for the heat map and lanes of a page */
 	bool grouped;	   /* a cgroup or a container stands above each task */
 	bool sampled;	   /* each weight is one sample's period */
-	bool counts_calls; /* a path's count is exactly how often it was called */
+	bool counts_calls; /* a stack's count is exactly how often it was called */
 	u64 nr_stacks;
 	u64 began, duration; /* nanoseconds, the first since 1970; 0 if unknown */
 	KT_VEC(struct kt_call_function) functions;
+	KT_VEC(struct kt_call_place) places;
 	KT_VEC(struct kt_call_node) nodes;
 	KT_VEC(struct kt_call_path) paths;
+	struct kt_map weights;		      /* of struct kt_call_weight, by path */
+	KT_VEC(struct kt_call_before) before; /* by node, if compared */
 	KT_VEC(struct kt_call_moment) moments;
+	KT_VEC(struct kt_call_lane) lanes;
 	KT_VEC(struct kt_call_thread) threads; /* if their switches were followed */
 	kt_strings remarks;		       /* shown with every output; take them from @arena */
 	struct kt_code_samples *samples; /* the weight by address, or NULL: see report/code/ */
 	struct kt_arena arena;
 	struct kt_calltree_index *index; /* private */
 };
+
+static inline const struct kt_call_place *kt_calltree_place(const struct kt_calltree *tree,
+							    u32 path)
+{
+	return &tree->places.items[tree->paths.items[path].place];
+}
+
+static inline const struct kt_call_function *kt_calltree_function(const struct kt_calltree *tree,
+								  u32 path)
+{
+	return &tree->functions.items[kt_calltree_place(tree, path)->function];
+}
+
+static inline struct kt_call_before kt_calltree_before(const struct kt_calltree *tree, u32 node)
+{
+	return tree->compared ? tree->before.items[node] : (struct kt_call_before){ 0 };
+}
 
 /* NULL if memory runs out. Those below that return int give 0 or -ENOMEM unless they say. */
 struct kt_calltree *kt_calltree_new(const char *title, const char *what, enum kt_weight unit);
@@ -90,8 +141,9 @@ int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace
 /* Through the name of the record's task, and then rec->stack if it has one. */
 int kt_calltree_enter_record(struct kt_calltree *tree, u32 *path, const struct kt_record *rec);
 
-void kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight);
-int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, u64 ts, u64 span);
+/* Returns what the path now has, or NULL if memory runs out. */
+struct kt_call_weight *kt_calltree_add(struct kt_calltree *tree, u32 path, u64 weight);
+int kt_calltree_add_at(struct kt_calltree *tree, u32 path, u64 weight, struct kt_call_time when);
 
 /* Sets began and duration by the trace's notes, or else by the times of the records read. */
 void kt_calltree_date(struct kt_calltree *tree, struct kt_trace *trace, u64 first_ts, u64 last_ts);

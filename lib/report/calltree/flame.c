@@ -49,9 +49,11 @@ static struct colour colour_of(const struct kt_call_function *function)
 }
 
 /* Red for more and blue for less, deeper as the change is a larger part of the frame. */
-static struct colour colour_of_change(const struct kt_call_node *node)
+static struct colour colour_of_change(const struct kt_calltree *tree,
+				      const struct kt_call_node *node)
 {
-	double after = (double)node->total, before = (double)node->total_before;
+	double after = (double)node->total;
+	double before = (double)kt_calltree_before(tree, (u32)(node - tree->nodes.items)).total;
 	double change = (after - before) / fmax(fmax(after, before), 1);
 
 	return (struct colour){ change > 0 ? 6 : 214, (int)fmin(85, 400 * fabs(change)),
@@ -107,7 +109,8 @@ static void put_nodes(struct kt_buf *out, const struct kt_calltree *tree, u32 *p
 
 		places[i] = count++;
 		kt_json_printf(out, NULL, "%u,%u,%d,%" PRIu64 ",%" PRIu64, node->depth,
-			       node->function, node->inlined, node->self, node->self_before);
+			       node->function, node->inlined, node->self,
+			       kt_calltree_before(tree, i).self);
 	} while ((i = kt_calltree_next(tree, i)));
 	kt_json_close(out, ']');
 }
@@ -214,7 +217,7 @@ static void put_frame(struct kt_buf *out, const struct kt_calltree *tree,
 		      const struct kt_call_node *node, double x, u32 rows)
 {
 	const struct kt_call_function *function = &tree->functions.items[node->function];
-	struct colour colour = tree->compared ? colour_of_change(node) : colour_of(function);
+	struct colour colour = tree->compared ? colour_of_change(tree, node) : colour_of(function);
 	int y = (int)(rows - 1 - node->depth) * ROW;
 	double width = width_of(tree, node);
 
@@ -242,7 +245,7 @@ static void put_frames(struct kt_buf *out, const struct kt_calltree *tree, u32 r
 	do {
 		const struct kt_call_node *node = &tree->nodes.items[i];
 
-		if (node->depth >= rows)
+		if ((u32)node->depth >= rows)
 			continue;
 		if (width_of(tree, node) >= MIN_WIDTH)
 			put_frame(out, tree, node, next_x[node->depth], rows);
@@ -271,7 +274,7 @@ static void put_svg_header(struct kt_buf *out, const struct kt_calltree *tree, u
 	kt_buf_printf(out, ": %s", kt_calltree_weight_text(tree, tree->nodes.items->total).s);
 	if (tree->compared)
 		kt_buf_printf(out, ", from %s before; red grew and blue shrank",
-			      kt_calltree_weight_text(tree, tree->nodes.items->total_before).s);
+			      kt_calltree_weight_text(tree, kt_calltree_before(tree, 0).total).s);
 	kt_buf_puts(out, ".");
 	kt_vec_for_each(&tree->remarks, remark) {
 		kt_buf_putc(out, ' ');
@@ -287,7 +290,7 @@ void kt_calltree_svg(const struct kt_calltree *tree, struct kt_buf *out)
 
 	kt_vec_for_each(&tree->nodes, node)
 		if (width_of(tree, node) >= MIN_WIDTH)
-			rows = kt_max(rows, node->depth + 1);
+			rows = kt_max(rows, (u32)node->depth + 1);
 	put_svg_header(out, tree, HEADER + rows * ROW + FOOTER);
 	kt_buf_printf(out, "<g id=\"frames\" transform=\"translate(%d,%d)\">\n", MARGIN, HEADER);
 	put_frames(out, tree, rows);

@@ -118,20 +118,18 @@ static u64 function_id(struct pprof *pprof, u32 index, const char *file)
 	return id;
 }
 
-static u64 location_id(struct pprof *pprof, u32 node, const char *file, u32 line_number)
+static u64 location_id(struct pprof *pprof, const struct kt_call_place *place)
 {
-	u32 function = pprof->tree->nodes.items[node].function;
-	const u64 key[] = { function, (uintptr_t)file, line_number };
 	KT_AUTO_BUF struct kt_buf location = { 0 };
 	KT_AUTO_BUF struct kt_buf line = { 0 };
 	u64 id;
 
-	if (number(pprof, &pprof->locations, key, sizeof(key), &id)) {
-		put_number(&line, LINE_FUNCTION, function_id(pprof, function, file));
-		put_number(&line, LINE_NUMBER, line_number);
+	if (number(pprof, &pprof->locations, place, sizeof(*place), &id)) {
+		put_number(&line, LINE_FUNCTION, function_id(pprof, place->function, place->file));
+		put_number(&line, LINE_NUMBER, place->line);
 		put_number(&location, ID, id);
 		put_number(&location, LOCATION_MAPPING,
-			   mapping_id(pprof, pprof->tree->functions.items[function].module));
+			   mapping_id(pprof, pprof->tree->functions.items[place->function].module));
 		put_bytes(&location, LOCATION_LINE, &line);
 		put_bytes(&pprof->profile, PROFILE_LOCATION, &location);
 	}
@@ -164,22 +162,26 @@ static void put_samples(struct pprof *pprof)
 	const struct kt_call_node *nodes = tree->nodes.items;
 	KT_AUTO_BUF struct kt_buf ids = { 0 };
 
-	for (u32 leaf = 1; leaf < tree->paths.len; leaf++) {
+	kt_map_for_each(&tree->weights, struct kt_call_weight, stack) {
 		ids.len = 0;
-		for (u32 at = paths[leaf].self ? leaf : 0; at; at = paths[at].parent)
-			put_varint(&ids, location_id(pprof, paths[at].node, paths[at].file,
-						     paths[at].line));
+		for (u32 at = stack->self ? stack->path : 0; at; at = paths[at].parent)
+			put_varint(&ids, location_id(pprof, kt_calltree_place(tree, at)));
 		if (ids.len)
-			put_sample(pprof, &ids, paths[leaf].count, 0, paths[leaf].self);
+			put_sample(pprof, &ids, stack->count, 0, stack->self);
 	}
-	for (u32 leaf = 1; leaf < tree->nodes.len; leaf++) {
+	for (u32 leaf = 1; leaf < tree->before.len; leaf++) {
+		u64 before = tree->before.items[leaf].self;
+
 		ids.len = 0;
-		for (u32 at = nodes[leaf].self_before ? leaf : 0; at; at = nodes[at].parent)
-			put_varint(&ids,
-				   location_id(pprof, at,
-					       tree->functions.items[nodes[at].function].file, 0));
+		for (u32 at = before ? leaf : 0; at; at = nodes[at].parent) {
+			u32 function = nodes[at].function;
+			struct kt_call_place place = { function, 0,
+						       tree->functions.items[function].file };
+
+			put_varint(&ids, location_id(pprof, &place));
+		}
 		if (ids.len)
-			put_sample(pprof, &ids, 0, nodes[leaf].self_before, 0);
+			put_sample(pprof, &ids, 0, before, 0);
 	}
 }
 

@@ -61,7 +61,7 @@ void kt_calltree_doc_summary(const struct kt_calltree *tree, struct kt_doc *doc)
 	kt_doc_value(doc, "total", "Total", weight_type(tree), kt_cell_u64(root->total));
 	if (tree->compared)
 		kt_doc_value(doc, "total_before", "Before", weight_type(tree),
-			     kt_cell_u64(root->total_before));
+			     kt_cell_u64(kt_calltree_before(tree, 0).total));
 	if (tree->elapsed)
 		kt_doc_value(doc, "elapsed_ns", "Elapsed", KT_COL_TIME, kt_cell_u64(tree->elapsed));
 	kt_doc_value(doc, "samples", "Samples", KT_COL_COUNT, kt_cell_u64(tree->nr_stacks));
@@ -83,15 +83,16 @@ static struct function_sums *sum_functions(const struct kt_calltree *tree)
 	for (u32 i = 0; (i = kt_calltree_next(tree, i));) {
 		struct function_sums *sum = &sums[nodes[i].function];
 		struct function_sums *owner = &sums[nodes[owner_of(tree, i)].function];
+		struct kt_call_before before = kt_calltree_before(tree, i);
 		u32 depth = nodes[sum->counted].depth;
 
 		chain[nodes[i].depth] = i;
 		owner->self += nodes[i].self;
-		owner->self_before += nodes[i].self_before;
+		owner->self_before += before.self;
 		if (sum->counted && depth < nodes[i].depth && chain[depth] == sum->counted)
 			continue;
 		sum->total += nodes[i].total;
-		sum->total_before += nodes[i].total_before;
+		sum->total_before += before.total;
 		sum->counted = i;
 	}
 	return sums;
@@ -192,37 +193,27 @@ void kt_calltree_doc_functions(const struct kt_calltree *tree, struct kt_doc *do
 		(tree->compared ? add_changes : add_functions)(tree, doc, sums, by_total, limit);
 }
 
-struct line_key {
-	const char *file;
-	u32 function, line;
-};
-
 struct line_sums {
 	u64 self, total;
 	u32 counted; /* the stack last added to the total */
 };
 
-static int sum_stack_lines(const struct kt_calltree *tree, u32 leaf, struct kt_map *lines)
+/* @lines is by place. */
+static void sum_stack_lines(const struct kt_calltree *tree, const struct kt_call_weight *stack,
+			    struct line_sums *lines)
 {
-	u32 owner = owner_of(tree, tree->paths.items[leaf].node);
-	u64 weight = tree->paths.items[leaf].self;
+	u32 owner = owner_of(tree, tree->paths.items[stack->path].node);
 
-	for (u32 at = leaf; at; at = tree->paths.items[at].parent) {
+	for (u32 at = stack->path; at; at = tree->paths.items[at].parent) {
 		const struct kt_call_path *path = &tree->paths.items[at];
-		struct line_key key = { path->file, tree->nodes.items[path->node].function,
-					path->line };
-		struct line_sums *sums;
+		struct line_sums *sums = &lines[path->place];
 
-		if (path->node != owner && !path->file)
+		if (path->node != owner && !kt_calltree_place(tree, at)->file)
 			continue;
-		sums = kt_map_put(lines, &key, sizeof(key));
-		if (!sums)
-			return -ENOMEM;
-		sums->self += path->node == owner ? weight : 0;
-		sums->total += sums->counted != leaf ? weight : 0;
-		sums->counted = leaf;
+		sums->self += path->node == owner ? stack->self : 0;
+		sums->total += sums->counted != stack->path ? stack->self : 0;
+		sums->counted = stack->path;
 	}
-	return 0;
 }
 
 void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, size_t limit)
@@ -239,15 +230,20 @@ void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, s
 		{ NULL },
 	};
 	struct kt_table *table = kt_doc_table(doc, "lines", "Top source lines", columns);
-	KT_AUTO_MAP struct kt_map lines = KT_MAP(struct line_sums);
+	KT_AUTO_FREE struct line_sums *lines = calloc(tree->places.len, sizeof(*lines));
 	KT_AUTO_BUF struct kt_buf place = { 0 };
 
-	for (u32 leaf = 1; leaf < tree->paths.len; leaf++)
-		if (tree->paths.items[leaf].self && sum_stack_lines(tree, leaf, &lines))
-			doc->failed = true;
-	kt_map_for_each(&lines, struct line_sums, sums) {
-		const struct line_key *key = kt_map_key(&lines, sums, NULL);
+	if (!lines) {
+		doc->failed = true;
+		return;
+	}
+	kt_map_for_each(&tree->weights, struct kt_call_weight, stack)
+		sum_stack_lines(tree, stack, lines);
+	kt_vec_for_each(&tree->places, key) {
+		const struct line_sums *sums = &lines[key - tree->places.items];
 
+		if (!sums->total)
+			continue;
 		place.len = 0;
 		kt_buf_printf(&place, "%s:%u", key->file ? basename(key->file) : "", key->line);
 		kt_table_row(table, share(tree, sums->self), kt_cell_u64(sums->self),
@@ -262,13 +258,9 @@ void kt_calltree_doc_lines(const struct kt_calltree *tree, struct kt_doc *doc, s
 	kt_table_limit(table, limit);
 }
 
-static bool weighs(const struct kt_calltree *tree, const struct kt_call_node *node, double percent)
+static bool weighs(u64 part, u64 whole, double percent)
 {
-	const struct kt_call_node *root = tree->nodes.items;
-
-	return (node->total && 100.0 * (double)node->total >= percent * (double)root->total) ||
-	       (node->total_before &&
-		100.0 * (double)node->total_before >= percent * (double)root->total_before);
+	return part && 100.0 * (double)part >= percent * (double)whole;
 }
 
 void kt_calltree_doc_tree(const struct kt_calltree *tree, struct kt_doc *doc, const char *key,
@@ -289,12 +281,14 @@ void kt_calltree_doc_tree(const struct kt_calltree *tree, struct kt_doc *doc, co
 
 	for (u32 i = 0; (i = kt_calltree_next(tree, i));) {
 		const struct kt_call_node *node = &tree->nodes.items[i];
+		u64 before = kt_calltree_before(tree, i).total;
 		struct kt_row *row;
 
-		if (!weighs(tree, node, min_percent))
+		if (!weighs(node->total, tree->nodes.items->total, min_percent) &&
+		    !weighs(before, kt_calltree_before(tree, 0).total, min_percent))
 			continue;
 		row = kt_table_row(table, share(tree, node->total), kt_cell_u64(node->total),
-				   change(node->total_before, node->total), kt_cell_u64(node->self),
+				   change(before, node->total), kt_cell_u64(node->self),
 				   kt_cell_text(function_of(tree, i)->name),
 				   kt_cell_text(function_of(tree, i)->module),
 				   kt_cell_bool(node->inlined));

@@ -40,17 +40,18 @@ void kt_calltree_folded(const struct kt_calltree *tree, struct kt_buf *out)
 
 	for (u32 i = 0; ends && (i = kt_calltree_next(tree, i));) {
 		const struct kt_call_node *node = &tree->nodes.items[i];
+		u64 before = kt_calltree_before(tree, i).self;
 
 		line.len = ends[node->depth - 1];
 		if (node->parent)
 			kt_buf_putc(&line, ';');
 		put_frame(&line, tree->functions.items[node->function].name);
 		ends[node->depth] = line.len;
-		if (!node->self && !node->self_before)
+		if (!node->self && !before)
 			continue;
 		kt_buf_add(out, line.data, line.len);
 		if (tree->compared)
-			kt_buf_printf(out, " %" PRIu64, node->self_before);
+			kt_buf_printf(out, " %" PRIu64, before);
 		kt_buf_printf(out, " %" PRIu64 "\n", node->self);
 	}
 	out->failed |= !ends || line.failed;

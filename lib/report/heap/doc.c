@@ -44,9 +44,10 @@ int kt_heap_weigh(struct kt_heap *heap, enum kt_heap_measure measure)
 	tree->what = measures[measure].name;
 	tree->unit = measures[measure].unit;
 	kt_map_for_each(&heap->heap.sites, struct kt_heap_use, site)
-		if (weight_of(site, measure))
-			kt_calltree_add(tree, (u32)kt_map_key_int(&heap->heap.sites, site),
-					weight_of(site, measure));
+		if (weight_of(site, measure) &&
+		    !kt_calltree_add(tree, (u32)kt_map_key_int(&heap->heap.sites, site),
+				     weight_of(site, measure)))
+			return -ENOMEM;
 	if (heap->lost &&
 	    kt_vec_push(&tree->remarks, "Events were lost, so these weights are inexact."))
 		return -ENOMEM;
@@ -66,11 +67,6 @@ static bool is_plumbing(const char *name)
 	return kt_starts_with_any(name, prefixes) || kt_is_one_of(name, names);
 }
 
-static const struct kt_call_function *function_at(const struct kt_calltree *tree, u32 path)
-{
-	return &tree->functions.items[tree->nodes.items[tree->paths.items[path].node].function];
-}
-
 /* Up from the allocator itself to the code that wanted the memory. */
 static u32 requester(const struct kt_calltree *tree, u32 path)
 {
@@ -79,20 +75,20 @@ static u32 requester(const struct kt_calltree *tree, u32 path)
 	while (caller && tree->nodes.items[tree->paths.items[caller].node].inlined)
 		caller = tree->paths.items[caller].parent;
 	caller = tree->paths.items[caller].parent;
-	for (u32 at = caller; at && function_at(tree, at)->kind != KT_FRAME_LABEL;
+	for (u32 at = caller; at && kt_calltree_function(tree, at)->kind != KT_FRAME_LABEL;
 	     at = tree->paths.items[at].parent)
-		if (!is_plumbing(function_at(tree, at)->name))
+		if (!is_plumbing(kt_calltree_function(tree, at)->name))
 			return at;
 	return caller ?: path;
 }
 
 static void add_frame(const struct kt_calltree *tree, u32 path, struct kt_buf *out)
 {
-	const struct kt_call_path *step = &tree->paths.items[path];
+	const struct kt_call_place *place = kt_calltree_place(tree, path);
 
-	kt_buf_puts(out, function_at(tree, path)->name);
-	if (step->file)
-		kt_buf_printf(out, " (%s:%u)", basename(step->file), step->line);
+	kt_buf_puts(out, kt_calltree_function(tree, path)->name);
+	if (place->file)
+		kt_buf_printf(out, " (%s:%u)", basename(place->file), place->line);
 }
 
 /* For people, one line that leads up from the requester; for programs, every frame. */
@@ -103,7 +99,7 @@ static void describe(const struct kt_calltree *tree, u32 path, bool whole, struc
 	out->len = 0;
 	for (path = whole ? path : requester(tree, path); path;
 	     path = tree->paths.items[path].parent) {
-		const struct kt_call_function *function = function_at(tree, path);
+		const struct kt_call_function *function = kt_calltree_function(tree, path);
 
 		if (!whole && shown && (function->kind == KT_FRAME_LABEL || shown == TEXT_FRAMES))
 			break;
@@ -181,13 +177,14 @@ static void add_sites(const struct kt_heap *heap, struct kt_doc *doc, const stru
 		struct kt_row *row;
 
 		describe(tree, path, false, &text);
-		row = kt_table_row(table,
-				   kt_cell_text(function_at(tree, requester(tree, path))->name),
-				   kt_cell_u64(use->allocations), kt_cell_u64(use->bytes),
-				   kt_cell_u64(use->peak), kt_cell_u64(use->leaked),
-				   kt_cell_u64(use->leaked_blocks), kt_cell_u64(use->smallest),
-				   kt_cell_u64(use->largest), mean_lifetime(use),
-				   kt_cell_text(kt_buf_str(&text)));
+		row = kt_table_row(
+			table,
+			kt_cell_text(kt_calltree_function(tree, requester(tree, path))->name),
+			kt_cell_u64(use->allocations), kt_cell_u64(use->bytes),
+			kt_cell_u64(use->peak), kt_cell_u64(use->leaked),
+			kt_cell_u64(use->leaked_blocks), kt_cell_u64(use->smallest),
+			kt_cell_u64(use->largest), mean_lifetime(use),
+			kt_cell_text(kt_buf_str(&text)));
 		table->omitted = order.len - i - 1;
 		if (listing->whole) {
 			describe(tree, path, true, &text);

@@ -74,6 +74,7 @@ int kt_profile_graph_feed(struct kt_profile *profile, const struct kt_record *re
 int kt_profile_graph_finish(struct kt_profile *profile, struct kt_calltree *tree)
 {
 	struct kt_profile_graph *graph = &profile->graph;
+	struct kt_call_weight *stack;
 	u64 count = 0;
 	int rc = 0;
 
@@ -87,10 +88,10 @@ int kt_profile_graph_finish(struct kt_profile *profile, struct kt_calltree *tree
 			rc = kt_calltree_enter_name(tree, &node->path, node->name,
 						    node->is_user ? KT_FRAME_USER :
 								    KT_FRAME_KERNEL);
-		if (rc)
-			return rc;
-		kt_calltree_add(tree, node->path, node->self);
-		tree->paths.items[node->path].count += node->count - 1;
+		stack = rc ? NULL : kt_calltree_add(tree, node->path, node->self);
+		if (!stack)
+			return -ENOMEM;
+		stack->count += node->count - 1;
 		count += node->count;
 	}
 	tree->nr_stacks = count;

@@ -49,5 +49,5 @@ int kt_profile_perf_feed(struct kt_profile *profile, const struct kt_record *rec
 		return -ENOMEM;
 	profile->tree->sampled = true;
 	return kt_profile_enter_record(profile, profile->tree, &path, &copy) ?:
-		       kt_calltree_add_at(profile->tree, path, period, rec->ts, 0);
+		       kt_calltree_add_at(profile->tree, path, period, kt_profile_time_of(rec));
 }

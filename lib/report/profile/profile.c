@@ -115,7 +115,7 @@ static int weigh(struct kt_profile *profile, struct kt_calltree *tree, const str
 		return 0;
 	return kt_profile_enter_record(profile, tree, &path, rec) ?:
 		       kt_samples_add(tree->samples, rec, weight) ?:
-		       kt_calltree_add_at(tree, path, weight, rec->ts, 0);
+		       kt_calltree_add_at(tree, path, weight, kt_profile_time_of(rec));
 }
 
 /* A sampler that takes no stacks still says where it hit. */

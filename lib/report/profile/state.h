@@ -46,6 +46,11 @@ struct kt_profile {
 	bool begun; /* the command has made its exec, or there is none */
 };
 
+static inline struct kt_call_time kt_profile_time_of(const struct kt_record *rec)
+{
+	return (struct kt_call_time){ rec->ts, 0, rec->tid, kt_record_comm(rec) };
+}
+
 /* Both start from the root: through the task's name, and then through the record's stack. */
 int kt_profile_enter_task(const struct kt_profile *profile, struct kt_calltree *tree, u32 *path,
 			  const char *comm, int tid);

@@ -29,6 +29,7 @@ static struct thread *data_of(struct kt_thread *thread)
 static int add(struct kt_profile *profile, struct thread *thread, u32 path, const char *label,
 	       enum kt_frame_kind kind, u64 end, u64 span)
 {
+	struct kt_call_time when = { end - span, span, thread->sums.tid, thread->comm };
 	int rc = 0;
 
 	if (!span || (path ? thread->hidden : !!profile->options->accept))
@@ -38,7 +39,7 @@ static int add(struct kt_profile *profile, struct thread *thread, u32 path, cons
 					   thread->sums.tid);
 	if (!rc && label)
 		rc = kt_calltree_enter_name(profile->tree, &path, label, kind);
-	return rc ?: kt_calltree_add_at(profile->tree, path, span, end - span, span);
+	return rc ?: kt_calltree_add_at(profile->tree, path, span, when);
 }
 
 static const char *name_wait(const struct kt_state_span *span, char *name, size_t size)

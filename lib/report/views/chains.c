@@ -44,9 +44,7 @@ static int add_record(struct kt_calltree *tree, const struct kt_record *rec)
 			     kt_calltree_enter_name(tree, &path, rec->event->name, KT_FRAME_LABEL);
 	for (size_t i = 0; i < count && !rc; i++)
 		rc = kt_calltree_enter(tree, &path, frames[i]);
-	if (!rc)
-		kt_calltree_add(tree, path, 1);
-	return rc;
+	return rc ?: kt_calltree_add(tree, path, 1) ? 0 : -ENOMEM;
 }
 
 static const char *name_of(const struct kt_calltree *tree, u32 node)
