@@ -15,6 +15,29 @@ static const char *const usual_counters[] = {
 	"cycles",     "instructions",	  "branches",	    "branch-misses", "cache-misses",
 };
 
+const struct kt_stat_ratio kt_stat_ratios[] = {
+	{ "instructions_per_cycle", "Instructions per cycle", "instructions", "cycles", 1, true },
+	{ "branch_miss_percent", "Branches mispredicted", "branch-misses", "branches", 100, true },
+	{ "cache_miss_percent", "Cache references missed", "cache-misses", "cache-references", 100,
+	  true },
+	{ "L1_dcache_miss_percent", "L1 data loads missed", "L1-dcache-load-misses",
+	  "L1-dcache-loads", 100, true },
+	{ "LLC_miss_percent", "Last-level loads missed", "LLC-load-misses", "LLC-loads", 100 },
+	{ "dTLB_miss_percent", "Data TLB loads missed", "dTLB-load-misses", "dTLB-loads", 100,
+	  true },
+	/* Most CPUs count no fetches for these two, or only those that missed at an earlier level.
+	 */
+	{ "L1_icache_misses_per_1000_instructions", "L1 code misses per 1,000 instructions",
+	  "L1-icache-load-misses", "instructions", 1000 },
+	{ "iTLB_misses_per_1000_instructions", "Code TLB misses per 1,000 instructions",
+	  "iTLB-load-misses", "instructions", 1000, true },
+	{ "frontend_stall_percent", "Cycles stalled in the front end", "stalled-cycles-frontend",
+	  "cycles", 100 },
+	{ "backend_stall_percent", "Cycles stalled in the back end", "stalled-cycles-backend",
+	  "cycles", 100 },
+	{ NULL },
+};
+
 struct reading {
 	struct kt_stat *stat;
 	const struct kt_hist *hist;
@@ -40,6 +63,9 @@ static int add_line(struct kt_stat *stat, struct kt_stat_line line, struct kt_er
 static int add_counter(struct kt_stat *stat, const struct kt_counter *kind, bool named,
 		       struct kt_err *err)
 {
+	kind = kt_pmu_spread(KT_PMU_ROOT, kind, &stat->plan->arena);
+	if (!kind)
+		return kt_nomem(err);
 	return add_line(stat,
 			(struct kt_stat_line){ kind->name, .named = named, .counter.kind = *kind },
 			err);
@@ -78,10 +104,12 @@ static int add_events(struct kt_stat *stat, const kt_plan_events *events, const 
 
 int kt_stat_add(struct kt_stat *stat, const char *spec, const char *filter, struct kt_err *err)
 {
-	const struct kt_counter *kind = kt_counter_find(spec);
 	KT_AUTO_VEC kt_plan_events events = { 0 };
-	int rc;
+	const struct kt_counter *kind;
+	int rc = kt_counter_parse(stat->plan, spec, &kind, err);
 
+	if (rc)
+		return rc;
 	if (kind && filter)
 		return kt_mistake(err, "%s has no fields to filter by", spec);
 	if (kind)
@@ -181,6 +209,24 @@ static int wait_for_exec(struct kt_stat *stat, struct kt_err *err)
 	return 0;
 }
 
+/* Few counters fit in the hardware at once, so most ratios are left out beside named events. */
+static int add_usual(struct kt_stat *stat, struct kt_err *err)
+{
+	bool plain = !stat->lines.len;
+	int rc = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(usual_counters) && !rc; i++)
+		rc = add_counter(stat, kt_counter_find(usual_counters[i]), false, err);
+	for (const struct kt_stat_ratio *ratio = kt_stat_ratios; ratio->key && !rc; ratio++) {
+		const struct kt_stat_line *part = find_line(stat, ratio->part, NULL);
+
+		if ((plain && ratio->usual) || (part && part->named))
+			rc = add_counter(stat, kt_counter_find(ratio->whole), false, err) ?:
+				     add_counter(stat, kt_counter_find(ratio->part), false, err);
+	}
+	return rc;
+}
+
 int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 {
 	size_t unshared = 0;
@@ -200,9 +246,7 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 	kt_vec_for_each(&stat->lines, line)
 		if (!rc && line->is_event && !line->shared)
 			rc = plan_line(stat, line, unshared > KT_HIST_FEW_EVENTS, err);
-	for (size_t i = 0; i < ARRAY_SIZE(usual_counters) && !rc; i++)
-		rc = add_counter(stat, kt_counter_find(usual_counters[i]), false, err);
-	return rc ?: wait_for_exec(stat, err);
+	return rc ?: add_usual(stat, err) ?: wait_for_exec(stat, err);
 }
 
 /* One that nobody named may be left out if the machine lacks it, or forbids it beside events. */
@@ -265,18 +309,17 @@ int kt_stat_read(struct kt_stat *stat, bool last, struct kt_err *err)
 	int rc = 0;
 
 	kt_vec_for_each(&stat->lines, line) {
-		u64 total = 0;
+		struct kt_count count;
 
 		line->count = 0;
 		if (rc || !line->counter.follow)
 			continue;
-		rc = kt_perf_counter_read(&line->counter, &total, err);
-		if (line->counter.scaled)
+		rc = kt_perf_counter_read(&line->counter, &count, err);
+		line->count = count.value;
+		line->missed =
+			count.enabled ? 1 - (double)count.running / (double)count.enabled : 0;
+		if (line->missed > KT_STAT_SLACK)
 			kt_doubt_quietly(&stat->plan->log, "throttled", KT_STAT_SCALED);
-		/* An estimate can shrink. */
-		total = kt_max(total, line->before);
-		line->count = total - line->before;
-		line->before = total;
 	}
 	kt_vec_for_each(&stat->hists->hists, hist) {
 		if (!rc)

@@ -8,17 +8,31 @@
 #include "aggregate/hist.h"
 #include "capture/perf/counters.h"
 
+/* A hybrid CPU's parts are read one after another, so their times never quite add up. */
+#define KT_STAT_SLACK 0.001
 #define KT_STAT_SCALED "The hardware counters took turns, so their values are scaled estimates."
 #define KT_STAT_USER_ONLY \
 	"Without root, kernel.perf_event_paranoid has the counters leave out what happens in the kernel."
 
+/* A figure that is worked out from two counters: @factor times @part over @whole. */
+struct kt_stat_ratio {
+	const char *key, *title;
+	const char *part, *whole;
+	int factor; /* 100 for a percentage */
+	bool usual; /* its counters are opened when no event is named */
+};
+
+extern const struct kt_stat_ratio kt_stat_ratios[]; /* ends with a NULL key */
+
 struct kt_stat_line {
 	const char *name;
-	const char *filter;		/* as the user wrote it, or NULL */
-	bool is_event;			/* and not a software or hardware counter */
-	bool named;			/* by itself, and not by a pattern or by default */
-	bool missing;			/* this machine cannot count it */
-	u64 count;			/* between the last two readings */
+	const char *filter; /* as the user wrote it, or NULL */
+	bool is_event;	    /* and not a software or hardware counter */
+	bool named;	    /* by itself, and not by a pattern or by default */
+	bool missing;	    /* this machine cannot count it */
+	u64 count;	    /* between the last two readings */
+	double missed; /* the part of that time in which others had the hardware; 1 if it is unknown
+			*/
 	struct kt_perf_counter counter; /* in use if its kind has a name */
 
 	/* Private. */

@@ -109,6 +109,7 @@ struct kt_plan_sampler {
 	bool idle;     /* sample the idle task too */
 	bool sleepers; /* begin with a sample, of period 0, of each attached thread that is asleep
 			*/
+	const struct kt_counter *parts; /* if set, they stand for @type and @config */
 };
 
 struct kt_plan_tracer {

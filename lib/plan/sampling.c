@@ -13,6 +13,9 @@
 
 #define SOFTWARE(name) PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##name
 #define HARDWARE(name) PERF_TYPE_HARDWARE, PERF_COUNT_HW_##name
+#define LOADS(cache, result)                                                                 \
+	PERF_TYPE_HW_CACHE, PERF_COUNT_HW_CACHE_##cache | PERF_COUNT_HW_CACHE_OP_READ << 8 | \
+				    PERF_COUNT_HW_CACHE_RESULT_##result << 16
 
 static const struct kt_counter counters[] = {
 	{ "cpu-clock", NULL, SOFTWARE(CPU_CLOCK), true },
@@ -32,6 +35,16 @@ static const struct kt_counter counters[] = {
 	{ "ref-cycles", NULL, HARDWARE(REF_CPU_CYCLES) },
 	{ "stalled-cycles-frontend", NULL, HARDWARE(STALLED_CYCLES_FRONTEND) },
 	{ "stalled-cycles-backend", NULL, HARDWARE(STALLED_CYCLES_BACKEND) },
+	{ "L1-dcache-loads", NULL, LOADS(L1D, ACCESS) },
+	{ "L1-dcache-load-misses", NULL, LOADS(L1D, MISS) },
+	{ "L1-icache-loads", NULL, LOADS(L1I, ACCESS) },
+	{ "L1-icache-load-misses", NULL, LOADS(L1I, MISS) },
+	{ "LLC-loads", NULL, LOADS(LL, ACCESS) },
+	{ "LLC-load-misses", NULL, LOADS(LL, MISS) },
+	{ "dTLB-loads", NULL, LOADS(DTLB, ACCESS) },
+	{ "dTLB-load-misses", NULL, LOADS(DTLB, MISS) },
+	{ "iTLB-loads", NULL, LOADS(ITLB, ACCESS) },
+	{ "iTLB-load-misses", NULL, LOADS(ITLB, MISS) },
 };
 
 const struct kt_counter *kt_counter_find(const char *name)
@@ -40,6 +53,13 @@ const struct kt_counter *kt_counter_find(const char *name)
 		if (kt_streq(name, it->name) || (it->alias && kt_streq(name, it->alias)))
 			return it;
 	return NULL;
+}
+
+int kt_counter_parse(struct kt_plan *plan, const char *spec, const struct kt_counter **counter,
+		     struct kt_err *err)
+{
+	*counter = kt_counter_find(spec);
+	return *counter ? 0 : kt_pmu_event(KT_PMU_ROOT, spec, &plan->arena, counter, err);
 }
 
 /* The kernel lowers this by itself when sampling takes too long. */
@@ -59,6 +79,14 @@ int kt_plan_sample(struct kt_plan *plan, const struct kt_counter *counter, u64 f
 					   period,	  .stack = true, .ustack = true };
 	u64 limit = max_rate();
 
+	sampler.parts = kt_pmu_spread(KT_PMU_ROOT, counter, &plan->arena);
+	if (!sampler.parts)
+		return kt_nomem(err);
+	if (counter->reach == KT_COUNTS_MACHINE)
+		return kt_mistake(
+			err,
+			"%s belongs to no task, so it has no stacks; count it with 'ktrace stat'",
+			counter->name);
 	if (frequency > limit)
 		return kt_mistake(err,
 				  "the kernel allows %" PRIu64 " samples a second at most; ask for "

@@ -3,16 +3,13 @@
 #define KT_PLAN_SAMPLING_H
 
 #include "plan/plan.h"
-
-struct kt_counter {
-	const char *name, *alias;
-	u32 type;
-	u64 config;
-	bool is_time; /* its periods are nanoseconds */
-};
+#include "plan/pmu.h"
 
 /* One of perf's software or hardware events, or NULL. */
 const struct kt_counter *kt_counter_find(const char *name);
+/* That, or an event of a PMU. *@counter is NULL, which is no failure, if @spec names neither. */
+int kt_counter_parse(struct kt_plan *plan, const char *spec, const struct kt_counter **counter,
+		     struct kt_err *err);
 
 /*
  * Samples both stacks every @period counts, or else at @frequency. With neither, software events

@@ -1,5 +1,7 @@
 #include "report/stat.h"
 
+#include <ctype.h>
+
 static const struct kt_column event_columns[] = {
 	{ "event", NULL, KT_COL_TEXT },
 	{ "count", NULL, KT_COL_COUNT },
@@ -9,51 +11,110 @@ static const struct kt_column event_columns[] = {
 	{ NULL },
 };
 
-static u64 count_of(const struct kt_stat *stat, const char *name)
+static bool is_known(const struct kt_stat_line *line)
 {
-	kt_vec_for_each(&stat->lines, line)
-		if (kt_streq(line->name, name))
-			return line->count;
-	return 0;
+	return !line->missing && line->missed < 1;
 }
 
-/* "page-faults" is "page_faults" in JSON. */
-static void add_counter(const struct kt_stat_line *line, struct kt_doc *doc)
+static const struct kt_stat_line *known_line(const struct kt_stat *stat, const char *name)
 {
-	bool is_time = line->counter.kind.is_time;
-	char *key = kt_arena_printf(&doc->arena, "%s%s", line->name, is_time ? "_ns" : "");
+	kt_vec_for_each(&stat->lines, line)
+		if (kt_streq(line->name, name) && is_known(line))
+			return line;
+	return NULL;
+}
+
+/* In JSON, "page-faults" is "page_faults" and "msr/tsc/" is "msr_tsc". */
+static const char *key_of(const char *name, const char *suffix, struct kt_doc *doc)
+{
+	char *key = kt_arena_printf(&doc->arena, "%.*s%s",
+				    (int)strlen(name) - kt_ends_with(name, "/"), name, suffix);
 
 	doc->failed |= !key;
 	for (char *c = key; c && *c; c++)
-		if (*c == '-')
-			*c = '_';
-	if (key)
-		kt_doc_value(doc, key, line->missing ? NULL : line->name,
-			     is_time ? KT_COL_TIME : KT_COL_COUNT,
-			     line->missing ? kt_cell_none() : kt_cell_u64(line->count));
+		*c = isalnum((u8)*c) ? *c : '_';
+	return key ?: "";
 }
 
-static void add_counters(const struct kt_stat *stat, u64 span_ns, struct kt_doc *doc)
+static void add_counter(const struct kt_stat_line *line, struct kt_doc *doc)
 {
-	bool scaled = false, user_only = false;
+	const struct kt_counter *kind = &line->counter.kind;
+	enum kt_column_type type = kind->is_time ? KT_COL_TIME :
+				   kind->scale	 ? KT_COL_REAL :
+						   KT_COL_COUNT;
+	struct kt_cell cell = kind->scale ? kt_cell_real((double)line->count * kind->scale) :
+					    kt_cell_u64(line->count);
+	const char *title =
+		kind->unit ? kt_arena_printf(&doc->arena, "%s (%s)", line->name, kind->unit) :
+			     line->name;
+
+	kt_doc_value(doc, key_of(line->name, kind->is_time ? "_ns" : "", doc),
+		     is_known(line) ? title : NULL, type, is_known(line) ? cell : kt_cell_none());
+	if (kind->unit)
+		kt_doc_value(doc, key_of(line->name, "_unit", doc), NULL, KT_COL_TEXT,
+			     kt_cell_text(kind->unit));
+	if (line->missed > KT_STAT_SLACK)
+		kt_doc_value(doc, key_of(line->name, "_counted_percent", doc), NULL, KT_COL_PERCENT,
+			     kt_cell_real(100 * (1 - line->missed)));
+}
+
+static void add_ratios(const struct kt_stat *stat, struct kt_doc *doc)
+{
+	for (const struct kt_stat_ratio *ratio = kt_stat_ratios; ratio->key; ratio++) {
+		const struct kt_stat_line *part = known_line(stat, ratio->part);
+		const struct kt_stat_line *whole = known_line(stat, ratio->whole);
+
+		if (part && whole && whole->count)
+			kt_doc_value(doc, ratio->key, ratio->title,
+				     ratio->factor == 100 ? KT_COL_PERCENT : KT_COL_REAL,
+				     kt_cell_real(ratio->factor * (double)part->count /
+						  (double)whole->count));
+	}
+}
+
+static void add_notes(const struct kt_stat *stat, struct kt_doc *doc)
+{
+	KT_AUTO_BUF struct kt_buf turns = { 0 };
+	bool user_only = false;
 
 	kt_vec_for_each(&stat->lines, line) {
-		if (!line->is_event)
-			add_counter(line, doc);
-		scaled |= line->counter.scaled;
+		if (line->missed >= 1)
+			kt_doc_note(
+				doc,
+				"%s never had a turn, so it is unknown; run for longer, or count fewer things.",
+				line->name);
+		else if (line->missed > KT_STAT_SLACK)
+			kt_buf_printf(&turns, "%s%s %.1f%%", turns.len ? ", " : "", line->name,
+				      100 * (1 - line->missed));
+		if (line->counter.kind.reach == KT_COUNTS_MACHINE && kt_plan_is_scoped(stat->plan))
+			kt_doc_note(doc, "%s knows no tasks, so it is the whole machine's.",
+				    line->name);
+		if (line->counter.kind.misses_cores)
+			kt_doc_note(doc, "%s counts on only some kinds of core%s.", line->name,
+				    line->counter.follower.open_task ?
+					    ", and is not scaled for any turns that it took" :
+					    "");
 		user_only |= line->counter.user_only && !line->missing;
 	}
-	if (span_ns && kt_plan_is_scoped(stat->plan))
-		kt_doc_value(doc, "cpus_used", "CPUs used", KT_COL_REAL,
-			     kt_cell_real((double)count_of(stat, "task-clock") / (double)span_ns));
-	if (count_of(stat, "cycles"))
-		kt_doc_value(doc, "instructions_per_cycle", "Instructions per cycle", KT_COL_REAL,
-			     kt_cell_real((double)count_of(stat, "instructions") /
-					  (double)count_of(stat, "cycles")));
-	if (scaled)
-		kt_doc_note(doc, KT_STAT_SCALED);
+	if (turns.len)
+		kt_doc_note(doc, KT_STAT_SCALED " Time counted: %s.", kt_buf_str(&turns));
 	if (user_only)
 		kt_doc_note(doc, KT_STAT_USER_ONLY);
+}
+
+void kt_stat_doc_counters(const struct kt_stat *stat, u64 span_ns, struct kt_doc *doc)
+{
+	const struct kt_stat_line *clock = known_line(stat, "task-clock");
+
+	kt_vec_for_each(&stat->lines, line)
+		if (!line->is_event)
+			add_counter(line, doc);
+	if (span_ns && kt_plan_is_scoped(stat->plan))
+		kt_doc_value(doc, "cpus_used", "CPUs used", KT_COL_REAL,
+			     clock ? kt_cell_real((double)clock->count / (double)span_ns) :
+				     kt_cell_none());
+	add_ratios(stat, doc);
+	add_notes(stat, doc);
 }
 
 static void add_events(const struct kt_stat *stat, u64 span_ns, struct kt_doc *doc)
@@ -89,7 +150,7 @@ int kt_stat_doc(struct kt_stat *stat, bool last, u64 span_ns, struct kt_doc *doc
 
 	if (rc)
 		return rc;
-	add_counters(stat, span_ns, doc);
+	kt_stat_doc_counters(stat, span_ns, doc);
 	add_events(stat, span_ns, doc);
 	return 0;
 }

@@ -6,9 +6,23 @@
 #include "capture/perf/follow.h"
 #include "plan/sampling.h"
 
+/* As the kernel gives it. It was meant to count for @enabled nanoseconds, and did for @running. */
+struct kt_count {
+	u64 value, enabled, running;
+};
+
 struct kt_counter_file {
 	int fd, cpu;
+	bool same_task;	       /* as the file before it, on another kind of core */
+	struct kt_count total; /* at the last reading */
+	struct kt_count fresh; /* between that and the one before */
 };
+
+/*
+ * The sum of the files' fresh counts, each scaled to all of its time. The value is an estimate if
+ * running is less than enabled, and unknown if running is then 0.
+ */
+struct kt_count kt_count_estimate(const struct kt_counter_file *files, size_t count);
 
 struct kt_perf_counter {
 	struct kt_counter kind;
@@ -17,14 +31,14 @@ struct kt_perf_counter {
 	struct kt_follow *follow; /* while it is open; its lock guards @files */
 	struct kt_follower follower;
 	bool user_only; /* the kernel's share is left out, for want of privilege */
-	bool scaled;	/* the hardware was shared, so that the value is an estimate */
 };
 
 /* Between opening the capture and starting it. -EOPNOTSUPP if the machine has no such thing. */
 int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
 			 struct kt_capture *capture, struct kt_err *err);
-/* The total so far. */
-int kt_perf_counter_read(struct kt_perf_counter *counter, u64 *value, struct kt_err *err);
+/* What is new since the last reading: see kt_count_estimate(). */
+int kt_perf_counter_read(struct kt_perf_counter *counter, struct kt_count *count,
+			 struct kt_err *err);
 void kt_perf_counter_close(struct kt_perf_counter *counter);
 
 #endif

@@ -10,6 +10,14 @@
 
 #define SPARE_FILES 8 /* for reading results and undoing the run */
 
+void kt_perf_select(struct perf_event_attr *attr, const struct kt_counter *part)
+{
+	attr->type = part->type;
+	attr->config = part->config;
+	attr->config1 = part->config1;
+	attr->config2 = part->config2;
+}
+
 static int leave_spare(int fd)
 {
 	struct rlimit files;

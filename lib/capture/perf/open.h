@@ -4,7 +4,10 @@
 
 #include <linux/perf_event.h>
 
-#include "base/base.h"
+#include "plan/pmu.h"
+
+/* Sets what @attr counts. */
+void kt_perf_select(struct perf_event_attr *attr, const struct kt_counter *part);
 
 /* A descriptor, or -errno: -EOPNOTSUPP whichever way the kernel says that it has no such event. */
 int kt_perf_event_open(struct perf_event_attr *attr, int pid, int cpu);

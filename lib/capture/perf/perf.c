@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "capture/perf/open.h"
 #include "capture/perf/watch.h"
+#include "plan/pmu.h"
 #include "symbols/unwind.h"
 
 #define RING_BYTES ((size_t)4 << 20)
@@ -70,6 +71,20 @@ static struct kt_perf_stream sampler_stream(const struct kt_plan *plan, u32 inde
 	return stream;
 }
 
+static int add_sampler(struct kt_perf *perf, u32 index)
+{
+	struct kt_perf_stream stream = sampler_stream(perf->plan, index);
+
+	stream.part = perf->plan->samplers.items[index].parts;
+	do {
+		if (stream.part)
+			kt_perf_select(&stream.attr, stream.part);
+		if (kt_vec_push(&perf->streams, stream))
+			return -ENOMEM;
+	} while (stream.part && (stream.part = stream.part->next));
+	return 0;
+}
+
 static struct kt_perf_stream event_stream(const struct kt_plan *plan, struct kt_plan_event *event)
 {
 	struct kt_perf_stream stream = {
@@ -97,7 +112,7 @@ static int list_streams(struct kt_perf *perf, struct kt_plan *plan)
 	perf->plan = plan;
 	perf->mappings = plan->mappings;
 	for (u32 i = 0; i < plan->samplers.len; i++)
-		rc = rc ?: kt_vec_push(&perf->streams, sampler_stream(plan, i));
+		rc = rc ?: add_sampler(perf, i);
 	kt_vec_for_each(&plan->events, event)
 		if (kt_plan_uses_perf(plan, *event) && !(*event)->refused)
 			rc = rc ?: kt_vec_push(&perf->streams, event_stream(plan, *event));
@@ -287,12 +302,19 @@ static int open_file(struct kt_perf *perf, const struct kt_perf_stream *stream, 
 	int fd;
 	u64 id;
 
+	if (stream->part && !kt_id_ranges_hold(&stream->part->cpus, cpu))
+		return 0;
 	attr.enable_on_exec &= !perf->running;
 	fd = tid < 0 ? kt_perf_event_open_in(&attr, stream->cgroup, cpu) :
 		       kt_perf_event_open(&attr, tid, cpu);
 	/* A thread may have just ended. Only a task's events can wait for an offline CPU. */
 	if (fd == -ESRCH || (fd < 0 && tid < 0 && !kt_cpu_is_online(cpu)))
 		return 0;
+	if ((fd == -EINVAL || fd == -EOPNOTSUPP) && attr.type >= PERF_TYPE_MAX)
+		return kt_fail(
+			err, fd,
+			"the kernel will not sample %s; some sources only count, so try 'ktrace stat'",
+			stream->label);
 	if (fd < 0)
 		return kt_perf_fail(err, fd, stream->label);
 	if (kt_vec_push(&perf->files, (struct kt_perf_file){ fd, cpu, stream })) {

@@ -16,6 +16,7 @@ struct kt_perf_stream {
 	const char *label;
 	struct kt_plan_event *event; /* NULL for a sampler, and for the mappings */
 	u32 sampler;
+	const struct kt_counter *part; /* of the sampler's counter, or NULL */
 	bool anywhere;
 	const char *cgroup; /* that limits it, unless it is inherited; or NULL */
 };

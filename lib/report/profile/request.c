@@ -20,11 +20,17 @@ enum kt_profile_mode kt_profile_mode_of(const struct kt_profile_request *request
 int kt_profile_check(const struct kt_profile_request *request, struct kt_session *session)
 {
 	struct kt_err *err = &session->err;
-	const struct kt_plan *plan = session->plan;
+	struct kt_plan *plan = session->plan;
 	bool counter = !request->events.len;
 
-	kt_vec_for_each(&request->events, name)
-		counter |= !!kt_counter_find(*name);
+	kt_vec_for_each(&request->events, name) {
+		const struct kt_counter *found;
+		int rc = kt_counter_parse(plan, *name, &found, err);
+
+		if (rc)
+			return rc;
+		counter |= !!found;
+	}
 	if (request->cpu + request->off_cpu + request->wall > 1)
 		return kt_mistake(err,
 				  "give one of --on-cpu, --off-cpu and --wall; --wall is both");
@@ -72,10 +78,12 @@ static const char *describe_target(struct kt_plan *plan)
 int kt_profile_plan(const struct kt_profile_request *request, struct kt_plan *plan,
 		    struct kt_profile_setup *setup, struct kt_err *err)
 {
-	const struct kt_counter *counter =
-		kt_counter_find(request->events.len ? request->events.items[0] : "cpu-clock");
-	int rc = 0;
+	const struct kt_counter *counter;
+	int rc = kt_counter_parse(
+		plan, request->events.len ? request->events.items[0] : "cpu-clock", &counter, err);
 
+	if (rc)
+		return rc;
 	plan->ustack_bytes = request->stack_bytes ? (u32)request->stack_bytes : DEFAULT_STACK_BYTES;
 	*setup = (struct kt_profile_setup){
 		.mode = counter ? kt_profile_mode_of(request) ?: KT_PROFILE_CPU : KT_PROFILE_EVENTS,
