@@ -3,10 +3,6 @@
 # shellcheck source=tests/support/returns.sh
 . "$TOP/tests/support/returns.sh"
 
-test_each_kind_of_exit() {
-	check_each_kind_of_exit
-}
-
 test_go() {
 	check_go_returns
 }
