@@ -80,12 +80,20 @@ drive() {
 
 test_zoom_search_and_selection_in_a_browser() {
 	need chromium
-	known_trace sixty thirty ten >trace.txt
+	known_trace sixty thirty ten | sed '/ 5\.9.0000: /s/demo-7/demo-8/' >trace.txt
 	run_ok ktrace profile -i trace.txt -o flame.svg -o flame.html
 	drive flame.svg
 	drive flame.html
 	assert_has page '^selection: sixty 100 thirty 0 ten 0$'
 	assert_has page '^whole: sixty 60 thirty 30 ten 10$'
+	assert_has page '^one lane is 0\.49.* s to 0\.69.* s of demo \(7\): 20$'
+	assert_has page '^one lane: sixty 50 thirty 50 ten 0$'
+	assert_has page '^both lanes is .* of 2 threads: 20$'
+	assert_has page '^both lanes: sixty 0 thirty 50 ten 50$'
+	assert_has page '^callers: Self weight, and callers: burn 95@1 '
+	assert_has page '^callers in a lane: sixty 0 thirty 0 ten 10$'
+	assert_has page '^back: Flame graph: .* sixty 60@3 thirty 30@3 main 100@2$'
+	assert_has page '^zoomed: Callers of thirty: burn 0@NaN sixty 0@NaN thirty 100@1 main 100@2$'
 }
 
 test_pprof_reads_the_profile() {

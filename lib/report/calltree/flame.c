@@ -127,12 +127,30 @@ static u64 column_time(u64 duration)
 	return column;
 }
 
-static void put_moment(struct kt_buf *out, u32 place, double start, double span, u64 weight)
+struct spot {
+	u32 place, lane, cell;
+};
+
+static void put_moment(struct kt_buf *out, const struct spot *spot, double start, double span,
+		       u64 weight)
 {
-	kt_json_printf(out, NULL, "%u,%.10g,%.10g,%" PRIu64, place, start, span, weight);
+	kt_json_printf(out, NULL, "%u,%u,%.10g,%.10g,%" PRIu64, spot->place, spot->lane, start,
+		       span, weight);
 }
 
-/* Times are in cells. What a node has wholly within one cell is added up. */
+static void put_lanes(struct kt_buf *out, const struct kt_calltree *tree)
+{
+	kt_json_open(out, "lanes", '[');
+	kt_vec_for_each(&tree->lanes, lane) {
+		kt_json_open(out, NULL, '[');
+		put_json(out, NULL, lane->comm);
+		kt_json_s64(out, NULL, lane->tid);
+		kt_json_close(out, ']');
+	}
+	kt_json_close(out, ']');
+}
+
+/* Times are in cells. What a thread has on a node wholly within one cell is added up. */
 static void put_heat(struct kt_buf *out, const struct kt_calltree *tree, const u32 *places)
 {
 	KT_AUTO_MAP struct kt_map sums = KT_MAP(u64);
@@ -147,22 +165,24 @@ static void put_heat(struct kt_buf *out, const struct kt_calltree *tree, const u
 	kt_json_u64(out, "rows", HEAT_ROWS);
 	kt_json_u64(out, "cell", cell);
 	kt_json_u64(out, "cells", (last - first) / cell + 1);
+	put_lanes(out, tree);
 	kt_json_open(out, "moments", '[');
 	kt_vec_for_each(&tree->moments, moment) {
 		u64 start = moment->ts - first, *sum;
+		struct spot spot = { places[moment->node], moment->lane, (u32)(start / cell) };
 
 		if (start / cell != (start + moment->span) / cell)
-			put_moment(out, places[moment->node], (double)start / (double)cell,
+			put_moment(out, &spot, (double)start / (double)cell,
 				   (double)moment->span / (double)cell, moment->weight);
-		else if ((sum = kt_map_put_int(&sums, start / cell << 32 | places[moment->node])))
+		else if ((sum = kt_map_put(&sums, &spot, sizeof(spot))))
 			*sum += moment->weight;
 		else
 			out->failed = true;
 	}
 	kt_map_for_each(&sums, u64, sum) {
-		u64 key = kt_map_key_int(&sums, sum);
+		const struct spot *spot = kt_map_key(&sums, sum, NULL);
 
-		put_moment(out, (u32)key, (double)(key >> 32), 0, *sum);
+		put_moment(out, spot, spot->cell, 0, *sum);
 	}
 	kt_json_close(out, ']');
 	kt_json_close(out, '}');
@@ -323,7 +343,10 @@ void kt_calltree_html(const struct kt_calltree *tree, struct kt_buf *out)
 	kt_annotate_busiest(tree->samples, out);
 	kt_buf_puts(out, "</script>\n<script>\n");
 	put_asset(out, "lib/report/web/flame.js");
+	put_asset(out, "lib/report/web/flame-callers.js");
+	put_asset(out, "lib/report/web/flame-moments.js");
 	put_asset(out, "lib/report/web/flame-heat.js");
+	put_asset(out, "lib/report/web/flame-lanes.js");
 	put_asset(out, "lib/report/web/flame-page.js");
 	put_asset(out, "lib/report/web/code.js");
 	kt_buf_puts(out, "</script>\n</html>\n");

@@ -6,7 +6,8 @@
  * @property {number} rows cells in a column
  * @property {number} cell nanoseconds in a cell
  * @property {number} cells
- * @property {number[]} moments four numbers each: node, start and length in cells, weight
+ * @property {[string, number][]} lanes each thread's name and id
+ * @property {number[]} moments five numbers each: node, lane, start and length in cells, weight
  */
 
 /**
@@ -82,13 +83,19 @@ class FlameGraph {
 		this.group = group;
 		this.profile = profile;
 		this.view = view;
-		this.count = profile.nodes.length / 5;
+		/** @type {boolean[]} by function */
+		this.matches = [];
+		this.load(profile.nodes);
+	}
+
+	/** Takes a tree of the profile's functions. @param {Profile["nodes"]} nodes */
+	load(nodes) {
+		this.nodes = nodes;
+		this.count = nodes.length / 5;
 		this.parent = new Uint32Array(this.count);
 		/** Where each node's subtree ends. */
 		this.end = new Uint32Array(this.count);
 		this.zoomed = 0;
-		/** @type {boolean[]} by function */
-		this.matches = [];
 
 		/** @type {number[]} */
 		const chain = [];
@@ -100,20 +107,20 @@ class FlameGraph {
 			this.end[node] ||= node + 1;
 			this.end[this.parent[node]] ||= this.end[node];
 		}
-		this.whole = Float64Array.from(this.parent, (_, node) => profile.nodes[5 * node + 3]);
-		this.before = this.sum(Float64Array.from(this.parent, (_, node) => profile.nodes[5 * node + 4]));
+		this.whole = Float64Array.from(this.parent, (_, node) => nodes[5 * node + 3]);
+		this.before = this.sum(Float64Array.from(this.parent, (_, node) => nodes[5 * node + 4]));
 		this.self = this.whole;
 		this.total = this.sum(this.self);
 	}
 
 	/** @param {number} node */
 	depth(node) {
-		return this.profile.nodes[5 * node];
+		return this.nodes[5 * node];
 	}
 
 	/** @param {number} node */
 	functionIndex(node) {
-		return this.profile.nodes[5 * node + 1];
+		return this.nodes[5 * node + 1];
 	}
 
 	/** @param {Float64Array} self @returns {Float64Array} */
@@ -181,10 +188,10 @@ class FlameGraph {
 
 	/** @param {number} node @returns {string} */
 	describe(node) {
-		const { unit, compared, functions, nodes } = this.profile;
+		const { unit, compared, functions } = this.profile;
 		const [name, module, file] = functions[this.functionIndex(node)];
 		return [
-			name + (nodes[5 * node + 2] ? " (inlined)" : ""),
+			name + (this.nodes[5 * node + 2] ? " (inlined)" : ""),
 			`${formatWeight(this.total[node], unit)} (${formatShare(this.total[node], this.total[0])})`,
 			compared ? `before ${formatWeight(this.before[node], unit)}` : "",
 			`self ${formatWeight(this.self[node], unit)}`,
@@ -225,7 +232,7 @@ class FlameGraph {
 		const room = Math.floor((width - 6) / CHARACTER);
 
 		frame.classList.toggle("above", node < this.zoomed);
-		frame.classList.toggle("inlined", this.profile.nodes[5 * node + 2] > 0);
+		frame.classList.toggle("inlined", this.nodes[5 * node + 2] > 0);
 		frame.classList.toggle("match", Boolean(this.matches[this.functionIndex(node)]));
 		addShape(frame, "title").textContent = this.describe(node);
 		addShape(frame, "rect", { x, y, width: width > 2 ? width - 0.7 : width, height: ROW - 1, rx: 2, fill });
