@@ -6,8 +6,8 @@ B ?= build
 
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
-# Capstone and SQLite are needed too, but not linked: they are loaded at first use.
-PACKAGES := libtracefs libtraceevent libelf libdw libbpf libzstd zlib ncursesw
+# Capstone, SQLite and libdebuginfod are needed too, but not linked: they are loaded at first use.
+PACKAGES := libtracefs libtraceevent libelf libdw libbpf libzstd zlib liblzma ncursesw
 
 WARNINGS := -Wall -Wextra -Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition \
 	-Wshadow -Wvla -Wformat-security -Wno-missing-field-initializers

@@ -5,6 +5,7 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "symbols/debug/store.h"
 
 struct kt_arena cli_arena;
 struct kt_session *cli_session;
@@ -262,6 +263,7 @@ int cli_run(const struct command *command, char **argv)
 	cli_session->catch_signals = cli_catch_signals;
 	if (isatty(STDERR_FILENO))
 		cli_session->progress = cli_progress;
+	kt_debuginfod_logs(&cli_log, &cli_session->progress);
 	p.err = &cli_session->err;
 	p.args = kt_arena_alloc(&cli_arena, command->args_size);
 	rc = parse_and_run(&p);

@@ -141,6 +141,8 @@ static int read_before(struct job *job, struct kt_err *err)
 	struct kt_session *session = kt_session_new();
 	int rc = session ? name_before(job->args->before, session, err) : kt_nomem(err);
 
+	kt_vec_for_each(&cli_session->symbol_folders, folder)
+		rc = rc ?: kt_session_option(session, "symbols", *folder);
 	if (!rc) {
 		kt_session_on_warning(session, cli_log.fn, NULL);
 		rc = read_tree(job, session, &job->before, err);

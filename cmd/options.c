@@ -30,6 +30,7 @@ const struct flag run_flags[] = {
 	{ 'd', "duration", "TIME", "end after this long: 2, 500ms", check_duration,
 	  .option = "duration" },
 	{ 0, "user", "USER", "run the command as this user" },
+	{ 0, "jit", NULL, "have node, Java, Python and .NET name their own code", .yields = true },
 	{ 'b', "buffer", "SIZE", "the kernel's buffer for each CPU; a bare number is KiB",
 	  check_buffer, .option = "buffer" },
 	{ 0, "maxactive", "N", "how many calls a kernel return probe can follow at once" },
@@ -42,6 +43,8 @@ const struct flag period_flags[] = {
 	{ 0, "from", "TIME", "read from 14:02, -10min, a timestamp, or +2s after the first event",
 	  .yields = true },
 	{ 0, "to", "TIME", "read up to this time", .yields = true },
+	{ 0, "symbols", "DIR", "name a recording's frames by the debug files in this folder",
+	  .yields = true },
 	{ 0 },
 };
 

@@ -54,16 +54,17 @@ static const char *const *padded_copy(const char *const *argv, struct kt_arena *
 static int prepare_environment(struct launch *launch, const struct passwd *user,
 			       struct kt_arena *arena)
 {
+	const char **inherited = launch->env;
 	size_t count = 0, kept = 3;
 
-	while (environ[count])
+	while (inherited[count])
 		count++;
 	launch->env = kt_arena_array(arena, count + kept + 1, sizeof(*launch->env));
 	if (!launch->env || !(launch->env[0] = kt_arena_printf(arena, "HOME=%s", user->pw_dir)) ||
 	    !(launch->env[1] = kt_arena_printf(arena, "USER=%s", user->pw_name)) ||
 	    !(launch->env[2] = kt_arena_printf(arena, "LOGNAME=%s", user->pw_name)))
 		return -ENOMEM;
-	for (char **entry = environ; *entry; entry++)
+	for (const char **entry = inherited; *entry; entry++)
 		if (!kt_starts_with(*entry, "HOME=") && !kt_starts_with(*entry, "USER=") &&
 		    !kt_starts_with(*entry, "LOGNAME="))
 			launch->env[kept++] = *entry;
@@ -106,7 +107,7 @@ bool kt_command_changes_identity(const struct kt_target *target)
 {
 	KT_AUTO_FREE char *path = target->argv ? kt_find_program(target->argv[0]) : NULL;
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
-	struct launch launch = { path };
+	struct launch launch = { path, .env = (const char **)environ };
 
 	return path && !(target->user && prepare_user(&launch, target->user, &arena, NULL)) &&
 	       changes_identity(&launch);
@@ -181,7 +182,8 @@ int kt_child_start(struct kt_child *child, const struct kt_target *target,
 {
 	KT_AUTO_FREE char *path = kt_find_program(target->argv[0]);
 	KT_AUTO_ARENA struct kt_arena arena = { 0 };
-	struct launch launch = { path, padded_copy(target->argv, &arena), (const char **)environ,
+	struct launch launch = { path, padded_copy(target->argv, &arena),
+				 target->env ? (const char **)target->env : (const char **)environ,
 				 files };
 	int parent = getpid(), pid, rc, ends[2];
 	KT_AUTO_CLOSE int closed_by_exec = -1;

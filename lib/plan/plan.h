@@ -16,6 +16,7 @@ typedef KT_VEC(int) kt_tids;
 /* See plan/target/target.h. */
 struct kt_target {
 	const char *const *argv; /* a command to start, or NULL */
+	const char *const *env;	 /* its environment; NULL for this process's */
 	const char *user;	 /* run it as this user */
 	kt_tids pids;	    /* processes to attach to; of a cgroup, those that it has at first */
 	size_t nr_named;    /* of those, at the start: the others were found */

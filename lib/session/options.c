@@ -1,4 +1,6 @@
 /* Telling a session what to do. The flags of the commands come here too, under their long names. */
+#include <unistd.h>
+
 #include "aggregate/parse.h"
 #include "base/suggest.h"
 #include "base/units.h"
@@ -155,6 +157,12 @@ static int add_text(void *field, const char *value, struct kt_err *err)
 	return kt_vec_push((kt_strings *)field, value) ? kt_nomem(err) : 0;
 }
 
+static int add_folder(void *field, const char *value, struct kt_err *err)
+{
+	return access(value, R_OK) ? kt_mistake(err, "cannot read %s: %m", value) :
+				     add_text(field, value, err);
+}
+
 static int set_input(void *field, const char *value, struct kt_err *err)
 {
 	((kt_strings *)field)->len = 0;
@@ -293,6 +301,8 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "input", set_input, &session->inputs },
 		{ "from", set_text, &session->period.from },
 		{ "to", set_text, &session->period.to },
+		{ "symbols", add_folder, &session->symbol_folders },
+		{ "jit", set_switch, &session->jit },
 		{ "output", set_text, &plan->output },
 		{ "rotate", set_allowance, &plan->rotate },
 		{ "keep", set_allowance, &plan->keep },
@@ -387,6 +397,12 @@ int kt_session_check(struct kt_session *session)
 	if (!session->inputs.len && (session->period.from || session->period.to))
 		return kt_mistake(&session->err,
 				  "--from and --to choose a part of a recording; name one with -i");
+	if (!session->inputs.len && session->symbol_folders.len)
+		return kt_mistake(&session->err,
+				  "--symbols names the frames of a recording; name one with -i");
+	if (session->inputs.len && session->jit)
+		return kt_mistake(&session->err,
+				  "--jit acts on a program as it runs; give it when recording");
 	if ((plan->keep.ns || plan->keep.bytes) && !kt_plan_rotates(plan))
 		return kt_mistake(&session->err,
 				  "--keep removes the old files of --rotate; give both");

@@ -59,6 +59,7 @@ void kt_session_free(struct kt_session *session)
 	kt_capture_free(session->capture);
 	kt_plan_free(session->plan);
 	kt_vec_fini(&session->inputs);
+	kt_vec_fini(&session->symbol_folders);
 	kt_vec_fini(&session->reads);
 	kt_vec_fini(&session->writes);
 	kt_vec_fini(&session->choices);
@@ -119,7 +120,7 @@ static int open_inputs(struct kt_session *session)
 	kt_vec_for_each(&session->inputs, path)
 		if (may_be_endless(*path))
 			kt_session_catch_signals(session);
-	return kt_source_open_all(session->inputs.items, session->inputs.len, &(struct kt_open_options){ plan->stop, plan->log, &session->period }, &session->source, &session->err) ?:
+	return kt_source_open_all(session->inputs.items, session->inputs.len, &(struct kt_open_options){ plan->stop, plan->log, &session->period, &session->symbol_folders }, &session->source, &session->err) ?:
 		       apply_period(session);
 }
 
@@ -133,10 +134,12 @@ static int open_capture(struct kt_session *session)
 				  "--rotate needs a folder, -o DIR; --keep limits its size");
 	kt_session_catch_signals(session);
 	session->plan->progress = session->progress;
-	rc = kt_capture_open(session->plan, &session->capture, &session->err);
+	rc = session->jit ? kt_session_prepare_jit(session) : 0;
+	rc = rc ?: kt_capture_open(session->plan, &session->capture, &session->err);
 	if (rc)
 		return rc;
 	session->source = kt_capture_source(session->capture);
+	session->source->trace->asks_jit = session->jit;
 	if (!session->script || !session->plan->output)
 		return 0;
 	return kt_script_annotate(session->script, session->capture, &session->err);
@@ -280,6 +283,8 @@ int kt_session_end(struct kt_session *session, int rc)
 	session->ended = true;
 	if (session->capture)
 		finished = kt_capture_finish(session->capture, failed ? NULL : &session->err);
+	if (session->capture && session->jit)
+		kt_session_tidy_jit(session);
 	if (rc != -EPIPE) {
 		kt_script_report(session->script);
 		count_losses(session, &session->plan->log);

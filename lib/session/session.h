@@ -41,7 +41,10 @@ struct kt_session {
 	kt_strings inputs;	 /* none, to trace this machine */
 	struct kt_period period; /* of those */
 	struct kt_filter
-		*keeps_period;	  /* optional: it is given the period, and the stream stays whole */
+		*keeps_period; /* optional: it is given the period, and the stream stays whole */
+	kt_strings symbol_folders; /* which have their debug files */
+	bool jit;
+	s64 jit_since;		  /* in seconds since 1970 */
 	kt_strings reads, writes; /* other files: see kt_session_reads() */
 	KT_VEC(struct kt_session_choice) choices;
 	bool excluding, skip_missing, stack, ustack;
@@ -114,6 +117,10 @@ int kt_session_compile(struct kt_session *session, const char *name, const char 
 /* Appends where a script's handlers or the aggregations would run, and what the plan would write.
  */
 int kt_session_describe(struct kt_session *session, struct kt_buf *out);
+
+/* For --jit with a command: before it is started, and once it has ended. */
+int kt_session_prepare_jit(struct kt_session *session);
+void kt_session_tidy_jit(struct kt_session *session);
 
 /* From now on a signal only asks for the end, if the caller wants that. */
 void kt_session_catch_signals(struct kt_session *session);

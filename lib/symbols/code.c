@@ -41,46 +41,6 @@ static int read_segments(struct kt_machine_code *code)
 	return 0;
 }
 
-static struct kt_cursor section_bytes(struct kt_elf *elf, const char *name, u64 *addr)
-{
-	GElf_Shdr header = { 0 };
-	Elf_Data *data = elf_rawdata(kt_elf_section(elf, name, &header), NULL);
-
-	*addr = header.sh_addr;
-	return data && data->d_buf ? (struct kt_cursor){ data->d_buf, data->d_size } :
-				     (struct kt_cursor){ 0 };
-}
-
-/*
- * .eh_frame_hdr has the start of each function, in order, and leads to its entry in .eh_frame,
- * which has the start again and the length. libdw tells neither. This reads the one form that
- * linkers write.
- */
-static int read_described(struct kt_machine_code *code)
-{
-	u64 base, frames_at;
-	struct kt_cursor table = section_bytes(code->elf, ".eh_frame_hdr", &base);
-	struct kt_cursor frames = section_bytes(code->elf, ".eh_frame", &frames_at);
-	const u8 *head = kt_cur_bytes(&table, 8);
-
-	if (!head || head[0] != 1 || (head[1] & 7) != DW_EH_PE_udata4 ||
-	    head[2] != DW_EH_PE_udata4 || head[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
-		return 0;
-	for (u32 left = kt_cur_u32(&table); left && !table.failed; left--) {
-		u64 start = base + (u64)(s32)kt_cur_u32(&table);
-		u64 at = base + (u64)(s32)kt_cur_u32(&table) + 8;
-		struct kt_cursor entry = frames;
-		struct kt_range range;
-
-		kt_cur_bytes(&entry, at - frames_at);
-		range.start = at + (u64)(s32)kt_cur_u32(&entry);
-		range.end = range.start + kt_cur_u32(&entry);
-		if (!entry.failed && range.start == start && kt_vec_push(&code->described, range))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
 static int by_name(const void *a, const void *b)
 {
 	return strcmp((*(const struct kt_elf_symbol *const *)a)->name,
@@ -116,7 +76,7 @@ int kt_code_open(struct kt_elf *elf, bool is_go, struct kt_machine_code **result
 	code->catches = kt_elf_section(elf, ".gcc_except_table", NULL);
 	code->pushed = code->machine == EM_X86_64 ? 8 : code->machine == EM_386 ? 4 : 0;
 	rc = kt_decoder_open(code->machine, &code->decoder, err);
-	if (!rc && (read_segments(code) || read_described(code) || read_cold(code)))
+	if (!rc && (read_segments(code) || read_cold(code)))
 		rc = kt_nomem(err);
 	if (rc)
 		kt_code_close(code);
@@ -131,7 +91,6 @@ void kt_code_close(struct kt_machine_code *code)
 		return;
 	kt_decoder_close(code->decoder);
 	kt_vec_fini(&code->segments);
-	kt_vec_fini(&code->described);
 	kt_vec_fini(&code->branches);
 	kt_vec_fini(&code->cold);
 	free(code);
@@ -140,7 +99,8 @@ void kt_code_close(struct kt_machine_code *code)
 bool kt_code_function(struct kt_machine_code *code, u64 addr, struct kt_range *range)
 {
 	const struct kt_elf_symbol *symbol = kt_elf_symbol_at(code->elf, addr);
-	size_t below = kt_vec_count_up_to(&code->described, start, addr), len;
+	const struct kt_range *bounds = kt_elf_bounds(code->elf, addr);
+	size_t below, len;
 	GElf_Shdr header;
 	const char *section = kt_elf_section_at(code->elf, addr, &header) ?: "";
 
@@ -149,8 +109,8 @@ bool kt_code_function(struct kt_machine_code *code, u64 addr, struct kt_range *r
 		return false;
 	if (symbol && symbol->size) {
 		*range = (struct kt_range){ symbol->addr, symbol->addr + symbol->size };
-	} else if (below && kt_range_has(code->described.items[below - 1], addr)) {
-		*range = code->described.items[below - 1];
+	} else if (bounds) {
+		*range = *bounds;
 	} else if (symbol && symbol->addr == addr) {
 		/* Assembly often gives no size. */
 		below = kt_vec_count_up_to(&code->elf->symbols, addr, addr);

@@ -7,15 +7,6 @@
 #include "symbols/elf.h"
 #include "symbols/insn.h"
 
-struct kt_range {
-	u64 start, end;
-};
-
-static inline bool kt_range_has(struct kt_range range, u64 addr)
-{
-	return addr >= range.start && addr < range.end;
-}
-
 /* A direct call or jump. */
 struct kt_branch {
 	u64 target, addr;
@@ -36,7 +27,6 @@ struct kt_machine_code {
 	/* Private. */
 	struct kt_decoder *decoder;
 	KT_VEC(struct kt_code_segment) segments;
-	KT_VEC(struct kt_range) described; /* by call frame information */
 	KT_VEC(struct kt_branch) branches;
 	KT_VEC(const struct kt_elf_symbol *) cold;
 	bool has_branches;

@@ -10,4 +10,10 @@
  */
 bool kt_demangle(struct kt_buf *out, const char *name, bool parameters);
 
+/*
+ * Appends @name, made to fit in @room bytes if it is a C++ or Rust one: first by dropping template
+ * arguments, the deepest first, then scopes. The function's own name stays whole, even if too long.
+ */
+void kt_shorten_name(struct kt_buf *out, const char *name, size_t room);
+
 #endif

@@ -8,6 +8,7 @@
 #include <zlib.h>
 
 #include "base/proc.h"
+#include "symbols/debug/store.h"
 #include "symbols/elf_file.h"
 #include "symbols/roots.h"
 
@@ -38,7 +39,8 @@ static int open_file(const char *path, struct kt_elf_file *file)
 	if (!fstat(file->fd, &file->stat))
 		file->handle = elf_begin(
 			file->fd,
-			file->stat.st_size > MAP_FROM_BYTES ? ELF_C_READ_MMAP : ELF_C_READ, NULL);
+			file->stat.st_size > MAP_FROM_BYTES ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ,
+			NULL);
 	if (file->handle && elf_kind(file->handle) == ELF_K_ELF)
 		return 0;
 	elf_end(file->handle);
@@ -47,15 +49,21 @@ static int open_file(const char *path, struct kt_elf_file *file)
 	return -ENOEXEC;
 }
 
-static const char *read_build_id(struct kt_arena *arena, Elf *handle)
+static const char *build_id_text(struct kt_arena *arena, const void *bytes, ssize_t len)
 {
-	const void *bytes;
-	ssize_t len = dwelf_elf_gnu_build_id(handle, &bytes);
 	char *text = len > 1 && len <= 64 ? kt_arena_alloc(arena, 2 * (size_t)len + 1) : NULL;
 
 	for (ssize_t i = 0; text && i < len; i++)
 		snprintf(text + 2 * i, 3, "%02x", ((const u8 *)bytes)[i]);
 	return text ? text : "";
+}
+
+static const char *read_build_id(struct kt_arena *arena, Elf *handle)
+{
+	const void *bytes = NULL;
+	ssize_t len = dwelf_elf_gnu_build_id(handle, &bytes);
+
+	return build_id_text(arena, bytes, len);
 }
 
 static int read_segments(struct kt_elf *elf)
@@ -241,6 +249,28 @@ int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf)
 	return rc ? open_in_roots(mapping, elf, rc) : adopt(&file, mapping->path, 0, elf);
 }
 
+int kt_elf_open_build(struct kt_debug_store *store, const struct kt_build *build, const char *label,
+		      struct kt_elf **result)
+{
+	KT_AUTO_FREE char *path = kt_debug_store_find(store, build->id, label);
+	struct kt_elf *elf;
+	int rc = path ? kt_elf_open(path, &elf, NULL) : -ENOENT;
+
+	if (rc)
+		return rc;
+	elf->store = store;
+	elf->segments.len = 0;
+	rc = kt_streq(elf->build_id, build->id) ? 0 : -ESTALE;
+	for (size_t i = 0; !rc && i < build->nr_segments; i++)
+		rc = kt_vec_push(&elf->segments, build->segments[i]);
+	if (rc)
+		kt_elf_close(elf);
+	else
+		*result = elf;
+	return rc;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a shared file has none of its own. */
 void kt_elf_close(struct kt_elf *elf)
 {
 	if (!elf)
@@ -251,6 +281,10 @@ void kt_elf_close(struct kt_elf *elf)
 		dwfl_end(elf->relocator);
 	else
 		dwarf_end(elf->dwarf);
+	kt_elf_close(elf->shared);
+	elf_end(elf->mini);
+	kt_buf_fini(&elf->mini_bytes);
+	kt_vec_fini(&elf->bounds);
 	close_file(&elf->debug);
 	close_file(&elf->main);
 	kt_vec_fini(&elf->segments);
@@ -264,6 +298,11 @@ void kt_elf_close(struct kt_elf *elf)
 Elf *kt_elf_handle(const struct kt_elf *elf)
 {
 	return elf->main.handle;
+}
+
+struct kt_build kt_elf_build(const struct kt_elf *elf)
+{
+	return (struct kt_build){ elf->build_id, elf->segments.items, elf->segments.len };
 }
 
 bool kt_elf_changed(const struct kt_elf *elf)
@@ -360,7 +399,17 @@ static bool find_debug_file(struct kt_elf *elf, const char *root, const char *pa
 		try_debug_file(elf, crc, "%s" DEBUG_DIR "/%.*s%s", root, dir, path, link));
 }
 
-static bool has_dwarf(Elf *handle)
+/* No server has the vDSO. */
+static void fetch_debug_file(struct kt_elf *elf)
+{
+	KT_AUTO_FREE char *path =
+		elf->main.fd < 0 ? NULL : kt_debuginfod_fetch(elf->build_id, elf->path);
+
+	if (path)
+		try_debug_file(elf, 0, "%s", path);
+}
+
+bool kt_has_dwarf(Elf *handle)
 {
 	return find_section(handle, ".debug_info", NULL) ||
 	       find_section(handle, ".zdebug_info", NULL);
@@ -368,9 +417,10 @@ static bool has_dwarf(Elf *handle)
 
 Elf *kt_elf_debug_handle(struct kt_elf *elf)
 {
-	if (!elf->sought_debug && !has_dwarf(elf->main.handle) &&
-	    !find_debug_file(elf, elf->root, elf->inner_path) && *elf->root)
-		find_debug_file(elf, "", elf->inner_path);
+	if (!elf->sought_debug && !kt_has_dwarf(elf->main.handle) &&
+	    !find_debug_file(elf, elf->root, elf->inner_path) &&
+	    !(*elf->root && find_debug_file(elf, "", elf->inner_path)))
+		fetch_debug_file(elf);
 	elf->sought_debug = true;
 	return elf->debug.handle;
 }
@@ -380,10 +430,33 @@ static Elf *dwarf_holder(struct kt_elf *elf)
 	return kt_elf_debug_handle(elf) ? elf->debug.handle : elf->main.handle;
 }
 
+static Dwarf *begin_dwarf(struct kt_elf *elf, Elf *holder)
+{
+	kt_elf_unpack_zstd(elf, holder);
+	elf->dwarf = dwarf_begin_elf(holder, DWARF_C_READ, NULL);
+	return elf->dwarf;
+}
+
+/* Distributions move what a package's files have in common, such as names, to one more file. */
+static void find_shared_dwarf(struct kt_elf *elf)
+{
+	const char *name;
+	const void *bytes;
+	ssize_t len = dwelf_dwarf_gnu_debugaltlink(elf->dwarf, &name, &bytes);
+	struct kt_build build = { 0 };
+
+	if (len <= 0 || dwarf_getalt(elf->dwarf))
+		return;
+	build.id = build_id_text(&elf->arena, bytes, len);
+	if (!kt_elf_open_build(elf->store, &build, name, &elf->shared) &&
+	    begin_dwarf(elf->shared, elf->shared->main.handle))
+		dwarf_setalt(elf->dwarf, elf->shared->dwarf);
+}
+
 Dwarf *kt_elf_dwarf(struct kt_elf *elf)
 {
-	if (!elf->sought_dwarf)
-		elf->dwarf = dwarf_begin_elf(dwarf_holder(elf), DWARF_C_READ, NULL);
+	if (!elf->sought_dwarf && begin_dwarf(elf, dwarf_holder(elf)))
+		find_shared_dwarf(elf);
 	elf->sought_dwarf = true;
 	return elf->dwarf;
 }

@@ -7,7 +7,24 @@
 
 #include "symbols/mapping.h"
 
+struct kt_debug_store;
 struct kt_elf;
+
+struct kt_range {
+	u64 start, end;
+};
+
+static inline bool kt_range_has(struct kt_range range, u64 addr)
+{
+	return addr >= range.start && addr < range.end;
+}
+
+/* What it takes to name a file's code later, by a debug file, whose own offsets mean nothing. */
+struct kt_build {
+	const char *id; /* in hexadecimal; "" if there is none */
+	const GElf_Phdr *segments;
+	size_t nr_segments;
+};
 
 struct kt_elf_symbol {
 	const char *name;    /* as the linker has it, without any @VERSION */
@@ -20,16 +37,21 @@ struct kt_elf_symbol {
 /*
  * @path is opened as it is. Debug files are looked for by build id and by .gnu_debuglink, under
  * /usr/lib/debug and beside the file; if @path starts with /proc/PID/root, in there as well.
+ * Last, debuginfod is asked.
  */
 int kt_elf_open(const char *path, struct kt_elf **elf, struct kt_err *err);
 /* The very file that was mapped, or the vDSO. -ESTALE if another has taken its name. */
 int kt_elf_open_mapping(const struct kt_mapping *mapping, struct kt_elf **elf);
 /* A loaded kernel module's file. Its DWARF has the addresses of the code that runs. */
 int kt_elf_open_module(const char *path, const char *name, struct kt_elf **elf);
+/* Whatever file @store has of that build. @store must outlive it; @label is for messages. */
+int kt_elf_open_build(struct kt_debug_store *store, const struct kt_build *build, const char *label,
+		      struct kt_elf **elf);
 void kt_elf_close(struct kt_elf *elf); /* takes NULL */
 
 /* All that these return lives as long as @elf. */
 Elf *kt_elf_handle(const struct kt_elf *elf);
+struct kt_build kt_elf_build(const struct kt_elf *elf);
 /* From the file or its debug file, read on first use; NULL if neither has any. */
 Dwarf *kt_elf_dwarf(struct kt_elf *elf);
 /* Call frame information from .eh_frame, and from .debug_frame; NULL if there is none. */
@@ -41,12 +63,14 @@ bool kt_elf_changed(const struct kt_elf *elf);
 Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *header);
 
 /*
- * The defined symbols of .symtab, .dynsym and the debug file, by address, each once. Of several
- * names for one address the best to show comes first. Returns 0 or -ENOMEM.
+ * The defined symbols of .symtab, .dynsym, .gnu_debugdata and the debug file, by address, each
+ * once. Of several names for one address the best to show comes first. Returns 0 or -ENOMEM.
  */
 int kt_elf_symbols(struct kt_elf *elf, const struct kt_elf_symbol **symbols, size_t *count);
 /* The symbol that holds @addr, or NULL. A PLT stub is called "NAME@plt". */
 const struct kt_elf_symbol *kt_elf_symbol_at(struct kt_elf *elf, u64 addr);
+/* The function that holds @addr, by its call frame information; or NULL. */
+const struct kt_range *kt_elf_bounds(struct kt_elf *elf, u64 addr);
 /* The GOT entry by which the file reaches its own variable at @addr; 0 if it needs none. */
 u64 kt_elf_data_slot(const struct kt_elf *elf, u64 addr);
 

@@ -172,7 +172,8 @@ int kt_elf_symbols(struct kt_elf *elf, const struct kt_elf_symbol **symbols, siz
 	if (!elf->has_symbols) {
 		elf->symbols.len = 0;
 		if (read_tables(elf, elf->main.handle) ||
-		    read_tables(elf, kt_elf_debug_handle(elf)) || kt_elf_read_go_symbols(elf))
+		    read_tables(elf, kt_elf_debug_handle(elf) ?: kt_elf_mini_handle(elf)) ||
+		    kt_elf_read_go_symbols(elf))
 			return -ENOMEM;
 		arrange(elf);
 		elf->has_symbols = true;

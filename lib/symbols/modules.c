@@ -110,6 +110,7 @@ static struct kt_module *add_opened(struct kt_modules *modules, const char *path
 		return NULL;
 	}
 	module->elf = elf;
+	module->build = elf ? kt_elf_build(elf) : module->build;
 	module->error = error;
 	return module;
 }

@@ -13,6 +13,7 @@ struct kt_module {
 	int jit_pid;		 /* not a file, but code that this process made; else 0 */
 	struct kt_elf *elf;	 /* NULL if it could not be opened */
 	int error;		 /* why not */
+	struct kt_build build;	 /* its id is NULL if that is not known */
 	struct kt_map cache;	 /* for the owner of the table */
 	struct kt_module *newer; /* what has since been written over it */
 };

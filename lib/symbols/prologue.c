@@ -6,32 +6,10 @@
 
 u64 kt_function_start(struct kt_elf *elf, u64 addr)
 {
-	/* The one encoding that linkers write: a count, and pairs of offsets from the header. */
-	static const u8 usual[] = { 1, 0x1b, 0x03, 0x3b };
-	const struct kt_elf_symbol *symbol;
-	const u8 *table = NULL;
-	GElf_Shdr header;
-	u64 start = 0;
+	const struct kt_range *bounds = kt_elf_bounds(elf, addr);
+	const struct kt_elf_symbol *symbol = bounds ? NULL : kt_elf_symbol_at(elf, addr);
 
-	if (kt_elf_section(elf, ".eh_frame_hdr", &header) && header.sh_size >= 12)
-		table = kt_elf_bytes(elf, header.sh_addr, header.sh_size);
-	if (!table || memcmp(table, usual, sizeof(usual)) != 0) {
-		symbol = kt_elf_symbol_at(elf, addr);
-		return symbol ? symbol->addr : 0;
-	}
-	for (u64 low = 0, high = (header.sh_size - 12) / 8; low < high;) {
-		u64 middle = (low + high) / 2;
-		u64 at = header.sh_addr +
-			 (u64)kt_sign_extend(kt_load(table + 12 + 8 * middle, 4, false), 4);
-
-		if (at <= addr) {
-			start = at;
-			low = middle + 1;
-		} else {
-			high = middle;
-		}
-	}
-	return start;
+	return bounds ? bounds->start : symbol ? symbol->addr : 0;
 }
 
 #ifdef __x86_64__

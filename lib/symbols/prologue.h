@@ -6,7 +6,7 @@
 
 /* Addresses are link-time ones, in a file for this machine. */
 
-/* The start of the function that holds @addr, by .eh_frame_hdr or else a symbol; 0 if unknown. */
+/* The start of the function that holds @addr, by .eh_frame or else a symbol; 0 if unknown. */
 u64 kt_function_start(struct kt_elf *elf, u64 addr);
 /* What the function at @start first takes off the stack pointer, pushes apart; 0 if unknown. */
 u64 kt_prologue_locals(const struct kt_elf *elf, u64 start);

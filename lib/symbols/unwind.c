@@ -185,6 +185,35 @@ static bool step_out_of_leaf(struct walk *walk)
 	return true;
 }
 
+static bool returns_to_python(const struct walk *walk, u64 addr)
+{
+	const struct kt_mapping *mapping = walk->user->mapping(walk->user->ctx, addr);
+	const char *file = mapping ? basename(mapping->path) : "";
+
+	return kt_starts_with(file, "python") || kt_starts_with(file, "libpython");
+}
+
+/*
+ * Python gives each function a stub that only calls the interpreter, so that stacks can name it.
+ * On x86 that takes one word of stack, and may leave the frame pointer alone.
+ */
+static bool step_out_of_python_stub(struct walk *walk)
+{
+	u64 *regs = walk->state.regs, caller;
+
+	if (arch.link || walk->by_records || regs[arch.fp] == regs[arch.sp])
+		return false;
+	for (u64 taken = 8; taken == 8 || (!taken && walk->interrupted); taken -= 8) {
+		if (kt_cfi_read(&walk->state, regs[arch.sp] + taken, &caller) &&
+		    returns_to_python(walk, caller)) {
+			regs[arch.pc] = caller;
+			regs[arch.sp] += taken + 8;
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool step_out_of_signal(struct walk *walk)
 {
 	u64 saved = walk->state.regs[arch.sp] + arch.signal_regs_offset;
@@ -218,7 +247,7 @@ static bool step_by(struct walk *walk, const struct site *site)
 	case SITE_BARE:
 		return (walk->interrupted && step_out_of_leaf(walk)) || step_by_frame_pointer(walk);
 	default:
-		return step_by_frame_pointer(walk);
+		return step_out_of_python_stub(walk) || step_by_frame_pointer(walk);
 	}
 }
 

@@ -84,6 +84,7 @@ static int open_owned(int fd, const char *name, const struct kt_open_options *op
 	if (rc)
 		return rc;
 	(*source)->trace->log = options->log;
+	(*source)->trace->symbol_folders = options->symbol_folders;
 	kt_trace_recall_doubts((*source)->trace);
 	return 0;
 }

@@ -10,7 +10,8 @@ struct kt_open_options {
 	/* Optional: once it is set, a pipe is taken to have ended. */
 	const volatile sig_atomic_t *stop;
 	struct kt_log log;
-	struct kt_period *period; /* optional: which files of a history are needed */
+	struct kt_period *period;	  /* optional: which files of a history are needed */
+	const kt_strings *symbol_folders; /* optional; it must outlive the source */
 };
 
 /* @options may be NULL, and are copied. The path "-" is standard input; a folder, a history. */

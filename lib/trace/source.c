@@ -22,6 +22,7 @@ int kt_source_next(struct kt_source *source, const struct kt_record **result, st
 		rec = *result;
 		if (unlikely(rec->kind != KT_RECORD_EVENT))
 			return 1;
+		rec->trace->now = rec->ts;
 		if (rec->event->feeds_procs && !source->fed &&
 		    kt_procs_feed(rec->trace->procs, rec))
 			return kt_nomem(err);

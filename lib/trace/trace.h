@@ -43,6 +43,11 @@ struct kt_trace {
 	bool unfinished;   /* its one fault is that its recorder stopped short; known at the end */
 	struct kt_log log; /* for doubts about it, and about what is made of it */
 	int helper_pid;	   /* of the process that helps to print it, or 0 */
+	/* For names: see stack/symbolize.h. */
+	u64 now;			  /* the time of the current record; 0 before the first */
+	bool asks_jit;			  /* a JVM may be asked for the names of its code */
+	const kt_strings *symbol_folders; /* where a recording's debug files are; may be NULL */
+
 	struct kt_map notes; /* name to struct kt_note */
 	/* Optional: fills a note when it is first asked for; -ENOENT if there is none. */
 	int (*load_note)(struct kt_trace *trace, const char *name, struct kt_buf *out);

@@ -33,9 +33,9 @@ test_a_native_call_has_its_native_name() {
 test_a_file_without_names_is_explained() {
 	strip -o bare "$WORKLOADS/shares"
 	run_ok ktrace profile -- ./bare plain 200
-	assert_has out '^\[bare\], with [0-9]+%, is all the functions that have no name'
+	assert_has out '^[0-9]+% is in code of .*/bare that has no name; build it without stripping it'
 	run_ok ktrace profile -- shares plain 200
-	assert_lacks out 'have no name'
+	assert_lacks out 'has no name'
 }
 
 # The recording has the wake-up of a task outside the target, but seldom the switch that follows.

@@ -169,7 +169,7 @@ compare_functions() {
 	awk -F '\t' '{
 			side = FILENAME == "ours"; weight = side ? $3 : 1; all[side] += weight
 			sub(/\.(cold|part|isra|constprop|lto_priv).*/, "", $2)
-			sub(/^\[.*/, "", $2)
+			sub(/^\[.*|.*\+0x.*/, "", $2)
 			count[$1, side] += weight; keys[$1]
 			if ($1 !~ /^(libc\.|ld-)/) { count[$1 " " $2, side] += weight; keys[$1 " " $2] }
 		}

@@ -12,7 +12,7 @@
 #include "support/unit.h"
 #include "symbols/demangle.h"
 #include "symbols/elf.h"
-#include "symbols/jit.h"
+#include "symbols/jit/map.h"
 #include "symbols/unwind.h"
 #include "trace/own.h"
 #include "trace/stack/symbolize.h"
@@ -51,6 +51,36 @@ static const struct kt_mapping *mapping_at(void *ctx __attribute__((unused)), u6
 		if (addr >= mappings[i].start && addr < mappings[i].end)
 			return &mappings[i];
 	return NULL;
+}
+
+TEST(a_long_name_loses_arguments_then_scopes_and_never_its_own)
+{
+	static const struct {
+		const char *name;
+		size_t room;
+		const char *expected;
+	} cases[] = {
+		{ "a::map<pair<int, long>>::find", 29, "a::map<pair<int, long>>::find" },
+		{ "a::map<pair<int, long>>::find", 28, "a::map<pair<...>>::find" },
+		{ "a::map<pair<int, long>>::find", 20, "a::map<...>::find" },
+		{ "long_space::map<pair<int, long>>::find", 18, "...map<...>::find" },
+		{ "space::map<int>::find_the_thing", 5, "...find_the_thing" },
+		{ "std::operator<< <std::char_traits<char> >", 22, "std::operator<< <...>" },
+		{ "ptr<some_long_type>::operator->", 20, "ptr<...>::operator->" },
+		{ "<alloc::Vec<T,A> as Drop>::drop", 12, "...drop" },
+		{ "call<fn(u32) -> u64>::run", 16, "call<...>::run" },
+		{ "krate::module::run::{{closure}}", 10, "...run::{{closure}}" },
+		{ "py::<module>:/a/b.py", 19, "py::<module>:/a/b.py" },
+		{ "a_plain_c_function", 4, "a_plain_c_function" },
+		{ "", 0, "" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		KT_AUTO_BUF struct kt_buf out = { 0 };
+
+		kt_shorten_name(&out, cases[i].name, cases[i].room);
+		assert_string_equal(kt_buf_str(&out), cases[i].expected);
+	}
 }
 
 TEST(demangles_cxx_and_both_kinds_of_rust)
@@ -278,7 +308,7 @@ TEST(a_recording_keeps_inlined_frames_and_lines)
 
 TEST(the_latest_whole_line_of_a_jit_map_wins)
 {
-	struct kt_jit *jit = kt_jit_new(getpid(), -1);
+	struct kt_jit *jit = kt_jit_new(getpid(), -1, false, NULL);
 	char path[64];
 	FILE *map;
 
@@ -290,19 +320,21 @@ TEST(the_latest_whole_line_of_a_jit_map_wins)
 	fflush(map);
 	assert_true(kt_jit_refresh(jit));
 	unlink(path);
-	assert_string_equal(kt_jit_find(jit, 0x20004)->name, "old");
-	assert_string_equal(kt_jit_find(jit, 0x800000)->name, "large one");
+	assert_string_equal(kt_jit_find(jit, 0x20004, KT_JIT_LATEST)->name, "old");
+	assert_string_equal(kt_jit_find(jit, 0x800000, KT_JIT_LATEST)->name, "large one");
 	fputs("ew\n", map);
 	fclose(map);
 	assert_true(kt_jit_refresh(jit));
-	assert_string_equal(kt_jit_find(jit, 0x20004)->name, "new");
-	assert_null(kt_jit_find(jit, 0x20030));
+	assert_string_equal(kt_jit_find(jit, 0x20004, KT_JIT_LATEST)->name, "new");
+	assert_string_equal(kt_jit_find(jit, 0x20004, 1)->name, "old");
+	assert_null(kt_jit_find(jit, 0x20030, KT_JIT_LATEST));
 	kt_jit_free(jit);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_long_name_loses_arguments_then_scopes_and_never_its_own),
 		cmocka_unit_test(demangles_cxx_and_both_kinds_of_rust),
 		cmocka_unit_test(symbols_agree_with_the_dynamic_linker),
 		cmocka_unit_test(plt_stubs_and_the_vdso_have_names),

@@ -203,7 +203,7 @@ int kt_calltree_enter_frames(struct kt_calltree *tree, u32 *path,
 
 /* A trace's frames last as long as it does, so their addresses tell them apart. */
 static int enter_addresses(struct kt_calltree *tree, u32 *path, struct kt_trace *trace, int tid,
-			   const struct kt_stack *stack)
+			   const struct kt_stack *stack, bool *lasting)
 {
 	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
 
@@ -212,6 +212,8 @@ static int enter_addresses(struct kt_calltree *tree, u32 *path, struct kt_trace 
 
 		if (!place || enter(tree, path, frames[i], place))
 			return -ENOMEM;
+		/* A JIT puts new code at old addresses, and no mapping changes. */
+		*lasting &= frames[i]->kind != KT_FRAME_JIT;
 	}
 	return 0;
 }
@@ -223,6 +225,7 @@ int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace
 	const u64 context[] = { (u64)*path << 32 | stack->nr_kernel, (uintptr_t)trace,
 				task ? kt_task_mappings_version(task) : 0 };
 	struct kt_buf *key = &tree->index->key;
+	bool lasting = true;
 	u32 *known;
 	int rc = 0;
 
@@ -238,8 +241,8 @@ int kt_calltree_enter_stack(struct kt_calltree *tree, u32 *path, struct kt_trace
 	if (*known)
 		*path = *known;
 	else
-		rc = enter_addresses(tree, path, trace, tid, stack);
-	*known = rc ? 0 : *path;
+		rc = enter_addresses(tree, path, trace, tid, stack, &lasting);
+	*known = rc || !lasting ? 0 : *path;
 	return rc;
 }
 

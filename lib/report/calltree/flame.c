@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "report/calltree/formats.h"
 #include "report/code/annotate.h"
+#include "symbols/demangle.h"
 
 /* In pixels. web/flame.js and web/flame-svg.js have the same. */
 #define WIDTH 1200
@@ -212,13 +213,19 @@ static void put_data(struct kt_buf *out, const struct kt_calltree *tree, bool he
 	kt_json_close(out, '}');
 }
 
-static void put_label(struct kt_buf *out, const char *name, double x, int y, double width)
+static void put_label(struct kt_buf *out, const char *function, double x, int y, double width)
 {
-	size_t room = width > 6 ? (size_t)((width - 6) / CHARACTER) : 0, len = strlen(name);
-	bool cut = len > room;
+	size_t room = width > 6 ? (size_t)((width - 6) / CHARACTER) : 0, len;
+	KT_AUTO_BUF struct kt_buf shortened = { 0 };
+	const char *name;
+	bool cut;
 
 	if (room < 3)
 		return;
+	kt_shorten_name(&shortened, function, room);
+	name = kt_buf_str(&shortened);
+	len = shortened.len;
+	cut = len > room;
 	if (cut)
 		for (len = room - 1; len && (name[len] & 0xc0) == 0x80;)
 			len--;

@@ -4,11 +4,13 @@
 #include "base/escape.h"
 #include "base/units.h"
 #include "report/doc/render.h"
+#include "symbols/demangle.h"
 
 #define GAP 2
 #define BAR_WIDTH 20
 #define UNDER_ROW 4
 #define MAX_INDENT 64
+#define FUNCTION_WIDTH 80
 /* A longer cell pushes the rest of its own row aside instead of widening every row. */
 #define MAX_PADDING 100
 
@@ -142,13 +144,19 @@ static void load_cell(struct page *page, const struct kt_table *table, const str
 {
 	const struct kt_column *column = &table->columns[i];
 	double number = kt_cell_number(&row->cells[i]);
+	struct kt_cell cell = row->cells[i];
+	KT_AUTO_BUF struct kt_buf name = { 0 };
 
+	if (column->flags & KT_COL_FUNCTION && cell.kind == KT_CELL_TEXT) {
+		kt_shorten_name(&name, cell.text, FUNCTION_WIDTH);
+		cell.text = kt_buf_str(&name);
+	}
 	page->cell.len = 0;
 	if (column->flags & KT_COL_INDENT)
 		kt_buf_fill(&page->cell, ' ', 2 * kt_min(row->depth, MAX_INDENT));
 	if (column->type == KT_COL_BAR && number > 0 && isfinite(number) && number <= most)
 		kt_buf_fill(&page->cell, '#', (size_t)ceil(number / most * BAR_WIDTH));
-	kt_cell_format(&row->cells[i], column->type, &page->cell);
+	kt_cell_format(&cell, column->type, &page->cell);
 }
 
 static struct measure measure_column(struct page *page, const struct kt_table *table, size_t i)

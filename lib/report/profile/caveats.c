@@ -56,45 +56,43 @@ static int remark_on_truncation(const struct kt_profile *profile)
 		kt_count_text(profile->nr_truncated).s, kt_count_text(profile->nr_samples).s);
 }
 
-/* A file's name in brackets stands for all of its functions that have none. */
-static bool is_unnamed(const struct kt_call_function *function)
+static u64 *weight_of(struct kt_map *files, const struct kt_call_function *function)
 {
-	const char *slash = strrchr(function->module, '/');
-
-	if (function->kind == KT_FRAME_JIT)
-		return kt_streq(function->name, "[jit]");
-	return slash && *function->name == '[' && kt_starts_with(function->name + 1, slash + 1);
+	return *function->module && kt_is_unnamed(function->name, function->module) ?
+		       kt_map_put_str(files, function->module) :
+		       NULL;
 }
 
-static int remark_on_names(struct kt_calltree *tree)
+/* Names the file that has most of what has no name. */
+static int remark_on_names(const struct kt_profile *profile)
 {
-	KT_AUTO_FREE u64 *self = calloc(tree->functions.len, sizeof(*self));
-	size_t most = 0;
-	double percent;
+	struct kt_calltree *tree = profile->tree;
+	KT_AUTO_MAP struct kt_map files = KT_MAP(u64);
+	KT_AUTO_BUF struct kt_buf step = { 0 };
+	u64 all = 0, *most = NULL;
+	const char *file;
 
-	if (!self)
-		return -ENOMEM;
 	kt_vec_for_each(&tree->nodes, node) {
-		if (!node->function || !is_unnamed(&tree->functions.items[node->function]))
+		u64 *weight = node->self && node->function ?
+				      weight_of(&files, &tree->functions.items[node->function]) :
+				      NULL;
+
+		if (!weight)
 			continue;
-		self[node->function] += node->self;
-		most = self[node->function] > self[most] ? node->function : most;
+		*weight += node->self;
+		all += node->self;
+		most = most && *most >= *weight ? most : weight;
 	}
-	percent = 100 * share_of(tree, self[most]);
-	if (percent < MIN_UNNAMED_PERCENT)
+	if (!most || 100 * share_of(tree, all) <= MIN_UNNAMED_PERCENT)
 		return 0;
-	if (tree->functions.items[most].kind == KT_FRAME_JIT)
-		return kt_profile_remark(
-			tree,
-			"[jit], with %.0f%%, is all the generated code that has no name; have the runtime write /tmp/perf-PID.map, as node --perf-basic-prof does.",
-			percent);
+	file = kt_map_key(&files, most, NULL);
+	kt_symbols_advise(profile->trace, file, &step);
 	return kt_profile_remark(
-		tree,
-		"%s, with %.0f%%, is all the functions that have no name in that file; install its debug symbols to tell them apart.",
-		tree->functions.items[most].name, percent);
+		tree, "%.0f%% is in code of %s that has no name; %s.", 100 * share_of(tree, *most),
+		kt_streq(file, "[jit]") ? "a JIT compiler" : file, kt_buf_str(&step));
 }
 
 int kt_profile_caveats(struct kt_profile *profile)
 {
-	return remark_on_truncation(profile) ?: remark_on_names(profile->tree);
+	return remark_on_truncation(profile) ?: remark_on_names(profile);
 }

@@ -27,6 +27,22 @@ const ROW = 18;
 const CHARACTER = 7.3;
 const MIN_WIDTH = 0.3;
 
+/**
+ * Drops template arguments, the innermost first, and then scopes, as kt_shorten_name() does.
+ * @param {string} name @param {number} room @returns {string}
+ */
+function shorten(name, room) {
+	const steps = [
+		[/(?<!^|:|operator<?)<(?:->|[^<>])*(?<!-)>/g, "\u2039\u2026\u203a"],
+		[/^\u2026?(?:<[^<>]*>|\([^()]*\)|[^:<(])*::(?!\{|operator\(\))/, "\u2026"],
+	];
+
+	for (const [part, mark] of /** @type {[RegExp, string][]} */ (steps))
+		for (let before = ""; name.length > room && name !== before; name = name.replace(part, mark))
+			before = name;
+	return name.replaceAll("\u2039", "<").replaceAll("\u203a", ">");
+}
+
 /** @param {string} id @returns {any} */
 function byId(id) {
 	return document.getElementById(id);
@@ -237,7 +253,8 @@ class FlameGraph {
 		addShape(frame, "title").textContent = this.describe(node);
 		addShape(frame, "rect", { x, y, width: width > 2 ? width - 0.7 : width, height: ROW - 1, rx: 2, fill });
 		if (room >= 3) {
-			const label = name.length > room ? `${name.slice(0, room - 1)}\u2026` : name;
+			const short = shorten(name, room);
+			const label = short.length > room ? `${short.slice(0, room - 1)}\u2026` : short;
 			addShape(frame, "text", { x: x + 3, y: y + 13 }).textContent = label;
 		}
 	}

@@ -122,7 +122,7 @@ static void add_functions(const struct kt_answer *answer, struct kt_doc *doc)
 		"gain_at_" #percent, NULL, KT_COL_PERCENT, KT_COL_DATA_ONLY \
 	}
 	static const struct kt_column columns[] = {
-		{ "function", "FUNCTION", KT_COL_TEXT },
+		{ "function", "FUNCTION", KT_COL_TEXT, KT_COL_FUNCTION },
 		{ "cpu_percent", "CPU", KT_COL_PERCENT },
 		{ "path_percent", "PATH", KT_COL_PERCENT },
 		{ "predicted_gain_percent", "GAIN", KT_COL_PERCENT },

@@ -7,13 +7,16 @@
  *	B module pid inode major minor		which module a mapped file is: see kt_binding
  *	A module offset name module_name symbol_offset size count, and for each of @count frames:
  *	  function file line			what is at that offset; a later entry wins
+ *	J since, and what A has		the same for JIT code that came at that time
+ *	I module build_id count, and for each of @count segments:
+ *	  offset address size			which build a module is
  *	R					strings and modules count from 1 again
  */
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/units.h"
-#include "symbols/jit.h"
+#include "symbols/jit/map.h"
 #include "trace/own.h"
 #include "trace/stack/symbols.h"
 
@@ -69,15 +72,6 @@ static void keep_kernel(struct kt_symbols *symbols, u64 addr)
 	kt_symbols_entry(symbols, symbols->modules.all.items[KT_KERNEL_MODULE], addr);
 }
 
-/* A JIT's map has to be found while its process lives. */
-static void keep_user(struct kt_symbols *symbols, const struct kt_task *task, u64 addr)
-{
-	struct kt_symbol_answer *answer = kt_symbols_user_entry(symbols, task, addr);
-
-	if (answer && answer->module->jit_pid && !answer->symbol.frames)
-		kt_symbols_resolve(symbols, answer);
-}
-
 static void keep_stack(struct kt_symbols *symbols, const struct kt_task *task,
 		       const struct kt_record *rec, const struct kt_field *field, u64 nr_kernel)
 {
@@ -89,7 +83,7 @@ static void keep_stack(struct kt_symbols *symbols, const struct kt_task *task,
 		u64 addr = kt_value_item(field, &ips, i) - (i && i != nr_kernel);
 
 		if (i >= nr_kernel) {
-			keep_user(symbols, task, addr);
+			kt_symbols_user_entry(symbols, task, addr);
 			continue;
 		}
 		keep_kernel(symbols, addr);
@@ -113,6 +107,7 @@ int kt_symbols_keep(const struct kt_record *rec)
 		return -ENOMEM;
 	if (!fields->ips && !fields->callers && !fields->ip)
 		return 0;
+	rec->trace->now = rec->ts;
 	task = kt_procs_find(rec->trace->procs, rec->tid);
 	if (fields->ips)
 		keep_stack(symbols, task, rec, fields->ips, kt_field_int(fields->nr_kernel, rec));
@@ -121,10 +116,10 @@ int kt_symbols_keep(const struct kt_record *rec)
 	else if (fields->user && !kt_field_int(fields->user, rec))
 		keep_kernel(symbols, kt_field_int(fields->ip, rec));
 	else
-		keep_user(symbols, task, kt_field_int(fields->ip, rec));
+		kt_symbols_user_entry(symbols, task, kt_field_int(fields->ip, rec));
 	if (fields->return_ip) {
-		keep_user(symbols, task, kt_field_int(fields->return_ip, rec));
-		keep_user(symbols, task, kt_field_int(fields->return_ip, rec) - 1);
+		kt_symbols_user_entry(symbols, task, kt_field_int(fields->return_ip, rec));
+		kt_symbols_user_entry(symbols, task, kt_field_int(fields->return_ip, rec) - 1);
 	}
 	return 0;
 }
@@ -162,6 +157,21 @@ static void end_entry(struct writer *writer, char letter)
 	writer->entry.len = 0;
 }
 
+static void put_build(struct writer *writer, const struct kt_module *module)
+{
+	const struct kt_build *build = &module->build;
+
+	put_number(writer, module->index);
+	put_string(writer, build->id);
+	put_number(writer, build->nr_segments);
+	for (size_t i = 0; i < build->nr_segments; i++) {
+		put_number(writer, build->segments[i].p_offset);
+		put_number(writer, build->segments[i].p_vaddr);
+		put_number(writer, build->segments[i].p_filesz);
+	}
+	end_entry(writer, 'I');
+}
+
 static void put_modules(struct writer *writer)
 {
 	struct kt_symbols *symbols = writer->symbols;
@@ -173,6 +183,8 @@ static void put_modules(struct writer *writer)
 		put_string(writer, module->path);
 		put_number(writer, (u32)module->jit_pid);
 		end_entry(writer, 'M');
+		if (module->build.id && *module->build.id)
+			put_build(writer, module);
 	}
 	while (symbols->nr_saved_bindings < modules->bindings.len) {
 		const struct kt_module_binding *binding =
@@ -191,6 +203,8 @@ static void put_answer(struct writer *writer, const struct kt_symbol_answer *ans
 {
 	const struct kt_symbol *symbol = &answer->symbol;
 
+	if (answer->since)
+		put_number(writer, answer->since);
 	put_number(writer, answer->module->index);
 	put_number(writer, kt_map_key_int(&answer->module->cache, answer));
 	put_string(writer, symbol->name);
@@ -203,7 +217,7 @@ static void put_answer(struct writer *writer, const struct kt_symbol_answer *ans
 		put_string(writer, symbol->frames[i].file);
 		put_number(writer, symbol->frames[i].line);
 	}
-	end_entry(writer, 'A');
+	end_entry(writer, answer->since ? 'J' : 'A');
 }
 
 /* Some runtimes write their map only as they exit. */
@@ -214,12 +228,11 @@ static void put_late_names(struct writer *writer)
 
 	kt_vec_for_each(&symbols->sources, sources)
 		if (sources->jit)
-			sources->jit_growth += kt_jit_refresh(sources->jit);
+			kt_jit_refresh(sources->jit);
 	kt_vec_for_each(&symbols->nameless, it) {
 		struct kt_symbol_answer *answer = *it;
 
-		if (!answer->symbol.name &&
-		    answer->jit_growth != symbols->sources.items[answer->module->index].jit_growth)
+		if (!answer->symbol.name)
 			kt_symbols_resolve(symbols, answer);
 		if (answer->symbol.name)
 			put_answer(writer, answer);
@@ -336,6 +349,26 @@ static bool read_binding(struct kt_symbols *symbols, struct kt_cursor *cur)
 	return known || !kt_modules_bind(&symbols->modules, &file, *module);
 }
 
+static bool read_build(struct kt_symbols *symbols, struct kt_cursor *cur)
+{
+	struct kt_module **module = get_module(symbols, cur);
+	const char *id = get_string(symbols, cur);
+	u64 count = get_number(cur);
+	GElf_Phdr *segments = count > kt_cur_left(cur) ?
+				      NULL :
+				      kt_arena_array(&symbols->arena, count + 1, sizeof(*segments));
+
+	if (!module || !id || !segments)
+		return false;
+	for (u64 i = 0; i < count; i++) {
+		segments[i].p_offset = get_number(cur);
+		segments[i].p_vaddr = get_number(cur);
+		segments[i].p_filesz = get_number(cur);
+	}
+	(*module)->build = (struct kt_build){ id, segments, count };
+	return true;
+}
+
 static enum kt_frame_kind kind_of(const struct kt_module *module)
 {
 	if (module->index == KT_KERNEL_MODULE)
@@ -343,7 +376,7 @@ static enum kt_frame_kind kind_of(const struct kt_module *module)
 	return module->jit_pid ? KT_FRAME_JIT : KT_FRAME_USER;
 }
 
-static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur)
+static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur, u64 since)
 {
 	struct kt_module **noted = get_module(symbols, cur), *module = noted ? *noted : NULL;
 	struct kt_symbol_answer *answer = kt_symbols_entry(symbols, module, get_number(cur));
@@ -351,6 +384,8 @@ static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur)
 	struct kt_frame *frames;
 	u64 count;
 
+	if (answer && module->jit_pid)
+		answer = kt_symbols_version(symbols, answer, since);
 	symbol.name = get_string(symbols, cur);
 	symbol.module = get_string(symbols, cur);
 	symbol.offset = get_number(cur);
@@ -372,6 +407,7 @@ static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur)
 	symbol.frames = frames;
 	symbol.nr_frames = (u32)count;
 	answer->symbol = symbol;
+	answer->recorded = kind_of(module) == KT_FRAME_USER && !frames->file;
 	return true;
 }
 
@@ -385,7 +421,11 @@ static bool read_entry(struct kt_symbols *symbols, struct kt_cursor *cur)
 	case 'B':
 		return read_binding(symbols, cur);
 	case 'A':
-		return read_answer(symbols, cur);
+		return read_answer(symbols, cur, 0);
+	case 'J':
+		return read_answer(symbols, cur, get_number(cur));
+	case 'I':
+		return read_build(symbols, cur);
 	case 'R':
 		symbols->noted_strings.len = symbols->noted_modules.len = 0;
 		return true;

@@ -10,6 +10,9 @@
 
 /* What the kernel writes for a frame in one of ftrace's trampolines. */
 #define TRAMPOLINE_MARKER INT32_MAX
+/* Nothing is mapped below the first, and no program above the second. */
+#define USER_CODE_FROM 4096
+#define USER_CODE_BITS 57
 
 void kt_stack_format_of(const struct kt_event *event, struct kt_stack_format *format)
 {
@@ -63,7 +66,12 @@ static int read_callers(const struct kt_stack_format *format, const struct kt_re
 
 		if (!addr || kt_sign_extend(addr, size) == -1)
 			break;
-		if (push(list, addr))
+		/* The kernel follows frame pointers, even where they are just numbers. */
+		if (format->kind == KT_STACK_USER &&
+		    (addr < USER_CODE_FROM || addr >> USER_CODE_BITS))
+			break;
+		if ((format->kind == KT_STACK_USER || addr != TRAMPOLINE_MARKER) &&
+		    push(list, addr))
 			return -ENOMEM;
 	}
 	return 0;
@@ -153,6 +161,11 @@ int kt_stack_of_text_sample(const struct kt_record *rec, u64 *addr, struct kt_st
 	return *addr ? 0 : -ENOMEM;
 }
 
+static bool is_marker(struct kt_text_span name)
+{
+	return kt_span_is(name, "[FTRACE TRAMPOLINE]") || kt_span_is(name, "0x7fffffff");
+}
+
 static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *list)
 {
 	const char *line = rec->data, *end = line + rec->size;
@@ -168,7 +181,8 @@ static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *lis
 		for (line += 2; line < stop && *line == ' ';)
 			line++;
 		len = line < stop ? name_length(line, (size_t)(stop - line)) : 0;
-		if (len && list->len < KT_MAX_FRAMES) {
+		if (len && list->len < KT_MAX_FRAMES &&
+		    !is_marker((struct kt_text_span){ line, line + len })) {
 			u64 addr = kt_symbols_intern(rec->trace, line, len, kernel);
 
 			if (!addr || push(list, addr))
@@ -249,8 +263,7 @@ static u32 count_tracer_frames(struct kt_trace *trace, const struct kt_stack *st
 	for (; count + 1 < stack->nr_kernel; count++) {
 		const char *name = kt_symbolize_kernel(trace, stack->kernel[count], count).name;
 
-		if (stack->kernel[count] != TRAMPOLINE_MARKER &&
-		    (name ? !kt_is_tracer_frame(name) : !count))
+		if (name ? !kt_is_tracer_frame(name) : !count)
 			break;
 	}
 	return count;

@@ -1,6 +1,6 @@
 /* Works out what is at an offset of a module. */
 #include "symbols/demangle.h"
-#include "symbols/jit.h"
+#include "symbols/jit/map.h"
 #include "symbols/lines.h"
 #include "trace/stack/symbols.h"
 
@@ -137,67 +137,116 @@ static void resolve_kernel(struct kt_symbols *symbols, struct kt_symbol *symbol,
 		   KT_FRAME_KERNEL, NULL, 0);
 }
 
-static void resolve_jit(struct kt_symbols *symbols, struct kt_symbol_answer *answer,
-			struct kt_module_sources *sources, u64 addr)
+static void name_jit(struct kt_symbols *symbols, struct kt_symbol_answer *answer,
+		     const struct kt_jit_symbol *found, u64 addr)
 {
 	struct kt_symbol *symbol = &answer->symbol;
-	const struct kt_jit_symbol *found = NULL;
 
-	if (sources->jit) {
-		sources->jit_growth += kt_jit_refresh(sources->jit);
-		found = kt_jit_find(sources->jit, addr);
-	}
-	answer->jit_growth = sources->jit_growth;
-	if (!found && symbol->frames)
+	if (symbol->name || (symbol->frames && !found))
 		return;
-	symbol->module = "[jit]";
+	*symbol = (struct kt_symbol){ .offset = addr, .module = "[jit]" };
 	if (found) {
 		symbol->name = keep_demangled(symbols, found->name);
 		symbol->offset = addr - found->addr;
 		symbol->size = found->size;
+		answer->since = found->since;
 	}
 	set_frames(symbols, symbol, symbol->name, KT_FRAME_JIT, NULL, 0);
 }
 
+static const char *name_by_bounds(struct kt_symbols *symbols, const char *module,
+				  const struct kt_range *bounds)
+{
+	symbols->scratch.len = 0;
+	kt_buf_printf(&symbols->scratch, "%s+0x%" PRIx64, basename(module), bounds->start);
+	return keep(symbols, kt_buf_str(&symbols->scratch));
+}
+
+/* What a recording has is replaced only by more: a name where it had none, or a source line. */
 static void resolve_file(struct kt_symbols *symbols, struct kt_symbol *symbol, struct kt_elf *elf,
 			 struct kt_line_table *dwarf, u64 offset)
 {
 	const struct kt_elf_symbol *found = NULL;
+	const struct kt_range *bounds = NULL;
 	struct kt_line lines[MAX_INLINED];
+	const char *function = NULL;
 	size_t count = 0;
 	u64 addr;
 
 	if (elf && kt_elf_offset_to_addr(elf, offset, &addr)) {
 		found = kt_elf_symbol_at(elf, addr);
+		bounds = found && found->size ? NULL : kt_elf_bounds(elf, addr);
 		count = dwarf ? kt_lines_find(dwarf, addr, lines, MAX_INLINED) : 0;
 	}
+	/* A label without a size does not reach into the next function. */
+	if (found && bounds && bounds->start > found->addr)
+		found = NULL;
+	if (symbol->frames && !count && (symbol->name || !found))
+		return;
 	if (found) {
 		symbol->name = keep_demangled(symbols, found->name);
 		symbol->offset = addr - found->addr;
 		symbol->size = found->size;
 	}
-	set_frames(symbols, symbol,
-		   symbol->name ? without_clone_suffix(symbols, symbol->name) : NULL, KT_FRAME_USER,
-		   lines, count);
+	if (symbol->name)
+		function = without_clone_suffix(symbols, symbol->name);
+	else if (bounds && *symbol->module == '/' && !(count && lines[count - 1].name))
+		function = name_by_bounds(symbols, symbol->module, bounds);
+	set_frames(symbols, symbol, function, KT_FRAME_USER, lines, count);
 }
 
-static struct kt_module_sources *sources_of(struct kt_symbols *symbols,
-					    const struct kt_module *module)
+static struct kt_module_sources *sources_of(struct kt_symbols *symbols, struct kt_module *module)
 {
+	struct kt_trace *trace = symbols->trace;
 	struct kt_module_sources *sources;
 	const struct kt_task *task;
 
 	if (kt_vec_extend(&symbols->sources, (size_t)module->index + 1))
 		return NULL;
 	sources = &symbols->sources.items[module->index];
-	if (!sources->sought && module->jit_pid && symbols->trace->live) {
-		task = kt_procs_find(symbols->trace->procs, module->jit_pid);
-		sources->jit = kt_jit_new(module->jit_pid, task ? task->uid : KT_UNKNOWN);
-	}
-	if (!sources->sought && module->elf)
-		sources->lines = kt_lines_new(module->elf);
+	if (sources->sought)
+		return sources;
 	sources->sought = true;
+	if (module->jit_pid && trace->live) {
+		task = kt_procs_find(trace->procs, module->jit_pid);
+		sources->jit = kt_jit_new(module->jit_pid, task ? task->uid : KT_UNKNOWN,
+					  trace->asks_jit, &trace->log);
+	}
+	symbols->store.folders = trace->symbol_folders;
+	if (!module->elf && module->build.id && *module->path == '/')
+		kt_elf_open_build(&symbols->store, &module->build, module->path, &module->elf);
+	if (module->elf)
+		sources->lines = kt_lines_new(module->elf);
 	return sources;
+}
+
+/* The latest that had come by @when, else the first. */
+static struct kt_symbol_answer *version_at(struct kt_symbol_answer *best, u64 when)
+{
+	for (struct kt_symbol_answer *it = best->other; it; it = it->other)
+		if (best->since > when ? it->since < best->since :
+					 it->since <= when && it->since > best->since)
+			best = it;
+	return best;
+}
+
+struct kt_symbol_answer *kt_symbols_jit_now(struct kt_symbols *symbols,
+					    struct kt_symbol_answer *first)
+{
+	const struct kt_trace *trace = symbols->trace;
+	u64 when = trace->now && kt_streq(trace->clock, "mono") ? trace->now : KT_JIT_LATEST, addr;
+	struct kt_module_sources *sources = first ? sources_of(symbols, first->module) : NULL;
+	const struct kt_jit_symbol *found;
+	struct kt_symbol_answer *answer;
+
+	if (!sources || !sources->jit)
+		return first ? version_at(first, when) : NULL;
+	addr = kt_map_key_int(&first->module->cache, first);
+	found = kt_jit_at(sources->jit, addr, when);
+	answer = found ? kt_symbols_version(symbols, first, found->since) : first;
+	if (answer)
+		name_jit(symbols, answer, found, addr);
+	return answer;
 }
 
 void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer)
@@ -206,6 +255,7 @@ void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *ans
 	struct kt_module_sources *sources = sources_of(symbols, module);
 	u64 offset = kt_map_key_int(&module->cache, answer);
 
+	answer->recorded = false;
 	if (!sources)
 		return;
 	if (!answer->symbol.frames)
@@ -213,7 +263,8 @@ void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *ans
 	if (module->index == KT_KERNEL_MODULE)
 		resolve_kernel(symbols, &answer->symbol, offset);
 	else if (module->jit_pid)
-		resolve_jit(symbols, answer, sources, offset);
+		name_jit(symbols, answer,
+			 sources->jit ? kt_jit_find(sources->jit, offset, 0) : NULL, offset);
 	else
 		resolve_file(symbols, &answer->symbol, module->elf, sources->lines, offset);
 }

@@ -1,7 +1,7 @@
 #include "trace/stack/symbolize.h"
 
 #include "base/escape.h"
-#include "symbols/jit.h"
+#include "symbols/jit/map.h"
 #include "symbols/lines.h"
 #include "symbols/unwind.h"
 #include "trace/stack/symbols.h"
@@ -29,6 +29,7 @@ void kt_symbols_destroy(void *state)
 	}
 	kt_vec_fini(&symbols->sources);
 	kt_modules_fini(&symbols->modules);
+	kt_debug_store_fini(&symbols->store);
 	kt_kallsyms_free(symbols->kallsyms);
 	kt_map_fini(&symbols->strings);
 	kt_map_fini(&symbols->interned);
@@ -67,16 +68,39 @@ struct kt_symbols *kt_symbols_of(struct kt_trace *trace)
 	return symbols;
 }
 
-struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
-					  u64 offset)
+static struct kt_symbol_answer *entry_of(struct kt_symbols *symbols, struct kt_module *module,
+					 struct kt_symbol_answer *answer)
 {
-	struct kt_symbol_answer *answer = module ? kt_map_put_int(&module->cache, offset) : NULL;
-
 	if (answer && !answer->module) {
 		if (symbols->trace->live && kt_vec_push(&symbols->unsaved, answer))
 			return NULL;
 		answer->module = module;
 	}
+	return answer;
+}
+
+struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_module *module,
+					  u64 offset)
+{
+	return module ? entry_of(symbols, module, kt_map_put_int(&module->cache, offset)) : NULL;
+}
+
+struct kt_symbol_answer *kt_symbols_version(struct kt_symbols *symbols,
+					    struct kt_symbol_answer *first, u64 since)
+{
+	struct kt_module *module = first->module;
+	const u64 key[] = { kt_map_key_int(&module->cache, first), since };
+	struct kt_symbol_answer *answer = first;
+
+	if (first->symbol.name && first->since != since)
+		answer = kt_map_put(&module->cache, key, sizeof(key));
+	if (answer && !answer->module && entry_of(symbols, module, answer)) {
+		answer->other = first->other;
+		first->other = answer;
+	}
+	if (!answer || !answer->module)
+		return NULL;
+	answer->since = since;
 	return answer;
 }
 
@@ -88,8 +112,20 @@ struct kt_symbol_answer *kt_symbols_user_entry(struct kt_symbols *symbols,
 
 	if (!module)
 		return NULL;
-	return kt_symbols_entry(symbols, module,
-				module->jit_pid ? addr : addr - mapping->start + mapping->offset);
+	if (module->jit_pid)
+		return kt_symbols_jit_now(symbols, kt_symbols_entry(symbols, module, addr));
+	return kt_symbols_entry(symbols, module, addr - mapping->start + mapping->offset);
+}
+
+bool kt_is_unnamed(const char *function, const char *module)
+{
+	const char *file = basename(module);
+
+	if (*function == '[')
+		return kt_streq(function, unknown.function) || kt_streq(function, module) ||
+		       (*file && kt_starts_with(function + 1, file));
+	return *file && kt_starts_with(function, file) &&
+	       kt_starts_with(function + strlen(file), "+0x");
 }
 
 static struct kt_symbol of_frame(const struct kt_frame *frame, const char *name)
@@ -129,7 +165,7 @@ static struct kt_symbol name_place(struct kt_symbols *symbols, struct kt_located
 
 	if (place.frame)
 		return of_frame(place.frame, place.frame->function);
-	if (answer && (!answer->symbol.frames || (answer->module->jit_pid && !answer->symbol.name)))
+	if (answer && (!answer->symbol.frames || answer->recorded))
 		kt_symbols_resolve(symbols, answer);
 	if (!answer || !answer->symbol.frames)
 		return of_frame(&unknown, NULL);
@@ -192,14 +228,8 @@ size_t kt_stack_frames(struct kt_trace *trace, int tid, const struct kt_stack *s
 
 struct kt_located kt_locate_user(struct kt_trace *trace, int tid, u64 addr, bool is_return)
 {
-	struct kt_symbols *symbols = kt_symbols_of(trace);
-	struct kt_located place =
-		locate(symbols, kt_procs_find(trace->procs, tid), false, addr, is_return);
-
-	/* A JIT's map is found by way of its process. */
-	if (place.answer && place.answer->module->jit_pid)
-		name_place(symbols, place, is_return);
-	return place;
+	return locate(kt_symbols_of(trace), kt_procs_find(trace->procs, tid), false, addr,
+		      is_return);
 }
 
 struct kt_symbol kt_symbolize_located(struct kt_trace *trace, struct kt_located place)
@@ -294,7 +324,9 @@ void kt_symbols_warn(struct kt_trace *trace, const struct kt_log *log)
 	for (size_t i = 0; symbols && i < symbols->modules.all.len; i++) {
 		const struct kt_module *module = symbols->modules.all.items[i];
 
-		if (!module->error || *module->path != '/' || ++count > MAX_WARNINGS)
+		/* .NET's precompiled code is in no ELF file, and keeps frame pointers. */
+		if (!module->error || *module->path != '/' || kt_ends_with(module->path, ".dll") ||
+		    ++count > MAX_WARNINGS)
 			continue;
 		kt_doubt(log, "symbols",
 			 "%s could not be read (%s), so stacks end there, without names",

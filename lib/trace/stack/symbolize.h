@@ -18,13 +18,19 @@ enum kt_frame_kind {
 };
 
 struct kt_frame {
-	const char *function; /* never NULL: "[libfoo.so]" or "[unknown]" for want of a name */
+	const char *function; /* never NULL; see kt_is_unnamed() */
 	const char *module;   /* a path, "[kernel]", a kernel module's name, "[jit]" or "" */
 	const char *file;     /* NULL without line tables */
 	u32 line;
 	enum kt_frame_kind kind;
 	bool inlined; /* into the frame after it */
 };
+
+/*
+ * Whether @function only stands in for a name: "libfoo.so+0x4a10" for the function that starts at
+ * that address of the file, else "[libfoo.so]", "[jit]" or "[unknown]".
+ */
+bool kt_is_unnamed(const char *function, const char *module);
 
 struct kt_symbol {
 	const char *name; /* of the function that is not inlined; NULL if unknown */
@@ -37,7 +43,7 @@ struct kt_symbol {
 
 /* Set @is_return for a return address, to get the call that comes before it. */
 struct kt_symbol kt_symbolize_kernel(struct kt_trace *trace, u64 addr, bool is_return);
-/* By the mappings that @tid has as of the source's current record (plan->mappings). */
+/* By the mappings (plan->mappings) and the JIT's code that @tid has as of the current record. */
 struct kt_symbol kt_symbolize_user(struct kt_trace *trace, int tid, u64 addr, bool is_return);
 
 /* An address tied to its file, so that it can be named after the mapping has gone. */
@@ -77,6 +83,8 @@ void kt_symbols_forget(struct kt_trace *trace);
 /* Gives a recording's trace those of the one that follows it too. */
 int kt_symbols_append(struct kt_trace *trace, struct kt_trace *next);
 
+/* Appends the step that would name the code of the module @path, as a clause. */
+void kt_symbols_advise(struct kt_trace *trace, const char *path, struct kt_buf *out);
 /* Warns of files whose addresses went without names because they were replaced or gone. */
 void kt_symbols_warn(struct kt_trace *trace, const struct kt_log *log);
 

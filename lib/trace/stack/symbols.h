@@ -2,6 +2,7 @@
 #ifndef KT_STACK_SYMBOLS_H
 #define KT_STACK_SYMBOLS_H
 
+#include "symbols/debug/store.h"
 #include "symbols/kallsyms.h"
 #include "symbols/modules.h"
 #include "trace/stack/symbolize.h"
@@ -9,17 +10,18 @@
 /* The kernel is the first module, and its offsets are addresses, as are those of JIT code. */
 #define KT_KERNEL_MODULE 0
 
-/* What a module's cache holds, by offset. */
+/* What a module's cache holds, by offset; and for JIT code that replaced other, by time too. */
 struct kt_symbol_answer {
 	struct kt_symbol symbol; /* no frames yet if it has not been worked out */
 	struct kt_module *module;
-	u32 jit_growth; /* how often the JIT's map had grown when it was last searched */
+	u64 since;			/* of JIT code */
+	struct kt_symbol_answer *other; /* the code that was there at another time */
+	bool recorded;			/* and not yet checked against any debug file */
 };
 
 struct kt_module_sources {
 	struct kt_line_table *lines;
 	struct kt_jit *jit;
-	u32 jit_growth;
 	bool sought;
 };
 
@@ -27,6 +29,7 @@ struct kt_symbols {
 	struct kt_trace *trace;
 	struct kt_modules modules;
 	KT_VEC(struct kt_module_sources) sources; /* by module */
+	struct kt_debug_store store;
 	struct kt_kallsyms *kallsyms;
 	bool sought_kallsyms;
 	struct kt_map strings; /* each to its number in the notes, plus one; 0 if not there yet */
@@ -54,6 +57,13 @@ struct kt_symbol_answer *kt_symbols_entry(struct kt_symbols *symbols, struct kt_
 					  u64 offset);
 struct kt_symbol_answer *kt_symbols_user_entry(struct kt_symbols *symbols,
 					       const struct kt_task *task, u64 addr);
+
+/* The entry for the code that took @first's address at @since: @first itself if it has no name. */
+struct kt_symbol_answer *kt_symbols_version(struct kt_symbols *symbols,
+					    struct kt_symbol_answer *first, u64 since);
+/* Of those, the one as of the current record. A JIT's map is read now, while its process lives. */
+struct kt_symbol_answer *kt_symbols_jit_now(struct kt_symbols *symbols,
+					    struct kt_symbol_answer *first);
 
 /* Fills in @answer from this machine's files, or from the kallsyms note. */
 void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *answer);

@@ -133,7 +133,7 @@ bool kt_on_semaphore(struct kt_scene *scene, struct kt_waiter *thread)
 		u32 value, waiters, shared;
 	} sem;
 	bool fits = operation(thread) == FUTEX_WAIT_BITSET && !expected(thread) &&
-		    kt_is_in_libc(scene, thread, "[libc") &&
+		    kt_is_in_libc(scene, thread, ".so") &&
 		    peek(thread, kt_arg(thread, 0), &sem, sizeof(sem)) && !sem.value &&
 		    sem.waiters && sem.waiters <= thread->process->threads.len &&
 		    sem.shared == (is_private(thread) ? 0 : SHARED);

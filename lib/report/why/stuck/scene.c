@@ -88,7 +88,10 @@ static const char *own_function(struct kt_scene *scene, const struct kt_waiter *
 
 	for (size_t i = 0; i < count; i++)
 		if (!kt_is_runtime(frames[i]->function, frames[i]->module))
-			return *frames[i]->function == '[' ? NULL : frames[i]->function;
+			return *frames[i]->function == '[' || kt_is_unnamed(frames[i]->function,
+									    frames[i]->module) ?
+				       NULL :
+				       frames[i]->function;
 	return NULL;
 }
 
