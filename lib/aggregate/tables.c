@@ -18,7 +18,8 @@ static u64 intern_stack(struct kt_hist *hist, const struct kt_table_cell *cell)
 	for (int frames = 0; at < end && frames < KT_HIST_FRAMES; at += strcspn(at, "\n") + 1) {
 		at += strspn(at, " ");
 		/* A trampoline has no name. */
-		if (!frames && (kt_starts_with(at, "0x") || kt_is_tracer_frame(at)))
+		if ((!frames && (kt_starts_with(at, "0x") || kt_is_tracer_frame(at))) ||
+		    kt_is_junk_frame(at, strcspn(at, "\n")))
 			continue;
 		kt_buf_add(&stack, at, strcspn(at, "/\n"));
 		kt_buf_putc(&stack, '\n');

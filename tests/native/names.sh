@@ -45,6 +45,25 @@ test_a_stripped_program_keeps_its_functions_apart_and_is_named_later() {
 	assert_status 2
 }
 
+# opcodes: the first words of the instructions in the JSON of --annotate.
+opcodes() {
+	jq -r '.. | .instruction? // empty | strings' out | awk '{ print $1 }' | xargs
+}
+
+test_a_function_without_a_name_can_be_annotated() {
+	build
+	run_ok ktrace profile -o bare.dat -- ./bare plain 100
+	burn=$(by_bounds burn)
+	run_ok ktrace profile -i bare.dat --annotate "${burn/\\/}" --format json
+	unnamed=$(opcodes)
+	[[ $unnamed == *ret* ]] || fail "no whole function in: $unnamed"
+	objcopy --only-keep-debug full debug
+	for file in debug full; do
+		run_ok ktrace profile -i bare.dat --symbols $file --annotate burn --format json
+		assert_eq "$(opcodes)" "$unnamed" "the code, by $file"
+	done
+}
+
 test_minidebuginfo_serves_profiles_probes_and_lists() {
 	need xz objcopy
 	build

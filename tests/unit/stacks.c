@@ -2,6 +2,7 @@
 
 #include "report/calltree/calltree.h"
 #include "support/unit.h"
+#include "trace/stack/record.h"
 #include "trace/text/text.h"
 
 static bool is_not_b(const struct kt_event *event, void *ctx __attribute__((unused)))
@@ -58,6 +59,35 @@ TEST(a_stack_never_goes_to_another_event)
 		      " sh-1 [000] ..... 1.000004: a: x=1\n"
 		      " cc-2 [000] ..... 1.000005: <stack trace>\n => alone\n",
 		      is_not_b, "a sh a sh kernel_stack cc:alone ");
+}
+
+static void assert_addresses(enum kt_stack_kind kind, const u64 *raw, size_t size, u64 second)
+{
+	struct kt_trace trace = { .schema.long_size = 8 };
+	struct kt_record rec = { .trace = &trace, .event = &(struct kt_event){ .format = "" } };
+	struct kt_stack_format format = { kind, &(struct kt_field){ 0 } };
+	struct kt_stack_parts parts = { 0 };
+	kt_addresses *list = kind == KT_STACK_USER ? &parts.user : &parts.kernel;
+
+	rec.data = (const void *)raw;
+	rec.size = (u32)size;
+	assert_int_equal(kt_stack_record_read(&format, &rec, &parts), 0);
+	assert_int_equal(list->len, 2);
+	assert_int_equal(list->items[1], second);
+	kt_vec_fini(list);
+}
+
+TEST(what_is_not_code_is_no_frame)
+{
+	const u64 kernel[] = { 0xffffffff81000010, 0x7fffffff, 0xffffffff81000020 };
+	const u64 user[] = { 0x401000, 0x402000, 1, 0x403000 };
+
+	assert_addresses(KT_STACK_KERNEL, kernel, sizeof(kernel), kernel[2]);
+	assert_addresses(KT_STACK_USER, user, sizeof(user), user[1]);
+	assert_stream(" sh-1 [000] ..... 1.000001: a: x=1\n"
+		      " sh-1 [000] ..... 1.000002: <stack trace>\n"
+		      " => inner\n => [FTRACE TRAMPOLINE]\n => 0x7fffffff\n => outer\n",
+		      NULL, "a sh:inner,outer ");
 }
 
 /* Against sums made stack by stack, over few names so that recursion is common. */
@@ -145,6 +175,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stack_finds_its_event_past_other_cpus_and_interrupts),
+		cmocka_unit_test(what_is_not_code_is_no_frame),
 		cmocka_unit_test(a_stack_never_goes_to_another_event),
 		cmocka_unit_test(a_chain_of_calls_has_one_node_and_a_chain_of_lines_one_path),
 		cmocka_unit_test(function_totals_take_each_stack_once),

@@ -53,7 +53,7 @@ static struct kt_code_spot *spot_at(struct kt_code_samples *samples, const struc
 {
 	struct kt_symbol symbol = in_kernel ?
 					  kt_symbolize_kernel(rec->trace, addr, is_return) :
-					  kt_symbolize_user(rec->trace, rec->tid, addr, is_return);
+					  kt_symbolize_code(rec->trace, rec->tid, addr, is_return);
 	const u64 key[] = { (uintptr_t)symbol.frames, (uintptr_t)symbol.name,
 			    symbol.offset - (is_return && symbol.offset) };
 	struct kt_code_spot *spot = kt_map_put(&samples->spots, key, sizeof(key));

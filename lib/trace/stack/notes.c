@@ -7,6 +7,7 @@
  *	B module pid inode major minor		which module a mapped file is: see kt_binding
  *	A module offset name module_name symbol_offset size count, and for each of @count frames:
  *	  function file line			what is at that offset; a later entry wins
+ *						(with a size and no name: the offset is into bounds)
  *	J since, and what A has		the same for JIT code that came at that time
  *	I module build_id count, and for each of @count segments:
  *	  offset address size			which build a module is
@@ -209,7 +210,7 @@ static void put_answer(struct writer *writer, const struct kt_symbol_answer *ans
 	put_number(writer, kt_map_key_int(&answer->module->cache, answer));
 	put_string(writer, symbol->name);
 	put_string(writer, symbol->module);
-	put_number(writer, symbol->offset);
+	put_number(writer, !symbol->name && symbol->size ? answer->into : symbol->offset);
 	put_number(writer, symbol->size);
 	put_number(writer, symbol->nr_frames);
 	for (u32 i = 0; i < symbol->nr_frames; i++) {
@@ -404,6 +405,10 @@ static bool read_answer(struct kt_symbols *symbols, struct kt_cursor *cur, u64 s
 	}
 	if (!frames || cur->failed)
 		return false;
+	if (!symbol.name && symbol.size) {
+		answer->into = (u32)symbol.offset;
+		symbol.offset = kt_map_key_int(&module->cache, answer);
+	}
 	symbol.frames = frames;
 	symbol.nr_frames = (u32)count;
 	answer->symbol = symbol;

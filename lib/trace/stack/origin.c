@@ -12,15 +12,44 @@ struct kt_code_origin kt_origin_of(struct kt_trace *trace, int tid, u64 addr)
 					kt_map_key_int(&answer->module->cache, answer) };
 }
 
+struct kt_symbol kt_symbolize_code(struct kt_trace *trace, int tid, u64 addr, bool is_return)
+{
+	struct kt_located place = kt_locate_user(trace, tid, addr, is_return);
+	struct kt_symbol symbol = kt_symbolize_located(trace, place);
+
+	if (!symbol.name && symbol.size) {
+		symbol.name = symbol.frames[symbol.nr_frames - 1].function;
+		symbol.offset = place.answer->into;
+	}
+	symbol.offset += is_return && place.answer && place.answer->symbol.frames;
+	return symbol;
+}
+
+/* What was found by its build id may be a debug file. */
+static bool has_code(const struct kt_elf *elf)
+{
+	GElf_Shdr text;
+
+	return elf && !(kt_elf_section(elf, ".text", &text) && text.sh_type == SHT_NOBITS);
+}
+
 int kt_origin_file(const struct kt_module *module, struct kt_elf **elf, struct kt_elf **opened,
 		   struct kt_err *err)
 {
-	int rc = 0;
+	int rc;
 
 	if (!module || module->jit_pid || (!module->elf && *module->path != '/'))
 		return kt_fail(err, -ENOENT, "the code is in no file");
-	if (!module->elf)
-		rc = kt_elf_open(module->path, opened, err);
-	*elf = module->elf ?: *opened;
+	if (has_code(module->elf)) {
+		*elf = module->elf;
+		return 0;
+	}
+	rc = kt_elf_open(module->path, opened, err);
+	if (!rc && module->build.id && !kt_streq(module->build.id, kt_elf_build(*opened).id)) {
+		kt_elf_close(*opened);
+		*opened = NULL;
+		rc = kt_fail(err, -ESTALE, "%s has changed since it was profiled", module->path);
+	}
+	*elf = *opened;
 	return rc;
 }

@@ -161,9 +161,11 @@ int kt_stack_of_text_sample(const struct kt_record *rec, u64 *addr, struct kt_st
 	return *addr ? 0 : -ENOMEM;
 }
 
-static bool is_marker(struct kt_text_span name)
+bool kt_is_junk_frame(const char *name, size_t len)
 {
-	return kt_span_is(name, "[FTRACE TRAMPOLINE]") || kt_span_is(name, "0x7fffffff");
+	struct kt_text_span text = { name, name + len };
+
+	return kt_span_is(text, "[FTRACE TRAMPOLINE]") || kt_span_is(text, "0x7fffffff");
 }
 
 static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *list)
@@ -181,8 +183,7 @@ static int read_text(const struct kt_record *rec, bool kernel, kt_addresses *lis
 		for (line += 2; line < stop && *line == ' ';)
 			line++;
 		len = line < stop ? name_length(line, (size_t)(stop - line)) : 0;
-		if (len && list->len < KT_MAX_FRAMES &&
-		    !is_marker((struct kt_text_span){ line, line + len })) {
+		if (len && list->len < KT_MAX_FRAMES && !kt_is_junk_frame(line, len)) {
 			u64 addr = kt_symbols_intern(rec->trace, line, len, kernel);
 
 			if (!addr || push(list, addr))
@@ -234,7 +235,6 @@ bool kt_is_tracer_frame(const char *name)
 		"function_trace_",
 		"arch_ftrace_",
 		"__kprobe_trace",
-		"[FTRACE TRAMPOLINE]",
 		/* A breakpoint's way in, on x86 and on arm64. */
 		"do_int3",
 		"exc_int3",

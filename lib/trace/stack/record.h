@@ -34,5 +34,7 @@ struct kt_stack kt_stack_parts_view(const struct kt_stack_parts *parts,
 
 /* Whether a function is one of those between a probed function and the taking of its stack. */
 bool kt_is_tracer_frame(const char *name);
+/* Whether it is the mark that the kernel leaves for a trampoline, as text has it. */
+bool kt_is_junk_frame(const char *name, size_t len);
 
 #endif

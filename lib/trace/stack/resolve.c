@@ -163,9 +163,11 @@ static const char *name_by_bounds(struct kt_symbols *symbols, const char *module
 }
 
 /* What a recording has is replaced only by more: a name where it had none, or a source line. */
-static void resolve_file(struct kt_symbols *symbols, struct kt_symbol *symbol, struct kt_elf *elf,
+static void resolve_file(struct kt_symbols *symbols, struct kt_symbol_answer *answer,
 			 struct kt_line_table *dwarf, u64 offset)
 {
+	struct kt_symbol *symbol = &answer->symbol;
+	struct kt_elf *elf = answer->module->elf;
 	const struct kt_elf_symbol *found = NULL;
 	const struct kt_range *bounds = NULL;
 	struct kt_line lines[MAX_INLINED];
@@ -188,10 +190,14 @@ static void resolve_file(struct kt_symbols *symbols, struct kt_symbol *symbol, s
 		symbol->offset = addr - found->addr;
 		symbol->size = found->size;
 	}
-	if (symbol->name)
+	if (symbol->name) {
 		function = without_clone_suffix(symbols, symbol->name);
-	else if (bounds && *symbol->module == '/' && !(count && lines[count - 1].name))
-		function = name_by_bounds(symbols, symbol->module, bounds);
+	} else if (bounds && *symbol->module == '/') {
+		symbol->size = bounds->end - bounds->start;
+		answer->into = (u32)(addr - bounds->start);
+		if (!count || !lines[count - 1].name)
+			function = name_by_bounds(symbols, symbol->module, bounds);
+	}
 	set_frames(symbols, symbol, function, KT_FRAME_USER, lines, count);
 }
 
@@ -266,5 +272,5 @@ void kt_symbols_resolve(struct kt_symbols *symbols, struct kt_symbol_answer *ans
 		name_jit(symbols, answer,
 			 sources->jit ? kt_jit_find(sources->jit, offset, 0) : NULL, offset);
 	else
-		resolve_file(symbols, &answer->symbol, module->elf, sources->lines, offset);
+		resolve_file(symbols, answer, sources->lines, offset);
 }

@@ -16,7 +16,8 @@ struct kt_symbol_answer {
 	struct kt_module *module;
 	u64 since;			/* of JIT code */
 	struct kt_symbol_answer *other; /* the code that was there at another time */
-	bool recorded;			/* and not yet checked against any debug file */
+	u32 into;      /* of a function that has bounds and so a size, but no name */
+	bool recorded; /* and not yet checked against any debug file */
 };
 
 struct kt_module_sources {
