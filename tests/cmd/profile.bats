@@ -58,3 +58,30 @@ setup_file() {
 	run -1 ktrace profile -i bare.txt -o out.svg
 	[[ $output == *"has no stacks"* && ! -e out.svg ]]
 }
+
+# stacks_of JSON: each sample's stack in the Trace Events, as a folded line has it.
+stacks_of() {
+	jq -r '[.traceEvents[] | select(.name == "ProfileChunk")] | group_by(.id)[] | map(.args.data.cpuProfile) |
+		INDEX(.[].nodes[]; .id) as $nodes | .[].samples[] |
+		[$nodes[tostring] | recurse($nodes[.parent // empty | tostring]) | .callFrame.functionName] |
+		reverse[1:] | join(";")' "$1"
+}
+
+@test "the Perfetto export has each sample with its stack, and stacks of events as instants" {
+	ktrace report --format perfetto "$FIXTURES/0.1.0/profile.dat" >out
+	ktrace report "$FIXTURES/0.1.0/profile.dat" --format json --sql 'select stack from samples' |
+		jq -r '.. | .stack? // empty' | sort >ours
+	[ -s ours ]
+	stacks_of out | sort | cmp - ours
+	jq -e '.traceEvents | [(.[] | select(.name == "sample").ts | floor)] as $times | (.[0] | has("cat")) and
+		([foreach (.[].args.data.timeDeltas[]?) as $delta (first(.[].args.data.startTime // empty); . + $delta)] |
+		$times - . == [])' out
+
+	ktrace report --format perfetto "$FIXTURES/text/perf-chains.txt" >out
+	[ "$(stacks_of out | grep -cvxF '(idle)')" = "$(ktrace profile -i "$FIXTURES/text/perf-chains.txt" --format json | jq .samples)" ]
+	[ "$(stacks_of out | tail -1)" = '(idle)' ]
+
+	stacked_event 5.0 burn main >trace.txt
+	ktrace report --format perfetto trace.txt >out
+	[ "$(jq -c '[.traceEvents[] | select(.ph == "i") | [.name, .args.frames]]' out)" = '[["kfree",null],["stack",["burn","main"]]]' ]
+}

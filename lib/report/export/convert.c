@@ -6,6 +6,7 @@
 #include "trace/dat/write.h"
 #include "trace/open.h"
 #include "trace/own.h"
+#include "trace/stack/stacks.h"
 
 #define FLUSH_AT (256 << 10)
 
@@ -140,6 +141,19 @@ static int skip_export(void *ctx, const struct kt_record *rec, struct kt_err *er
 	return kt_export_skip(sink->export, rec, &sink->out) ? kt_nomem(err) : 0;
 }
 
+static int export_with_stacks(struct export_sink *sink, struct kt_err *err)
+{
+	struct kt_conversion job = *sink->job;
+	struct kt_loan loan;
+	int rc = kt_source_with_stacks(kt_source_lend(job.source, &loan), &job.source, err);
+
+	if (rc)
+		return rc;
+	rc = pump(&job, put_export, skip_export, sink, err);
+	kt_source_close(job.source);
+	return rc;
+}
+
 int kt_convert_to_export(const struct kt_conversion *job, const char *format, struct kt_err *err)
 {
 	struct export_sink sink = { job };
@@ -147,7 +161,8 @@ int kt_convert_to_export(const struct kt_conversion *job, const char *format, st
 
 	if (rc)
 		return rc;
-	rc = pump(job, put_export, skip_export, &sink, err);
+	rc = kt_streq(format, "perfetto") ? export_with_stacks(&sink, err) :
+					    pump(job, put_export, skip_export, &sink, err);
 	kt_export_free(sink.export);
 	kt_buf_fini(&sink.out);
 	return rc;

@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "report/export/formats.h"
 #include "report/export/marker.h"
+#include "report/export/samples.h"
 #include "trace/decode/calls.h"
 #include "trace/decode/states.h"
 #include "trace/decode/syscall/stream.h"
@@ -34,6 +35,7 @@ struct kt_perfetto {
 	struct kt_roles roles;
 	struct kt_states states;
 	struct kt_calls calls; /* whose data is their track */
+	struct kt_sample_export samples;
 	struct kt_map tracks, processes;
 	struct kt_buf *out;
 	const struct kt_record *rec; /* NULL at the end */
@@ -49,6 +51,7 @@ void kt_perfetto_free(struct kt_perfetto *p)
 	kt_roles_fini(&p->roles);
 	kt_states_fini(&p->states);
 	kt_calls_fini(&p->calls);
+	kt_sample_export_fini(&p->samples);
 	kt_map_fini(&p->tracks);
 	kt_map_fini(&p->processes);
 	free(p);
@@ -109,6 +112,8 @@ static void put_time(struct kt_perfetto *p, const char *key, u64 ns)
 static void begin(struct kt_perfetto *p, const struct track *track, char phase, const char *name,
 		  u64 ts)
 {
+	bool is_first = !p->started;
+
 	kt_buf_puts(p->out, p->started ? ",\n" : "{\"traceEvents\":[\n");
 	p->started = true;
 	kt_json_begin(p->out);
@@ -116,8 +121,10 @@ static void begin(struct kt_perfetto *p, const struct track *track, char phase, 
 	kt_json_s64(p->out, "pid", track->pid);
 	kt_json_s64(p->out, "tid", track->tid);
 	kt_json_string(p->out, "name", name);
-	if (phase != 'M')
-		put_time(p, "ts", ts);
+	put_time(p, "ts", ts);
+	/* speedscope looks for samples only if the first event has a category. */
+	if (is_first && phase != 'b' && phase != 'e')
+		kt_json_string(p->out, "cat", "ktrace");
 }
 
 static void end(struct kt_perfetto *p, const struct kt_record *args)
@@ -341,19 +348,38 @@ static int add_event(struct kt_perfetto *p, const struct kt_cast *cast, const st
 	return 0;
 }
 
-int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool selected,
-		    struct kt_buf *out)
+/* After the record's own event. A stack that is no sample is an instant, innermost frame first. */
+static int add_stack(struct kt_perfetto *p, const struct kt_cast *cast, const struct kt_record *rec)
 {
-	const struct kt_cast *cast = kt_cast_of(&p->roles, rec->event);
+	const struct kt_frame *frames[KT_MAX_INLINED_FRAMES];
+	const struct track *track = track_of(p, rec, EVENTS);
+	size_t count;
+
+	if (!track)
+		return -ENOMEM;
+	if (kt_sample_export_add(&p->samples, rec, cast, track->pid, track->tid, p->out))
+		return 0;
+	count = kt_stack_frames(rec->trace, rec->tid, rec->stack, frames, ARRAY_SIZE(frames));
+	begin(p, track, 'i', "stack", rec->ts);
+	kt_json_string(p->out, "s", "t");
+	kt_json_open(p->out, "args", '{');
+	kt_json_string(p->out, "event", rec->event->name);
+	kt_json_open(p->out, "frames", '[');
+	for (size_t i = 0; i < count; i++)
+		kt_json_string(p->out, NULL, frames[i]->function);
+	kt_buf_puts(p->out, "]}}");
+	return 0;
+}
+
+static int add_record(struct kt_perfetto *p, const struct kt_cast *cast,
+		      const struct kt_record *rec, bool selected)
+{
 	const struct kt_syscall_step *step;
 	struct kt_call_frame *call;
 	struct track *track;
 	u32 fibre;
 
-	p->out = out;
-	p->rec = rec;
-	p->selected = selected;
-	if (!cast || kt_states_feed(&p->states, rec, cast) || kt_syscall_decode(rec, &step) ||
+	if (kt_states_feed(&p->states, rec, cast) || kt_syscall_decode(rec, &step) ||
 	    kt_calls_feed(&p->calls, &p->roles, rec, selected, &call))
 		return -ENOMEM;
 	p->last_ts = kt_max(p->last_ts, rec->ts);
@@ -373,6 +399,19 @@ int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool sel
 	if (track)
 		nest_with(p, track, call->function, rec->ts, call->of_program ? rec : NULL);
 	return track ? 0 : -ENOMEM;
+}
+
+int kt_perfetto_add(struct kt_perfetto *p, const struct kt_record *rec, bool selected,
+		    struct kt_buf *out)
+{
+	const struct kt_cast *cast = kt_cast_of(&p->roles, rec->event);
+
+	p->out = out;
+	p->rec = rec;
+	p->selected = selected;
+	if (!cast || add_record(p, cast, rec, selected))
+		return -ENOMEM;
+	return selected && rec->stack ? add_stack(p, cast, rec) : 0;
 }
 
 struct kt_perfetto *kt_perfetto_new(void)
@@ -417,6 +456,7 @@ void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 	p->rec = NULL;
 	if (kt_states_finish(&p->states, p->last_ts) || kt_calls_give_up(&p->calls, NULL))
 		out->failed = true;
+	kt_sample_export_finish(&p->samples, out);
 	kt_map_for_each(&p->tracks, struct track, track) {
 		give_up_syscall(p, track, track->open && is_in_syscall(track) ? p->last_ts : 0);
 		if (track->kind == RUNNING)

@@ -13,13 +13,21 @@ static bool read_period(const struct kt_record *rec, u64 *period)
 	return value.type == KT_TYPE_INT;
 }
 
-/* The first sample says what is weighed. Only the clocks count nanoseconds. */
-static int choose_counter(struct kt_profile *profile, const struct kt_event *event, bool has_period)
+/* Only the clocks count nanoseconds. */
+u64 kt_profile_perf_time(const struct kt_record *rec)
 {
-	bool is_time = has_period && kt_ends_with(event->name, "-clock");
+	u64 period;
+
+	return read_period(rec, &period) && kt_ends_with(rec->event->name, "-clock") ? period : 0;
+}
+
+/* The first sample says what is weighed. */
+static int choose_counter(struct kt_profile *profile, const struct kt_record *rec, bool has_period)
+{
+	const struct kt_event *event = rec->event;
 
 	profile->counter = event;
-	if (is_time)
+	if (kt_profile_perf_time(rec))
 		return 0;
 	kt_calltree_free(profile->tree);
 	profile->tree =
@@ -38,7 +46,7 @@ int kt_profile_perf_feed(struct kt_profile *profile, const struct kt_record *rec
 
 	if (options->accept && !options->accept(options->ctx, rec))
 		return 0;
-	if (!profile->counter && choose_counter(profile, rec->event, has_period))
+	if (!profile->counter && choose_counter(profile, rec, has_period))
 		return -ENOMEM;
 	if (rec->event != profile->counter) {
 		profile->nr_other_samples++;

@@ -43,7 +43,7 @@ const char *kt_profile_what(const struct kt_profile_setup *setup)
 	return setup->counts ?: modes[setup->mode].what;
 }
 
-static struct kt_profile_setup read_setup(struct kt_trace *trace)
+struct kt_profile_setup kt_profile_setup_of(struct kt_trace *trace)
 {
 	const char *mode = kt_trace_note(trace, NOTE_MODE, NULL);
 	struct kt_profile_setup setup = {
@@ -196,7 +196,7 @@ static int start(struct kt_profile *profile, struct kt_err *err)
 	enum kt_profile_mode recorded, mode = profile->options->mode;
 	const char *counts;
 
-	profile->setup = read_setup(profile->trace);
+	profile->setup = kt_profile_setup_of(profile->trace);
 	recorded = profile->setup.mode;
 	counts = profile->setup.counts;
 	if (!mode)

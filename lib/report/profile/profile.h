@@ -28,8 +28,12 @@ struct kt_profile_setup {
 };
 
 int kt_profile_note_setup(struct kt_trace *trace, const struct kt_profile_setup *setup);
+struct kt_profile_setup kt_profile_setup_of(struct kt_trace *trace);
 /* The `what` of the tree that such a recording gives. */
 const char *kt_profile_what(const struct kt_profile_setup *setup);
+
+/* The nanoseconds that a sample in the text of `perf script` stands for; 0 if it is no time. */
+u64 kt_profile_perf_time(const struct kt_record *rec);
 
 /* What stands above the tasks in a tree. */
 enum kt_profile_root {
