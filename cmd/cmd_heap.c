@@ -88,6 +88,7 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	(void)cli;
 	rc = rc ?: kt_heap_measure_parse(args->by, &by, err);
 	rc = rc ?: sort_outputs(args, err);
+	heap.tables_only = !session->writes.len;
 	if (!rc && !session->inputs.len)
 		rc = make_plan(args, session->plan, &heap, err);
 	rc = rc ?: kt_session_begin(session);

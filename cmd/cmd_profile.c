@@ -105,10 +105,14 @@ static int check_views(struct args *args, struct kt_err *err)
 static int read_tree(const struct job *job, struct kt_session *session, struct kt_calltree **tree,
 		     struct kt_err *err)
 {
+	const struct kt_profile_view *view = &job->args->view;
+	struct kt_profile_options options = job->options;
 	int rc = kt_session_begin(session);
 
+	options.flat = !job->args->before && !cli_session->writes.len && !view->tree &&
+		       !view->callers && !view->lines;
 	rc = rc ?: kt_source_with_stacks(session->source, &session->source, &session->err);
-	rc = rc ?: kt_profile_read(session->source, &job->options, tree, &session->err);
+	rc = rc ?: kt_profile_read(session->source, &options, tree, &session->err);
 	rc = kt_session_end(session, rc);
 	*err = session->err;
 	if (!rc && session->inputs.len && !(*tree)->nodes.items->total)

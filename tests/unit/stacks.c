@@ -91,7 +91,7 @@ TEST(what_is_not_code_is_no_frame)
 }
 
 /* Against sums made stack by stack, over few names so that recursion is common. */
-TEST(function_totals_take_each_stack_once)
+static void check_function_totals(bool flat)
 {
 	static const char *const names[] = { "a", "b", "c", "d" };
 	struct kt_calltree *tree = kt_calltree_new("", "", KT_WEIGHT_COUNT), *inverted;
@@ -99,13 +99,16 @@ TEST(function_totals_take_each_stack_once)
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	struct kt_table *table;
 
+	tree->flat = flat;
 	for (int i = 0; i < 500; i++) {
 		u64 weight = 1 + kt_random(&seed) % 100, name = 0, seen = 0;
 		u32 path = 0;
 
 		for (u64 depth = 1 + kt_random(&seed) % 7; depth--; seen |= 1u << name) {
 			name = kt_random(&seed) % 4;
-			kt_calltree_enter_name(tree, &path, names[name], KT_FRAME_USER);
+			kt_calltree_enter(
+				tree, &path,
+				&(struct kt_frame){ names[name], "", .inlined = depth % 2 });
 			total[name] += seen >> name & 1 ? 0 : weight;
 		}
 		self[name] += weight;
@@ -129,6 +132,12 @@ TEST(function_totals_take_each_stack_once)
 	}
 	kt_calltree_free(inverted);
 	kt_calltree_free(tree);
+}
+
+TEST(function_totals_take_each_stack_once)
+{
+	check_function_totals(false);
+	check_function_totals(true);
 }
 
 /* Whether a child came straight after its parent or long after, it is there once. */

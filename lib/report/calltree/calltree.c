@@ -145,19 +145,30 @@ static u32 find_node(struct kt_calltree *tree, u32 parent, u32 function, bool in
 	return (u32)tree->nodes.len++;
 }
 
+static u32 find_flat_node(struct kt_calltree *tree, u32 function, bool inlined)
+{
+	struct kt_call_node node = { function, .depth = 1, .inlined = inlined };
+	u32 *index =
+		function ? kt_map_put_int(&tree->index->nodes, (u64)function << 1 | inlined) : NULL;
+
+	if (index && !*index && !kt_vec_push(&tree->nodes, node))
+		*index = (u32)tree->nodes.len - 1;
+	return index ? *index : 0;
+}
+
 static u32 find_path(struct kt_calltree *tree, u32 parent, u32 place, bool inlined)
 {
 	const struct kt_call_path *next = &tree->paths.items[parent + 1];
 	size_t count = tree->paths.len;
-	u32 known, node;
+	u32 function = tree->places.items[place].function, known, node;
 
 	if (parent + 1 < count && next->parent == parent && next->place == place)
 		return parent + 1;
 	known = known_child(&tree->index->paths, count, parent, place);
 	if (known)
 		return known;
-	node = find_node(tree, tree->paths.items[parent].node, tree->places.items[place].function,
-			 inlined);
+	node = tree->flat ? find_flat_node(tree, function, inlined) :
+			    find_node(tree, tree->paths.items[parent].node, function, inlined);
 	if (!node || kt_vec_reserve(&tree->paths, count + 1) ||
 	    !note_child(&tree->index->paths, count, parent, place))
 		return 0;
@@ -411,6 +422,26 @@ static int sort_children(struct kt_calltree *tree, struct kt_call_node *parent, 
 	return 0;
 }
 
+/* Each stack counts once for each function in it. */
+static int add_flat_totals(struct kt_calltree *tree)
+{
+	KT_AUTO_FREE u32 *counted = calloc(tree->functions.len, sizeof(*counted));
+	const struct kt_call_path *paths = tree->paths.items;
+
+	if (!counted)
+		return -ENOMEM;
+	kt_map_for_each(&tree->weights, struct kt_call_weight, stack) {
+		for (u32 at = stack->path; at; at = paths[at].parent) {
+			struct kt_call_node *node = &tree->nodes.items[paths[at].node];
+
+			if (at != stack->path && counted[node->function] != stack->path)
+				node->total += stack->self;
+			counted[node->function] = stack->path;
+		}
+	}
+	return 0;
+}
+
 int kt_calltree_finish(struct kt_calltree *tree)
 {
 	struct kt_call_node *nodes = tree->nodes.items;
@@ -431,7 +462,7 @@ int kt_calltree_finish(struct kt_calltree *tree)
 		node->sibling = parent->child;
 		parent->child = i;
 	}
-	return 0;
+	return tree->flat ? add_flat_totals(tree) : 0;
 }
 
 u32 kt_calltree_next(const struct kt_calltree *tree, u32 node)

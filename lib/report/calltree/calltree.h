@@ -91,6 +91,11 @@ struct kt_calltree {
 	bool grouped;	   /* a cgroup or a container stands above each task */
 	bool sampled;	   /* each weight is one sample's period */
 	bool counts_calls; /* a stack's count is exactly how often it was called */
+	/*
+	 * Set it first if only paths and the table of functions will be used, to save most of the
+	 * memory. Nodes then ignore callers: all are the root's children. There can be no waits.
+	 */
+	bool flat;
 	u64 nr_stacks;
 	u64 began, duration; /* nanoseconds, the first since 1970; 0 if unknown */
 	KT_VEC(struct kt_call_function) functions;

@@ -546,6 +546,8 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 	heap->lifetimes.unit = KT_UNIT_NS;
 	heap->slot_ns = FIRST_SLOT_NS;
 	heap->tree = kt_calltree_new("Heap", "allocated", KT_WEIGHT_BYTES);
+	if (heap->tree)
+		heap->tree->flat = heap->tables_only;
 	rc = heap->tree ? 1 : kt_nomem(err);
 	while (rc > 0 && (rc = kt_source_next(source, &rec, err)) > 0)
 		if (replay_record(&r, rec))

@@ -30,6 +30,7 @@ struct kt_heap {
 	struct kt_heap_pool heap, mapped;
 	struct kt_histogram sizes, lifetimes;
 	struct kt_calltree *tree; /* without weights until kt_heap_weigh() */
+	bool tables_only;	  /* set it first if the tree will not be written */
 
 	u64 start, end;
 	u64 slot_ns, highest[KT_HEAP_SLOTS]; /* the most that was live in each stretch of time */

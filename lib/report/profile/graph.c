@@ -78,6 +78,7 @@ int kt_profile_graph_finish(struct kt_profile *profile, struct kt_calltree *tree
 	u64 count = 0;
 	int rc = 0;
 
+	tree->flat = false; /* every call has weight, and there is no limit to their depth */
 	kt_vec_for_each(&graph->nodes, node) {
 		if (!node->parent)
 			rc = kt_profile_enter_task(profile, tree, &node->path, node->name,

@@ -181,8 +181,10 @@ struct kt_calltree *kt_profile_new_tree(const struct kt_profile *profile, const 
 		      profile->mode == KT_PROFILE_WALL ? ", summed over threads," : "",
 		      subject ? "of" : "by", subject ?: "stack");
 	tree = kt_calltree_new(profile->options->title ?: kt_buf_str(&title), what, unit);
-	if (tree)
+	if (tree) {
 		tree->timed = profile->options->timed && !profile->trace->counts_ticks;
+		tree->flat = profile->options->flat && !follows_switches(profile->mode);
+	}
 	if (tree && profile->options->by_address &&
 	    !(tree->samples = kt_samples_new(unit == KT_WEIGHT_NS ? KT_COL_TIME : KT_COL_COUNT))) {
 		kt_calltree_free(tree);

@@ -49,6 +49,7 @@ struct kt_profile_options {
 	bool by_address;   /* keep the tree's samples, for which the trace must stay open */
 	bool threads;	   /* keep apart threads of one name */
 	enum kt_profile_root root;
+	bool flat; /* the tree may be: see struct kt_calltree */
 	/* Optional: only the records that pass add weight. */
 	bool (*accept)(void *ctx, const struct kt_record *rec);
 	void *ctx;
