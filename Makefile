@@ -19,9 +19,9 @@ KT_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden $(WARNINGS) $(HARDENIN
 KT_LDFLAGS = -pthread -Wl,-z,relro,-z,now,--as-needed
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm -ldl
 
-LIB_SRC := $(sort $(shell find lib -name '*.c'))
+LIB_SRC := $(sort $(shell find lib -name '*.c' ! -path '*/preload/inside/*'))
 CMD_SRC := $(sort $(wildcard cmd/*.c))
-LIB_OBJ := $(LIB_SRC:%.c=$(B)/%.o) $(B)/gen/embedded.o
+LIB_OBJ := $(LIB_SRC:%.c=$(B)/%.o) $(B)/gen/embedded.o $(B)/gen/recorder.o
 CMD_OBJ := $(CMD_SRC:%.c=$(B)/%.o)
 EMBEDDED := $(sort $(wildcard scripts/*.kt scripts/*/*.kt lib/report/web/*))
 

@@ -257,6 +257,19 @@ static const char *read_cmdline(struct kt_tasks *tasks, int pid)
 	return text;
 }
 
+bool kt_parse_mapping(const char *line, struct kt_mapping *mapping)
+{
+	char access[5];
+	int path = 0;
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, access, &mapping->offset, &mapping->major,
+		   &mapping->minor, &mapping->inode, &path) != 7)
+		return false;
+	mapping->path = path && line[path] ? line + path : "//anon";
+	return strchr(access, 'x');
+}
+
 void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *mapping), void *ctx)
 {
 	struct kt_tasks tasks = { 0 };
@@ -264,16 +277,9 @@ void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *
 
 	for (char *line; (line = kt_next_line(&rest));) {
 		struct kt_mapping mapping = { .pid = pid };
-		char access[5];
-		int path = 0;
 
-		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
-			   &mapping.start, &mapping.end, access, &mapping.offset, &mapping.major,
-			   &mapping.minor, &mapping.inode, &path) != 7 ||
-		    !strchr(access, 'x'))
-			continue;
-		mapping.path = path && line[path] ? line + path : "//anon";
-		take(ctx, &mapping);
+		if (kt_parse_mapping(line, &mapping))
+			take(ctx, &mapping);
 	}
 	kt_buf_fini(&tasks.text);
 }

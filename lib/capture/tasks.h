@@ -18,6 +18,8 @@ int kt_parse_tids(const char *text, kt_tids *tids);
 
 /* Fills @task from /proc, and returns whether it is a user task that has not begun to exit. */
 bool kt_task_read(int tid, struct kt_task *task);
+/* Fills in all but the pid from a line of /proc/PID/maps, if it is of code. */
+bool kt_parse_mapping(const char *line, struct kt_mapping *mapping);
 /* Calls @take with each executable mapping that /proc shows for a process. */
 void kt_list_mappings(int pid, void (*take)(void *ctx, const struct kt_mapping *mapping),
 		      void *ctx);

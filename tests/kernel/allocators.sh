@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2016 # the wrappers expand their own variables
 # quick run: 6.12
-# ktrace heap finds the allocator that the program ends up with, by whichever entry, or says that it
-# did not.
+# ktrace heap --probes finds the allocator that the program ends up with, by whichever entry, or says
+# that it did not.
 
 # library NAME: prints its path, or skips the test.
 library() {
@@ -19,7 +19,7 @@ assert_site() {
 
 # grabs PRELOAD PAIR...: with any flag in $flag.
 grabs() {
-	LD_PRELOAD=$1 run_ok ktrace heap ${flag:+"$flag"} --format json -- entries "${@:2}"
+	LD_PRELOAD=$1 run_ok ktrace heap --probes ${flag:+"$flag"} --format json -- entries "${@:2}"
 	assert_site grab $((20 * ($# - 1))) $((20000 * ($# - 1)))
 	assert_json out '.exact and .unknown_frees == 0'
 }
@@ -30,7 +30,7 @@ test_a_static_program_behind_wrappers() {
 	printf '#!/bin/sh\nexec "${0%%/*}/libexec/real" "$@"\n' >app/inner
 	printf '#!/bin/sh\n# starts it\nexec app/inner\n' >outer
 	chmod +x outer app/inner
-	run_ok ktrace heap --format json -- ./outer
+	run_ok ktrace heap --probes --format json -- ./outer
 	assert_site churn 100 10000
 	assert_json out .exact
 }
@@ -38,11 +38,11 @@ test_a_static_program_behind_wrappers() {
 test_an_unforeseen_program_is_a_doubt_that_is_saved() {
 	cp "$WORKLOADS/allocates-static" hidden
 	export NEXT=$PWD/hidden
-	run_ok ktrace heap --format json -o heap.dat -- sh -c 'exec $NEXT'
+	run_ok ktrace heap --probes --format json -o heap.dat -- sh -c 'exec $NEXT'
 	assert_has err "$NEXT has an allocator that was not probed.*--allocator $NEXT"
 	run_ok ktrace heap --format json -i heap.dat
 	assert_json out '.exact == false and [.doubts[].kind] == ["allocator"]'
-	run_ok ktrace heap --format json --allocator hidden -- sh -c 'exec $NEXT'
+	run_ok ktrace heap --probes --format json --allocator hidden -- sh -c 'exec $NEXT'
 	assert_site churn 100 10000
 	assert_json out .exact
 }
@@ -50,7 +50,7 @@ test_an_unforeseen_program_is_a_doubt_that_is_saved() {
 test_a_stripped_static_program_is_a_doubt() {
 	need strip
 	strip -o bare "$WORKLOADS/allocates-static"
-	run_ok ktrace heap --format json -- ./bare
+	run_ok ktrace heap --probes --format json -- ./bare
 	assert_json out '.exact == false and (.doubts[0].message | test("bare is static and stripped"))'
 }
 
@@ -58,9 +58,9 @@ test_a_library_that_is_opened_later() {
 	local mimalloc
 	mimalloc=$(library libmimalloc.so.2)
 	cp "$mimalloc" libplug.so
-	LIBRARY=$PWD/libplug.so run_ok ktrace heap --format json -- entries mi_malloc:mi_free
+	LIBRARY=$PWD/libplug.so run_ok ktrace heap --probes --format json -- entries mi_malloc:mi_free
 	assert_json out '.exact == false and (.doubts[0].message | test("--allocator .*/libplug.so"))'
-	run_ok ktrace heap --format json -- env LIBRARY=./libplug.so entries mi_malloc:mi_free
+	run_ok ktrace heap --probes --format json -- env LIBRARY=./libplug.so entries mi_malloc:mi_free
 	assert_site grab 20 20000
 	assert_json out .exact
 }
@@ -94,10 +94,10 @@ test_the_entries_of_mimalloc() {
 test_operator_new_may_throw_unless_unsafe() {
 	local jemalloc
 	jemalloc=$(library libjemalloc.so.2)
-	LD_PRELOAD="$jemalloc" run_ok ktrace heap --format json -- entries throws
+	LD_PRELOAD="$jemalloc" run_ok ktrace heap --probes --format json -- entries throws
 	assert_json out '.allocated_bytes < 1000000'
-	LD_PRELOAD="$jemalloc" run_ok ktrace heap --format json -- entries mixed
+	LD_PRELOAD="$jemalloc" run_ok ktrace heap --probes --format json -- entries mixed
 	assert_json out '.exact == false and (.doubts[0].message | test("operator new.*--unsafe"))'
-	LD_PRELOAD="$jemalloc" run_ok ktrace heap --unsafe --format json -- entries mixed
+	LD_PRELOAD="$jemalloc" run_ok ktrace heap --probes --unsafe --format json -- entries mixed
 	assert_json out '.exact and ([.sites[] | select(.function == "mixed").leaked_bytes] | add) == 200'
 }

@@ -202,7 +202,12 @@ with_own_libraries() {
 }
 
 watch_by_ktrace() {
-	with_own_libraries ktrace heap --format json --top 1 -b 64M ${user:+--user "$user"} -- "$@"
+	with_own_libraries ktrace heap --probes --format json --top 1 -b 64M ${user:+--user "$user"} -- "$@"
+}
+
+watch_by_preload() {
+	install "$(command -v ktrace)" .
+	with_own_libraries ${user:+"${as_nobody[@]}"} ./ktrace heap --preload --format json --top 1 -- "$@"
 }
 
 # Nothing is preloaded into a setuid program, so heaptrack gets a plain copy of that. It gets
@@ -242,15 +247,26 @@ assert_near() {
 # Each tool would count the other's allocations, so they take turns. heaptrack adds variables to the
 # environment, which programs copy, and thread-local data: hence the few calls and bytes of slack.
 compare_heap() {
-	local alone=1 user calls bytes peak percent=${heap_varies[$1]:-0}
+	local alone=1 user watcher calls bytes peak percent=${heap_varies[$1]:-0}
 	need heaptrack zstd
 	run_ok "program_$1" watch_by_heaptrack
 	read -r calls bytes peak < <(heaptrack_totals "$([[ $1 == node ]] && echo 0 || echo 1)")
 	((calls > 0)) || fail "heaptrack saw nothing"
-	run_ok "program_$1" watch_by_ktrace
+	for watcher in watch_by_ktrace watch_by_preload; do
+		[[ $1-$watcher != setuid-watch_by_preload ]] || continue
+		run_ok "program_$1" "$watcher"
+		grep -ao '{"allocations".*' out >heap.json
+		assert_doubts heap.json
+		assert_near "$(jq .allocations heap.json)" "$calls" "$percent" 25 "the number of allocations"
+		assert_near "$(jq .allocated_bytes heap.json)" "$bytes" "$percent" 2048 "the sum of their sizes"
+		assert_near "$(jq .peak_bytes heap.json)" "$peak" "$percent" 2048 "the peak"
+	done
+}
+
+# The whole job, with its threads and children. These programs are taken to be free of misuse.
+compare_misuse() {
+	[[ $1 != gofmt ]] || skip "nothing can be preloaded into it"
+	run_ok "program_$1" watch_by_preload
 	grep -ao '{"allocations".*' out >heap.json
-	assert_doubts heap.json
-	assert_near "$(jq .allocations heap.json)" "$calls" "$percent" 25 "the number of allocations"
-	assert_near "$(jq .allocated_bytes heap.json)" "$bytes" "$percent" 2048 "the sum of their sizes"
-	assert_near "$(jq .peak_bytes heap.json)" "$peak" "$percent" 2048 "the peak"
+	assert_json heap.json '.misuse == [] and .allocations > 0 and all(.doubts[]; .message | test("ran without"))'
 }

@@ -22,7 +22,7 @@ test_gofmt_heap() {
 }
 
 for program in xz git make nginx redis postgres python node gofmt setuid; do
-	for comparison in calls stat sched wall functions heap; do
+	for comparison in calls stat sched wall functions heap misuse; do
 		declare -F "test_${program}_$comparison" >/dev/null && continue
 		eval "test_${program}_$comparison() { compare_$comparison $program; }"
 		made_tests+=("test_${program}_$comparison")

@@ -13,3 +13,8 @@ $(B)/workloads/allocates-static: tests/workloads/allocates.c
 $(B)/workloads/entries: tests/workloads/entries.cc
 	mkdir -p $(@D)
 	$(CXX) -O2 -g -o $@ $< -ldl
+
+WORKLOADS += $(B)/workloads/misuses
+$(B)/workloads/misuses: tests/workloads/misuses.cc
+	mkdir -p $(@D)
+	$(CXX) -O2 -g -pthread -o $@ $<

@@ -167,6 +167,7 @@ static bool survey_table(struct kt_heap_survey *survey, struct kt_elf *elf, cons
 	GElf_Shdr header;
 	Elf_Scn *section = kt_elf_section(elf, table, &header);
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	struct kt_heap_entry entry;
 	GElf_Sym raw;
 
 	for (int i = 0; data && gelf_getsym(data, i, &raw); i++) {
@@ -176,8 +177,12 @@ static bool survey_table(struct kt_heap_survey *survey, struct kt_elf *elf, cons
 			continue;
 		survey->nameless = false;
 		survey->starts_programs |= starts_a_program(name);
-		if (raw.st_shndx == SHN_UNDEF)
+		if (raw.st_shndx == SHN_UNDEF) {
+			survey->imports_prefixed |= GELF_ST_BIND(raw.st_info) != STB_WEAK &&
+						    kt_heap_entry_named(name, &entry) &&
+						    entry.family != PLAIN;
 			continue;
+		}
 		if (header.sh_type == SHT_DYNSYM && kt_streq(name, "_rtld_global"))
 			return true;
 		kt_heap_survey_add(survey,

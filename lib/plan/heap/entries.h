@@ -35,6 +35,7 @@ bool kt_heap_entry_named(const char *symbol, struct kt_heap_entry *entry);
 struct kt_heap_survey {
 	u8 mallocs, frees; /* the families that have one */
 	bool exports_malloc;
+	bool imports_prefixed; /* such as tc_malloc */
 	bool starts_programs;
 	bool nameless; /* static and stripped, so there is no telling */
 };

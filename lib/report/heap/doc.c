@@ -18,6 +18,10 @@ static const struct measure {
 			   KT_WEIGHT_BYTES },
 	[KT_HEAP_LEAKED] = { "leaked", "Bytes never freed", offsetof(struct kt_heap_use, leaked),
 			     KT_WEIGHT_BYTES },
+	[KT_HEAP_TEMPORARY] = { "temporary", "Temporary allocations",
+				offsetof(struct kt_heap_use, temporary), KT_WEIGHT_COUNT },
+	[KT_HEAP_REALLOCS] = { "reallocs", "Reallocations", offsetof(struct kt_heap_use, reallocs),
+			       KT_WEIGHT_COUNT },
 };
 
 int kt_heap_measure_parse(const char *name, enum kt_heap_measure *measure, struct kt_err *err)
@@ -27,8 +31,10 @@ int kt_heap_measure_parse(const char *name, enum kt_heap_measure *measure, struc
 		if (!name || kt_streq(name, measures[i].name))
 			return 0;
 	}
-	return kt_mistake(err, "cannot weigh by '%s'; give allocated, allocations, peak or leaked",
-			  name);
+	return kt_mistake(
+		err,
+		"cannot weigh by '%s'; give allocated, allocations, peak, leaked, temporary or reallocs",
+		name);
 }
 
 static u64 weight_of(const struct kt_heap_use *use, enum kt_heap_measure measure)
@@ -139,20 +145,33 @@ struct listing {
 	bool whole; /* every site, with its whole stack */
 };
 
+/* In text, a list of churn has its own figures in the place of those for what is held. */
+static unsigned int shown_if(bool shown)
+{
+	return shown ? 0 : KT_COL_DATA_ONLY;
+}
+
 static void add_sites(const struct kt_heap *heap, struct kt_doc *doc, const struct listing *listing,
 		      size_t limit)
 {
-	static const struct kt_column columns[] = {
+	bool temporary = listing->measure == KT_HEAP_TEMPORARY;
+	bool reallocs = listing->measure == KT_HEAP_REALLOCS, held = !temporary && !reallocs;
+	const struct kt_column columns[] = {
 		{ "function", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
 		{ "allocations", "CALLS", KT_COL_COUNT },
 		{ "allocated_bytes", "TOTAL", KT_COL_BYTES },
-		{ "peak_bytes", "AT PEAK", KT_COL_BYTES },
-		{ "leaked_bytes", "UNFREED", KT_COL_BYTES },
+		{ "peak_bytes", "AT PEAK", KT_COL_BYTES, shown_if(held) },
+		{ "leaked_bytes", "UNFREED", KT_COL_BYTES, shown_if(held) },
 		{ "leaked_blocks", NULL, KT_COL_COUNT, KT_COL_DATA_ONLY },
 		{ "smallest_bytes", NULL, KT_COL_BYTES, KT_COL_DATA_ONLY },
 		{ "largest_bytes", "LARGEST", KT_COL_BYTES },
-		{ "mean_lifetime_ns", "LIFETIME", KT_COL_TIME },
-		{ "callers", "WHERE", KT_COL_TEXT },
+		{ "mean_lifetime_ns", "LIFETIME", KT_COL_TIME, shown_if(!reallocs) },
+		{ "callers", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
+		{ "temporary", NULL, KT_COL_COUNT, shown_if(temporary) },
+		{ "reallocs", NULL, KT_COL_COUNT, shown_if(reallocs) },
+		{ "longest_chain", "CHAIN", KT_COL_COUNT, shown_if(reallocs) },
+		{ "moved_bytes", "MOVED", KT_COL_BYTES, shown_if(reallocs) },
+		{ "where", NULL, KT_COL_TEXT, KT_COL_TEXT_ONLY },
 		{ NULL },
 	};
 	const struct kt_calltree *tree = heap->tree;
@@ -184,7 +203,9 @@ static void add_sites(const struct kt_heap *heap, struct kt_doc *doc, const stru
 			kt_cell_u64(use->peak), kt_cell_u64(use->leaked),
 			kt_cell_u64(use->leaked_blocks), kt_cell_u64(use->smallest),
 			kt_cell_u64(use->largest), mean_lifetime(use),
-			kt_cell_text(kt_buf_str(&text)));
+			kt_cell_text(kt_buf_str(&text)), kt_cell_u64(use->temporary),
+			kt_cell_u64(use->reallocs), kt_cell_u64(use->longest_chain),
+			kt_cell_u64(use->realloc_bytes), kt_cell_text(kt_buf_str(&text)));
 		table->omitted = order.len - i - 1;
 		if (listing->whole) {
 			describe(tree, path, true, &text);
@@ -242,11 +263,20 @@ static void add_totals(const struct kt_heap *heap, struct kt_doc *doc)
 	kt_doc_value(doc, "mmap_peak_bytes", "Mapped, at most", KT_COL_BYTES,
 		     kt_cell_u64(mapped->peak));
 	kt_doc_value(doc, "unknown_frees", NULL, KT_COL_COUNT, kt_cell_u64(heap->unknown_frees));
+	kt_doc_value(doc, "temporary", "Temporary", KT_COL_COUNT, kt_cell_u64(total->temporary));
+	kt_doc_value(doc, "reallocs", NULL, KT_COL_COUNT, kt_cell_u64(total->reallocs));
+	kt_doc_value(doc, "recorded_by", "Recorded by", KT_COL_TEXT,
+		     kt_cell_text(heap->preloaded ? "preload" : "probes"));
 }
 
 static void add_notes(const struct kt_heap *heap, struct kt_doc *doc)
 {
-	if (heap->lost)
+	if (heap->lost && heap->preloaded)
+		kt_doc_note(
+			doc,
+			"Inexact: %s events were lost, while a process was stopped or in a signal's handler.",
+			kt_count_text(heap->lost).s);
+	else if (heap->lost)
 		kt_doc_note(
 			doc,
 			"Inexact: %s events were lost. A larger buffer (-b) or a smaller --stack-size helps.",
@@ -256,7 +286,7 @@ static void add_notes(const struct kt_heap *heap, struct kt_doc *doc)
 			doc,
 			"%s frees were of blocks from before the trace or a fork, and are left out.",
 			kt_count_text(heap->unknown_frees).s);
-	if (!heap->heap.total.allocations)
+	if (!heap->heap.total.allocations && !heap->preloaded)
 		kt_doc_note(
 			doc,
 			"No allocation was seen. If the program is static and stripped, or has an allocator of its own, see --allocator.");
@@ -269,6 +299,8 @@ void kt_heap_doc(const struct kt_heap *heap, struct kt_doc *doc, enum kt_format 
 
 	add_totals(heap, doc);
 	add_notes(heap, doc);
+	if (format != KT_FORMAT_CSV)
+		kt_misuse_doc(&heap->misuse, doc, text, limit);
 	if (text && heap->heap.total.allocations) {
 		add_chart(heap, doc, CHART_ROWS);
 		add_sites(
@@ -285,6 +317,17 @@ void kt_heap_doc(const struct kt_heap *heap, struct kt_doc *doc, enum kt_format 
 		  limit);
 	if (format == KT_FORMAT_CSV)
 		return;
+	if (text) {
+		add_sites(heap, doc,
+			  &(struct listing){ "temporary",
+					     "Temporary: freed before the next allocation",
+					     &heap->heap, KT_HEAP_TEMPORARY },
+			  limit);
+		add_sites(heap, doc,
+			  &(struct listing){ "reallocs", "Chains of realloc", &heap->heap,
+					     KT_HEAP_REALLOCS },
+			  limit);
+	}
 	add_sites(heap, doc,
 		  &(struct listing){ "mmap_sites", "Anonymous mappings, apart from the allocator's",
 				     &heap->mapped, KT_HEAP_ALLOCATED, !text },

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "plan/heap/entries.h"
+#include "trace/own.h"
 
 #define FIRST_SLOT_NS (10 * NSEC_PER_USEC)
 #define MAX_FIELDS 6
@@ -13,12 +14,14 @@
 struct block {
 	u64 addr, size, born;
 	struct kt_heap_use *site;
+	u64 reallocs; /* that led to it */
 };
 
 struct process {
 	struct kt_map blocks;	       /* by address */
 	KT_VEC(struct block) unplaced; /* of unknown address; their `addr` is the alignment */
 	KT_VEC(struct block) regions;  /* anonymous mappings */
+	struct kt_ledger ledger;
 	size_t threads;
 	bool leader_gone;
 };
@@ -38,6 +41,8 @@ struct thread {
 	struct open_new open_new;
 	u64 freed, freed_by; /* the block and the entry of its latest call, if that was a free */
 	struct block moved;  /* what realloc was given, held aside until it returns */
+	u64 latest;	     /* its last allocation */
+	struct kt_heap_call_record resize; /* the recorder's realloc that is under way */
 	u64 map_size, map_old, map_old_size;
 };
 
@@ -235,7 +240,7 @@ static int place_new(struct thread *thread, u64 addr)
 		if (!placed)
 			return -ENOMEM;
 		*placed = remove_unplaced(process, block);
-		placed->addr = addr;
+		thread->latest = placed->addr = addr;
 		break;
 	}
 	return 0;
@@ -275,6 +280,19 @@ static int put_back(struct replay *r, struct thread *thread)
 	return 0;
 }
 
+static void count_realloc(struct replay *r, struct block *block, const struct block *old)
+{
+	struct kt_heap_use *uses[] = { block->site, &r->heap->heap.total };
+
+	block->reallocs = old->reallocs + 1;
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++) {
+		uses[i]->reallocs++;
+		uses[i]->realloc_bytes +=
+			block->addr == old->addr ? 0 : kt_min(old->size, block->size);
+		uses[i]->longest_chain = kt_max(uses[i]->longest_chain, block->reallocs);
+	}
+}
+
 /* An @addr of 0 with @succeeded is a block whose address is unknown. */
 static int finish_call(struct replay *r, struct thread *thread, bool succeeded, u64 addr)
 {
@@ -300,7 +318,12 @@ static int finish_call(struct replay *r, struct thread *thread, bool succeeded, 
 	}
 	*block = (struct block){ addr ?: thread->align, thread->size };
 	kt_histogram_add(&r->heap->sizes, block->size, 1);
-	return allocate(r, &r->heap->heap, thread->path, block);
+	thread->latest = addr;
+	if (allocate(r, &r->heap->heap, thread->path, block))
+		return -ENOMEM;
+	if (thread->moved.site)
+		count_realloc(r, block, &thread->moved);
+	return 0;
 }
 
 static int on_return(struct replay *r, struct thread *thread)
@@ -321,11 +344,24 @@ static int on_memalign_return(struct replay *r, struct thread *thread)
 	return finish_call(r, thread, !field(r, 0), addr);
 }
 
+static void release(struct replay *r, struct thread *thread, u64 addr, u64 size)
+{
+	struct block block = take(r, thread->process, addr, size);
+
+	if (!block.site)
+		return;
+	count_free(r, &block);
+	if (addr != thread->latest)
+		return;
+	thread->latest = 0;
+	block.site->temporary++;
+	r->heap->heap.total.temporary++;
+}
+
 /* A free has no return probe, so one entry that calls another shows as the same address twice. */
 static int on_free(struct replay *r, struct thread *thread)
 {
 	u64 addr = field(r, 0), entry = field(r, 2);
-	struct block block;
 
 	if (thread->depth || (addr == thread->freed && entry != thread->freed_by &&
 			      !kt_map_get_int(&thread->process->blocks, addr)))
@@ -333,9 +369,7 @@ static int on_free(struct replay *r, struct thread *thread)
 	thread->open_new.caller = 0;
 	thread->freed = addr;
 	thread->freed_by = entry;
-	block = take(r, thread->process, addr, field(r, 1));
-	if (block.site)
-		count_free(r, &block);
+	release(r, thread, addr, field(r, 1));
 	return 0;
 }
 
@@ -415,6 +449,89 @@ static int on_munmap(struct replay *r, struct thread *thread)
 	return 0;
 }
 
+/* From here to retire(), the recorder's records. Most have their stacks' paths from a site. */
+static int read_call(struct replay *r, struct thread *thread, struct kt_heap_call_record *call,
+		     u32 *path)
+{
+	struct kt_heap_site *site = kt_ledger_site(&thread->process->ledger, r->rec, field(r, 2));
+
+	*call = (struct kt_heap_call_record){ r->rec, field(r, 0), field(r, 1),
+					      (enum kt_preload_way)field(r, 3), site };
+	if (!site ||
+	    (path && !site->path && kt_calltree_enter_record(r->heap->tree, &site->path, r->rec)))
+		return -ENOMEM;
+	if (path)
+		*path = site->path;
+	return 0;
+}
+
+static int on_whole_alloc(struct replay *r, struct thread *thread)
+{
+	bool nested = field(r, 3) == KT_PRELOAD_NESTED;
+	struct kt_heap_call_record call;
+
+	if (read_call(r, thread, &call, nested ? NULL : &thread->path) ||
+	    kt_misuse_allocated(&r->heap->misuse, &thread->process->ledger, &call))
+		return -ENOMEM;
+	if (nested)
+		return 0;
+	thread->depth = 1;
+	thread->size = call.size;
+	thread->moved.site = NULL;
+	return finish_call(r, thread, true, call.addr);
+}
+
+static int on_whole_free(struct replay *r, struct thread *thread)
+{
+	struct kt_heap_call_record call;
+	int rc = read_call(r, thread, &call, NULL);
+
+	rc = rc ?: kt_misuse_freed(&r->heap->misuse, &thread->process->ledger, &call);
+	if (rc > 0)
+		release(r, thread, call.addr, 0);
+	return kt_min(rc, 0);
+}
+
+static int on_resize(struct replay *r, struct thread *thread)
+{
+	struct kt_heap_call_record *call = &thread->resize;
+	int rc = read_call(r, thread, call, &thread->path);
+
+	rc = rc ?: kt_misuse_freed(&r->heap->misuse, &thread->process->ledger, call);
+	thread->depth = 1;
+	thread->size = call->size;
+	thread->moved = take(r, thread->process, rc > 0 ? call->addr : 0, 0);
+	return kt_min(rc, 0);
+}
+
+static int on_resized(struct replay *r, struct thread *thread)
+{
+	struct kt_heap_call_record *call = &thread->resize;
+
+	if (!thread->depth)
+		return 0;
+	if (!field(r, 0) && call->size)
+		kt_ledger_keep(&thread->process->ledger, call->addr);
+	call->addr = field(r, 0);
+	if (call->addr && kt_misuse_allocated(&r->heap->misuse, &thread->process->ledger, call))
+		return -ENOMEM;
+	return finish_call(r, thread, call->addr, call->addr);
+}
+
+/* Without a site, it is the result of an mremap. */
+static int on_whole_mmap(struct replay *r, struct thread *thread)
+{
+	struct kt_heap_call_record call;
+
+	if (field(r, 2))
+		thread->map_old_size = 0;
+	else if (!thread->map_old_size)
+		return 0;
+	thread->map_size = whole_pages(r, field(r, 1));
+	return read_call(r, thread, &call, field(r, 2) ? &thread->map_path : NULL) ?:
+		       on_mapped(r, thread);
+}
+
 /* What a process holds when it ends or execs was never freed. */
 static void retire(struct replay *r, struct process *process)
 {
@@ -429,12 +546,17 @@ static void retire(struct replay *r, struct process *process)
 	kt_map_fini(&process->blocks);
 	kt_vec_fini(&process->unplaced);
 	kt_vec_fini(&process->regions);
+	kt_ledger_fini(&process->ledger);
 }
 
 static int on_exec(struct replay *r, struct thread *thread)
 {
+	kt_map_for_each(&r->threads, struct thread, each) /* a realloc's site is about to go */
+		if (each->resize.site && each->process == thread->process)
+			each->depth = 0;
 	retire(r, thread->process);
 	thread->process->leader_gone = false;
+	thread->process->ledger.whole = true;
 	*thread = (struct thread){ thread->process };
 	return 0;
 }
@@ -468,6 +590,15 @@ static const struct handler {
 	{ "syscalls", "sys_enter_munmap", on_munmap, { "addr", "len" } },
 	{ "sched", "sched_process_exec", on_exec },
 	{ "sched", "sched_process_exit", on_task_exit },
+	{ KT_OWN_SYSTEM, "heap_alloc", on_whole_alloc, { "addr", "size", "site", "way" } },
+	{ KT_OWN_SYSTEM, "heap_free", on_whole_free, { "addr", "size", "site", "way" } },
+	{ KT_OWN_SYSTEM, "heap_resize", on_resize, { "addr", "size", "site", "way" } },
+	{ KT_OWN_SYSTEM, "heap_return", on_resized, { "addr" } },
+	{ KT_OWN_SYSTEM, "heap_mmap", on_whole_mmap, { "addr", "size", "site" } },
+	{ KT_OWN_SYSTEM, "heap_mremap", on_mremap, { "addr", "size" } },
+	{ KT_OWN_SYSTEM, "heap_munmap", on_munmap, { "addr", "size" } },
+	{ KT_OWN_SYSTEM, "heap_exec", on_exec },
+	{ KT_OWN_SYSTEM, "heap_exit", on_task_exit },
 };
 
 static const struct binding *bind(struct replay *r, const struct kt_event *event)
@@ -510,6 +641,7 @@ static int replay_record(struct replay *r, const struct kt_record *rec)
 	r->rec = rec;
 	if (rec->kind == KT_RECORD_LOST) {
 		r->heap->lost += rec->lost ?: 1;
+		r->heap->misuse.blind = true;
 		/* A lost return must not make every later call look nested. */
 		kt_map_for_each(&r->threads, struct thread, each)
 			each->depth = 0;
@@ -537,7 +669,9 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 	const struct kt_record *rec;
 	int rc;
 
-	if (!kt_schema_find(&source->trace->schema, "uprobe", "heap_alloc"))
+	heap->preloaded = kt_schema_find(&source->trace->schema, KT_OWN_SYSTEM, "heap_alloc");
+	heap->misuse.looked = heap->preloaded;
+	if (!heap->preloaded && !kt_schema_find(&source->trace->schema, "uprobe", "heap_alloc"))
 		return kt_fail(
 			err, -ENODATA,
 			"this recording has no allocations; make one with 'ktrace heap -o FILE.dat'");
@@ -568,6 +702,11 @@ int kt_heap_read(struct kt_heap *heap, struct kt_source *source, struct kt_err *
 			heap->blind_new ?
 				"; --unsafe follows them exactly, but aborts a program whose new throws" :
 				"");
+	if (heap->misuse.unseen_frees)
+		kt_doubt(
+			&source->trace->log, "unpaired",
+			"%s blocks were freed past the recorder, as by a library opened with RTLD_DEEPBIND, so what that allocated is left out; --probes sees it",
+			kt_count_text(heap->misuse.unseen_frees).s);
 	if (heap->tree)
 		kt_calltree_date(heap->tree, source->trace, heap->start, heap->end);
 	kt_map_fini(&r.processes);
@@ -580,6 +719,7 @@ void kt_heap_fini(struct kt_heap *heap)
 {
 	kt_map_fini(&heap->heap.sites);
 	kt_map_fini(&heap->mapped.sites);
+	kt_misuse_fini(&heap->misuse);
 	kt_unprobed_fini(&heap->unprobed);
 	kt_calltree_free(heap->tree);
 	heap->tree = NULL;

@@ -1,7 +1,7 @@
 #include "report/heap/unprobed.h"
 
 #include "base/doubts.h"
-#include "plan/heap/entries.h"
+#include "plan/heap/preload.h"
 #include "trace/own.h"
 #include "trace/trace.h"
 
@@ -30,8 +30,9 @@ static bool is_replaced(const struct kt_unprobed *unprobed, const struct kt_task
 static const char in_go[] = "is written in Go, whose own heap is left out; Go's pprof shows that";
 
 /* NULL if nothing is wrong. */
-static const char *examine(const struct kt_mapping *mapping)
+static const char *examine(const struct kt_mapping *mapping, bool preloaded)
 {
+	const char *obstacle;
 	struct kt_heap_survey survey;
 	struct kt_elf *elf;
 	bool is_go;
@@ -42,9 +43,12 @@ static const char *examine(const struct kt_mapping *mapping)
 					"was gone before it could be searched for an allocator";
 	survey = kt_heap_survey(elf);
 	is_go = kt_elf_section(elf, ".go.buildinfo", NULL);
+	obstacle = preloaded ? kt_preload_file_obstacle(elf, &survey) : NULL;
 	kt_elf_close(elf);
 	if (is_go)
 		return in_go;
+	if (preloaded)
+		return obstacle;
 	if (survey.nameless)
 		return "is static and stripped, so no allocator in it can be found without its debug file";
 	return kt_heap_families(&survey) ? "has an allocator that was not probed" : NULL;
@@ -53,7 +57,7 @@ static const char *examine(const struct kt_mapping *mapping)
 static void judge(struct kt_unprobed *unprobed, const struct kt_mapping *mapping,
 		  const struct kt_log *log)
 {
-	const char *wrong = examine(mapping);
+	const char *wrong = examine(mapping, unprobed->preloaded);
 
 	if (!wrong)
 		return;
@@ -74,7 +78,8 @@ int kt_unprobed_feed(struct kt_unprobed *unprobed, const struct kt_record *rec)
 	struct kt_mapping *own;
 	u64 file[3];
 
-	if (!unprobed->probed.len || !kt_event_is(rec->event, KT_OWN_SYSTEM, "mmap"))
+	if ((!unprobed->probed.len && !unprobed->preloaded) ||
+	    !kt_event_is(rec->event, KT_OWN_SYSTEM, "mmap"))
 		return 0;
 	task = kt_procs_find(rec->trace->procs, rec->tid);
 	mapping = task ? kt_task_mapping(task,

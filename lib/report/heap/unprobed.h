@@ -5,9 +5,10 @@
 #include "base/map.h"
 #include "trace/record.h"
 
-/* Zero it, and have kt_plan_heap() fill the first. */
+/* Zero it, and have kt_plan_heap() fill the first, or else set the second. */
 struct kt_unprobed {
-	struct kt_map probed;	  /* a set of inodes */
+	struct kt_map probed; /* a set of inodes */
+	bool preloaded;
 	struct kt_map judged;	  /* a set of devices and inodes */
 	struct kt_map allocators; /* by process: its latest mapping of a probed file */
 	size_t count;
