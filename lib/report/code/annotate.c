@@ -11,6 +11,7 @@
 
 #define MAX_INLINED 64
 #define SHOWN_WHOLE 120 /* instructions */
+#define SHOWN_LINES 40	/* before the light ones are left out */
 #define NEARBY 6	/* instructions that are shown on each side of a busy one */
 #define MAX_GAP 3	/* source lines that are shown between two with weight */
 #define MAX_IN_PAGE 100 /* functions */
@@ -45,7 +46,7 @@ struct job {
 	struct kt_doc *doc;
 	struct kt_table *source, *code;
 	struct kt_map lines;
-	u64 self, count; /* of the wanted function, with what is inlined in it */
+	u64 self, count, calls; /* of the wanted function, with what is inlined in it */
 	const char *last_missing;
 };
 
@@ -194,26 +195,33 @@ static void place_steps(struct job *job, const struct kt_routine *routine,
 	}
 }
 
+static bool is_busy(const struct job *job, u64 self, u64 calls)
+{
+	double least = job->options->min_percent / 100;
+
+	return (double)self > least * (double)job->self ||
+	       (double)calls > least * (double)(job->self + job->calls);
+}
+
 static void choose_shown(const struct job *job, const struct kt_routine *routine,
 			 const struct kt_body *body, struct place *places)
 {
-	double least = job->options->for_eyes ? job->options->min_percent / 100 : 0;
+	bool all = !job->options->for_eyes || job->options->min_percent <= 0;
 	size_t count = body->steps.len, wanted = 0, busy = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const struct kt_code_step *step = &body->steps.items[i];
 
 		wanted += places[i].wanted;
-		if (!places[i].wanted || ((double)step->self <= least * (double)job->self &&
-					  (double)step->calls <= least * (double)routine->total))
+		if (!places[i].wanted || !is_busy(job, step->self, step->calls))
 			continue;
 		busy++;
 		for (size_t j = i - kt_min(i, NEARBY); j < count && j <= i + NEARBY; j++)
 			places[j].shown = places[j].wanted;
 	}
 	/* A copy of an inlined function that has next to no weight is not worth showing. */
-	if (least <= 0 || (wanted <= SHOWN_WHOLE &&
-			   (busy || kt_streq(routine->function, job->options->function))))
+	if (all || (wanted <= SHOWN_WHOLE &&
+		    (busy || kt_streq(routine->function, job->options->function))))
 		for (size_t i = 0; i < count; i++)
 			places[i].shown = places[i].wanted;
 }
@@ -411,6 +419,16 @@ static int add_lines(struct job *job)
 	kt_map_for_each(&job->lines, struct line, line)
 		if ((line->self || line->calls) && kt_vec_push(&lines, *line))
 			return -ENOMEM;
+	if (job->options->for_eyes && lines.len > SHOWN_LINES) {
+		size_t all = lines.len;
+
+		lines.len = 0;
+		for (size_t i = 0; i < all; i++)
+			if (is_busy(job, lines.items[i].self, lines.items[i].calls))
+				lines.items[lines.len++] = lines.items[i];
+		if (job->source)
+			job->source->omitted = all - lines.len;
+	}
 	kt_vec_sort(&lines, by_line);
 	kt_vec_for_each(&lines, line) {
 		struct line between = line > lines.items ? line[-1] : *line;
@@ -482,6 +500,7 @@ static bool weigh_routine(struct job *job, const struct kt_routine *routine)
 		found = true;
 		job->self += (*spot)->self;
 		job->count += (*spot)->count;
+		job->calls += (*spot)->calls;
 	}
 	return found;
 }

@@ -1,14 +1,14 @@
 /*
- * The compiler wants to know how often each line ran, and samples say where the time went. A basic
- * block's weight over its length stands in for that, and a line has the count of its busiest block.
+ * The compiler wants to know how often each line ran, which is taken from its busiest instruction.
  * A line is named by its distance from the start of its function, so most edits leave it valid.
  */
 #include "report/code/llvm.h"
 
 #include <dwarf.h>
+#include <math.h>
 
 #include "base/escape.h"
-#include "report/code/body.h"
+#include "report/code/flow.h"
 
 /* LLVM 14 cuts a block's count down to 32 bits, which in nanoseconds is a few seconds. */
 #define WEIGHT_PER_COUNT 100
@@ -97,36 +97,6 @@ static const char *name_of(Dwarf_Die *die)
 	return name && *name ? name : "unknown";
 }
 
-static bool is_padding(const struct kt_code_step *step)
-{
-	return !step->insn.len || kt_starts_with(step->insn.text, "nop") ||
-	       step->insn.kind == KT_INSN_TRAP;
-}
-
-static bool ends_block(const struct kt_code_step *step)
-{
-	return step->insn.kind != KT_INSN_OTHER && step->insn.kind != KT_INSN_CALL;
-}
-
-/* A call that is on a stack has run, even if no sample fell on its block. */
-static void count_blocks(struct job *job)
-{
-	const struct kt_code_step *steps = job->body->steps.items;
-
-	for (size_t first = 0, end = 0; first < job->body->steps.len; first = end) {
-		u64 weight = 0, length = 0;
-
-		do {
-			weight += steps[end].self + !!steps[end].calls;
-			length += !is_padding(&steps[end]);
-		} while (++end < job->body->steps.len && !steps[end].is_target &&
-			 !ends_block(&steps[end - 1]));
-		length = kt_max(length, 1) * WEIGHT_PER_COUNT;
-		while (first < end)
-			job->shares[first++].count = (weight + length - 1) / length;
-	}
-}
-
 /* Gives @owner the steps of @die. What is inlined in it takes its own from those afterwards. */
 static void claim(struct job *job, Dwarf_Die *die, u32 owner, u32 first_line)
 {
@@ -187,6 +157,7 @@ static void count_line(struct profile *profile, Dwarf_Line *line, const struct s
 static void add_body(struct profile *profile, const struct kt_body *body)
 {
 	KT_AUTO_FREE struct share *shares = calloc(body->steps.len, sizeof(*shares));
+	KT_AUTO_FREE double *flow = NULL;
 	struct job job = { profile, body, shares };
 	Dwarf_Die function, unit;
 	u32 index, first_line;
@@ -199,12 +170,19 @@ static void add_body(struct profile *profile, const struct kt_body *body)
 		return;
 	index = entry_in(profile, 0, 0, 0, name_of(&function));
 	first_line = number_of(&function, DW_AT_decl_line);
-	count_blocks(&job);
+	flow = kt_flow_estimate(body);
+	profile->failed |= !flow;
+	if (!flow)
+		return;
+	/* A call that is on a stack has run, even if no sample fell near it. */
+	for (size_t i = 0; i < body->steps.len; i++)
+		shares[i].count =
+			(u64)fmax(flow[i] / WEIGHT_PER_COUNT, !!body->steps.items[i].calls);
 	profile->entries.items[index].count += shares->count;
 	claim(&job, &function, index, first_line);
 	claim_inlined(&job, &function, index, first_line, 0);
 	for (size_t i = 0; i < body->steps.len; i++)
-		if (!is_padding(&body->steps.items[i]))
+		if (flow[i] >= 0)
 			count_line(profile, dwarf_getsrc_die(&unit, body->steps.items[i].insn.addr),
 				   &shares[i]);
 }
