@@ -7,6 +7,8 @@
 #include "trace/stack/stacks.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
+#define PROF_HZ 1999
+#define FEW_FOR_PROF 2000 /* samples */
 
 struct args {
 	struct kt_profile_request request;
@@ -14,6 +16,7 @@ struct args {
 	kt_strings outputs;
 	const char *before, *format, *sort, *min_percent, *root;
 	bool threads;
+	bool for_compiler; /* a .prof is among the outputs */
 };
 
 #define AT(member) offsetof(struct args, member)
@@ -167,9 +170,14 @@ static int check_comparable(const struct job *job, const char *what, struct kt_e
 
 static int prepare_run(struct job *job, struct kt_err *err)
 {
+	struct kt_profile_request *request = &job->args->request;
 	struct kt_profile_setup setup;
-	int rc = kt_profile_plan(&job->args->request, cli_session->plan, &setup, err);
+	int rc;
 
+	if (job->args->for_compiler && !request->frequency && !request->period &&
+	    !request->events.len && kt_plan_is_scoped(cli_session->plan))
+		request->frequency = PROF_HZ;
+	rc = kt_profile_plan(request, cli_session->plan, &setup, err);
 	rc = rc ?: check_comparable(job, kt_profile_what(&setup), err);
 	rc = rc ?: kt_session_open(cli_session);
 	return !rc && kt_profile_note_setup(cli_session->source->trace, &setup) ? kt_nomem(err) :
@@ -186,6 +194,10 @@ static int report(struct job *job, struct kt_err *err)
 		rc = kt_nomem(err);
 	kt_vec_for_each(&cli_session->writes, path)
 		rc = rc ?: kt_calltree_write(job->tree, *path, err);
+	if (!rc && job->args->for_compiler && job->tree->nr_stacks < FEW_FOR_PROF)
+		kt_warn(&cli_log,
+			"%" PRIu64 " samples may mislead a compiler; run for longer, or raise -F",
+			job->tree->nr_stacks);
 	rc = rc ?: kt_profile_doc(job->tree, &job->args->view, &doc, err);
 	rc = rc ?: cli_print(&doc, job->args->view.format, err);
 	kt_vec_for_each(&job->args->outputs, path)
@@ -225,6 +237,7 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	kt_vec_for_each(&args->outputs, path) {
 		job.options.timed |= kt_ends_with(*path, ".html");
 		job.options.by_address |= kt_calltree_writes_code(*path);
+		args->for_compiler |= kt_ends_with(*path, ".prof");
 	}
 	rc = rc ?: sort_outputs(&args->outputs, err);
 	rc = rc ?: check_views(args, err);

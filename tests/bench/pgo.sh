@@ -30,7 +30,7 @@ bench_native() {
 	set -e
 	lua=$(cached lua 5.4 fetch_lua)
 	build_lua plain
-	ktrace profile -F 4999 -o lua.prof -- ./plain "$script" 400 >/dev/null
+	ktrace profile -o lua.prof -- ./plain "$script" 1000 >/dev/null
 	build_lua sampled -fprofile-sample-use=lua.prof -mllvm -sample-profile-use-profi
 	build_lua counting -fprofile-generate
 	LLVM_PROFILE_FILE=lua.profraw ./counting "$script" 20 >/dev/null

@@ -28,7 +28,7 @@ test_instructions_are_objdumps_and_shares_add_up() {
 		.function == \"shrink\" and .line == $SLOW and .inlining == \"shrink inlined at divides.c:$BOTH\""
 
 	run_ok ktrace profile --annotate main -- ./divides 20
-	assert_has out '[0-9] m?s +0x[0-9a-f]+ +(callq|bl) .* <grind>$'
+	assert_has out '[0-9] m?s +0x[0-9a-f]+ [ >]+(callq|bl) .* <grind>$'
 	run_ok ktrace profile -i run.dat --annotate shrink
 	assert_has out "divides.c:$SLOW  return .*slow.*\[shrink inlined at divides.c:$BOTH in grind\]"
 	assert_lacks out 'ret(q|$)'

@@ -9,7 +9,7 @@
 #include "base/escape.h"
 #include "base/json.h"
 #include "report/calltree/formats.h"
-#include "report/code/annotate.h"
+#include "report/code/page.h"
 #include "symbols/demangle.h"
 
 /* In pixels. web/flame.js and web/flame-svg.js have the same. */
@@ -347,7 +347,7 @@ void kt_calltree_html(const struct kt_calltree *tree, struct kt_buf *out)
 	kt_buf_puts(out, "<script id=\"data\" type=\"application/json\">");
 	put_data(out, tree, true);
 	kt_buf_puts(out, "</script>\n<script id=\"code\" type=\"application/json\">");
-	kt_annotate_busiest(tree->samples, out);
+	kt_code_page_data(tree->samples, out);
 	kt_buf_puts(out, "</script>\n<script>\n");
 	put_asset(out, "lib/report/web/flame.js");
 	put_asset(out, "lib/report/web/flame-callers.js");

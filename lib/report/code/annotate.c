@@ -3,7 +3,6 @@
 #include <dwarf.h>
 #include <stdio.h>
 
-#include "base/json.h"
 #include "base/units.h"
 #include "report/code/body.h"
 #include "report/source.h"
@@ -14,8 +13,6 @@
 #define SHOWN_LINES 40	/* before the light ones are left out */
 #define NEARBY 6	/* instructions that are shown on each side of a busy one */
 #define MAX_GAP 3	/* source lines that are shown between two with weight */
-#define MAX_IN_PAGE 100 /* functions */
-#define MAX_PAGE_BYTES (4 << 20)
 
 /* A source line of one function. */
 struct line {
@@ -33,16 +30,10 @@ struct place {
 	bool wanted, shown;
 };
 
-/* What is kept from one function to the next. */
-struct shelf {
-	struct kt_code_reader reader;
-	struct kt_map sources; /* by path */
-};
-
 struct job {
 	const struct kt_code_samples *samples;
 	const struct kt_annotate_options *options;
-	struct shelf *shelf;
+	struct kt_annotator *annotator;
 	struct kt_doc *doc;
 	struct kt_table *source, *code;
 	struct kt_map lines;
@@ -50,12 +41,12 @@ struct job {
 	const char *last_missing;
 };
 
-static void shelf_fini(struct shelf *shelf)
+void kt_annotator_fini(struct kt_annotator *annotator)
 {
-	kt_map_for_each(&shelf->sources, struct kt_source_text, text)
+	kt_map_for_each(&annotator->sources, struct kt_source_text, text)
 		kt_source_text_fini(text);
-	kt_map_fini(&shelf->sources);
-	kt_code_reader_fini(&shelf->reader);
+	kt_map_fini(&annotator->sources);
+	kt_code_reader_fini(&annotator->reader);
 }
 
 static bool has_function(const struct kt_frame *frames, size_t count, const char *name)
@@ -129,10 +120,11 @@ static const struct kt_source_text *source_of(struct job *job, const struct kt_c
 	const char *path = !folder || kt_starts_with(file, folder) ?
 				   file :
 				   kt_arena_printf(&job->doc->arena, "%s/%s", folder, file);
-	size_t known = job->shelf->sources.len;
-	struct kt_source_text *text = path ? kt_map_put_str(&job->shelf->sources, path) : NULL;
+	size_t known = job->annotator->sources.len;
+	struct kt_source_text *text = path ? kt_map_put_str(&job->annotator->sources, path) : NULL;
 
-	if (!text || (job->shelf->sources.len > known && kt_source_text_read(text, path, job->doc)))
+	if (!text ||
+	    (job->annotator->sources.len > known && kt_source_text_read(text, path, job->doc)))
 		job->doc->failed = true;
 	return text;
 }
@@ -370,7 +362,7 @@ static int add_routine(struct job *job, const struct kt_routine *routine)
 	KT_AUTO_BODY struct kt_body body = { 0 };
 	KT_AUTO_FREE struct place *places = NULL;
 
-	if (kt_body_read(&job->shelf->reader, routine, &body))
+	if (kt_body_read(&job->annotator->reader, routine, &body))
 		return -ENOMEM;
 	places = calloc(body.steps.len, sizeof(*places));
 	if (!places)
@@ -522,15 +514,14 @@ static void add_summary(struct job *job)
 		kt_doc_note(doc, "It has no source lines; those need -g, or a debug package.");
 }
 
-static int annotate(struct shelf *shelf, const struct kt_code_samples *samples,
-		    const struct kt_annotate_options *options, struct kt_doc *doc,
-		    struct kt_err *err)
+int kt_annotate(struct kt_annotator *annotator, const struct kt_code_samples *samples,
+		const struct kt_annotate_options *options, struct kt_doc *doc, struct kt_err *err)
 {
-	struct job job = { samples, options, shelf, doc, .lines = KT_MAP(struct line) };
+	struct job job = { samples, options, annotator, doc, .lines = KT_MAP(struct line) };
 	KT_AUTO_VEC KT_VEC(const struct kt_routine *) routines = { 0 };
 	int rc = 0;
 
-	shelf->sources.value_size = sizeof(struct kt_source_text);
+	annotator->sources.value_size = sizeof(struct kt_source_text);
 	for (size_t i = 0; samples && i < samples->routines.len; i++)
 		if (weigh_routine(&job, samples->routines.items[i]) &&
 		    kt_vec_push(&routines, samples->routines.items[i]))
@@ -547,44 +538,4 @@ static int annotate(struct shelf *shelf, const struct kt_code_samples *samples,
 	add_summary(&job);
 	kt_map_fini(&job.lines);
 	return rc ? kt_nomem(err) : 0;
-}
-
-int kt_annotate(const struct kt_code_samples *samples, const struct kt_annotate_options *options,
-		struct kt_doc *doc, struct kt_err *err)
-{
-	KT_CLEANUP(shelf_fini) struct shelf shelf = { 0 };
-
-	return annotate(&shelf, samples, options, doc, err);
-}
-
-void kt_annotate_busiest(const struct kt_code_samples *samples, struct kt_buf *out)
-{
-	KT_CLEANUP(shelf_fini) struct shelf shelf = { 0 };
-	KT_AUTO_MAP struct kt_map seen = KT_MAP(bool);
-	size_t start = out->len;
-
-	kt_buf_putc(out, '[');
-	for (size_t i = 0; samples && i < samples->routines.len; i++) {
-		const struct kt_routine *routine = samples->routines.items[i];
-		struct kt_annotate_options options = { routine->function, routine->symbol.module,
-						       true, KT_ANNOTATE_MIN_PERCENT };
-		const void *key[] = { options.function, options.module };
-		KT_AUTO_DOC struct kt_doc doc = { 0 };
-		KT_AUTO_BUF struct kt_buf text = { 0 };
-		size_t known = seen.len;
-
-		if (known == MAX_IN_PAGE || out->len - start > MAX_PAGE_BYTES)
-			break;
-		if (!routine->symbol.name || routine->total < samples->total / 500 ||
-		    !kt_map_put(&seen, key, sizeof(key)) || seen.len == known)
-			continue;
-		out->failed |= annotate(&shelf, samples, &options, &doc, NULL) ||
-			       kt_doc_render(&doc, KT_FORMAT_TEXT, NULL, &text, NULL);
-		kt_json_open(out, NULL, '[');
-		kt_json_string(out, NULL, options.function);
-		kt_json_string(out, NULL, options.module);
-		kt_json_string(out, NULL, kt_buf_str(&text));
-		kt_json_close(out, ']');
-	}
-	kt_json_close(out, ']');
 }

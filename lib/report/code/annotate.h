@@ -2,7 +2,7 @@
 #ifndef KT_CODE_ANNOTATE_H
 #define KT_CODE_ANNOTATE_H
 
-#include "report/code/samples.h"
+#include "report/code/image.h"
 
 #define KT_ANNOTATE_MIN_PERCENT 0.5
 
@@ -13,11 +13,17 @@ struct kt_annotate_options {
 	double min_percent;   /* far from any instruction with this much */
 };
 
-/* Adds to @doc. @samples may be NULL. Fails if no sample has the function. */
-int kt_annotate(const struct kt_code_samples *samples, const struct kt_annotate_options *options,
-		struct kt_doc *doc, struct kt_err *err);
+/* Keeps files from one function to the next. A zeroed one is ready. */
+struct kt_annotator {
+	struct kt_code_reader reader;
+	struct kt_map sources; /* by path */
+};
 
-/* Appends a JSON array that has the name, module and annotated text of the busiest functions. */
-void kt_annotate_busiest(const struct kt_code_samples *samples, struct kt_buf *out);
+void kt_annotator_fini(struct kt_annotator *annotator);
+#define KT_AUTO_ANNOTATOR KT_CLEANUP(kt_annotator_fini)
+
+/* Adds to @doc. @samples may be NULL. Fails if no sample has the function. */
+int kt_annotate(struct kt_annotator *annotator, const struct kt_code_samples *samples,
+		const struct kt_annotate_options *options, struct kt_doc *doc, struct kt_err *err);
 
 #endif

@@ -47,6 +47,7 @@ static void add_deeper_views(const struct kt_calltree *whole, const struct kt_pr
 int kt_profile_doc(const struct kt_calltree *tree, const struct kt_profile_view *view,
 		   struct kt_doc *doc, struct kt_err *err)
 {
+	KT_AUTO_ANNOTATOR struct kt_annotator annotator = { 0 };
 	bool text = view->format == KT_FORMAT_TEXT;
 	bool deeper = view->tree || view->callers || view->lines || view->annotate;
 	size_t rows = view->top ?: text ? DEFAULT_ROWS : 0;
@@ -65,7 +66,7 @@ int kt_profile_doc(const struct kt_calltree *tree, const struct kt_profile_view 
 	if (!tree->nodes.items->total)
 		kt_doc_note(doc, "Nothing was sampled. For a short program raise -F, and for one "
 				 "that mostly waits use --wall.");
-	return view->annotate ? kt_annotate(tree->samples,
+	return view->annotate ? kt_annotate(&annotator, tree->samples,
 					    &(struct kt_annotate_options){
 						    view->annotate, NULL, text, view->min_percent },
 					    doc, err) :

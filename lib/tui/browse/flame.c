@@ -83,6 +83,7 @@ static void show_code(struct flame *flame, struct kt_browser *browser)
 	const struct kt_call_function *function = function_of(flame, flame->cursor);
 	struct kt_annotate_options options = { function->name, function->module, true,
 					       KT_ANNOTATE_MIN_PERCENT };
+	KT_AUTO_ANNOTATOR struct kt_annotator annotator = { 0 };
 	KT_AUTO_DOC struct kt_doc doc = { 0 };
 	struct kt_err err = { 0 };
 
@@ -90,7 +91,7 @@ static void show_code(struct flame *flame, struct kt_browser *browser)
 	flame->scroll = (struct kt_scroll){ 0 };
 	if (function->kind == KT_FRAME_LABEL || function->kind == KT_FRAME_WAIT)
 		kt_browser_say(browser, "That is not a function; move down to one");
-	else if (kt_annotate(flame->tree->samples, &options, &doc, &err) ||
+	else if (kt_annotate(&annotator, flame->tree->samples, &options, &doc, &err) ||
 		 kt_doc_render(&doc, KT_FORMAT_TEXT, NULL, &flame->code, &err))
 		kt_browser_say(browser, "%s", err.msg);
 }
