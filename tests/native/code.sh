@@ -22,6 +22,7 @@ test_instructions_are_objdumps_and_shares_add_up() {
 		"$(objdump --disassemble=grind --no-show-raw-insn divides | sed -nE 's/^ +([0-9a-f]+):.*/\1/p')"
 	assert_json out '([.instructions[].self] | add) == .function_self and ([.source[].self] | add) == .function_self'
 	assert_json out '.function_self > 0.8 * .total and ([.instructions[].percent] | add | round) == 100'
+	# shellcheck disable=SC2016
 	assert_json out '([.instructions[].jumps_to | values] | unique) as $to |
 		$to != [] and $to == ([.instructions[] | select(.is_target).offset] | unique)'
 	assert_json out ".instructions[] | select(.instruction | test(\"^u?div\")) |
@@ -56,6 +57,25 @@ test_the_code_of_another_build_is_never_shown() {
 	rm divides
 	run_ok ktrace profile -i run.dat --annotate grind
 	assert_has out 'no instructions for grind.*cannot open .*divides'
+}
+
+test_stripped_code_has_instructions_and_gets_lines_from_symbols() {
+	need cc objcopy
+	mkdir kept
+	cc -O2 -g -o whole "$SOURCE"
+	objcopy --only-keep-debug whole kept/divides.debug
+	objcopy --strip-all whole divides
+	run_ok ktrace profile -o run.dat --format json -- ./divides 20
+	run_ok ktrace profile -i run.dat --annotate "$(jq -r '.functions[0].function' out)"
+	assert_has out '^Function: +divides\+0x'
+	assert_has out ' (divq|udiv) '
+	run_ok ktrace profile -i run.dat --symbols kept --annotate grind
+	assert_has out ' (divq|udiv) '
+	assert_has out "divides.c:$SLOW  return"
+	mv whole kept
+	rm divides kept/divides.debug
+	run_ok ktrace profile -i run.dat --symbols kept --annotate grind
+	assert_has out ' (divq|udiv) '
 }
 
 test_browse_and_the_page_reach_the_code_from_a_frame() {
@@ -100,6 +120,17 @@ test_clang_takes_the_profile_and_learns_the_branch() {
 	# Both ways of each branch in the loop: one is a hundred times as likely as the other.
 	sed -nE 's/.*"branch_weights", i32 ([0-9]+), i32 ([0-9]+).*/\1 \2/p' used.ll >weights
 	awk '$1 > 100 * $2 || $2 > 100 * $1 { n++ } END { exit n < 2 }' weights || fail "$(cat weights)"
+}
+
+test_rustc_takes_the_profile() {
+	local flags=(--edition 2021 -O -Cdebuginfo=1 -Zdebug-info-for-profiling "$TOP/tests/workloads/shares_rust.rs")
+	need rustc
+	export RUSTC_BOOTSTRAP=1
+	rustc "${flags[@]}" -o program
+	run_ok ktrace profile -o run.prof -- ./program 200
+	assert_has err 'samples may mislead a compiler'
+	rustc "${flags[@]}" -Zprofile-sample-use=run.prof --emit=llvm-ir -o used.ll
+	assert_has used.ll '"branch_weights",.* i32 [0-9]{4}'
 }
 
 test_a_profile_needs_llvms_line_tables() {

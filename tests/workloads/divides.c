@@ -14,7 +14,7 @@ static inline __attribute__((always_inline)) unsigned long shrink(unsigned long 
 	return (x | 1UL << 63) / divisor ^ 5; /* slow */
 }
 
-__attribute__((noinline)) unsigned long grind(long rounds)
+static __attribute__((noinline)) unsigned long grind(long rounds)
 {
 	unsigned long x = 1;
 

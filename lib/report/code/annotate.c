@@ -11,8 +11,10 @@
 #define MAX_INLINED 64
 #define SHOWN_WHOLE 120 /* instructions */
 #define SHOWN_LINES 40	/* before the light ones are left out */
-#define NEARBY 6	/* instructions that are shown on each side of a busy one */
-#define MAX_GAP 3	/* source lines that are shown between two with weight */
+#define NAME_ROOM 40
+#define NEARBY 6  /* instructions that are shown on each side of a busy one */
+#define MAX_GAP 3 /* source lines that are shown between two with weight */
+#define NO_LINE "(no line)"
 
 /* A source line of one function. */
 struct line {
@@ -38,6 +40,7 @@ struct job {
 	struct kt_table *source, *code;
 	struct kt_map lines;
 	u64 self, count, calls; /* of the wanted function, with what is inlined in it */
+	u64 lineless;		/* the part of @self that the compiler gave no line */
 	const char *last_missing;
 };
 
@@ -150,19 +153,33 @@ static struct line *line_of(struct job *job, const struct kt_code_image *image,
 	return line;
 }
 
-/* "f inlined at a.c:3 in g inlined at b.c:9 in h", up to the routine. */
+static void put_name(const struct job *job, struct kt_buf *out, const char *name)
+{
+	kt_shorten_name(out, name, job->options->for_eyes ? NAME_ROOM : SIZE_MAX);
+}
+
+/* "f inlined at a.c:3 in g, at b.c:9". For the eye, only the ends of a long chain. */
 static const char *describe_inlining(struct job *job, const struct kt_frame *frames, size_t count)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 
-	kt_buf_puts(&text, frames->function);
+	if (count == 1)
+		return NULL;
+	put_name(job, &text, frames->function);
+	kt_buf_puts(&text, " inlined");
 	for (size_t i = 1; i < count; i++) {
-		kt_buf_printf(&text, "%s %s:%u", i == 1 ? " inlined at" : ", at",
-			      basename(frames[i].file ?: "?"), frames[i].line);
-		if (i + 1 < count || !kt_streq(frames[i].function, job->options->function))
-			kt_buf_printf(&text, " in %s", frames[i].function);
+		if (job->options->for_eyes && i == 2 && count > 3) {
+			kt_buf_puts(&text, " ...");
+			i = count - 1;
+		}
+		kt_buf_printf(&text, " at %s:%u", basename(frames[i].file ?: "?"), frames[i].line);
+		if (i + 1 < count || !kt_streq(frames[i].function, job->options->function)) {
+			kt_buf_puts(&text, " in ");
+			put_name(job, &text, frames[i].function);
+		}
+		kt_buf_puts(&text, i + 1 < count ? "," : "");
 	}
-	return count > 1 ? kt_arena_strdup(&job->doc->arena, kt_buf_str(&text)) : NULL;
+	return kt_arena_strdup(&job->doc->arena, kt_buf_str(&text));
 }
 
 static void place_steps(struct job *job, const struct kt_routine *routine,
@@ -183,6 +200,8 @@ static void place_steps(struct job *job, const struct kt_routine *routine,
 		if (place->line) {
 			place->line->self += step->self;
 			place->line->calls += step->calls;
+		} else {
+			job->lineless += step->self;
 		}
 	}
 }
@@ -351,6 +370,8 @@ static void add_steps(struct job *job, const struct kt_routine *routine, const s
 		    (!last || last->line != place->line ||
 		     !kt_streq(last->via ?: "", place->via ?: "")))
 			add_heading(job, place);
+		else if (job->options->for_eyes && !place->line && last && last->line)
+			add_remark(job, NO_LINE);
 		add_step(job, routine, body, &body->steps.items[i], place);
 		last = place;
 	}
@@ -434,6 +455,10 @@ static int add_lines(struct job *job)
 				add_line(job, &between);
 		add_line(job, line);
 	}
+	if (job->lines.len && job->lineless)
+		kt_table_row(job->source, share_cell(job, job->lineless), kt_cell_none(),
+			     kt_cell_text(NO_LINE), kt_cell_text(""), kt_cell_text(""),
+			     kt_cell_u64(job->lineless));
 	return 0;
 }
 
@@ -445,7 +470,7 @@ static void start_tables(struct job *job)
 		{ "in_calls", "IN CALLS", unit },
 		{ "place", "LINE", KT_COL_TEXT, KT_COL_TEXT_ONLY },
 		{ "shown", "SOURCE", KT_COL_TEXT, KT_COL_TEXT_ONLY },
-		{ "from", "INLINED FROM", KT_COL_TEXT, KT_COL_TEXT_ONLY },
+		{ "from", "INLINED FROM", KT_COL_TEXT, KT_COL_TEXT_ONLY | KT_COL_FUNCTION },
 		{ "self", NULL, unit, KT_COL_DATA_ONLY },
 		{ "file", NULL, KT_COL_TEXT, KT_COL_DATA_ONLY },
 		{ "line", NULL, KT_COL_INT, KT_COL_DATA_ONLY },
@@ -510,7 +535,7 @@ static void add_summary(struct job *job)
 	for (size_t i = 0; job->options->for_eyes && !doc->failed && i + 1 < doc->tables.len; i++)
 		if (doc->tables.items[i] == job->source && !job->source->rows.len)
 			doc->tables.items[i] = doc->tables.items[--doc->tables.len];
-	if (!job->lines.len)
+	if (!job->lines.len && !job->last_missing)
 		kt_doc_note(doc, "It has no source lines; those need -g, or a debug package.");
 }
 

@@ -13,7 +13,7 @@
 #define MAX_INLINED 64
 
 struct file {
-	struct kt_elf *elf, *opened;
+	struct kt_origin_files files;
 	struct kt_line_table *lines;
 };
 
@@ -21,7 +21,7 @@ void kt_code_reader_fini(struct kt_code_reader *reader)
 {
 	kt_map_for_each(&reader->files, struct file, file) {
 		kt_lines_free(file->lines);
-		kt_elf_close(file->opened);
+		kt_elf_close(file->files.opened);
 	}
 	kt_map_fini(&reader->files);
 	if (reader->plan)
@@ -42,7 +42,7 @@ static int machine_of(Elf *handle)
 	return gelf_getehdr(handle, &header) ? header.e_machine : EM_NONE;
 }
 
-/* Whether the file still says what the trace does of the routine's bounds and lines. */
+/* For want of a build id: whether the file agrees with the trace on bounds and lines. */
 static bool is_unchanged(const struct kt_routine *routine, const struct kt_code_image *image)
 {
 	const struct kt_elf_symbol *symbol = kt_elf_symbol_at(image->elf, image->addr);
@@ -67,22 +67,24 @@ static int find_in_file(struct kt_code_reader *reader, const struct kt_routine *
 			struct kt_code_image *image, struct kt_err *err)
 {
 	struct file *file = file_for(reader, routine->start.module);
+	struct kt_elf *code;
 	int rc;
 
 	if (!file)
 		return kt_nomem(err);
-	if (!file->elf) {
-		rc = kt_origin_file(routine->start.module, &file->elf, &file->opened, err);
+	if (!file->files.code) {
+		rc = kt_origin_open(routine->start.module, &file->files, err);
 		if (rc)
 			return rc;
-		file->lines = kt_lines_new(file->elf);
+		file->lines = kt_lines_new(file->files.debug);
 	}
-	image->elf = file->elf;
+	code = file->files.code;
+	image->elf = file->files.debug;
 	image->lines = file->lines;
-	image->machine = machine_of(kt_elf_handle(file->elf));
-	if (kt_elf_offset_to_addr(file->elf, routine->start.offset, &image->addr) &&
-	    !kt_elf_changed(file->elf) && (!file->opened || is_unchanged(routine, image)))
-		image->bytes = kt_elf_bytes(file->elf, image->addr, image->size);
+	image->machine = machine_of(kt_elf_handle(code));
+	if (kt_elf_offset_to_addr(code, routine->start.offset, &image->addr) &&
+	    !kt_elf_changed(code) && (file->files.is_proven || is_unchanged(routine, image)))
+		image->bytes = kt_elf_bytes(code, image->addr, image->size);
 	return image->bytes ? 0 :
 			      kt_fail(err, -ESTALE, "%s has changed since it was profiled",
 				      routine->symbol.module);

@@ -30,26 +30,27 @@ static bool has_code(const struct kt_elf *elf)
 {
 	GElf_Shdr text;
 
-	return elf && !(kt_elf_section(elf, ".text", &text) && text.sh_type == SHT_NOBITS);
+	return elf && (!kt_elf_section(elf, ".text", &text) || text.sh_type != SHT_NOBITS);
 }
 
-int kt_origin_file(const struct kt_module *module, struct kt_elf **elf, struct kt_elf **opened,
+int kt_origin_open(const struct kt_module *module, struct kt_origin_files *files,
 		   struct kt_err *err)
 {
-	int rc;
+	const char *id = module && module->build.id ? module->build.id : "";
+	int rc = 0;
 
 	if (!module || module->jit_pid || (!module->elf && *module->path != '/'))
 		return kt_fail(err, -ENOENT, "the code is in no file");
-	if (has_code(module->elf)) {
-		*elf = module->elf;
-		return 0;
-	}
-	rc = kt_elf_open(module->path, opened, err);
-	if (!rc && module->build.id && !kt_streq(module->build.id, kt_elf_build(*opened).id)) {
-		kt_elf_close(*opened);
-		*opened = NULL;
+	if (!has_code(module->elf) && !files->opened)
+		rc = kt_elf_open(module->path, &files->opened, err);
+	if (files->opened && *id && !kt_streq(id, kt_elf_build(files->opened).id))
 		rc = kt_fail(err, -ESTALE, "%s has changed since it was profiled", module->path);
-	}
-	*elf = *opened;
-	return rc;
+	if (rc && *id)
+		kt_err_append(err, "; give the folder of that build with --symbols");
+	if (rc)
+		return rc;
+	files->code = files->opened ?: module->elf;
+	files->debug = module->elf ?: files->opened;
+	files->is_proven = *id || !files->opened;
+	return 0;
 }
