@@ -133,6 +133,9 @@ test_jit_adds_to_the_users_own_options() {
 	assert_has out '^NODE_OPTIONS=--perf-basic-prof .* --mine$'
 	assert_count out '^PYTHONPERFSUPPORT=' 1
 	assert_has out '^PYTHONPERFSUPPORT=0$'
+	run_ok ktrace profile --jit --user nobody -- env
+	assert_has out '^PYTHONPERFSUPPORT=1$'
+	assert_has out '^USER=nobody$'
 }
 
 test_the_advice_names_debians_package() {

@@ -40,7 +40,7 @@ test_debug_files_and_debug_frame() {
 	echo >>program.debug
 	run_ok ktrace profile -o out.folded -- ./program plain 200
 	assert_lacks out.folded 'burn'
-	assert_has out.folded ';program\+0x[0-9a-f]+'
+	assert_has out.folded ';\[program\]'
 }
 
 test_two_programs_at_one_path_keep_their_own_names() {

@@ -89,6 +89,20 @@ test_dotnet() {
 	assert_most ';coreclr_execute_assembly;.*Work::Main.*Work::Fib'
 }
 
+test_dwarf_that_dwz_has_shared() {
+	need dwz objcopy
+	mkdir debug
+	cp "$WORKLOADS/shares" debug/one
+	cp debug/one two
+	strip -o bare two
+	dwz -m debug/common -M /nowhere/common debug/one two
+	run_ok ktrace profile -o bare.dat -- ./bare plain 100
+	run_ok ktrace profile -i bare.dat --symbols debug -o out.folded
+	assert_has out.folded ';main;sixty;burn;churn'
+	run_ok ktrace profile -i bare.dat --symbols debug/one -o out.folded
+	assert_has out.folded ';main;sixty;burn [0-9]+$'
+}
+
 # debuginfod listens on every address, so it gets a network that has only loopback.
 test_debuginfod_serves_profiles_recordings_probes_and_lists() {
 	need debuginfod curl unshare nsenter ip
@@ -113,6 +127,9 @@ test_debuginfod_serves_profiles_recordings_probes_and_lists() {
 	assert_has out '^thirty'
 	run_ok "${near[@]}" ktrace -e uprobe:./bare:leaf -- ./bare calls 1
 	assert_count out leaf 40
+	rm -r cache
+	run_ok "${near[@]}" ktrace -e uprobe:./bare:leaf -- ls -l /proc/self/fd </dev/null
+	assert_lacks out socket
 	kill $server
 	rm -r cache
 	DEBUGINFOD_URLS=http://127.0.0.1:1 DEBUGINFOD_CACHE_PATH=$PWD/cache \

@@ -11,15 +11,15 @@
 #define DEFAULT_TOTAL_S 120
 #define TELL_EVERY_NS NSEC_PER_SEC
 
-#define FUNCTIONS(row) \
-	row(debuginfod_, begin) row(debuginfod_, set_progressfn) row(debuginfod_, find_debuginfo)
+#define FUNCTIONS(row)                                                                            \
+	row(debuginfod_, begin) row(debuginfod_, set_progressfn) row(debuginfod_, find_debuginfo) \
+		row(debuginfod_, end)
 
 static struct {
 	pthread_mutex_t lock;
 	struct {
 		FUNCTIONS(KT_LIBRARY_MEMBER)
 	} library;
-	debuginfod_client *client; /* it keeps its connections */
 	struct kt_log warnings, progress;
 	u64 spent_ns;
 	bool given_up;
@@ -85,29 +85,25 @@ static int on_progress(debuginfod_client *client, long bytes, long total)
 	return servers.given_up;
 }
 
-static bool connect_once(void)
-{
-	struct kt_err err = { 0 };
-
-	if (servers.client)
-		return true;
-	if (kt_library_load("libdebuginfod.so.1", FUNCTIONS(KT_LIBRARY_NAME), &servers.library,
-			    &err))
-		kt_warn(&servers.warnings, DEBUGINFOD_URLS_ENV_VAR " is not used: %s", err.msg);
-	else if ((servers.client = servers.library.begin()))
-		servers.library.set_progressfn(servers.client, on_progress);
-	servers.given_up = !servers.client;
-	return servers.client;
-}
-
+/* A client is not kept, since a command that is started later would inherit its sockets. */
 static char *ask(const char *build_id, const char *label)
 {
+	struct kt_err err = { 0 };
+	debuginfod_client *client;
 	char *path = NULL;
 	int fd;
 
+	servers.given_up = kt_library_load("libdebuginfod.so.1", FUNCTIONS(KT_LIBRARY_NAME),
+					   &servers.library, &err);
+	if (servers.given_up)
+		kt_warn(&servers.warnings, DEBUGINFOD_URLS_ENV_VAR " is not used: %s", err.msg);
+	if (servers.given_up || !(client = servers.library.begin()))
+		return NULL;
+	servers.library.set_progressfn(client, on_progress);
 	servers.label = label;
 	servers.began = servers.heard = servers.told = kt_now_ns();
-	fd = servers.library.find_debuginfo(servers.client, (const u8 *)build_id, 0, &path);
+	fd = servers.library.find_debuginfo(client, (const u8 *)build_id, 0, &path);
+	servers.library.end(client);
 	servers.spent_ns += kt_now_ns() - servers.began;
 	if (fd >= 0) {
 		close(fd);
@@ -130,7 +126,7 @@ char *kt_debuginfod_fetch(const char *build_id, const char *label)
 	if (!kt_debuginfod_is_set() || !*build_id || build_id[strspn(build_id, "0123456789abcdef")])
 		return NULL;
 	pthread_mutex_lock(&servers.lock);
-	if (!servers.given_up && connect_once())
+	if (!servers.given_up)
 		path = ask(build_id, basename(label));
 	pthread_mutex_unlock(&servers.lock);
 	return path;

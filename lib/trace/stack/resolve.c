@@ -180,6 +180,10 @@ static void resolve_file(struct kt_symbols *symbols, struct kt_symbol_answer *an
 		bounds = found && found->size ? NULL : kt_elf_bounds(elf, addr);
 		count = dwarf ? kt_lines_find(dwarf, addr, lines, MAX_INLINED) : 0;
 	}
+	/* An inlined function whose name is in a missing file counts as its caller. */
+	for (size_t i = count ? count - 1 : 0; i--;)
+		if (!lines[i].name && !lines[i].linkage_name)
+			memmove(&lines[i], &lines[i + 1], (--count - i) * sizeof(*lines));
 	/* A label without a size does not reach into the next function. */
 	if (found && bounds && bounds->start > found->addr)
 		found = NULL;
