@@ -162,10 +162,11 @@ test_a_silent_debuginfod_is_given_up_once() {
 	eventually test -s port
 	strip -o bare "$WORKLOADS/shares"
 	DEBUGINFOD_URLS=http://127.0.0.1:$(<port) DEBUGINFOD_TIMEOUT=2 DEBUGINFOD_CACHE_PATH=$PWD/cache \
-		no_proxy=127.0.0.1 run_ok script -qec 'ktrace profile -- ./bare plain 100' /dev/null
+		DEBUGINFOD_RETRY_LIMIT=0 no_proxy=127.0.0.1 run_ok script -qec 'ktrace profile -- ./bare plain 100' /dev/null
 	kill $silent
 	assert_has out 'asking debuginfod for symbols of '
 	assert_count out 'gave up on debuginfod' 1
+	assert_eq "$(find cache -name debuginfo)" '' 'files noted as missing'
 	assert_has out 'bare\+0x'
 }
 

@@ -1,8 +1,10 @@
 /* A heap profile as tables, and as the weights of a call tree. */
 #include "base/words.h"
 #include "report/heap/heap.h"
+#include "symbols/demangle.h"
 
 #define CHART_ROWS 16
+#define NAME_WIDTH 60
 #define TEXT_FRAMES 6
 
 static const struct measure {
@@ -88,11 +90,11 @@ static u32 requester(const struct kt_calltree *tree, u32 path)
 	return caller ?: path;
 }
 
-static void add_frame(const struct kt_calltree *tree, u32 path, struct kt_buf *out)
+static void add_frame(const struct kt_calltree *tree, u32 path, size_t room, struct kt_buf *out)
 {
 	const struct kt_call_place *place = kt_calltree_place(tree, path);
 
-	kt_buf_puts(out, kt_calltree_function(tree, path)->name);
+	kt_shorten_name(out, kt_calltree_function(tree, path)->name, room);
 	if (place->file)
 		kt_buf_printf(out, " (%s:%u)", basename(place->file), place->line);
 }
@@ -112,9 +114,9 @@ static void describe(const struct kt_calltree *tree, u32 path, bool whole, struc
 		if (shown++)
 			kt_buf_puts(out, whole ? "\n" : " < ");
 		if (whole || shown == 1)
-			add_frame(tree, path, out);
+			add_frame(tree, path, whole ? SIZE_MAX : NAME_WIDTH, out);
 		else
-			kt_buf_puts(out, function->name);
+			kt_shorten_name(out, function->name, NAME_WIDTH);
 		if (!whole && kt_streq(function->name, "main"))
 			break;
 	}

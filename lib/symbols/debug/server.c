@@ -1,6 +1,9 @@
 /* Debug files from debuginfod servers. The library is loaded only when there is one to ask. */
 #include <elfutils/debuginfod.h>
+#include <limits.h>
 #include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/library.h"
@@ -85,6 +88,31 @@ static int on_progress(debuginfod_client *client, long bytes, long total)
 	return servers.given_up;
 }
 
+/*
+ * The library notes a request that was ended as a file that no server has, by an empty one in its
+ * cache. The next run would then not ask, nor warn.
+ */
+static void forget_miss(const char *build_id)
+{
+	static const char *const caches[][2] = {
+		{ DEBUGINFOD_CACHE_PATH_ENV_VAR, "" },
+		{ "HOME", "/.debuginfod_client_cache" },
+		{ "XDG_CACHE_HOME", "/debuginfod_client" },
+		{ "HOME", "/.cache/debuginfod_client" },
+	};
+	char path[PATH_MAX];
+	struct stat info;
+
+	for (size_t i = 0; i < ARRAY_SIZE(caches); i++) {
+		const char *top = getenv(caches[i][0]);
+
+		snprintf(path, sizeof(path), "%s%s/%s/debuginfo", top ?: "", caches[i][1],
+			 build_id);
+		if (top && !lstat(path, &info) && !info.st_size)
+			unlink(path);
+	}
+}
+
 /* A client is not kept, since a command that is started later would inherit its sockets. */
 static char *ask(const char *build_id, const char *label)
 {
@@ -109,7 +137,9 @@ static char *ask(const char *build_id, const char *label)
 		close(fd);
 		return path;
 	}
-	if (fd != -ENOENT && !servers.given_up) {
+	if (servers.given_up) {
+		forget_miss(build_id);
+	} else if (fd != -ENOENT) {
 		kt_warn(&servers.warnings,
 			"gave up on debuginfod at %s (%s), so names may be missing; check " DEBUGINFOD_URLS_ENV_VAR,
 			label, strerror(-fd));
