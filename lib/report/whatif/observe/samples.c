@@ -17,8 +17,7 @@ static bool is_runtime(const struct kt_frame *frame)
 	const char *slash = strrchr(frame->module, '/');
 
 	return (slash && kt_starts_with_any(slash + 1, modules)) ||
-	       kt_starts_with_any(frame->function, names) ||
-	       kt_is_unnamed(frame->function, frame->module);
+	       kt_starts_with_any(frame->function, names);
 }
 
 static int find_function(struct kt_observer *obs, const struct kt_frame *frame, u32 *index)
