@@ -71,6 +71,7 @@ test_a_cgroup_is_followed_by_tables_and_counters() {
 }
 
 test_a_trigger_on_a_cgroup_says_what_it_misses() {
+	need_kernel hist
 	new_cgroups in
 	start_ktrace -e sys_enter_getppid -R hist:keys=common_pid.execname --cgroup "$GROUP/in"
 	joins calls 50

@@ -1,149 +1,231 @@
-/* errands sockets|signals|terminal: known numbers of operations, for the aliases of the library. */
+/*
+ * Causes a known amount of what each tool looks for, in the current folder, once the FIFO `go`
+ * is opened. It runs the errands that its arguments name, and prints what only it can know.
+ */
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <netinet/tcp.h>
+#include <pthread.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-static char buffer[8192];
+#define NAMED __attribute__((noinline, used))
+#define PAGE 4096L
+#define PAGES 20
+#define MUST(ok) ((ok) ? (void)0 : (perror(#ok), exit(1)))
 
-static long must(long result)
+static char block[16 * PAGE] __attribute__((aligned(PAGE)));
+static volatile int sink;
+
+/* Written before `go`, so that neither its blocks nor its metadata are part of an errand. */
+static void prepare(void)
 {
-	if (result < 0) {
-		perror("errands");
-		exit(1);
-	}
-	return result;
+	int fd = open("data", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+	for (int i = 0; i < PAGES; i++)
+		MUST(write(fd, block, PAGE) == PAGE);
+	MUST(!fsync(fd) && !posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED));
+	close(fd);
 }
 
-/* 100, 200 and 300 bytes, each by another pair of calls. */
-static void talk(int from, int to)
+/* One open that fails, 20 reads that miss the cache and 60 that hit, and a pipe's write. */
+static void files(void)
 {
-	struct iovec out = { buffer, 300 }, in = { buffer, 1000 };
+	int fd = open("data", O_RDONLY | O_NOATIME), ends[2];
 
-	must(write(from, buffer, 100));
-	must(read(to, buffer, 1000));
-	must(send(from, buffer, 200, 0));
-	must(recv(to, buffer, 1000, 0));
-	must(sendmsg(from, &(struct msghdr){ .msg_iov = &out, .msg_iovlen = 1 }, 0));
-	must(recvmsg(to, &(struct msghdr){ .msg_iov = &in, .msg_iovlen = 1 }, 0));
+	MUST(open("absent", O_RDONLY) < 0 && !posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM));
+	for (long i = 0; i < 4L * PAGES; i++)
+		MUST(pread(fd, block, 1000, i % PAGES * PAGE) == 1000);
+	MUST(!pipe(ends) && write(ends[1], block, 77) == 77);
 }
 
-/* From port @port + 1 to port @port, over loopback. */
-static void talk_over_ip(int family, int type, int port)
+/* 50 reads of one page, and 7 writes of two. */
+static void disk(void)
 {
-	int ends[2], on = 1;
-	union {
-		struct sockaddr any;
-		struct sockaddr_in v4;
-		struct sockaddr_in6 v6;
-	} at[2] = { 0 };
+	int fd = open("data", O_RDWR | O_DIRECT | O_NOATIME);
 
-	for (int i = 0; i < 2; i++) {
-		if (family == AF_INET)
-			at[i].v4 = (struct sockaddr_in){ AF_INET,
-							 htons(port + i),
-							 { htonl(0x7f000001 + i) } };
-		else
-			at[i].v6 = (struct sockaddr_in6){ AF_INET6, htons(port + i), 0,
-							  in6addr_loopback };
-		ends[i] = (int)must(socket(family, type, 0));
-		must(setsockopt(ends[i], SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)));
-		must(bind(ends[i], &at[i].any, sizeof(at[i])));
-	}
-	if (type == SOCK_STREAM)
-		must(listen(ends[0], 1));
-	must(connect(ends[1], &at[0].any, sizeof(at[0])));
-	if (type == SOCK_STREAM) {
-		ends[0] = (int)must(accept(ends[0], NULL, NULL));
-		must(setsockopt(ends[1], IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
-	}
-	talk(ends[1], ends[0]);
-	must(connect(ends[1], &(struct sockaddr){ AF_UNSPEC }, sizeof(struct sockaddr)));
+	for (long i = 0; i < 50; i++)
+		MUST(pread(fd, block, PAGE, i % PAGES * PAGE) == PAGE);
+	for (long i = 0; i < 7; i++)
+		MUST(pwrite(fd, block, 2 * PAGE, 2 * i * PAGE) == 2 * PAGE);
 }
 
-static void sockets(void)
+static void *do_nothing(void *unused)
 {
-	static const int types[] = { SOCK_STREAM, SOCK_DGRAM, SOCK_SEQPACKET };
-	int pair[2];
-
-	talk_over_ip(AF_INET, SOCK_STREAM, 7000);
-	talk_over_ip(AF_INET, SOCK_DGRAM, 7002);
-	talk_over_ip(AF_INET6, SOCK_STREAM, 7004);
-	for (int i = 0; i < 3; i++) {
-		must(socketpair(AF_UNIX, types[i], 0, pair));
-		talk(pair[0], pair[1]);
-	}
-	if (socket(AF_INET, SOCK_STREAM, IPPROTO_UDP) >= 0)
-		exit(1);
+	return unused;
 }
 
-static void ignore(int sig)
+/* 4 threads; 3 processes, of which one is killed and one fails to exec; 123 calls and 45 errors. */
+static void processes(void)
 {
-	(void)sig;
-}
-
-static void signals(void)
-{
-	struct sigaction action = { .sa_handler = ignore, .sa_flags = SA_RESTART };
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM };
-	sigset_t set;
-	timer_t timer;
+	char *const argv[] = { "true", "two words", "--last", NULL };
+	pthread_t thread;
 	pid_t child;
-	int sig;
 
-	sigaddset(&action.sa_mask, SIGINT);
-	must(sigaction(SIGUSR1, &action, NULL));
-	for (int i = 0; i < 3; i++)
-		must(kill(getpid(), SIGUSR1));
-	must(syscall(SYS_tgkill, getpid(), getpid(), SIGUSR1));
-	must(syscall(SYS_tkill, getpid(), SIGWINCH));
-	sigemptyset(&set);
-	sigaddset(&set, SIGALRM);
-	must(sigprocmask(SIG_BLOCK, &set, NULL));
-	must(timer_create(CLOCK_MONOTONIC, &event, &timer));
-	must(timer_settime(timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 1 }, NULL));
-	sigwait(&set, &sig);
-	must(sigpending(&set));
-	child = (pid_t)must(fork());
+	for (int i = 0; i < 4; i++)
+		MUST(!pthread_create(&thread, NULL, do_nothing, NULL) &&
+		     !pthread_join(thread, NULL));
+	MUST(!posix_spawn(&child, "/bin/true", NULL, NULL, argv, environ) && wait(NULL) == child);
+	MUST(posix_spawn(&child, "/absent", NULL, NULL, argv, environ));
+	child = fork();
 	if (!child)
-		pause();
-	must(kill(child, SIGKILL));
-	must(wait(NULL));
+		_exit(pause());
+	MUST(child > 0 && !kill(child, SIGUSR2) && wait(NULL) == child);
+	printf("killed=%d\n", child);
+	for (int i = 0; i < 123; i++)
+		syscall(SYS_getpgid, i < 45 ? -1 : 0);
 }
 
-static void terminal(void)
-{
-	int master = (int)must(posix_openpt(O_RDWR | O_NOCTTY)), slave;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-	must(unlockpt(master));
-	slave = (int)must(open(ptsname(master), O_RDWR | O_NOCTTY));
-	must(ioctl(master, TIOCSWINSZ, &(struct winsize){ 24, 80 }));
-	must(write(slave, "longer", 6));
-	must(write(slave, "out", 3));
-	must(write(master, "in\n", 3));
-	must(read(slave, buffer, 50));
+NAMED static void *contend(void *unused)
+{
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+NAMED static int dawdle(void)
+{
+	usleep(50000);
+	return sink + 42;
+}
+
+NAMED static void hurry(void)
+{
+	sink = 0;
+}
+
+/* 6 sleeps of 50 ms, during which another thread waits for a lock. */
+static void waits(void)
+{
+	pthread_t thread;
+
+	pthread_mutex_lock(&lock);
+	MUST(!pthread_create(&thread, NULL, contend, NULL));
+	/* glibc sets the lock's word to 2 when there is a waiter. */
+	while (*(volatile int *)&lock != 2)
+		sched_yield();
+	for (int i = 0; i < 6; i++)
+		MUST(dawdle() == 42);
+	pthread_mutex_unlock(&lock);
+	pthread_join(thread, NULL);
+	printf("lock=%p\n", (void *)&lock);
+}
+
+NAMED static void functions(void)
+{
+	for (int i = 0; i < 31; i++)
+		hurry();
+	for (int i = 0; i < 3; i++)
+		MUST(dawdle() == 42);
+}
+
+NAMED static void touch(volatile char *bytes, long pages)
+{
+	for (long i = 0; i < pages; i++)
+		bytes[i * PAGE] = (char)(bytes == NULL);
+}
+
+NAMED static void peek(const volatile char *bytes, long pages)
+{
+	for (long i = 0; i < pages; i++)
+		sink += bytes[i * PAGE];
+}
+
+/* 300 minor faults, 5 major ones, and 200 eventfds. */
+static void memory(void)
+{
+	char *fresh =
+		mmap(NULL, 300 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *file = mmap(NULL, 5 * PAGE, PROT_READ, MAP_SHARED, open("data", O_RDONLY), 0);
+
+	MUST(fresh != MAP_FAILED && file != MAP_FAILED && !madvise(file, 5 * PAGE, MADV_RANDOM));
+	touch(fresh, 300);
+	peek(file, 5);
+	for (int i = 0; i < 200; i++)
+		close(eventfd(0, 0));
+}
+
+static unsigned int retransmits(int fd)
+{
+	struct tcp_info info;
+
+	MUST(!getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof(info) }));
+	return info.tcpi_total_retrans;
+}
+
+/* The receiver drops everything until the sender has tried again. */
+static void lose_a_packet(int sender, int receiver)
+{
+	struct sock_filter drop = BPF_STMT(BPF_RET | BPF_K, 0);
+	struct sock_fprog filter = { 1, &drop };
+
+	MUST(!setsockopt(receiver, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)));
+	MUST(write(sender, block, 1) == 1);
+	while (!retransmits(sender))
+		usleep(10000);
+	MUST(!setsockopt(receiver, SOL_SOCKET, SO_DETACH_FILTER, &(int){ 0 }, sizeof(int)));
+	MUST(read(receiver, block, 1) == 1);
+	printf("retransmits=%u\n", retransmits(sender));
+}
+
+static void converse(struct sockaddr *address, socklen_t size, const in_port_t *port, int version)
+{
+	int listener = socket(address->sa_family, SOCK_STREAM, 0);
+	int client = socket(address->sa_family, SOCK_STREAM, 0), server;
+
+	MUST(!bind(listener, address, size) && !listen(listener, 1));
+	MUST(!getsockname(listener, address, &size) && !connect(client, address, size));
+	printf("server%d=%d\n", version, ntohs(*port));
+	server = accept(listener, address, &size);
+	printf("client%d=%d\n", version, ntohs(*port));
+	if (version == 4)
+		lose_a_packet(client, server);
+}
+
+/* A connection over each version of IP, a lost packet, and 9 datagrams that nobody wants. */
+static void network(void)
+{
+	struct sockaddr_in v4 = { AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	struct sockaddr_in6 v6 = { AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT };
+	int udp = socket(AF_INET, SOCK_DGRAM, 0);
+
+	converse((struct sockaddr *)&v4, sizeof(v4), &v4.sin_port, 4);
+	converse((struct sockaddr *)&v6, sizeof(v6), &v6.sin6_port, 6);
+	for (int i = 0; i < 9; i++)
+		MUST(sendto(udp, block, 1, 0, (struct sockaddr *)&v4, sizeof(v4)) == 1);
 }
 
 int main(int argc, char **argv)
 {
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "sockets"))
-			sockets();
-		else if (!strcmp(argv[i], "signals"))
-			signals();
-		else if (!strcmp(argv[i], "terminal"))
-			terminal();
-		else
-			return 2;
-	}
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} errands[] = {
+		{ "files", files },	{ "disk", disk },     { "processes", processes },
+		{ "waits", waits },	{ "memory", memory }, { "functions", functions },
+		{ "network", network },
+	};
+	int go;
+
+	prepare();
+	/* Opening a FIFO blocks until the test opens its other end. */
+	close(creat("ready", 0600));
+	go = open("go", O_RDONLY);
+	MUST(go >= 0);
+	for (int i = 1; i < argc; i++)
+		for (size_t j = 0; j < sizeof(errands) / sizeof(*errands); j++)
+			if (!strcmp(argv[i], errands[j].name))
+				errands[j].run();
 	return 0;
 }
