@@ -42,10 +42,17 @@ test_the_machine_is_watched_on_a_cpu_that_comes_back() {
 	has_doubt cpus 'CPU 1 came online'
 }
 
-test_switches_that_are_off_are_named() {
+test_ftrace_that_is_off_is_named() {
+	echo 0 2>/dev/null >$FTRACE || skip "this kernel does not let ftrace be switched off"
+	echo 1 >$FTRACE
 	run_with $FTRACE 0 ktrace -p function -l vfs_write -- true
 	assert_status 1
 	assert_has err 'kernel.ftrace_enabled is 0'
+	run_with $FTRACE 0 ktrace doctor
+	assert_has out 'ftrace-enabled +no'
+}
+
+test_switches_that_are_off_are_named() {
 	run_with $KPROBES 0 ktrace stat --format json -e kprobe:vfs_write -- true
 	has_doubt switched-off 'kprobes/enabled is 0'
 	run_with $KPROBES 0 ktrace stat --strict -e sched:sched_switch -- true
@@ -54,8 +61,6 @@ test_switches_that_are_off_are_named() {
 	has_doubt switched-off kptr_restrict
 	run_with /proc/sys/kernel/sched_schedstats 0 ktrace stat --format json -e sched:sched_stat_wait -- true
 	has_doubt switched-off sched_schedstats
-	run_with $FTRACE 0 ktrace doctor
-	assert_has out 'ftrace-enabled +no'
 }
 
 test_switches_that_go_off_during_a_run_are_named() {
