@@ -11,16 +11,10 @@
 #define ADDRESS_SPACE ((u64)1 << 47)
 #define MAX_ERRNO 4095
 
-struct block {
-	u64 addr, size, born;
-	struct kt_heap_use *site;
-	u64 reallocs; /* that led to it */
-};
-
 struct process {
-	struct kt_map blocks;	       /* by address */
-	KT_VEC(struct block) unplaced; /* of unknown address; their `addr` is the alignment */
-	KT_VEC(struct block) regions;  /* anonymous mappings */
+	KT_VEC(struct kt_heap_block)
+	unplaced; /* of unknown address; their `addr` is the alignment */
+	KT_VEC(struct kt_heap_block) regions; /* anonymous mappings */
 	struct kt_ledger ledger;
 	size_t threads;
 	bool leader_gone;
@@ -29,7 +23,7 @@ struct process {
 /* The latest call of an operator new that has no return probe, until it is known to be over. */
 struct open_new {
 	u64 entry, caller; /* its address, and the one that it returns to */
-	struct block block;
+	struct kt_heap_block block;
 };
 
 struct thread {
@@ -40,8 +34,8 @@ struct thread {
 	bool in_place;
 	struct open_new open_new;
 	u64 freed, freed_by; /* the block and the entry of its latest call, if that was a free */
-	struct block moved;  /* what realloc was given, held aside until it returns */
-	u64 latest;	     /* its last allocation */
+	struct kt_heap_block moved;	   /* what realloc was given, held aside until it returns */
+	u64 latest;			   /* its last allocation */
 	struct kt_heap_call_record resize; /* the recorder's realloc that is under way */
 	u64 map_size, map_old, map_old_size;
 };
@@ -52,6 +46,8 @@ struct replay {
 	KT_VEC(struct binding) bindings; /* by event serial */
 	const struct kt_record *rec;
 	const struct kt_field *const *fields;
+	struct thread *thread; /* the latest to be looked up, if it is still there */
+	int tid;
 };
 
 struct binding {
@@ -69,6 +65,8 @@ static u64 field(const struct replay *r, int index)
 static void advance_clock(struct kt_heap *heap, u64 ts)
 {
 	heap->end = kt_max(ts, heap->end);
+	if (likely(heap->end - heap->start < heap->nr_slots * heap->slot_ns))
+		return;
 	while ((heap->end - heap->start) / heap->slot_ns >= KT_HEAP_SLOTS) {
 		while (heap->nr_slots < KT_HEAP_SLOTS)
 			heap->highest[heap->nr_slots++] = heap->heap.total.live;
@@ -112,7 +110,8 @@ static void count_allocation(struct kt_heap_use *use, u64 size)
 	use->bytes += size;
 }
 
-static int allocate(struct replay *r, struct kt_heap_pool *pool, u32 path, struct block *block)
+static int allocate(struct replay *r, struct kt_heap_pool *pool, u32 path,
+		    struct kt_heap_block *block)
 {
 	block->born = r->heap->end;
 	block->site = kt_map_put_int(&pool->sites, path);
@@ -124,7 +123,7 @@ static int allocate(struct replay *r, struct kt_heap_pool *pool, u32 path, struc
 	return 0;
 }
 
-static void count_free(struct replay *r, const struct block *block)
+static void count_free(struct replay *r, const struct kt_heap_block *block)
 {
 	u64 lifetime = r->heap->end - block->born;
 
@@ -134,7 +133,7 @@ static void count_free(struct replay *r, const struct block *block)
 	kt_histogram_add(&r->heap->lifetimes, lifetime, 1);
 }
 
-static void leak(struct replay *r, struct kt_heap_pool *pool, const struct block *block)
+static void leak(struct replay *r, struct kt_heap_pool *pool, const struct kt_heap_block *block)
 {
 	block->site->leaked += block->size;
 	block->site->leaked_blocks++;
@@ -143,9 +142,24 @@ static void leak(struct replay *r, struct kt_heap_pool *pool, const struct block
 	change_live(r, pool, block->site, -(s64)block->size);
 }
 
-static struct block remove_unplaced(struct process *process, struct block *block)
+/* NULL unless it is in use. */
+static struct kt_heap_block *find_block(struct process *process, u64 addr)
 {
-	struct block removed = *block;
+	struct kt_ledger_entry *entry = kt_ledger_find(&process->ledger, addr);
+
+	return entry && entry->block.site ? &entry->block : NULL;
+}
+
+static struct kt_heap_block *put_block(struct process *process, u64 addr)
+{
+	struct kt_ledger_entry *entry = kt_ledger_put(&process->ledger, addr);
+
+	return entry ? &entry->block : NULL;
+}
+
+static struct kt_heap_block remove_unplaced(struct process *process, struct kt_heap_block *block)
+{
+	struct kt_heap_block removed = *block;
 	size_t later = (size_t)(kt_vec_last(&process->unplaced) - block);
 
 	memmove(block, block + 1, later * sizeof(*block));
@@ -155,14 +169,14 @@ static struct block remove_unplaced(struct process *process, struct block *block
 
 /* The newest that could be at @addr, and that has @size if that is not 0. */
 static bool take_unplaced(struct replay *r, struct process *process, u64 addr, u64 size,
-			  struct block *taken)
+			  struct kt_heap_block *taken)
 {
 	size_t len = process->unplaced.len, first = len - kt_min(len, MAX_CANDIDATES);
-	struct block *found = NULL;
+	struct kt_heap_block *found = NULL;
 	bool guess = false;
 
 	for (size_t i = len; !guess && i-- > first;) {
-		struct block *block = &process->unplaced.items[i];
+		struct kt_heap_block *block = &process->unplaced.items[i];
 
 		if ((block->addr && addr % block->addr) || (size && block->size != size))
 			continue;
@@ -176,15 +190,16 @@ static bool take_unplaced(struct replay *r, struct process *process, u64 addr, u
 }
 
 /* Takes the block at @addr off the heap; its site is NULL if there is none. */
-static struct block take(struct replay *r, struct process *process, u64 addr, u64 size)
+static struct kt_heap_block take(struct replay *r, struct process *process, u64 addr, u64 size)
 {
-	struct block *known = kt_map_get_int(&process->blocks, addr), block = { 0 };
+	struct kt_heap_block *known = find_block(process, addr), block = { 0 };
 
 	if (known)
 		block = *known;
 	else if (addr && !take_unplaced(r, process, addr, size, &block))
 		r->heap->unknown_frees++;
-	kt_map_del(&process->blocks, known);
+	if (known)
+		known->site = NULL;
 	if (block.site)
 		change_live(r, &r->heap->heap, block.site, -(s64)block.size);
 	block.addr = addr;
@@ -208,14 +223,14 @@ static bool is_inside_new(const struct replay *r, const struct thread *thread)
 static int begin_new(struct replay *r, struct thread *thread)
 {
 	const struct kt_stack *stack = r->rec->stack;
-	struct block *block;
+	struct kt_heap_block *block;
 
 	if (thread->size >= ADDRESS_SPACE) /* it will throw */
 		return 0;
 	block = kt_vec_add(&thread->process->unplaced);
 	if (!block)
 		return -ENOMEM;
-	*block = (struct block){ thread->align, thread->size };
+	*block = (struct kt_heap_block){ thread->align, thread->size };
 	kt_histogram_add(&r->heap->sizes, block->size, 1);
 	if (allocate(r, &r->heap->heap, thread->path, block))
 		return -ENOMEM;
@@ -227,16 +242,16 @@ static int begin_new(struct replay *r, struct thread *thread)
 
 static int place_new(struct thread *thread, u64 addr)
 {
-	const struct block *wanted = &thread->open_new.block;
+	const struct kt_heap_block *wanted = &thread->open_new.block;
 	struct process *process = thread->process;
 
 	thread->open_new.caller = 0;
 	for (size_t i = process->unplaced.len; i--;) {
-		struct block *block = &process->unplaced.items[i], *placed;
+		struct kt_heap_block *block = &process->unplaced.items[i], *placed;
 
 		if (block->site != wanted->site || block->size != wanted->size)
 			continue;
-		placed = kt_map_put_int(&process->blocks, addr);
+		placed = put_block(process, addr);
 		if (!placed)
 			return -ENOMEM;
 		*placed = remove_unplaced(process, block);
@@ -271,7 +286,7 @@ static int on_alloc(struct replay *r, struct thread *thread)
 
 static int put_back(struct replay *r, struct thread *thread)
 {
-	struct block *block = kt_map_put_int(&thread->process->blocks, thread->moved.addr);
+	struct kt_heap_block *block = put_block(thread->process, thread->moved.addr);
 
 	if (!block)
 		return -ENOMEM;
@@ -280,7 +295,8 @@ static int put_back(struct replay *r, struct thread *thread)
 	return 0;
 }
 
-static void count_realloc(struct replay *r, struct block *block, const struct block *old)
+static void count_realloc(struct replay *r, struct kt_heap_block *block,
+			  const struct kt_heap_block *old)
 {
 	struct kt_heap_use *uses[] = { block->site, &r->heap->heap.total };
 
@@ -297,7 +313,7 @@ static void count_realloc(struct replay *r, struct block *block, const struct bl
 static int finish_call(struct replay *r, struct thread *thread, bool succeeded, u64 addr)
 {
 	struct process *process = thread->process;
-	struct block *block;
+	struct kt_heap_block *block;
 
 	if (!thread->depth || --thread->depth)
 		return 0;
@@ -309,14 +325,14 @@ static int finish_call(struct replay *r, struct thread *thread, bool succeeded, 
 		count_free(r, &thread->moved);
 	if (!succeeded)
 		return 0;
-	block = addr ? kt_map_put_int(&process->blocks, addr) : kt_vec_add(&process->unplaced);
+	block = addr ? put_block(process, addr) : kt_vec_add(&process->unplaced);
 	if (!block)
 		return -ENOMEM;
 	if (block->site) { /* its free was lost, or went past the probes */
 		change_live(r, &r->heap->heap, block->site, -(s64)block->size);
 		count_free(r, block);
 	}
-	*block = (struct block){ addr ?: thread->align, thread->size };
+	*block = (struct kt_heap_block){ addr ?: thread->align, thread->size };
 	kt_histogram_add(&r->heap->sizes, block->size, 1);
 	thread->latest = addr;
 	if (allocate(r, &r->heap->heap, thread->path, block))
@@ -346,7 +362,7 @@ static int on_memalign_return(struct replay *r, struct thread *thread)
 
 static void release(struct replay *r, struct thread *thread, u64 addr, u64 size)
 {
-	struct block block = take(r, thread->process, addr, size);
+	struct kt_heap_block block = take(r, thread->process, addr, size);
 
 	if (!block.site)
 		return;
@@ -364,7 +380,7 @@ static int on_free(struct replay *r, struct thread *thread)
 	u64 addr = field(r, 0), entry = field(r, 2);
 
 	if (thread->depth || (addr == thread->freed && entry != thread->freed_by &&
-			      !kt_map_get_int(&thread->process->blocks, addr)))
+			      !find_block(thread->process, addr)))
 		return 0;
 	thread->open_new.caller = 0;
 	thread->freed = addr;
@@ -385,7 +401,7 @@ static struct kt_heap_use *unmap(struct replay *r, struct process *process, u64 
 	u64 end = start + size;
 
 	for (size_t i = process->regions.len; i--;) {
-		struct block *region = &process->regions.items[i], tail = *region;
+		struct kt_heap_block *region = &process->regions.items[i], tail = *region;
 		u64 from = kt_max(start, region->addr),
 		    to = kt_min(end, region->addr + region->size);
 
@@ -426,7 +442,7 @@ static int on_mremap(struct replay *r, struct thread *thread)
 
 static int on_mapped(struct replay *r, struct thread *thread)
 {
-	struct block region = { field(r, 0), thread->map_size };
+	struct kt_heap_block region = { field(r, 0), thread->map_size };
 	struct process *process = thread->process;
 
 	thread->map_size = 0;
@@ -511,7 +527,7 @@ static int on_resized(struct replay *r, struct thread *thread)
 	if (!thread->depth)
 		return 0;
 	if (!field(r, 0) && call->size)
-		kt_ledger_keep(&thread->process->ledger, call->addr);
+		kt_misuse_kept(&thread->process->ledger, call->addr);
 	call->addr = field(r, 0);
 	if (call->addr && kt_misuse_allocated(&r->heap->misuse, &thread->process->ledger, call))
 		return -ENOMEM;
@@ -535,15 +551,14 @@ static int on_whole_mmap(struct replay *r, struct thread *thread)
 /* What a process holds when it ends or execs was never freed. */
 static void retire(struct replay *r, struct process *process)
 {
-	kt_map_for_each(&process->blocks, struct block, block)
-		if (block->site)
-			leak(r, &r->heap->heap, block);
+	kt_vec_for_each(&process->ledger.entries, entry)
+		if (entry->block.site)
+			leak(r, &r->heap->heap, &entry->block);
 	kt_vec_for_each(&process->unplaced, block)
 		if (block->site)
 			leak(r, &r->heap->heap, block);
 	kt_vec_for_each(&process->regions, region)
 		leak(r, &r->heap->mapped, region);
-	kt_map_fini(&process->blocks);
 	kt_vec_fini(&process->unplaced);
 	kt_vec_fini(&process->regions);
 	kt_ledger_fini(&process->ledger);
@@ -567,6 +582,7 @@ static int on_task_exit(struct replay *r, struct thread *thread)
 
 	process->leader_gone |= kt_record_tgid(r->rec) == r->rec->tid;
 	kt_map_del(&r->threads, thread);
+	r->thread = NULL;
 	if (!--process->threads && process->leader_gone) {
 		retire(r, process);
 		kt_map_del(&r->processes, process);
@@ -621,13 +637,16 @@ static const struct binding *bind(struct replay *r, const struct kt_event *event
 
 static struct thread *thread_of(struct replay *r)
 {
-	struct thread *thread = kt_map_put_int(&r->threads, (u32)r->rec->tid);
+	struct thread *thread;
 
+	if (r->thread && r->tid == r->rec->tid)
+		return r->thread;
+	r->tid = r->rec->tid;
+	r->thread = thread = kt_map_put_int(&r->threads, (u32)r->tid);
 	if (thread && !thread->process) {
 		thread->process = kt_map_put_int(&r->processes, (u32)kt_record_tgid(r->rec));
 		if (!thread->process)
 			return NULL;
-		thread->process->blocks.value_size = sizeof(struct block);
 		thread->process->threads++;
 	}
 	return thread;

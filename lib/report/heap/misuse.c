@@ -28,14 +28,6 @@ enum stage {
 	NR_STAGES
 };
 
-/* It stays after the free, until the address is used again. */
-struct history {
-	const struct kt_heap_site *allocated, *freed;
-	u64 size;
-	u8 way;
-	bool live;
-};
-
 /* All the faults that have the same stacks. The rest is of the first. */
 struct finding {
 	enum kind kind;
@@ -44,52 +36,24 @@ struct finding {
 	const char *stacks[NR_STAGES]; /* NULL where there is none */
 };
 
-struct kt_heap_site *kt_ledger_site(struct kt_ledger *ledger, const struct kt_record *rec, u64 id)
+void kt_misuse_kept(struct kt_ledger *ledger, u64 addr)
 {
-	struct kt_heap_site *site;
+	struct kt_ledger_entry *entry = kt_ledger_find(ledger, addr);
 
-	ledger->sites.value_size = sizeof(*site);
-	site = kt_map_put_int(&ledger->sites, id);
-	if (!site || site->stack.user || !rec->stack)
-		return site;
-	site->stack.nr_user = rec->stack->nr_user;
-	site->stack.user =
-		kt_arena_dup(&ledger->arena, rec->stack->user, rec->stack->nr_user * sizeof(u64));
-	return site->stack.user ? site : NULL;
-}
-
-void kt_ledger_keep(struct kt_ledger *ledger, u64 addr)
-{
-	struct history *block = kt_map_get_int(&ledger->blocks, addr);
-
-	if (block)
-		block->live = true;
-}
-
-void kt_ledger_fini(struct kt_ledger *ledger)
-{
-	kt_map_fini(&ledger->blocks);
-	kt_map_fini(&ledger->sites);
-	kt_arena_fini(&ledger->arena);
-	*ledger = (struct kt_ledger){ 0 };
-}
-
-static struct history *history_of(struct kt_ledger *ledger, u64 addr)
-{
-	ledger->blocks.value_size = sizeof(struct history);
-	return kt_map_put_int(&ledger->blocks, addr);
+	if (entry)
+		entry->live = true;
 }
 
 int kt_misuse_allocated(struct kt_misuse *misuse, struct kt_ledger *ledger,
 			const struct kt_heap_call_record *call)
 {
-	struct history *block = history_of(ledger, call->addr);
+	struct kt_ledger_entry *entry = kt_ledger_put(ledger, call->addr);
 
-	if (!block)
+	if (!entry)
 		return -ENOMEM;
-	if (block->live && block->way != KT_PRELOAD_NESTED && !ledger->confused && !misuse->blind)
+	if (entry->live && entry->way != KT_PRELOAD_NESTED && !ledger->confused && !misuse->blind)
 		misuse->unseen_frees++;
-	*block = (struct history){ call->site, NULL, call->size, (u8)call->way, true };
+	*entry = (struct kt_ledger_entry){ entry->block, call->site, NULL, (u8)call->way, true };
 	return 0;
 }
 
@@ -108,10 +72,10 @@ static void print_stack(struct kt_buf *out, const struct kt_record *rec,
 
 /* Returns 0 or -ENOMEM. The stacks' text is the key, so that processes share a finding. */
 static int note(struct kt_misuse *misuse, enum kind kind, const struct kt_heap_call_record *call,
-		const struct history *block)
+		const struct kt_ledger_entry *entry)
 {
-	const struct kt_heap_site *sites[NR_STAGES] = { call->site, block->freed,
-							block->allocated };
+	const struct kt_heap_site *sites[NR_STAGES] = { call->site, entry->freed,
+							entry->allocated };
 	KT_AUTO_BUF struct kt_buf key = { 0 };
 	struct finding *finding;
 	const char *text;
@@ -133,7 +97,8 @@ static int note(struct kt_misuse *misuse, enum kind kind, const struct kt_heap_c
 	finding = kt_map_put(&misuse->findings, key.data, key.len);
 	if (!finding || finding->count++)
 		return finding ? 0 : -ENOMEM;
-	*finding = (struct finding){ kind, 1, call->addr, block->size, kt_record_tgid(call->rec) };
+	*finding = (struct finding){ kind, 1, call->addr, entry->block.size,
+				     kt_record_tgid(call->rec) };
 	text = (const char *)kt_map_key(&misuse->findings, finding, NULL) + 1;
 	for (int i = 0; i < NR_STAGES; text += strlen(text) + 1)
 		finding->stacks[i++] = *text ? text : NULL;
@@ -141,67 +106,68 @@ static int note(struct kt_misuse *misuse, enum kind kind, const struct kt_heap_c
 }
 
 /* Only the two operators are compared: a compiler may turn either into malloc or free. */
-static bool is_mismatch(const struct history *block, enum kt_preload_way way)
+static bool is_mismatch(const struct kt_ledger_entry *entry, enum kt_preload_way way)
 {
-	return block && block->live &&
-	       ((block->way == KT_PRELOAD_NEW && way == KT_PRELOAD_NEW_ARRAY) ||
-		(block->way == KT_PRELOAD_NEW_ARRAY && way == KT_PRELOAD_NEW));
+	return entry && entry->live &&
+	       ((entry->way == KT_PRELOAD_NEW && way == KT_PRELOAD_NEW_ARRAY) ||
+		(entry->way == KT_PRELOAD_NEW_ARRAY && way == KT_PRELOAD_NEW));
 }
 
 static int note_mismatch(struct kt_misuse *misuse, const struct kt_heap_call_record *call,
-			 const struct history *block)
+			 const struct kt_ledger_entry *entry)
 {
 	return note(misuse, call->way == KT_PRELOAD_NEW ? ARRAY_BY_DELETE : OBJECT_BY_ARRAY_DELETE,
-		    call, block);
+		    call, entry);
 }
 
 /* With destructors, an array begins after a count, and the wrong operator is off by that. */
-static const struct history *find_by_cookie(const struct kt_ledger *ledger,
-					    const struct kt_heap_call_record *call)
+static const struct kt_ledger_entry *find_by_cookie(struct kt_ledger *ledger,
+						    const struct kt_heap_call_record *call)
 {
 	for (u64 cookie = 8; cookie <= MAX_COOKIE; cookie *= 2) {
 		bool below = call->way == KT_PRELOAD_NEW;
-		const struct history *block =
-			kt_map_get_int(&ledger->blocks, call->addr + (below ? -cookie : cookie));
+		const struct kt_ledger_entry *entry =
+			kt_ledger_find(ledger, call->addr + (below ? -cookie : cookie));
 
-		if (is_mismatch(block, call->way) && (below ? cookie < block->size : cookie == 8))
-			return block;
+		if (is_mismatch(entry, call->way) &&
+		    (below ? cookie < entry->block.size : cookie == 8))
+			return entry;
 	}
 	return NULL;
 }
 
 /* Of a block that is not in use. A child's blocks from before the fork are unknown here. */
 static int judge_stray(struct kt_misuse *misuse, struct kt_ledger *ledger,
-		       const struct kt_heap_call_record *call, struct history *block)
+		       const struct kt_heap_call_record *call, struct kt_ledger_entry *entry)
 {
-	const struct history *near = find_by_cookie(ledger, call);
+	const struct kt_ledger_entry *near = find_by_cookie(ledger, call);
 	bool judges = !misuse->blind && !misuse->unseen_frees;
 
-	if (!judges || (!near && !block->freed && !ledger->whole)) {
-		block->freed = call->site;
+	if (!judges || (!near && !entry->freed && !ledger->whole)) {
+		entry->freed = call->site;
 		return 1;
 	}
 	ledger->confused = true;
 	if (near)
 		return note_mismatch(misuse, call, near);
-	return note(misuse, block->freed ? DOUBLE_FREE : INVALID_FREE, call, block);
+	return note(misuse, entry->freed ? DOUBLE_FREE : INVALID_FREE, call, entry);
 }
 
 int kt_misuse_freed(struct kt_misuse *misuse, struct kt_ledger *ledger,
 		    const struct kt_heap_call_record *call)
 {
-	struct history *block = history_of(ledger, call->addr);
+	struct kt_ledger_entry *entry = kt_ledger_put(ledger, call->addr);
 
-	if (!block)
+	if (!entry)
 		return -ENOMEM;
-	if (!block->live)
+	if (!entry->live)
 		return call->way == KT_PRELOAD_NESTED ? 0 :
-							judge_stray(misuse, ledger, call, block);
-	if (!misuse->blind && is_mismatch(block, call->way) && note_mismatch(misuse, call, block))
+							judge_stray(misuse, ledger, call, entry);
+	if (!misuse->blind && is_mismatch(entry, call->way) && note_mismatch(misuse, call, entry))
 		return -ENOMEM;
-	block->live = false;
-	block->freed = call->site;
-	return block->way != KT_PRELOAD_NESTED;
+	entry->live = false;
+	entry->freed = call->site;
+	return entry->way != KT_PRELOAD_NESTED;
 }
 
 static void add_stacks(struct kt_table *table, struct kt_row *row, const struct finding *finding)

@@ -4,21 +4,7 @@
 
 #include "capture/preload/ring.h"
 #include "report/doc/table.h"
-#include "trace/record.h"
-
-/* A stack of one process. It is named only if it turns out to matter. */
-struct kt_heap_site {
-	struct kt_stack stack;
-	u32 path; /* for the caller to keep its place in a call tree */
-};
-
-/* What became of each address of one process. Zero it. */
-struct kt_ledger {
-	struct kt_map blocks, sites;
-	struct kt_arena arena;
-	bool whole;    /* it has been followed from its start */
-	bool confused; /* by a misuse, so that it may give out one block twice */
-};
+#include "report/heap/ledger.h"
 
 /* Zero it. */
 struct kt_misuse {
@@ -37,11 +23,8 @@ struct kt_heap_call_record {
 	const struct kt_heap_site *site;
 };
 
-/* The site that @rec calls @id. NULL if memory runs out. */
-struct kt_heap_site *kt_ledger_site(struct kt_ledger *ledger, const struct kt_record *rec, u64 id);
 /* The realloc of @addr has failed, so that it is not freed after all. */
-void kt_ledger_keep(struct kt_ledger *ledger, u64 addr);
-void kt_ledger_fini(struct kt_ledger *ledger);
+void kt_misuse_kept(struct kt_ledger *ledger, u64 addr);
 
 /* 0 or -ENOMEM. */
 int kt_misuse_allocated(struct kt_misuse *misuse, struct kt_ledger *ledger,

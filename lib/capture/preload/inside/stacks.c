@@ -17,6 +17,9 @@
 #define HIGH_FD 1000
 #define MIN_RESCAN_NS (50 * NSEC_PER_MSEC)
 
+/* Since glibc 2.32. */
+extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
+
 struct object recorder, allocator;
 
 static struct object loader;
@@ -194,10 +197,14 @@ void start_unwinder(void)
 
 static u64 hash_stack(void *const *frames, size_t count)
 {
-	u64 hash = mix(mix(seed(), self.name[0]), self.name[1]);
+	u64 hash = mix(mix(seed(), self.name[0]), self.name[1]), odd = 0;
 
-	while (count--)
-		hash = mix(hash, (uintptr_t)frames[count]);
+	/* In two halves, which a CPU works on at once. */
+	for (size_t i = 0; i + 1 < count; i += 2) {
+		hash = mix(hash, (uintptr_t)frames[i]);
+		odd = mix(odd, (uintptr_t)frames[i + 1]);
+	}
+	hash = mix(mix(mix(hash, odd), count), (uintptr_t)frames[count - 1]);
 	return hash ?: 1;
 }
 
@@ -207,8 +214,10 @@ u64 find_site(const void *function, const void *caller, bool releases)
 	void *frames[1 + KT_PRELOAD_FRAMES + OWN_FRAMES];
 	/* The loader may be replacing the thread's table of TLS, in which libunwind would look. */
 	bool allowed = !releases || !holds(&loader, caller);
-	bool counted = allowed && !self.forking && begin_unwinding();
-	bool safe = counted || (allowed && self.forking);
+	bool alone = self.forking || (&is_single_threaded && is_single_threaded);
+	bool counted = allowed && !alone && begin_unwinding();
+	bool safe = counted || (allowed && alone);
+	const struct object own = recorder;
 	size_t found = 0, count = 1;
 	bool cut;
 	u64 site;
@@ -219,7 +228,7 @@ u64 find_site(const void *function, const void *caller, bool releases)
 	self.unwinding = false;
 	frames[0] = (void *)function;
 	for (size_t i = 1; i <= found; i++)
-		if (!holds(&recorder, frames[i]))
+		if (!holds(&own, frames[i]))
 			frames[count++] = frames[i];
 	cut = count == 1 || count > KT_PRELOAD_FRAMES;
 	if (count == 1)

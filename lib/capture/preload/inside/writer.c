@@ -103,6 +103,7 @@ static bool append(const struct kt_preload_entry *entry, const void *more, size_
 				memset(to + entry->len - 8, 0, 8);
 				memcpy(to + sizeof(*entry), more, len);
 			}
+			__builtin_prefetch(to + 512, 1);
 			atomic_store_explicit(&ring->ends[pid % KT_PRELOAD_PIDS], end,
 					      memory_order_relaxed);
 			atomic_store_explicit(&ring->head, end, memory_order_release);
