@@ -68,6 +68,10 @@ struct stream {
 	KT_VEC(struct pollfd) fds;
 	int last_tid;
 	struct process *last;
+	struct recent {
+		u64 site;
+		const struct kt_stack *stack;
+	} recent[1024];
 
 	struct kt_pending pending;
 	struct kt_record rec;
@@ -139,6 +143,7 @@ static void end_process(struct stream *s, struct process *process)
 		if (process_of(s, process->threads.items[i]) == process)
 			end_thread(s, process->threads.items[i], process->pid);
 	free_process(process);
+	memset(s->recent, 0, sizeof(s->recent));
 	kt_map_del(&s->processes, process);
 }
 
@@ -268,11 +273,19 @@ static int take_mapping(struct stream *s, const struct process *process)
 	return 0;
 }
 
+static const struct kt_stack *stack_of(struct stream *s, struct process *process, u64 site)
+{
+	struct recent *recent = &s->recent[site % ARRAY_SIZE(s->recent)];
+
+	if (recent->site != site || !recent->stack)
+		*recent = (struct recent){ site, kt_map_get_int(&process->stacks, site) };
+	return recent->stack;
+}
+
 static int take_call(struct stream *s, struct process *process)
 {
 	const struct kt_preload_entry *entry = &s->entry;
-	const struct kt_stack *stack =
-		entry->site ? kt_map_get_int(&process->stacks, entry->site) : NULL;
+	const struct kt_stack *stack = entry->site ? stack_of(s, process, entry->site) : NULL;
 	struct kt_record *rec = &s->rec;
 
 	rec->event = s->events[entry->kind];

@@ -56,7 +56,7 @@ struct binding {
 	const struct kt_field *fields[MAX_FIELDS];
 };
 
-static u64 field(const struct replay *r, int index)
+static inline u64 field(const struct replay *r, int index)
 {
 	return r->fields[index] ? kt_field_int(r->fields[index], r->rec) : 0;
 }

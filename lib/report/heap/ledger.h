@@ -34,7 +34,7 @@ struct kt_ledger {
 	struct kt_ledger_recent {
 		u64 key;
 		void *value;
-	} recent_stretches[64], recent_sites[64];
+	} recent_stretches[256], recent_sites[512];
 	struct kt_arena arena;
 	bool whole;    /* it has been followed from its start */
 	bool confused; /* by a misuse, so that it may give out one block twice */

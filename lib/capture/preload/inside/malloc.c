@@ -9,6 +9,7 @@
 
 #define JE_ALIGNMENT(flags) ((size_t)1 << ((flags)&0x3f))
 #define JE_ZERO 0x40
+#define INLINE inline __attribute__((always_inline)) /* each frame of ours has to be unwound */
 
 void *mallocx(size_t size, int flags);
 void *rallocx(void *block, size_t size, int flags);
@@ -81,22 +82,20 @@ bool is_ready(void)
 	return real.malloc;
 }
 
-void record(struct kt_preload_entry entry, const void *function, const void *caller)
+INLINE void record(struct kt_preload_entry entry, const void *function, const void *caller)
 {
 	int saved = errno;
 
 	if (is_recording()) {
 		if (function && entry.way != KT_PRELOAD_NESTED)
-			entry.site = find_site(function, caller,
-					       entry.kind == KT_PRELOAD_FREE ||
-						       entry.kind == KT_PRELOAD_RESIZE);
+			entry.site = find_site(function, caller, entry.kind);
 		put(entry, NULL, 0);
 	}
 	errno = saved;
 }
 
 /* An operator's way goes to the first call that it makes, if that is for the same thing. */
-static u8 take_way(size_t operand)
+static INLINE u8 take_way(size_t operand)
 {
 	enum kt_preload_way way = self.way;
 
@@ -106,7 +105,7 @@ static u8 take_way(size_t operand)
 	return operand - self.operand <= self.slack ? way : KT_PRELOAD_PLAIN;
 }
 
-void begin_free(void *block, const void *function, const void *caller)
+INLINE void begin_free(void *block, const void *function, const void *caller)
 {
 	self.depth++;
 	if (block)
@@ -115,7 +114,7 @@ void begin_free(void *block, const void *function, const void *caller)
 		       function, caller);
 }
 
-void *end_allocation(void *block, size_t size, const void *function, const void *caller)
+INLINE void *end_allocation(void *block, size_t size, const void *function, const void *caller)
 {
 	u8 way = take_way(size);
 
@@ -129,7 +128,7 @@ void *end_allocation(void *block, size_t size, const void *function, const void 
 }
 
 /* Before the call, since another thread may be handed the address before that returns. */
-static void begin_resize(void *old, size_t size, const void *function, const void *caller)
+static INLINE void begin_resize(void *old, size_t size, const void *function, const void *caller)
 {
 	if (self.depth || !old)
 		begin_free(old, function, caller);

@@ -57,7 +57,7 @@ extern struct object recorder, allocator;
 struct object object_at(const void *addr);
 void start_unwinder(void);
 /* The site of the call that @caller made to @function. Call it with self.depth raised. */
-u64 find_site(const void *function, const void *caller, bool releases);
+u64 find_site(const void *function, const void *caller, enum kt_preload_kind kind);
 void send_mappings(void);
 
 /* malloc.c */

@@ -12,7 +12,8 @@
 #include "capture/preload/inside/recorder.h"
 
 #define SENT_SLOTS (1 << 18)
-#define OWN_FRAMES 8
+#define OWN_FRAMES 2   /* at least */
+#define FREE_FRAMES 12 /* those of a free are wanted only if it is a misuse */
 #define FORK_NAPS 2000 /* of 100 us */
 #define HIGH_FD 1000
 #define MIN_RESCAN_NS (50 * NSEC_PER_MSEC)
@@ -209,31 +210,33 @@ static u64 hash_stack(void *const *frames, size_t count)
 }
 
 /* @function takes the place of our own frames, so that the stack is the one that a probe gives. */
-u64 find_site(const void *function, const void *caller, bool releases)
+u64 find_site(const void *function, const void *caller, enum kt_preload_kind kind)
 {
 	void *frames[1 + KT_PRELOAD_FRAMES + OWN_FRAMES];
 	/* The loader may be replacing the thread's table of TLS, in which libunwind would look. */
-	bool allowed = !releases || !holds(&loader, caller);
+	bool allowed =
+		(kind != KT_PRELOAD_FREE && kind != KT_PRELOAD_RESIZE) || !holds(&loader, caller);
 	bool alone = self.forking || (&is_single_threaded && is_single_threaded);
 	bool counted = allowed && !alone && begin_unwinding();
 	bool safe = counted || (allowed && alone);
 	const struct object own = recorder;
+	size_t most = kind == KT_PRELOAD_FREE ? FREE_FRAMES : KT_PRELOAD_FRAMES;
 	size_t found = 0, count = 1;
 	bool cut;
 	u64 site;
 
 	self.unwinding = true;
 	if (safe)
-		found = (size_t)unw_backtrace(frames + 1, ARRAY_SIZE(frames) - 1);
+		found = (size_t)unw_backtrace(frames + 1, (int)(most - 1 + OWN_FRAMES));
 	self.unwinding = false;
 	frames[0] = (void *)function;
 	for (size_t i = 1; i <= found; i++)
 		if (!holds(&own, frames[i]))
 			frames[count++] = frames[i];
-	cut = count == 1 || count > KT_PRELOAD_FRAMES;
+	cut = count == 1 || found == most - 1 + OWN_FRAMES;
 	if (count == 1)
 		frames[count++] = (void *)caller;
-	count = kt_min(count, KT_PRELOAD_FRAMES);
+	count = kt_min(count, most);
 	site = hash_stack(frames, count);
 	if (*slot_of(site) != site) {
 		if (update_name())
