@@ -1,20 +1,12 @@
 #include "aggregate.h"
 
-#define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
-
-static int set_interval(void *field, const char *value, struct kt_err *err)
-{
-	int rc = flag_time(field, value, err);
-
-	if (!rc && *(u64 *)field < MIN_INTERVAL_NS)
-		return kt_mistake(err, "%s is too short: give 10ms or more", value);
-	return rc;
-}
+#include "hosts.h"
+#include "remote.h"
 
 #define AT(member) offsetof(struct aggregate_args, member)
 
 const struct flag aggregate_flags[] = {
-	{ 'I', "interval", "TIME", "print what is new this often: 1, 500ms", set_interval,
+	{ 'I', "interval", "TIME", "print what is new this often: 1, 500ms", flag_interval,
 	  AT(interval_ns) },
 	{ 0, "format", "text|json|csv", "how to print the result", flag_string, AT(format) },
 	{ 0, "no-offload", NULL, "count in user space, from the stream of events" },
@@ -32,7 +24,7 @@ static int print(const struct aggregator *aggregator, const struct kt_interval *
 	KT_AUTO_BUF struct kt_buf gap = { 0 };
 	int rc;
 
-	if (interval->from != interval->start && format != KT_FORMAT_JSON)
+	if (interval->from != interval->start && format != KT_FORMAT_JSON && !cli_remote.host)
 		kt_buf_putc(&gap, '\n');
 	kt_doc_value(&doc, "elapsed_ns", "Elapsed", KT_COL_TIME,
 		     kt_cell_u64(interval->to - interval->start));
@@ -59,4 +51,14 @@ int aggregate_run(const struct aggregate_args *args, const struct aggregator *ag
 			rc = print(aggregator, &interval, format, err);
 	}
 	return rc;
+}
+
+int aggregate_hosts(const struct aggregate_args *args, const struct cli *cli, const char *sort,
+		    size_t top, struct kt_err *err)
+{
+	struct hosts_question question = { .combining = { sort, top },
+					   .interval_ns = args->interval_ns };
+
+	return kt_format_parse(args->format, &question.format, err) ?:
+		       hosts_answer(cli, &question, err);
 }

@@ -22,5 +22,8 @@ struct aggregator {
 
 int aggregate_run(const struct aggregate_args *args, const struct aggregator *aggregator,
 		  struct kt_err *err);
+/* Has each --host do that instead. */
+int aggregate_hosts(const struct aggregate_args *args, const struct cli *cli, const char *sort,
+		    size_t top, struct kt_err *err);
 
 #endif

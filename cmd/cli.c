@@ -5,7 +5,12 @@
 
 #include "base/suggest.h"
 #include "base/units.h"
+#include "base/words.h"
+#include "hosts.h"
+#include "remote.h"
 #include "symbols/debug/store.h"
+
+#define MIN_INTERVAL_NS (10 * NSEC_PER_MSEC)
 
 struct kt_arena cli_arena;
 struct kt_session *cli_session;
@@ -15,6 +20,8 @@ struct parser {
 	char *args;
 	char **next; /* the words not yet read, up to a NULL */
 	struct kt_err *err;
+	int absent; /* the error for a target that is not here, but may be on a --host */
+	struct kt_err why_absent;
 };
 
 int flag_bool(void *field, const char *value, struct kt_err *err)
@@ -45,6 +52,15 @@ int flag_count(void *field, const char *value, struct kt_err *err)
 int flag_time(void *field, const char *value, struct kt_err *err)
 {
 	return kt_parse_time(value, field, err);
+}
+
+int flag_interval(void *field, const char *value, struct kt_err *err)
+{
+	int rc = flag_time(field, value, err);
+
+	if (!rc && *(u64 *)field < MIN_INTERVAL_NS)
+		return kt_mistake(err, "%s is too short: give 10ms or more", value);
+	return rc;
 }
 
 int flag_size(void *field, const char *value, struct kt_err *err)
@@ -84,6 +100,13 @@ const struct flag *cli_find_letter(const struct command *command, char letter)
 	return lookup(command, letter, NULL, &offset, NULL);
 }
 
+static bool names_target(const struct flag *flag)
+{
+	static const char *const options[] = { "attach", "cgroup", "unit", "container" };
+
+	return !flag->set && kt_is_one_of(flag->option ?: flag->name, options);
+}
+
 static int apply(struct parser *p, const struct flag *flag, size_t offset, const char *shown,
 		 const char *value)
 {
@@ -99,13 +122,21 @@ static int apply(struct parser *p, const struct flag *flag, size_t offset, const
 					  flag->value);
 		value = *p->next++;
 	}
+	if (remote_ignores(p->cli.command, flag->name))
+		return 0;
 	if (flag->option || !flag->set)
 		rc = kt_session_option(cli_session, flag->option ?: flag->name, value ?: "1");
 	if (!rc && flag->set)
 		rc = flag->set(p->args + offset, value, p->err);
 	if (rc)
 		kt_err_prefix(p->err, "%s: ", shown);
-	return rc;
+	if (!rc || !names_target(flag))
+		return rc;
+	if (!p->absent)
+		p->why_absent = *p->err;
+	p->absent = p->absent ?: rc;
+	*p->err = (struct kt_err){ 0 };
+	return 0;
 }
 
 static int parse_long(struct parser *p, const char *word)
@@ -224,7 +255,7 @@ static int set_target(const struct cli *cli, struct kt_err *err)
 {
 	const struct flag *flag = cli_find_flag(cli->command, "command");
 
-	if (!flag || flag->set || cli->help)
+	if (!flag || flag->set || cli->help || hosts_named())
 		return 0;
 	if (cli->rest && !*cli->rest)
 		return kt_mistake(err, "a command must follow --");
@@ -239,16 +270,22 @@ static int parse_and_run(struct parser *p)
 	const struct command *command = p->cli.command;
 	int rc = p->args ? parse(p) : kt_nomem(p->err);
 
+	if (p->absent && !hosts_named()) {
+		*p->err = p->why_absent;
+		rc = p->absent;
+	}
 	if (!rc && p->cli.help && !command->own_help)
 		return cli_help(command, p->err);
 	rc = rc ?: set_target(&p->cli, p->err);
 	rc = kt_session_verdict(cli_session, rc ?: command->run(p->args, &p->cli, p->err));
+	if (cli_remote.host)
+		return rc ?: remote_status(kt_session_status(cli_session));
 	return rc ?: kt_session_status(cli_session);
 }
 
 int cli_run(const struct command *command, char **argv)
 {
-	struct parser p = { .cli.command = command, .next = argv };
+	struct parser p = { .cli = { command, argv }, .next = argv };
 	int rc;
 
 	/* Caught rather than ignored, since a traced command would inherit that. */
@@ -260,6 +297,7 @@ int cli_run(const struct command *command, char **argv)
 		return 1;
 	}
 	kt_session_on_warning(cli_session, cli_log.fn, NULL);
+	cli_session->origin = cli_remote.origin;
 	cli_session->catch_signals = cli_catch_signals;
 	if (isatty(STDERR_FILENO))
 		cli_session->progress = cli_progress;
@@ -269,7 +307,7 @@ int cli_run(const struct command *command, char **argv)
 	rc = parse_and_run(&p);
 	if (rc < 0 && rc != -EPIPE) {
 		cli_note("%s", p.err->msg[0] ? p.err->msg : strerror(-rc));
-		rc = rc == KT_NO_COMMAND ? 127 : p.err->mistake ? 2 : 1;
+		rc = rc == KT_NO_COMMAND && !cli_remote.host ? 127 : p.err->mistake ? 2 : 1;
 	}
 	kt_session_free(cli_session);
 	free_lists(command, p.args);

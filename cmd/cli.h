@@ -27,12 +27,13 @@ struct flag {
 };
 
 /* What each setter stores at the flag's offset. */
-flag_setter flag_bool;	  /* bool */
-flag_setter flag_string;  /* const char * */
-flag_setter flag_strings; /* kt_strings, one more each time; freed after the command */
-flag_setter flag_count;	  /* u64, at least 1 */
-flag_setter flag_time;	  /* u64 nanoseconds */
-flag_setter flag_size;	  /* u64 bytes */
+flag_setter flag_bool;	   /* bool */
+flag_setter flag_string;   /* const char * */
+flag_setter flag_strings;  /* kt_strings, one more each time; freed after the command */
+flag_setter flag_count;	   /* u64, at least 1 */
+flag_setter flag_time;	   /* u64 nanoseconds */
+flag_setter flag_interval; /* the same, and at least 10 ms */
+flag_setter flag_size;	   /* u64 bytes */
 
 /* A table of flags, and where in the command's arguments the struct that it fills is. */
 struct flag_group {
@@ -42,6 +43,7 @@ struct flag_group {
 
 struct cli {
 	const struct command *command;
+	char **words;		 /* all after the command's name, up to a NULL */
 	kt_strings operands;	 /* the words that are not flags, in order */
 	const char *const *rest; /* the words after --, or NULL */
 	bool help;		 /* --help was given to a command with own_help */

@@ -2,6 +2,7 @@
 
 #include "aggregate.h"
 #include "base/units.h"
+#include "hosts.h"
 #include "report/hist_table.h"
 #include "report/views/chains.h"
 #include "trace/stack/stacks.h"
@@ -100,6 +101,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 				  cli->operands.items[0]);
 	if (cli->operands.len)
 		rc = kt_session_input(cli_session, cli->operands.items[0]);
+	if (!rc && hosts_wanted())
+		return aggregate_hosts(&args->aggregate, cli, args->view.sort, args->view.top, err);
 	if (rc || (!cli_session->choices.len && !cli_session->query.sql))
 		return rc ?: show_chains(args, err);
 	if (cli->operands.len && access(cli->operands.items[0], F_OK) &&
@@ -128,7 +131,8 @@ const struct command cmd_hist = {
 		    { flags, 0 },
 		    { aggregate_flags, AT(aggregate) },
 		    { run_flags },
-		    { period_flags } },
+		    { period_flags },
+		    { host_flags } },
 	.args_size = sizeof(struct hist_args),
 	.max_operands = 1,
 	.run = run,

@@ -1,7 +1,11 @@
 #include <unistd.h>
 
+#include "hosts.h"
 #include "options.h"
 #include "outputs.h"
+#include "remote.h"
+#include "report/export/convert.h"
+#include "report/fleet/graft.h"
 #include "report/profile/request.h"
 #include "report/profile/view.h"
 #include "trace/stack/stacks.h"
@@ -65,6 +69,7 @@ struct job {
 	struct args *args;
 	struct kt_profile_options options;
 	struct kt_calltree *tree, *before;
+	struct host_profiles hosts, hosts_before;
 };
 
 static int check_root(struct job *job, struct kt_err *err)
@@ -143,6 +148,14 @@ static int name_before(const char *before, struct kt_session *session, struct kt
 	return kt_parse_time(before + 1, &session->period.earlier_ns, err);
 }
 
+static int read_folder(const struct job *job, const char *dir, struct host_profiles *hosts,
+		       struct kt_calltree **tree, struct kt_err *err)
+{
+	hosts->are_saved = true;
+	return kt_hosts_list(dir, &cli_arena, &hosts->files, err) ?:
+		       host_profiles_read(hosts, &job->options, &job->args->view, tree, err);
+}
+
 static int read_before(struct job *job, struct kt_err *err)
 {
 	struct kt_session *session = kt_session_new();
@@ -199,6 +212,7 @@ static int report(struct job *job, struct kt_err *err)
 			"%" PRIu64 " samples may mislead a compiler; run for longer, or raise -F",
 			job->tree->nr_stacks);
 	rc = rc ?: kt_profile_doc(job->tree, &job->args->view, &doc, err);
+	host_profiles_doc(&job->hosts, &doc);
 	rc = rc ?: cli_print(&doc, job->args->view.format, err);
 	kt_vec_for_each(&job->args->outputs, path)
 		if (!rc && isatty(STDERR_FILENO))
@@ -221,6 +235,46 @@ static int keep_history(struct job *job, struct kt_err *err)
 					       kt_session_drain(cli_session, &events);
 }
 
+/* The far end of --host only records, or cuts a period out of a recording. */
+static int send_recording(struct job *job, struct kt_err *err)
+{
+	const char *path = remote_recording();
+	u64 events;
+
+	if (cli_session->inputs.len)
+		return kt_session_open(cli_session) ?:
+						      kt_convert_to_dat(
+							      &(struct kt_conversion){ .source = cli_session->source,
+										       .fd = cli_remote.fd,
+										       .name = path },
+							      true, err);
+	cli_session->plan->output = path;
+	return check_root(job, err)	     ?:
+		       prepare_run(job, err) ?:
+					       kt_session_drain(cli_session, &events);
+}
+
+static int read_hosts(struct job *job, const struct cli *cli, const char *dir, struct kt_err *err)
+{
+	int rc = kt_session_check_files(cli_session);
+
+	job->options.by_address = job->args->view.annotate;
+	kt_vec_for_each(&job->args->outputs, path)
+		job->options.by_address |= kt_calltree_needs_one_host(*path);
+	if (!rc && job->options.by_address)
+		return kt_mistake(
+			err,
+			"addresses differ between hosts; for --annotate and the like, read one host's recording with -i");
+	if (rc || !hosts_named())
+		return rc    ?:
+			       read_folder(job, cli_session->inputs.items[0], &job->hosts,
+					   &job->tree, err);
+	job->hosts.status = hosts_record(cli, dir, NULL, &job->hosts.files, err);
+	return kt_min(job->hosts.status, 0) ?:
+		       host_profiles_read(&job->hosts, &job->options, &job->args->view, &job->tree,
+					  err);
+}
+
 static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 {
 	struct args *args = arguments;
@@ -229,9 +283,17 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 		.options = { .mode = kt_profile_mode_of(&args->request), .threads = args->threads },
 	};
 	int rc = kt_profile_check(&args->request, cli_session);
+	const char *dir = NULL;
 
-	(void)cli;
-	if (kt_plan_rotates(cli_session->plan))
+	if (cli_remote.host)
+		return rc ?: send_recording(&job, err);
+	if (hosts_named() && args->before && *args->before == '-')
+		return kt_mistake(
+			err,
+			"with --host, save the earlier period with -o DIR, and give that to --diff");
+	if (hosts_named())
+		rc = rc ?: host_profiles_folder(&args->outputs, &dir, err);
+	else if (kt_plan_rotates(cli_session->plan))
 		return rc ?: keep_history(&job, err);
 	job.options.by_address = args->view.annotate;
 	kt_vec_for_each(&args->outputs, path) {
@@ -243,14 +305,20 @@ static int run(void *arguments, const struct cli *cli, struct kt_err *err)
 	rc = rc ?: check_views(args, err);
 	rc = rc ?: check_root(&job, err);
 	if (!rc && args->before)
-		rc = read_before(&job, err);
-	if (!rc && !cli_session->inputs.len)
+		rc = kt_is_hosts_folder(args->before) ?
+			     read_folder(&job, args->before, &job.hosts_before, &job.before, err) :
+			     read_before(&job, err);
+	if (!rc && !cli_session->inputs.len && !hosts_named())
 		rc = prepare_run(&job, err);
-	rc = rc ?: read_tree(&job, cli_session, &job.tree, err);
+	if (!rc)
+		rc = hosts_wanted() ? read_hosts(&job, cli, dir, err) :
+				      read_tree(&job, cli_session, &job.tree, err);
 	rc = rc ?: report(&job, err);
 	kt_calltree_free(job.tree);
 	kt_calltree_free(job.before);
-	return rc;
+	host_profiles_fini(&job.hosts);
+	host_profiles_fini(&job.hosts_before);
+	return rc ?: job.hosts.status;
 }
 
 const struct command cmd_profile = {
@@ -264,7 +332,11 @@ const struct command cmd_profile = {
 		    "ktrace profile -i run.dat --annotate parse_line\n"
 		    "ktrace profile -i after.dat --diff before.dat\n"
 		    "ktrace profile -i history --from 14:02 --to 14:05 --diff -1h\n",
-	.groups = { { flags, 0 }, { run_flags }, { period_flags }, { history_flags } },
+	.groups = { { flags, 0 },
+		    { run_flags },
+		    { period_flags },
+		    { history_flags },
+		    { host_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.run = run,

@@ -2,9 +2,11 @@
 #include <unistd.h>
 
 #include "base/units.h"
+#include "hosts.h"
 #include "options.h"
 #include "plan/choose.h"
 #include "plan/throttle.h"
+#include "remote.h"
 
 #define MIN_SIZE 65536 /* the headers alone take some */
 
@@ -41,7 +43,7 @@ static int make_plan(const struct args *args, struct kt_plan *plan, struct kt_er
 	if (args->until)
 		rc = kt_choose_until(plan, args->until, err);
 	if (!rc && args->script)
-		rc = kt_session_compile(cli_session, args->script, NULL);
+		rc = kt_session_compile(cli_session, args->script, cli_remote.script);
 	if (!rc && (!args->script || kt_session_has_choices(cli_session)))
 		rc = kt_session_choose(cli_session);
 	rc = rc ?: kt_plan_throttling(plan, err);
@@ -70,7 +72,13 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	u64 events = 0;
 	int rc;
 
-	(void)cli;
+	if (hosts_named()) {
+		KT_AUTO_VEC kt_host_files files = { 0 };
+
+		return hosts_record(cli, args->output ?: "trace.hosts", args->script, &files, err);
+	}
+	if (cli_remote.host)
+		args->output = remote_recording();
 	if (!args->output && !kt_plan_rotates(cli_session->plan))
 		args->output = "trace.dat";
 	rc = make_plan(args, cli_session->plan, err);
@@ -94,8 +102,9 @@ const struct command cmd_record = {
 		    "ktrace record -e block -a -d 10 -o disk.dat\n"
 		    "ktrace record -e sched --until 'signal_generate: sig == 11'\n"
 		    "ktrace record -e block --rotate 10min --keep 2GiB -o history\n"
+		    "ktrace record -e sched -d 5 --host web1 --host web2 -o incident\n"
 		    "ktrace record --script iotime -c 'grep foo f'\n",
-	.groups = { TRACING_FLAG_GROUPS, { flags, 0 }, { history_flags } },
+	.groups = { TRACING_FLAG_GROUPS, { flags, 0 }, { history_flags }, { host_flags } },
 	.args_size = sizeof(struct args),
 	.operands_start_command = true,
 	.bare_letter = tracing_bare_letter,

@@ -6,8 +6,10 @@
 
 #include "base/file.h"
 #include "base/suggest.h"
+#include "hosts.h"
 #include "options.h"
 #include "report/export/convert.h"
+#include "report/fleet/split.h"
 #include "report/profile/profile.h"
 #include "report/sql/sql.h"
 #include "report/views/analysis.h"
@@ -92,7 +94,7 @@ static const struct flag flags[] = {
 	  flag_string, AT(view) },
 	{ 0, "sql", "[QUERY]", "answer a query; with none, list the tables", flag_string, AT(sql),
 	  .is_value = is_query },
-	{ 0, "format", "text|json|csv|perfetto|dat|sqlite",
+	{ 0, "format", "text|json|csv|perfetto|dat|sqlite|clickhouse",
 	  "what to write; else -o's extension decides", flag_string, AT(format) },
 	{ 'o', "output", "FILE", "write here; .svg, .html, .folded and .pb.gz take the stacks",
 	  flag_string, AT(output) },
@@ -104,9 +106,10 @@ static const struct flag flags[] = {
 static const struct {
 	const char *name, *extension;
 } formats[] = {
-	{ "text", ".txt" },	    { "json", ".json" }, { "csv", ".csv" },
-	{ "perfetto", ".pftrace" }, { "dat", ".dat" },	 { "sqlite", ".db" },
-	{ "sqlite", ".sqlite" },
+	{ "text", ".txt" },	 { "json", ".json" },
+	{ "csv", ".csv" },	 { "perfetto", ".pftrace" },
+	{ "dat", ".dat" },	 { "sqlite", ".db" },
+	{ "sqlite", ".sqlite" }, { "clickhouse", ".clickhouse" },
 };
 
 static int choose_format(struct args *args, struct kt_err *err)
@@ -129,7 +132,8 @@ static int choose_format(struct args *args, struct kt_err *err)
 	}
 	kt_err_set(err, true, "no format '%s'", args->format);
 	if (!kt_suggest_append(&near, err))
-		kt_err_append(err, "; there are text, json, csv, perfetto, dat and sqlite");
+		kt_err_append(err,
+			      "; there are text, json, csv, perfetto, dat, sqlite and clickhouse");
 	return -EINVAL;
 }
 
@@ -170,7 +174,8 @@ static int choose_answer(struct report *report, struct kt_err *err)
 	if (!rc && args->top && !report->view)
 		return kt_mistake(err, "--top limits a table; add --summary, --by or --view");
 	if ((report->view || args->sql) &&
-	    (kt_streq(args->format, "dat") || kt_streq(args->format, "perfetto")))
+	    (kt_streq(args->format, "dat") || kt_streq(args->format, "perfetto") ||
+	     kt_streq(args->format, "clickhouse")))
 		return kt_mistake(err, "a table can be text, json or csv, but not %s",
 				  args->format);
 	if (!args->output && kt_streq(args->format, "dat") && isatty(STDOUT_FILENO))
@@ -233,6 +238,7 @@ static int open_inputs(struct report *report, const struct cli *cli, struct kt_e
 		rc = rc ?: flag_strings(inputs, *path, err);
 	if (!rc && !inputs->len)
 		rc = flag_strings(inputs, default_input(), err);
+	rc = rc ?: hosts_expand_inputs(err);
 	if (!rc && output_path(report->args))
 		rc = kt_session_writes(cli_session, report->args->output);
 	rc = rc ?: kt_session_open(cli_session);
@@ -299,8 +305,8 @@ static int analyse(struct report *report, struct kt_err *err)
 	int rc = kt_format_parse(report->args->format, &format, err);
 
 	if (!rc && report->view) {
-		rc = kt_analyse(report->view, &report->args->analysis, report->job.source,
-				report->job.filter, &doc, err);
+		rc = kt_analyse_hosts(report->view, &report->args->analysis, report->job.source,
+				      report->job.filter, &doc, err);
 	} else if (!rc) {
 		struct kt_sql_job job = sql_job(report);
 
@@ -322,11 +328,17 @@ static bool is_selected(void *filter, const struct kt_record *rec)
 static int draw_stacks(struct report *report, struct kt_err *err)
 {
 	struct kt_profile_options options = { .ctx = report->job.filter };
-	int rc = kt_source_with_stacks(cli_session->source, &cli_session->source, err);
+	int rc;
 
 	if (!kt_filter_is_empty(report->job.filter))
 		options.accept = is_selected;
-	rc = rc ?: kt_profile_export(cli_session->source, &options, report->args->output, err);
+	if (kt_source_spans_hosts(cli_session->source))
+		rc = kt_profile_export_hosts(cli_session->source, &options, report->args->output,
+					     err);
+	else
+		rc = kt_source_with_stacks(cli_session->source, &cli_session->source, err) ?:
+			     kt_profile_export(cli_session->source, &options, report->args->output,
+					       err);
 	return rc || !options.accept ? rc : kt_filter_finish(report->job.filter, err);
 }
 

@@ -2,6 +2,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/units.h"
+#include "hosts.h"
+#include "remote.h"
+#include "run_output.h"
 #include "script.h"
 
 struct output {
@@ -50,20 +54,61 @@ static int rotate(void *ctx, struct kt_err *err)
 static int run_script(const struct run_args *args, struct kt_err *err)
 {
 	struct output output = { args->output, STDOUT_FILENO };
-	struct kt_script_io io = { write_output, rotate, write_aside, &output };
+	struct kt_script_io io = { write_output, rotate, write_aside, .ctx = &output };
 	int rc = kt_session_open(cli_session);
 
 	if (rc)
 		return rc;
-	if (output.path && (output.fd = kt_create_output(output.path, err)) < 0)
+	if (output.path && !args->interval_ns &&
+	    (output.fd = kt_create_output(output.path, err)) < 0)
 		return output.fd;
 	io.terminal = isatty(args->format == KT_SCRIPT_TEXT ? output.fd : STDERR_FILENO);
 	io.system_output = args->format == KT_SCRIPT_TEXT ? 0 : STDERR_FILENO;
 	io.input = !args->from_stdin && !cli_session->inputs.len;
+	if (cli_remote.host)
+		return run_for_asker(io, err);
+	if (args->interval_ns)
+		return run_into_metrics(io, output.path, args->interval_ns);
 	rc = kt_session_end(cli_session, kt_session_run_script(cli_session, io));
 	if (output.path && close(output.fd) && !rc)
 		return kt_fail(err, -errno, "cannot write to %s: %s", output.path, strerror(errno));
 	return rc;
+}
+
+static int check_interval(struct run_args *args, struct kt_err *err)
+{
+	bool keeps_metrics = args->format == KT_SCRIPT_PROMETHEUS && args->output;
+
+	/* A script's parameter of that name serves for both. */
+	kt_vec_for_each(&cli_session->script_options.params, param)
+		if (keeps_metrics && kt_starts_with(*param, "interval="))
+			kt_parse_time(*param + strlen("interval="), &args->interval_ns, NULL);
+	if (args->interval_ns && !keeps_metrics)
+		return kt_mistake(
+			err,
+			"--interval keeps a file of metrics up to date; add --format prometheus and -o FILE.prom");
+	return 0;
+}
+
+static int ask_hosts(const struct run_args *args, const struct cli *cli, struct kt_err *err)
+{
+	struct hosts_question question = {
+		args->format == KT_SCRIPT_JSON ? KT_FORMAT_JSON : KT_FORMAT_TEXT,
+		.script = args->text	    ? NULL :
+			  cli->operands.len ? cli->operands.items[0] :
+					      "-",
+		.output = args->output,
+	};
+
+	if (args->format == KT_SCRIPT_PROMETHEUS)
+		return kt_mistake(
+			err,
+			"each host serves its own metrics; run this there, with --interval and -o");
+	if (!args->text && !cli->operands.len && isatty(STDIN_FILENO))
+		return kt_mistake(err, "name a script or a tool, or give a script's text with -e");
+	if (question.script && kt_session_reads(cli_session, question.script))
+		return -ENOMEM;
+	return hosts_answer(cli, &question, err);
 }
 
 static int run(void *data, const struct cli *cli, struct kt_err *err)
@@ -73,13 +118,19 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 
 	if (cli->help)
 		return script_help(args, cli, err);
-	rc = args->output ? kt_session_writes(cli_session, args->output) : 0;
+	rc = check_interval(args, err);
+	if (!rc && hosts_wanted())
+		return ask_hosts(args, cli, err);
+	if (!rc && args->output)
+		rc = kt_session_writes(cli_session, args->output);
 	return rc ?: script_compile(args, cli, err) ?: run_script(args, err);
 }
 
 static const struct flag flags[] = {
 	{ 'o', "output", "FILE", "write what the script prints to this file", flag_string,
 	  offsetof(struct run_args, output) },
+	{ 0, "interval", "TIME", "with --format prometheus, replace the file of -o this often",
+	  flag_interval, offsetof(struct run_args, interval_ns), .yields = true },
 	{ 0 },
 };
 
@@ -91,7 +142,7 @@ const struct command cmd_run = {
 		"ktrace run iotime -c 'grep foo f'\n"
 		"ktrace run -e 'probe kernel.function(\"vfs_write\") { count by execname }' -d 1\n"
 		"ktrace run iotime -i trace.dat\n",
-	.groups = { { compile_flags }, { flags }, { run_flags }, { period_flags } },
+	.groups = { { compile_flags }, { flags }, { run_flags }, { period_flags }, { host_flags } },
 	.args_size = sizeof(struct run_args),
 	.max_operands = SIZE_MAX,
 	.own_help = true,

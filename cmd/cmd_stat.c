@@ -1,4 +1,5 @@
 #include "aggregate.h"
+#include "hosts.h"
 #include "report/stat.h"
 
 static int feed_stat(void *ctx, const struct kt_record *rec, struct kt_err *err)
@@ -19,7 +20,8 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	struct aggregator aggregator = { &stat, feed_stat, report_stat };
 	int rc = 0;
 
-	(void)cli;
+	if (hosts_wanted())
+		return aggregate_hosts(args, cli, NULL, 0, err);
 	kt_vec_for_each(&cli_session->choices, choice)
 		rc = rc ?: kt_stat_add(&stat, choice->spec, choice->filter, err);
 	rc = rc ?: kt_stat_plan(&stat, err);
@@ -37,7 +39,7 @@ const struct command cmd_stat = {
 	.examples = "ktrace stat -- make\n"
 		    "ktrace stat -e sched:sched_switch -e 'syscalls:sys_enter_*' -- make\n"
 		    "ktrace stat -e 'kprobe:vfs_*' --interval 1\n",
-	.groups = { { choice_flags }, { aggregate_flags }, { run_flags } },
+	.groups = { { choice_flags }, { aggregate_flags }, { run_flags }, { host_flags } },
 	.args_size = sizeof(struct aggregate_args),
 	.operands_start_command = true,
 	.run = run,

@@ -1,4 +1,5 @@
 /* Picks the question by the flags that were given. */
+#include "hosts.h"
 #include "why.h"
 
 /* clang-format off */
@@ -46,11 +47,18 @@ static const char *given_flag(const struct question *question, const char *args)
 	return owner ? owner->name : NULL;
 }
 
+static int ask_hosts(const struct why_args *args, const struct cli *cli, struct kt_err *err)
+{
+	if (args->outputs.len)
+		return kt_mistake(err,
+				  "the answers of several hosts go to standard output; drop -o");
+	return hosts_answer(cli, &(struct hosts_question){ args->format }, err);
+}
+
 static int run_why(void *args, const struct cli *cli, struct kt_err *err)
 {
 	const struct question *asked = NULL;
 
-	(void)cli;
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
 		const char *flag = given_flag(&questions[i], args);
 
@@ -61,6 +69,8 @@ static int run_why(void *args, const struct cli *cli, struct kt_err *err)
 		if (flag)
 			asked = &questions[i];
 	}
+	if (hosts_wanted())
+		return ask_hosts(args, cli, err);
 	return (asked ?: questions)->answer(args, err);
 }
 
@@ -72,7 +82,10 @@ const struct command cmd_why = {
 		    "ktrace why -x nginx --format json\n"
 		    "ktrace why -x server --span uprobe:./server:handle --slower 5ms\n"
 		    "ktrace why --failed -e mount -- mount -t tmpfs -o size=bogus none /mnt\n",
-	.groups = { { why_flags, 0 }, QUESTIONS(GROUP){ run_flags }, { period_flags } },
+	.groups = { { why_flags, 0 },
+		    QUESTIONS(GROUP){ run_flags },
+		    { period_flags },
+		    { host_flags } },
 	.args_size = sizeof(struct why_args),
 	.operands_start_command = true,
 	.run = run_why,

@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 #include "base/file.h"
-#include "cli.h"
+#include "remote.h"
 
 static volatile sig_atomic_t stop_signal;
 
@@ -60,8 +60,11 @@ void cli_note(const char *fmt, ...)
 
 int cli_flush(struct kt_buf *out, struct kt_err *err)
 {
-	int rc = kt_buf_flush(out, STDOUT_FILENO);
+	int rc;
 
+	if (cli_remote.host)
+		return remote_send(REMOTE_TEXT, out, err);
+	rc = kt_buf_flush(out, STDOUT_FILENO);
 	return rc ? kt_fail(err, rc, "cannot write to standard output: %s", strerror(-rc)) : 0;
 }
 
@@ -79,7 +82,9 @@ int cli_print(const struct kt_doc *doc, enum kt_format format, struct kt_err *er
 	struct kt_style style = { .colour = cli_colour() };
 	struct kt_doc judged = *doc;
 
-	judged.doubts = kt_session_doubts(cli_session);
+	judged.doubts = kt_session_doubts(cli_session) ?: doc->doubts;
+	if (cli_remote.host)
+		return remote_send_doc(&judged, err);
 	return kt_doc_render(&judged, format, &style, &out, err) ?: cli_flush(&out, err);
 }
 

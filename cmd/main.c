@@ -2,7 +2,8 @@
 #include <stdio.h>
 
 #include "base/suggest.h"
-#include "cli.h"
+#include "remote.h"
+#include "report/fleet/ssh.h"
 
 static void overview(FILE *to)
 {
@@ -47,6 +48,11 @@ int main(int argc, char **argv)
 	if (argc < 2) {
 		overview(stderr);
 		return 2;
+	}
+	if (kt_streq(argv[1], KT_FLEET_FLAG)) {
+		argv = remote_begin();
+		command = argv ? find_command(*argv) : NULL;
+		return command ? cli_run(command, argv + 1) : 1;
 	}
 	if (kt_streq(argv[1], "--version") || kt_streq(argv[1], "-V")) {
 		puts("ktrace " KT_VERSION);

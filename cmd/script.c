@@ -6,6 +6,7 @@
 
 #include "base/escape.h"
 #include "base/words.h"
+#include "remote.h"
 #include "script/tool.h"
 
 #define RUN(member) offsetof(struct run_args, member)
@@ -55,6 +56,13 @@ int script_param_flag(void *args, const char *name, const char *value, struct kt
 	return param ? kt_session_option(cli_session, "param", param) : kt_nomem(err);
 }
 
+/* With --host, the file is the asker's. */
+static int load_text(const char *path, const char **text, struct kt_err *err)
+{
+	*text = cli_remote.script;
+	return *text ? 0 : kt_script_load(&cli_arena, path, text, err);
+}
+
 /* A pipe can be read only once, so a script that comes from one has no say. */
 bool script_has_param(void *args, const struct cli *cli, const char *name)
 {
@@ -64,7 +72,7 @@ bool script_has_param(void *args, const struct cli *cli, const char *name)
 	struct stat st;
 
 	if (!text && (kt_streq(path, "-") || (!stat(path, &st) && !S_ISREG(st.st_mode)) ||
-		      kt_script_load(&cli_arena, path, &text, NULL)))
+		      load_text(path, &text, NULL)))
 		return false;
 	if (kt_tool_parse(&cli_arena, text, &tool, NULL))
 		return false;
@@ -111,7 +119,7 @@ static int load(struct run_args *args, const struct cli *cli, const char **name,
 	if (args->from_stdin && inputs->len && kt_streq(inputs->items[0], "-"))
 		return kt_mistake(err,
 				  "the script and the recording cannot both be on standard input");
-	return (args->text ? 0 : kt_script_load(&cli_arena, path, &args->text, err)) ?:
+	return (args->text ? 0 : load_text(path, &args->text, err)) ?:
 		       read_header(*name, args->text, tool, err);
 }
 

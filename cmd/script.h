@@ -7,6 +7,7 @@
 struct run_args {
 	const char *text, *output;
 	enum kt_script_format format;
+	u64 interval_ns;
 	bool verbose, from_stdin;
 };
 

@@ -228,6 +228,31 @@ int kt_create_output(const char *path, struct kt_err *err)
 	return fd < 0 ? cannot("write to", path, -errno, err) : fd;
 }
 
+int kt_replace_file(const char *path, struct kt_buf *text, unsigned int mode, struct kt_err *err)
+{
+	int type = output_type(path, err), fd, rc;
+	char draft[PATH_MAX + 16];
+
+	if (type && type != S_IFREG)
+		return type < 0 ?
+			       type :
+			       kt_fail(err, -EINVAL,
+				       "%s cannot be replaced, since it is not a plain file", path);
+	snprintf(draft, sizeof(draft), "%.*s.ktrace-XXXXXX", (int)(basename(path) - path), path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return cannot("create", path, -errno, err);
+	give_to_sudo_caller(fd);
+	rc = fchmod(fd, mode) ? -errno : kt_buf_flush(text, fd);
+	if (close(fd) && !rc)
+		rc = -errno;
+	if (!rc && rename(draft, path))
+		rc = -errno;
+	if (rc)
+		unlink(draft);
+	return rc ? cannot("write to", path, rc, err) : 0;
+}
+
 void kt_withdraw_output(const char *path, bool displaced)
 {
 	char old[OLD_NAME_MAX];

@@ -27,6 +27,8 @@ char *kt_next_line(char **rest);
  * and the like; those, devices and FIFOs are opened as they are.
  */
 int kt_create_output(const char *path, struct kt_err *err);
+/* Gives @path the bytes of @text, which it empties, in one step: no reader sees a part. */
+int kt_replace_file(const char *path, struct kt_buf *text, unsigned int mode, struct kt_err *err);
 /* Opens a folder for results, which is made likewise if need be. */
 int kt_create_folder(const char *path, struct kt_err *err);
 /* Fails as kt_create_output() would, but leaves everything as it is. */

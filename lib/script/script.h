@@ -32,6 +32,15 @@ struct kt_script_options {
 	struct kt_log log, progress; /* for warnings, and for what `verbose` adds */
 };
 
+/* A part of a row of the final report. */
+struct kt_script_cell {
+	const char *name;
+	const char *text; /* NULL for a number */
+	s64 number;
+	bool is_key;
+	bool is_local; /* it may be a pid, or a value that does not add up */
+};
+
 /* Where a run's output goes. */
 struct kt_script_io {
 	/* Takes all of @text, and empties it. Returns 0 or -errno. */
@@ -40,6 +49,12 @@ struct kt_script_io {
 	int (*rotate)(void *ctx, struct kt_err *err);
 	/* Optional: takes what the script prints when the format is not text. Else it is lost. */
 	int (*write_aside)(void *ctx, struct kt_buf *text, struct kt_err *err);
+	/* Optional: takes the final report in place of write(), a row at a time. */
+	int (*take_row)(void *ctx, const char *table, const char *title,
+			const struct kt_script_cell *cells, size_t count);
+	/* Optional: called when a whole report has been written, which happens this often too. */
+	int (*reported)(void *ctx, struct kt_err *err);
+	u64 interval_ns;
 	void *ctx;
 	int (*start)(void *starter); /* of a live run: starts tracing, after the begin probes */
 	void *starter;

@@ -156,6 +156,8 @@ int kt_session_open(struct kt_session *session)
 		return 0;
 	rc = kt_session_check(session) ?: kt_session_check_files(session);
 	rc = rc ?: session->inputs.len ? open_inputs(session) : open_capture(session);
+	if (!rc && kt_trace_set_origin(session->source->trace, &session->origin))
+		rc = kt_nomem(&session->err);
 	if (rc || !hists->hists.len)
 		return rc;
 	rc = kt_hist_set_wrap(hists, &session->source, &session->err);

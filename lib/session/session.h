@@ -20,6 +20,7 @@
 #include "script/script.h"
 #include "trace/filter/filter.h"
 #include "trace/history/period.h"
+#include "trace/hosts.h"
 
 struct kt_entry {
 	const struct kt_record *rec;
@@ -55,7 +56,8 @@ struct kt_session {
 	bool scoped;	    /* a *.stp script is limited to the target too */
 	kt_strings options; /* names and values, as they were set */
 
-	struct kt_log progress; /* told when tracing has begun */
+	struct kt_host_origin origin; /* of a run that another machine asked for */
+	struct kt_log progress;	      /* told when tracing has begun */
 	/* Optional: called when a signal should end the run, and no longer the process. */
 	const volatile sig_atomic_t *(*catch_signals)(void);
 	volatile sig_atomic_t stop;

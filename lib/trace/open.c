@@ -7,6 +7,7 @@
 #include "trace/dat/layout.h"
 #include "trace/dat/read.h"
 #include "trace/history/series.h"
+#include "trace/hosts.h"
 #include "trace/input.h"
 #include "trace/text/text.h"
 
@@ -121,6 +122,11 @@ int kt_source_open(const char *path, const struct kt_open_options *options,
 
 	if (kt_streq(path, "-"))
 		return kt_source_open_fd(STDIN_FILENO, "standard input", options, source, err);
+	if (kt_is_hosts_folder(path))
+		return kt_mistake(
+			err,
+			"%s holds the recordings of several hosts, and this reads one; name a file in it",
+			path);
 	if (!stat(path, &st) && S_ISDIR(st.st_mode))
 		return kt_series_open(path, options, kt_source_open_fd, source, err);
 	/* A FIFO may have no writer yet. */

@@ -20,13 +20,24 @@ int kt_source_open(const char *path, const struct kt_open_options *options,
 /* @fd stays the caller's, who may close it at once. @name is for messages. */
 int kt_source_open_fd(int fd, const char *name, const struct kt_open_options *options,
 		      struct kt_source **source, struct kt_err *err);
-/* Merges the inputs by time. Each record points to the trace of its own input. */
+/*
+ * Merges the inputs by time: by the wall clock, if they are of several hosts. Each record points to
+ * the trace of its own input.
+ */
 int kt_source_open_all(const char *const *paths, size_t count,
 		       const struct kt_open_options *options, struct kt_source **source,
 		       struct kt_err *err);
 
 /* The traces behind a source that one of the above gave, in the order of their inputs. */
 struct kt_trace *const *kt_source_traces(struct kt_source *source, size_t *count);
+
+/* Whether it merges the recordings of several hosts. */
+bool kt_source_spans_hosts(const struct kt_source *source);
+/*
+ * Lends the records of such a source's host number @index alone, until the next call, and returns
+ * the host's name; NULL past the last.
+ */
+const char *kt_source_lend_host(struct kt_source *source, size_t index, struct kt_loan *loan);
 
 /* Whether the source is one trace.dat, or several. */
 bool kt_source_can_seek(const struct kt_source *source);

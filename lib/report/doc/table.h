@@ -51,6 +51,7 @@ enum kt_column_type {
 #define KT_COL_TEXT_ONLY 0x2 /* left out of JSON and CSV */
 #define KT_COL_INDENT 0x4    /* the column that shows a tree's depth */
 #define KT_COL_FUNCTION 0x8  /* text shortens a long C++ or Rust name */
+#define KT_COL_PER_HOST 0x10 /* left out of a total over hosts: see report/fleet/combine.h */
 
 struct kt_column {
 	const char *key;   /* for JSON, CSV and sorting; NULL ends a list */

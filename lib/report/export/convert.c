@@ -79,6 +79,12 @@ static int print_all(const struct kt_conversion *job, struct kt_printer *printer
 	return rc;
 }
 
+static const char *label_of(const struct kt_conversion *job, struct kt_trace *trace,
+			    const char *path)
+{
+	return (kt_source_spans_hosts(job->source) ? kt_trace_host(trace) : NULL) ?: path;
+}
+
 int kt_convert_to_text(const struct kt_conversion *job, const struct kt_print_options *options,
 		       const char *const *paths, struct kt_err *err)
 {
@@ -90,10 +96,13 @@ int kt_convert_to_text(const struct kt_conversion *job, const struct kt_print_op
 	for (size_t i = 0; i < count; i++) {
 		size_t instances = kt_dat_instance_width(traces[i]);
 
-		width = kt_max(width, kt_max(instances, count > 1 ? strlen(paths[i]) : 0));
+		width = kt_max(width,
+			       kt_max(instances,
+				      count > 1 ? strlen(label_of(job, traces[i], paths[i])) : 0));
 	}
 	for (size_t i = 0; !rc && i < count; i++)
-		rc = kt_printer_label(printer, traces[i], count > 1 ? paths[i] : NULL, width);
+		rc = kt_printer_label(printer, traces[i],
+				      count > 1 ? label_of(job, traces[i], paths[i]) : NULL, width);
 	rc = rc ? kt_nomem(err) : print_all(job, printer, err);
 	kt_printer_free(printer);
 	return rc;
@@ -161,6 +170,8 @@ int kt_convert_to_export(const struct kt_conversion *job, const char *format, st
 
 	if (rc)
 		return rc;
+	if (kt_source_spans_hosts(job->source))
+		kt_export_name_hosts(sink.export);
 	rc = kt_streq(format, "perfetto") ? export_with_stacks(&sink, err) :
 					    pump(job, put_export, skip_export, &sink, err);
 	kt_export_free(sink.export);

@@ -6,8 +6,10 @@
 
 struct kt_export;
 
-/* @format is "json", "csv" or "perfetto"; any other is a kt_mistake(). */
+/* @format is "json", "csv", "perfetto" or "clickhouse"; any other is a kt_mistake(). */
 int kt_export_new(const char *format, struct kt_export **export, struct kt_err *err);
+/* Has JSON, CSV and Perfetto say which host each event is from. */
+void kt_export_name_hosts(struct kt_export *export);
 void kt_export_free(struct kt_export *export);
 
 /*

@@ -42,6 +42,9 @@ struct kt_perfetto {
 	bool selected, is_filtered;  /* by a filter: that record, and not all switches */
 	bool started, has_returns;
 	u64 last_ts;
+	struct kt_perfetto *first; /* of those that share the output; maybe itself */
+	const char *host;
+	s64 pid_base;
 };
 
 void kt_perfetto_free(struct kt_perfetto *p)
@@ -112,13 +115,13 @@ static void put_time(struct kt_perfetto *p, const char *key, u64 ns)
 static void begin(struct kt_perfetto *p, const struct track *track, char phase, const char *name,
 		  u64 ts)
 {
-	bool is_first = !p->started;
+	bool is_first = !p->first->started;
 
-	kt_buf_puts(p->out, p->started ? ",\n" : "{\"traceEvents\":[\n");
-	p->started = true;
+	kt_buf_puts(p->out, p->first->started ? ",\n" : "{\"traceEvents\":[\n");
+	p->first->started = true;
 	kt_json_begin(p->out);
 	kt_json_text(p->out, "ph", &phase, 1);
-	kt_json_s64(p->out, "pid", track->pid);
+	kt_json_s64(p->out, "pid", p->pid_base + track->pid);
 	kt_json_s64(p->out, "tid", track->tid);
 	kt_json_string(p->out, "name", name);
 	put_time(p, "ts", ts);
@@ -357,7 +360,8 @@ static int add_stack(struct kt_perfetto *p, const struct kt_cast *cast, const st
 
 	if (!track)
 		return -ENOMEM;
-	if (kt_sample_export_add(&p->samples, rec, cast, track->pid, track->tid, p->out))
+	if (kt_sample_export_add(&p->samples, rec, cast, (int)(p->pid_base + track->pid),
+				 track->tid, p->out))
 		return 0;
 	count = kt_stack_frames(rec->trace, rec->tid, rec->stack, frames, ARRAY_SIZE(frames));
 	begin(p, track, 'i', "stack", rec->ts);
@@ -419,12 +423,22 @@ struct kt_perfetto *kt_perfetto_new(void)
 	struct kt_perfetto *p = calloc(1, sizeof(*p));
 
 	if (p) {
+		p->first = p;
 		p->states = (struct kt_states){ on_span, p };
 		p->calls = (struct kt_calls){ on_call, p, sizeof(u64) };
 		p->tracks = KT_MAP(struct track);
 		p->processes = KT_MAP(const char *);
 	}
 	return p;
+}
+
+void kt_perfetto_share(struct kt_perfetto *p, struct kt_perfetto *first, const char *host,
+		       size_t index)
+{
+	p->first = first;
+	p->host = host;
+	p->pid_base =
+		(s64)index * ID_LIMIT; /* its pid 0, which has no tracks, is CPUS_PID of the last */
 }
 
 static void put_name(struct kt_perfetto *p, const struct track *track, const char *what,
@@ -474,8 +488,12 @@ void kt_perfetto_finish(struct kt_perfetto *p, struct kt_buf *out)
 	kt_map_for_each(&p->processes, const char *, process) {
 		int pid = (int)kt_map_key_int(&p->processes, process);
 
-		put_name(p, &(struct track){ pid, pid }, "process_name", *process);
+		name.len = 0;
+		kt_buf_printf(&name, "%s%s%s", p->host ?: "", p->host ? ": " : "", *process);
+		put_name(p, &(struct track){ pid, pid }, "process_name", kt_buf_str(&name));
 	}
+	if (p != p->first)
+		return;
 	kt_buf_puts(out, p->started ? "\n" : "{\"traceEvents\":[");
 	kt_buf_puts(out, "],\"displayTimeUnit\":\"ns\"}\n");
 }

@@ -40,7 +40,7 @@ struct loop {
 	struct kt_capture *capture; /* NULL in a replay */
 	struct kt_source *source;
 	KT_LIST(struct trigger *) triggers;
-	u64 now, due, deadline;
+	u64 now, due, deadline, report_due;
 	u64 random;
 	bool started, reads_input;
 };
@@ -119,7 +119,7 @@ const struct kt_provider kt_loop_providers[] = {
 	{ "error(N)", "The same, in rising order of N.", resolve_moment, ERROR },
 	{ "never", "Never; its handler is still checked.", resolve_moment, SILENT },
 	{ "prometheus",
-	  "Only with --format prometheus, at the end; what it prints is then the result.",
+	  "Only with --format prometheus, at the end and at each --interval; what it prints is then the result.",
 	  resolve_moment, PROMETHEUS },
 	{ "input.char",
 	  "For each byte of standard input, which is in char. A terminal sends them after Enter.",
@@ -229,7 +229,7 @@ static void schedule(struct loop *l, struct trigger *timer)
 
 static void find_due(struct loop *l)
 {
-	l->due = l->deadline;
+	l->due = kt_min(l->deadline, l->report_due);
 	kt_vec_for_each(&l->triggers, it)
 		l->due = kt_min(l->due, (*it)->due);
 	if (l->capture && l->due != NEVER)
@@ -241,6 +241,7 @@ static void start_timers(struct loop *l, u64 ts)
 	l->now = ts;
 	l->started = true;
 	l->deadline = l->io->duration_ns ? ts + l->io->duration_ns : NEVER;
+	l->report_due = l->io->interval_ns ? ts : NEVER;
 	kt_vec_for_each(&l->triggers, it)
 		if ((*it)->moment == TIMER)
 			schedule(l, *it);
@@ -278,6 +279,31 @@ static void keep_pace(struct loop *l, struct trigger *timer, u64 began)
 	timer->due = now + timer->period;
 }
 
+static int report(struct loop *l)
+{
+	struct kt_vm *vm = l->vm;
+	bool own_report = false;
+	int rc = kt_vm_flush(vm);
+
+	if (rc)
+		return rc;
+	vm->answering = true;
+	kt_vec_for_each(&l->triggers, it)
+		own_report |= (*it)->moment == PROMETHEUS &&
+			      l->cc->options.format == KT_SCRIPT_PROMETHEUS;
+	rc = own_report ? fire_all(l, PROMETHEUS) : kt_summarize(vm, &vm->out);
+	rc = rc ?: kt_vm_flush(vm);
+	vm->answering = false;
+	return rc || !l->io->reported ? rc : l->io->reported(l->io->ctx, l->cc->err);
+}
+
+/* Each report takes the place of the last, so those that are overdue are not made up for. */
+static int report_on_time(struct loop *l, u64 until)
+{
+	l->report_due = (l->capture ? kt_now_ns() : until) + l->io->interval_ns;
+	return report(l);
+}
+
 static int fire_timers(struct loop *l, u64 until)
 {
 	int rc = 0;
@@ -296,6 +322,8 @@ static int fire_timers(struct loop *l, u64 until)
 			if (l->capture)
 				keep_pace(l, *it, began);
 		}
+		if (!rc && l->report_due == l->now)
+			rc = report_on_time(l, until);
 		find_due(l);
 	}
 	return rc;
@@ -407,25 +435,16 @@ void kt_script_doubts(struct kt_compiler *cc)
 
 static int conclude(struct loop *l)
 {
-	struct kt_vm *vm = l->vm;
-	bool own_report = false;
-	int rc = fire_all(l, END);
+	int rc = fire_all(l, END) ?: kt_vm_flush(l->vm);
 
-	if (!rc)
-		rc = kt_vm_flush(vm);
 	if (rc)
 		return rc;
-	vm->answering = true;
 	/* The summary says whether it is exact. */
 	if (l->cc->options.format == KT_SCRIPT_JSON && l->cc->names->traced) {
 		kt_script_doubts(l->cc);
 		kt_source_warn_losses(l->source, &l->cc->log);
 	}
-	kt_vec_for_each(&l->triggers, it)
-		own_report |= (*it)->moment == PROMETHEUS &&
-			      l->cc->options.format == KT_SCRIPT_PROMETHEUS;
-	rc = own_report ? fire_all(l, PROMETHEUS) : kt_summarize(vm, &vm->out);
-	return rc ? rc : kt_vm_flush(vm);
+	return report(l);
 }
 
 /* The first error is the one to report, whatever happens next. */

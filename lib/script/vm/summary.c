@@ -1,5 +1,6 @@
 /* What is printed when a script ends: as text, as JSON, or for Prometheus. */
 #include <ctype.h>
+#include <stdio.h>
 
 #include "base/escape.h"
 #include "base/json.h"
@@ -20,6 +21,7 @@ struct listing {
 	struct kt_buf *out;
 	struct metric *metric;
 	const struct kt_doubts *doubts;
+	const struct kt_script_io *io;
 };
 
 static const char *const extractor_names[] = { "count", "sum", "min", "max", "avg", "variance" };
@@ -227,6 +229,72 @@ static void json_global(const struct listing *l)
 	if (l->doubts && !kt_is_exact(l->doubts))
 		kt_doubts_json(l->doubts, l->out);
 	kt_json_end(l->out);
+}
+
+static void give_row(const struct listing *l, const char *suffix,
+		     const struct kt_script_cell *cells, size_t count)
+{
+	KT_AUTO_BUF struct kt_buf table = { 0 };
+	const struct kt_var *var = l->var;
+
+	kt_buf_puts(&table, var->name);
+	if (var->shorthand)
+		kt_buf_u64(&table, l->metric->shorthands);
+	kt_buf_puts(&table, suffix);
+	l->out->failed |= l->io->take_row(l->io->ctx, kt_buf_str(&table),
+					  var->shorthand ? var->title : var->name, cells, count) ||
+			  table.failed;
+}
+
+static void give_stats(const struct listing *l, const struct kt_stats *stats,
+		       struct kt_script_cell *cells, size_t nr_keys)
+{
+	size_t count = nr_keys;
+
+	for (enum kt_extractor x = KT_X_COUNT; stats->count && x < KT_X_HIST_LOG; x++)
+		if (has(l, x))
+			cells[count++] = (struct kt_script_cell){ extractor_names[x], NULL,
+								  kt_stats_extract(stats, x) };
+	give_row(l, "", cells, count);
+	cells[nr_keys] = (struct kt_script_cell){ "low", .is_key = true };
+	cells[nr_keys + 1] = (struct kt_script_cell){ "high", .is_key = true };
+	for (u32 i = 0; i < kt_stats_buckets(l->var); i++) {
+		if (!stats->buckets[i])
+			continue;
+		kt_stats_range(l->var, i, &cells[nr_keys].number, &cells[nr_keys + 1].number);
+		cells[nr_keys + 2] =
+			(struct kt_script_cell){ "count", NULL, (s64)stats->buckets[i] };
+		give_row(l, "_buckets", cells, nr_keys + 3);
+	}
+}
+
+static void give_global(const struct listing *l)
+{
+	struct kt_script_cell cells[KT_MAX_KEYS + ARRAY_SIZE(extractor_names)];
+	const struct kt_var *var = l->var;
+	char unnamed[KT_MAX_KEYS][16];
+
+	l->metric->shorthands += !!var->shorthand;
+	kt_vec_for_each(l->picks, pick) {
+		for (int i = 0; i <= var->nr_keys - (var->type == KT_STATS); i++) {
+			struct kt_val value = cell(l, pick->element, i);
+
+			cells[i] =
+				(struct kt_script_cell){ NULL, value.s, value.n, i < var->nr_keys };
+			if (!cells[i].is_key) {
+				cells[i].name = var->shorthand ? var->value_name : "value";
+				cells[i].is_local = value.s || !(var->shorthand || var->by_key);
+				continue;
+			}
+			snprintf(unnamed[i], sizeof(unnamed[i]), "key%d", i + 1);
+			cells[i].name = var->key_names[i] ?: unnamed[i];
+			cells[i].is_local = !value.s && !var->shorthand;
+		}
+		if (var->type == KT_STATS)
+			give_stats(l, pick->element->stats, cells, (size_t)var->nr_keys);
+		else
+			give_row(l, "", cells, (size_t)var->nr_keys + 1);
+	}
 }
 
 /* Keeps the words of @text, with _ between them. */
@@ -440,8 +508,9 @@ int kt_summarize(struct kt_vm *vm, struct kt_buf *out)
 		vm->picks.len = 0;
 		if (kt_array_select(array, &largest_first, &vm->picks))
 			return kt_nomem(vm->cc->err);
-		writers[vm->cc->options.format](&(struct listing){ array, var, &vm->picks, out,
-								   &metric, vm->cc->log.doubts });
+		(vm->io->take_row ? give_global : writers[vm->cc->options.format])(
+			&(struct listing){ array, var, &vm->picks, out, &metric, vm->cc->log.doubts,
+					   vm->io });
 	}
 	return 0;
 }

@@ -53,7 +53,10 @@ struct kt_call_stack *kt_calls_stack_by(struct kt_calls *calls, const void *key,
 
 struct kt_call_stack *kt_calls_stack(struct kt_calls *calls, const struct kt_record *rec)
 {
-	return kt_calls_stack_by(calls, &(u64){ kt_task_key(rec) }, sizeof(u64));
+	const u64 key[] = { (uintptr_t)rec->trace, kt_task_key(rec),
+			    0 }; /* longer than a fibre's */
+
+	return kt_calls_stack_by(calls, key, sizeof(key));
 }
 
 /* Closes the call that @link leads to. */

@@ -40,7 +40,8 @@ struct stacks {
 	kt_event_test *wanted;
 	void *wanted_ctx;
 	KT_VEC(struct kind) kinds; /* by event serial */
-	KT_VEC(struct cpu) cpus;
+	KT_VEC(struct cpu) cpus;   /* of the first trace */
+	struct kt_map other_cpus;  /* by trace and number */
 	struct held *queue;
 	u64 head, tail, now;
 	bool ftrace_stacks; /* may come; else a stack can only be the very next record */
@@ -91,6 +92,12 @@ static struct cpu *cpu_of(struct stacks *stacks, const struct kt_record *rec)
 {
 	size_t index = (unsigned int)rec->cpu % MAX_CPUS;
 
+	if (unlikely(rec->trace != stacks->source.trace)) {
+		const u64 key[] = { (uintptr_t)rec->trace, index };
+
+		stacks->other_cpus.value_size = sizeof(struct cpu);
+		return kt_map_put(&stacks->other_cpus, key, sizeof(key));
+	}
 	if (index >= stacks->cpus.len && kt_vec_extend(&stacks->cpus, index + 1))
 		return NULL;
 	return &stacks->cpus.items[index];
@@ -211,7 +218,8 @@ static int take_event(struct stacks *stacks, const struct kt_record *rec)
 		return -ENOMEM;
 	if (kind->format.kind)
 		return take_stack(stacks, rec, cpu, &kind->format);
-	if (!stacks->ftrace_stacks && stacks->head != stacks->tail)
+	if (!stacks->ftrace_stacks && stacks->head != stacks->tail &&
+	    slot(stacks, stacks->tail - 1)->rec.trace == rec->trace)
 		slot(stacks, stacks->tail - 1)->open = false;
 	if (kind->bookkeeping)
 		return hold(stacks, rec) ? 0 : -ENOMEM;
@@ -330,6 +338,7 @@ static void close_source(struct kt_source *source)
 	kt_source_close(stacks->inner);
 	kt_vec_fini(&stacks->kinds);
 	kt_vec_fini(&stacks->cpus);
+	kt_map_fini(&stacks->other_cpus);
 	free(stacks->queue);
 	free(stacks);
 }

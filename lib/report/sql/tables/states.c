@@ -43,32 +43,49 @@ static int emit(void *table, const struct kt_state_span *span)
 	return kt_sql_emit(table);
 }
 
+/* Each input has its own losses, and its own end. */
+struct input {
+	struct kt_states states;
+	u64 last_ts;
+};
+
 static int feed(struct kt_sql_table *table, const struct kt_record *rec, bool selected)
 {
 	const struct kt_cast *cast = kt_cast_of(&table->sql->roles, rec->event);
-	struct kt_states *states = table->state;
+	struct kt_map *inputs = table->state;
+	struct input *input;
 
 	(void)selected;
-	if (!cast)
+	inputs->value_size = sizeof(*input);
+	input = kt_map_put_int(inputs, (uintptr_t)rec->trace);
+	if (!cast || !input)
 		return -ENOMEM;
-	states->on_span = emit;
-	states->ctx = table;
+	input->states.on_span = emit;
+	input->states.ctx = table;
 	table->seen |= cast->role == KT_ROLE_SWITCH;
 	/* Which other events are read depends on the query, and these rows must not. */
 	if (rec->event && !kt_role_schedules(cast->role))
 		return 0;
 	table->last_ts = kt_max(table->last_ts, rec->ts);
-	return kt_states_feed(states, rec, cast);
+	input->last_ts = kt_max(input->last_ts, rec->ts);
+	return kt_states_feed(&input->states, rec, cast);
 }
 
 static int finish(struct kt_sql_table *table)
 {
-	return table->seen ? kt_states_finish(table->state, table->last_ts) : 0;
+	int rc = 0;
+
+	kt_map_for_each(table->state, struct input, input)
+		if (!rc && table->seen)
+			rc = kt_states_finish(&input->states, input->last_ts);
+	return rc;
 }
 
-static void fini(void *states)
+static void fini(void *inputs)
 {
-	kt_states_fini(states);
+	kt_map_for_each(inputs, struct input, input)
+		kt_states_fini(&input->states);
+	kt_map_fini(inputs);
 }
 
 const struct kt_sql_decoder kt_sql_states = {
@@ -78,7 +95,7 @@ const struct kt_sql_decoder kt_sql_states = {
 	  { "state", KT_TYPE_STRING },
 	  { "uninterruptible", KT_TYPE_INT },
 	  { "waker_tid", KT_TYPE_INT } },
-	sizeof(struct kt_states),
+	sizeof(struct kt_map),
 	.wants = wants,
 	.feed = feed,
 	.finish = finish,
