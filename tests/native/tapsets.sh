@@ -6,7 +6,7 @@ test_buffers_and_ancestors() {
 		words = user_long(pointer_arg(2) + 8)
 		printdln(" ", user_buffer_quoted(words, 17, 11), user_buffer_quoted(words, 4, 11), user_string_n_quoted(words, 2))
 		println(pstrace(task_current()))
-	}' -c 'chores terminal terminal'
+	}' -c 'routine terminal terminal'
 	assert_has out '^"terminal\\0te"\.\.\. "term" "te"\.\.\.$'
-	assert_has out '^chores\([0-9]+\) ktrace\([0-9]+\)'
+	assert_has out '^routine\([0-9]+\) ktrace\([0-9]+\)'
 }

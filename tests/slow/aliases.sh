@@ -51,7 +51,7 @@ test_every_alias_runs_with_all_its_variables() {
 }
 
 test_sockets() {
-	tally 'chores sockets' \
+	tally 'routine sockets' \
 		'socket.send: sock_fam_num2str(family), sock_type_num2str(type), protocol, size, success' \
 		'socket.receive: family, type, size' 'socket.sendmsg: size' 'socket.recvmsg: size' \
 		'socket.write_iter.return: size' 'socket.read_iter: size' 'socket.close: family, type' \
@@ -111,7 +111,7 @@ test_sockets() {
 }
 
 test_signals_and_terminals() {
-	tally 'chores signals terminal' \
+	tally 'routine signals terminal' \
 		'signal.send: sig_name, pid_name, si_code' 'signal.checkperm: sig_name, si_code' \
 		'signal.checkperm.return: retstr' 'signal.handle: sig_name, sa_flags_str(get_sa_flags(ka_addr) & 1 << 28)' \
 		'signal.handle.return: retstr' 'signal.check_ignored.return: $sig, retstr' \
@@ -124,9 +124,9 @@ test_signals_and_terminals() {
 		'tty.receive if (count == 3 && driver_name == "pty_slave"): cp' 'tty.resize: name, old_row, new_row, new_col' \
 		'tty.ioctl if (cmd == 0x5414): name' 'tty.init: driver_name' 'tty.release: file_name'
 	expect <<-'END'
-		signal.send SIGUSR1 chores SI_USER x3
-		signal.send SIGUSR1 chores SI_TKILL x1
-		signal.send SIGCHLD chores CLD_KILLED x1
+		signal.send SIGUSR1 routine SI_USER x3
+		signal.send SIGUSR1 routine SI_TKILL x1
+		signal.send SIGCHLD routine CLD_KILLED x1
 		signal.checkperm SIGUSR1 SI_USER x3
 		signal.checkperm.return 0 x6
 		signal.handle SIGUSR1 SA_RESTART x4
@@ -135,14 +135,14 @@ test_signals_and_terminals() {
 		signal.check_ignored.return 10 0 x4
 		signal.do_action SIGUSR1 2 x1
 		signal.procmask SIGALRM x1
-		signal.syskill SIGUSR1 chores x3
+		signal.syskill SIGUSR1 routine x3
 		signal.sys_tgkill 10 1 x1
 		signal.sys_tkill SIGWINCH x1
-		signal.send_sig_queue SIGALRM chores x1
+		signal.send_sig_queue SIGALRM routine x1
 		signal.pending 8 x1
-		signal.wakeup chores TASK_INTERRUPTIBLE\|(TASK_TRACED\|)?TASK_WAKEKILL x1
+		signal.wakeup routine TASK_INTERRUPTIBLE\|(TASK_TRACED\|)?TASK_WAKEKILL x1
 		scheduler.process_wait 0 x1
-		scheduler.signal_send 1 chores x1
+		scheduler.signal_send 1 routine x1
 		tty.open 0 x1
 		tty.write pty_slave 3 out x1
 		tty.write pty_slave 6 longer x1
