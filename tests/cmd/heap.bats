@@ -139,6 +139,18 @@ library() {
 	[[ $output == *"allocates-static is static"* ]]
 }
 
+@test "a descendant with a sanitizer runs unharmed, and is a doubt" {
+	echo 'int main(void) { return 7; }' | gcc -fsanitize=address -x c -o sanitized -
+	ASAN_OPTIONS=detect_leaks=0 heap --preload -- env ./sanitized
+	[[ $ended == 7 ]]
+	holds '.doubts[0].message | test("sanitized ran without")'
+}
+
+@test "a recording of the first recorder still opens" {
+	heap -i "$FIXTURES/heap-preload.dat"
+	holds '[.allocations, .reallocs, .mmap_peak_bytes, .misuse[].kind] == [53, 50, 3145728, "double-free"]'
+}
+
 @test "ms_print reads massif.out" {
 	command -v ms_print || skip "Valgrind is not installed"
 	heap -o massif.out.7 -- allocates

@@ -421,7 +421,7 @@ static void review(struct stream *s)
 		    kt_map_put_str(&named, it->file))
 			kt_doubt(
 				log, "allocator",
-				"%s ran without the recorder, being static, setuid or out of its reach; what it allocated is left out, unless you add --probes",
+				"%s ran without the recorder, being static, setuid, sanitized or out of its reach; what it allocated is left out, unless you add --probes",
 				it->file);
 	if (s->ring->foreign)
 		kt_doubt(

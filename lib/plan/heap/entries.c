@@ -178,6 +178,8 @@ static bool survey_table(struct kt_heap_survey *survey, struct kt_elf *elf, cons
 		survey->nameless = false;
 		survey->starts_programs |= starts_a_program(name);
 		if (raw.st_shndx == SHN_UNDEF) {
+			survey->sanitized |=
+				kt_streq(name, "__asan_init") || kt_streq(name, "__tsan_init");
 			survey->imports_prefixed |= GELF_ST_BIND(raw.st_info) != STB_WEAK &&
 						    kt_heap_entry_named(name, &entry) &&
 						    entry.family != PLAIN;

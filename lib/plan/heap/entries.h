@@ -36,6 +36,7 @@ struct kt_heap_survey {
 	u8 mallocs, frees; /* the families that have one */
 	bool exports_malloc;
 	bool imports_prefixed; /* such as tc_malloc */
+	bool sanitized;
 	bool starts_programs;
 	bool nameless; /* static and stripped, so there is no telling */
 };

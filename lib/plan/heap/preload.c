@@ -47,6 +47,8 @@ const char *kt_preload_file_obstacle(struct kt_elf *elf, const struct kt_heap_su
 		return "is static";
 	if (program && !is_for_glibc(elf))
 		return "is not a 64-bit program for glibc";
+	if (program && survey->sanitized)
+		return "is built with a sanitizer";
 	if (kt_heap_families(survey) && (program || !survey->exports_malloc))
 		return "has an allocator of its own";
 	return survey->imports_prefixed ? "calls an allocator by names of its own" : NULL;

@@ -34,8 +34,11 @@ void find_launchers(void)
 /* The variable stays, if empty: some programs find the auxiliary vector by the array's end. */
 __attribute__((constructor)) static void leave_environment(void)
 {
-	size_t len = is_ready() && recorder.name ? strlen(recorder.name) : 0;
+	size_t len;
 
+	is_ready();
+	recorder = object_at(&recorder);
+	len = strlen(recorder.name);
 	for (char **entry = environ; len && entry && *entry; entry++) {
 		char *list = kt_starts_with(*entry, VARIABLE) ? *entry + strlen(VARIABLE) : NULL;
 		char *own = list ? strstr(list, recorder.name) : NULL;

@@ -17,6 +17,7 @@ size_t xallocx(void *block, size_t size, size_t extra, int flags);
 void dallocx(void *block, int flags);
 void sdallocx(void *block, size_t size, int flags);
 const char *asan_options(void) __asm__("__asan_default_options");
+void sanitizer(void) __asm__("__sanitizer_set_report_path") __attribute__((weak));
 
 /* clang-format off */
 #define FUNCTIONS(row) \
@@ -58,10 +59,13 @@ static KT_ASIDE void start(void)
 
 	self.depth++;
 	FUNCTIONS(FIND)
-	allocator = object_at(real.malloc);
-	start_unwinder();
-	attach();
-	is_recording();
+	/* A sanitizer allocates while it sets up, before the C library can be called through it. */
+	if (!sanitizer) {
+		allocator = object_at(real.malloc);
+		start_unwinder();
+		attach();
+		is_recording();
+	}
 	JEMALLOC(FIND)
 	find_operators();
 	find_launchers();

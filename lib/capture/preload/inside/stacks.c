@@ -1,5 +1,6 @@
 /* Takes stacks, and sends each once, after the mappings that it leads through. */
 #define UNW_LOCAL_ONLY
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <libunwind.h>
 #include <link.h>
@@ -21,13 +22,12 @@
 /* Since glibc 2.32. */
 extern char is_single_threaded __asm__("__libc_single_threaded") __attribute__((weak));
 
-struct object recorder, allocator;
+struct object recorder = { .name = "" }, allocator;
 
 static struct object loader;
 static _Atomic u64 sent[SENT_SLOTS]; /* hashes; what is pushed out is just sent again */
 static _Atomic u64 unloads, known_changes, rescan_at;
 static atomic_int unwinders, forks;
-static int (*real_dlclose)(void *handle);
 
 static int match_object(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -190,7 +190,6 @@ void start_unwinder(void)
 {
 	recorder = object_at(&recorder);
 	loader = object_at((void *)getauxval(AT_BASE));
-	real_dlclose = find_next("dlclose");
 	self.unwinding = true;
 	unw_set_caching_policy(unw_local_addr_space, UNW_CACHE_NONE);
 	self.unwinding = false;
@@ -254,7 +253,8 @@ u64 find_site(const void *function, const void *caller, enum kt_preload_kind kin
 
 EXPORT int dlclose(void *handle)
 {
-	int rc = is_ready() ? real_dlclose(handle) : -1;
+	typeof(dlclose) *real = find_next("dlclose");
+	int rc = real(handle);
 
 	unloads++;
 	return rc;
