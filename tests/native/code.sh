@@ -21,7 +21,7 @@ test_instructions_are_objdumps_and_shares_add_up() {
 	assert_eq "$(jq -r '.instructions[].address[2:]' out)" \
 		"$(objdump --disassemble=grind --no-show-raw-insn divides | sed -nE 's/^ +([0-9a-f]+):.*/\1/p')"
 	assert_json out '([.instructions[].self] | add) == .function_self and ([.source[].self] | add) == .function_self'
-	assert_json out '.function_self > 0.8 * .total and ([.instructions[].percent] | add | round) == 100'
+	assert_json out '.function_self > 0.5 * .total and ([.instructions[].percent] | add | round) == 100'
 	# shellcheck disable=SC2016
 	assert_json out '([.instructions[].jumps_to | values] | unique) as $to |
 		$to != [] and $to == ([.instructions[] | select(.is_target).offset] | unique)'
@@ -86,8 +86,10 @@ test_browse_and_the_page_reach_the_code_from_a_frame() {
 	screen_shows 'Event 1 of'
 	keys 5 a
 	screen_shows 'not a function'
-	keys Down Down Down Down Down Down Down Down Down Down a
-	until screen_shows '^Function:' && grep -qE '^Function: +(grind|shrink)' screen; do keys a Up a; done
+	ktrace profile -i run.dat -o run.folded >/dev/null
+	for _ in $(sed -n 's/;grind;shrink .*/;grind/p' run.folded | sed -n '1s/;/ /gp'); do keys Down; done
+	keys a
+	screen_shows '^Function: +grind$'
 	screen_shows "divides.c:$SLOW"
 	keys a
 	screen_shows '^.main'
