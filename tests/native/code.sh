@@ -87,6 +87,7 @@ test_browse_and_the_page_reach_the_code_from_a_frame() {
 	keys 5 a
 	screen_shows 'not a function'
 	ktrace profile -i run.dat -o run.folded >/dev/null
+	# shellcheck disable=SC2013 # a word for each frame
 	for _ in $(sed -n 's/;grind;shrink .*/;grind/p' run.folded | sed -n '1s/;/ /gp'); do keys Down; done
 	keys a
 	screen_shows '^Function: +grind$'
