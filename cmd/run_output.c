@@ -23,7 +23,7 @@ static int add_metrics(void *ctx, struct kt_buf *text, struct kt_err *err)
 }
 
 /* The files of one collector may share a name for a series only if their labels differ. */
-static int publish(void *ctx, struct kt_err *err)
+static int publish(void *ctx, size_t doubts, struct kt_err *err)
 {
 	struct metrics *metrics = ctx;
 	struct kt_buf *text = &metrics->text;
@@ -35,7 +35,7 @@ static int publish(void *ctx, struct kt_err *err)
 			  "ktrace_run_doubts{file=\"");
 	for (const char *c = basename(metrics->path); *c; c++)
 		kt_buf_printf(text, isalnum((u8)*c) || strchr("._-", *c) ? "%c" : "%%%02x", (u8)*c);
-	kt_buf_printf(text, "\"} %zu\n", kt_session_doubts(cli_session)->list.len);
+	kt_buf_printf(text, "\"} %zu\n", doubts + kt_session_doubts(cli_session)->list.len);
 	return kt_replace_file(metrics->path, text, METRICS_MODE, err);
 }
 

@@ -52,8 +52,11 @@ struct kt_script_io {
 	/* Optional: takes the final report in place of write(), a row at a time. */
 	int (*take_row)(void *ctx, const char *table, const char *title,
 			const struct kt_script_cell *cells, size_t count);
-	/* Optional: called when a whole report has been written, which happens this often too. */
-	int (*reported)(void *ctx, struct kt_err *err);
+	/*
+	 * Optional: called when a whole report has been written, which happens this often too.
+	 * @doubts counts those about the kernel's tables that the log does not have yet.
+	 */
+	int (*reported)(void *ctx, size_t doubts, struct kt_err *err);
 	u64 interval_ns;
 	void *ctx;
 	int (*start)(void *starter); /* of a live run: starts tracing, after the begin probes */

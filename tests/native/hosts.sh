@@ -173,6 +173,9 @@ test_a_file_of_metrics_is_kept() {
 	assert_has /dev/fd/3 ' 30$'
 	[[ $(stat -c %i m.prom) != "$inode" ]]
 	assert_eq "$(stat -c %a m.prom) $(find . -type f | sort | xargs)" '644 ./go ./m.prom'
+	run_ok ktrace run -e 'global n; probe syscall.getppid { n++ }' --no-offload -b 4k --format prometheus --interval 1h \
+		-o m.prom -- sh -c 'kill -STOP $PPID; counted getppid 5000; kill -CONT $PPID'
+	assert_has m.prom '^ktrace_run_doubts.* [1-9]$'
 	run ktrace run -e 'probe begin {}' --interval 1
 	assert_status 2
 }

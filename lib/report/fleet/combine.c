@@ -155,6 +155,7 @@ static void add_table(const struct kt_host_doc *parts, size_t count, const struc
 										  "");
 	KT_AUTO_VEC column_list columns = { 0 };
 	int rc = key ? add_column(&columns, host_column, 0) : -ENOMEM;
+	const char *title = model->title;
 	const struct kt_table *from;
 	struct kt_table *table;
 
@@ -165,7 +166,9 @@ static void add_table(const struct kt_host_doc *parts, size_t count, const struc
 				     add_column(&columns, from->columns[j],
 						repeats_of(from->columns, j));
 	doc->failed |= rc;
-	table = rc ? NULL : kt_doc_table(doc, key, model->title, columns.items);
+	if (title && how->suffix)
+		title = kt_arena_printf(&doc->arena, "%s, by host", title);
+	table = rc ? NULL : kt_doc_table(doc, key, title, columns.items);
 	if (!table)
 		return;
 	if (model->detail_key)

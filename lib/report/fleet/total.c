@@ -19,8 +19,7 @@ static const char *const local_keys[] = {
 static const char *const derived[] = {
 	"mean", "mean_ns", "avg", "p[0-9][0-9]", "p[0-9][0-9]_ns", "*_p[0-9][0-9]_ns", "percent",
 };
-static const char *const greatest[] = { "max", "*max_ns", "elapsed_ns", "interval_ns",
-					"duration_ns" };
+static const char *const greatest[] = { "max", "*max_ns", "elapsed_ns", "interval_ns" };
 static const char *const added_times[] = {
 	"sum_*",   "total_ns",	 "self_ns",	 "*clock_ns",  "run_ns",
 	"wait_ns", "unknown_ns", "throttled_ns", "per_second", "cpus_used",

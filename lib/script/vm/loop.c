@@ -279,7 +279,19 @@ static void keep_pace(struct loop *l, struct trigger *timer, u64 began)
 	timer->due = now + timer->period;
 }
 
-static int report(struct loop *l)
+static size_t count_table_doubts(struct kt_compiler *cc)
+{
+	KT_CLEANUP(kt_doubts_fini) struct kt_doubts doubts = { 0 };
+	struct kt_log log = cc->log;
+
+	cc->log = (struct kt_log){ .doubts = &doubts };
+	if (!cc->options.no_offload)
+		kt_offload_report(cc);
+	cc->log = log;
+	return doubts.list.len;
+}
+
+static int report(struct loop *l, size_t doubts)
 {
 	struct kt_vm *vm = l->vm;
 	bool own_report = false;
@@ -294,14 +306,14 @@ static int report(struct loop *l)
 	rc = own_report ? fire_all(l, PROMETHEUS) : kt_summarize(vm, &vm->out);
 	rc = rc ?: kt_vm_flush(vm);
 	vm->answering = false;
-	return rc || !l->io->reported ? rc : l->io->reported(l->io->ctx, l->cc->err);
+	return rc || !l->io->reported ? rc : l->io->reported(l->io->ctx, doubts, l->cc->err);
 }
 
 /* Each report takes the place of the last, so those that are overdue are not made up for. */
 static int report_on_time(struct loop *l, u64 until)
 {
 	l->report_due = (l->capture ? kt_now_ns() : until) + l->io->interval_ns;
-	return report(l);
+	return report(l, count_table_doubts(l->cc));
 }
 
 static int fire_timers(struct loop *l, u64 until)
@@ -440,11 +452,11 @@ static int conclude(struct loop *l)
 	if (rc)
 		return rc;
 	/* The summary says whether it is exact. */
-	if (l->cc->options.format == KT_SCRIPT_JSON && l->cc->names->traced) {
+	if ((l->cc->options.format == KT_SCRIPT_JSON || l->io->reported) && l->cc->names->traced) {
 		kt_script_doubts(l->cc);
 		kt_source_warn_losses(l->source, &l->cc->log);
 	}
-	return report(l);
+	return report(l, 0);
 }
 
 /* The first error is the one to report, whatever happens next. */
