@@ -37,7 +37,11 @@ probe process.begin = kernel.trace("sched:sched_process_exec"), __new_task if (t
 # A new thread first runs.
 probe process.thread.begin = __new_task { if (tid() == pid()) next }
 
-probe __new_task = syscall.{clone,clone3,fork,vfork}.return ? { if ($return != 0) next }
+# On arm64 no event tells of a new task's return from clone. Kernel threads are children of 2.
+probe __new_task = %( arch == "arm64" %? kernel.function("schedule_tail").call ?
+	%: syscall.{clone,clone3,fork,vfork}.return ? %) {
+	if (%( arch == "arm64" %? ppid() == 2 %: $return != 0 %)) next
+}
 
 # Any system call: $syscall, and $arg1 to $arg6. Its .return has $syscall and $return.
 probe process.syscall = syscall_any { }

@@ -62,7 +62,7 @@ test_disk() {
 	local device
 	device=$(stat -Lc %Hr:%Lr /dev/vda)
 	watch disk iosnoop iolatency bitesize irqtime
-	has iosnoop "$pid errands $device R [0-9]+ 4096 $TIME $TIME" 50
+	has iosnoop "$pid errands $device RS? [0-9]+ 4096 $TIME $TIME" 50
 	has iosnoop "$pid errands $device WS [0-9]+ 8192 $TIME $TIME" 7
 	has iolatency "disk $device: 57 requests, mean [1-9][0-9]* us, .*"
 	has bitesize 'errands: 57 requests, 256 KiB'
