@@ -17,23 +17,36 @@ static const char *read_in(struct kt_tracefs *fs, const char *name, const char *
 	return kt_tracefs_read_in(fs, dir, file, text) ? NULL : kt_buf_str(text);
 }
 
-static enum kt_boot_state state_of(struct kt_tracefs *fs, const char *name)
+/* Returns how many CPUs have events, and sets *@empty to the first that has none, or -1. */
+static int count_cpus(struct kt_tracefs *fs, const char *name, int *empty)
 {
 	KT_AUTO_BUF struct kt_buf text = { 0 };
 	char stats[48];
+	int count = 0;
+
+	*empty = -1;
+	for (int cpu = 0;; cpu++) {
+		snprintf(stats, sizeof(stats), "per_cpu/cpu%d/stats", cpu);
+		if (!read_in(fs, name, stats, &text))
+			return count;
+		if (!kt_starts_with(text.data, "entries: 0\n"))
+			count++;
+		else if (*empty < 0)
+			*empty = cpu;
+	}
+}
+
+static enum kt_boot_state state_of(struct kt_tracefs *fs, const char *name)
+{
+	KT_AUTO_BUF struct kt_buf text = { 0 };
+	int empty;
 
 	if (!read_in(fs, name, INFO, &text))
 		return KT_BOOT_MISSING;
 	if (*(read_in(fs, name, "set_event", &text) ?: "") ||
 	    !kt_starts_with(read_in(fs, name, "current_tracer", &text) ?: "nop", "nop"))
 		return KT_BOOT_ARMED;
-	for (int cpu = 0;; cpu++) {
-		snprintf(stats, sizeof(stats), "per_cpu/cpu%d/stats", cpu);
-		if (!read_in(fs, name, stats, &text))
-			return KT_BOOT_EMPTY;
-		if (!kt_starts_with(text.data, "entries: 0\n"))
-			return KT_BOOT_UNSAVED;
-	}
+	return count_cpus(fs, name, &empty) ? KT_BOOT_UNSAVED : KT_BOOT_EMPTY;
 }
 
 enum kt_boot_state kt_boot_ring_find(struct kt_tracefs *fs, char *name, size_t size)
@@ -130,7 +143,14 @@ int kt_boot_describe(struct kt_trace *trace, const struct kt_plan *plan)
 	KT_AUTO_BUF struct kt_buf info = { 0 };
 	u64 shift = kernel_shift(read_in(plan->fs, plan->name, INFO, &info) ?: "",
 				 kt_trace_note(trace, KT_NOTE_KALLSYMS, NULL) ?: "");
+	int empty;
 
+	count_cpus(plan->fs, plan->name, &empty);
+	if (empty >= 0)
+		kt_doubt(
+			&plan->log, "cpus",
+			"CPU %d has no events: it raised none, or the kernel dropped its ring while booting",
+			empty);
 	trace->live = false;
 	kt_trace_drop_note(trace, KT_NOTE_EPOCH);
 	return shift_note(trace, KT_NOTE_KALLSYMS, shift) ?:

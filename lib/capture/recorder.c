@@ -40,11 +40,6 @@ int kt_recorder_plan_boot(struct kt_plan *plan, enum kt_plan_mode mode, struct k
 		return kt_fail(
 			err, -ENODATA,
 			"the ring is empty: it was not armed with 'ktrace start --boot', or it did not survive, as after a loss of power or with another kernel");
-	if (plan->clock)
-		return kt_mistake(err, "--boot takes no other clock");
-	/* Newer kernels restore any other clock as they boot, which empties the first CPU's ring.
-	 */
-	plan->clock = "local";
 	plan->mode = mode;
 	plan->no_tasks = state == KT_BOOT_UNSAVED;
 	return 0;
