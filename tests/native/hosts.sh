@@ -50,14 +50,15 @@ test_words_and_scripts_stay_text() {
 
 test_hosts_that_fail_are_named() {
 	start_sshd
-	KTRACE_REMOTE='test "$N" != 7 || exec sh -c "(sleep 1; kill -9 \$\$) & exec ktrace --remote"; ktrace' \
-		run ktrace stat --host down --host a --host bare --host c --format json "${getppid[@]}" \
-		-- sh -c 'test $N = 7 && exec sleep 2; exec counted getppid $((N - 1))'
+	run ktrace stat --host down --host a --host bare --host c --format json "${getppid[@]}" \
+		-- sh -c 'test $N = 7 && kill -9 $PPID && exit; exec counted getppid $((N - 1))'
 	assert_status 1
 	assert_json out '.events_total[0].count == 100 and (.exact | not) and ([.doubts[].kind] | unique) == ["hosts"]'
 	assert_has err 'warning: down: ssh could not connect'
 	assert_has err 'warning: bare: ktrace was not found'
 	assert_has err 'warning: c: the connection was lost, or ktrace was killed'
+	KTRACE_REMOTE='env N=3 ktrace' run_ok ktrace stat --host a --format json "${getppid[@]}" "${calls[@]}"
+	assert_json out '.events_total[0].count == 3'
 	run ktrace stat --host slow --host-timeout 500ms -- true
 	assert_status 1
 	assert_has err 'slow: it did not answer in time'
