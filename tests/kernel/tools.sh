@@ -111,7 +111,7 @@ test_functions_of_the_kernel() {
 	has funcslower '.*do_nanosleep' 0
 	paragraphs stackcount
 	local entry=$SYSCALL_ENTRY
-	kernel_has stacks-past-returns || entry=kretprobe_trampoline
+	kernel_has stacks-past-returns || entry="($entry|kretprobe_trampoline)" # by which tool came first
 	has stackcount "errands: 3 calls do_nanosleep (.* )?$entry .* usleep dawdle functions main .*"
 }
 

@@ -32,7 +32,9 @@ check_whatif_marks() {
 check_whatif_joins() {
 	run_ok ktrace whatif --speedup own_share=50% --format json -- whatif_rounds
 	tail -n 1 out >answer
-	assert_json answer '.nr_threads == 17 and .predicted_gain_percent < 15 and (.trust | test("joins") | not)'
+	assert_json answer '.nr_threads == 17 and .predicted_gain_percent < 15'
+	jq -r .trust answer >trust
+	assert_lacks trust joins
 }
 
 check_whatif_loopback() {
