@@ -29,7 +29,8 @@ static int set_format(void *field, const char *value, struct kt_err *err)
 
 static const struct flag why_flags[] = {
 	{ 0, "format", "text|json|csv", "the form of the output", set_format, AT(format) },
-	{ 'o', "output", "FILE", "also write the answer to a file", flag_strings, AT(outputs) },
+	{ 'o', "output", "FILE", "with --span, also write a page (.html) or a recording",
+	  flag_strings, AT(outputs) },
 	{ 0 },
 };
 

@@ -18,7 +18,7 @@ limited() {
 
 unlimited() {
 	rmdir "$G/inner" "$G"
-	echo -cpu -memory >"$CGROUPS/cgroup.subtree_control"
+	controllers_off -cpu -memory
 }
 
 throttled_ns() {

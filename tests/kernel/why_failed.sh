@@ -12,5 +12,6 @@ test_origins_in_one_run() {
 	assert_json out '.answer == "mount failed with EINVAL (Invalid argument), which began in the kernel function shmem_parse_one."'
 	assert_json out '[.chain[].function] | contains(["path_mount", "vfs_parse_fs_param"]) and last == "shmem_parse_one"'
 	assert_json out 'all(.chain[]; .returned == "-EINVAL") and any(.other_errors[]; .error == "ENOPARAM")'
-	began_in 'rmdir|unlinkat' ENOTEMPTY ext4_rmdir
+	assert_json out 'any(.others[]; .error == "ENOTEMPTY" and .origin == "ext4_rmdir")'
+	kernel_is 5.10 || began_in 'rmdir|unlinkat' ENOTEMPTY ext4_rmdir # there, only "probably"
 }

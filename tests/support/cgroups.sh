@@ -12,6 +12,11 @@ new_cgroups() {
 	mkdir -p "$G" "${@/#/$G/}"
 }
 
+# controllers_off -NAME...: unless the groups that a container runtime has left still use them.
+controllers_off() {
+	echo "$*" 2>/dev/null >"$CGROUPS/cgroup.subtree_control" || true
+}
+
 # counts_by KEY: prints "VALUE=COUNT ..." from a table in CSV in `out`, without the test's group.
 counts_by() {
 	awk -F, -v key="$1" -v group="$GROUP" '{ sub(/\r$/, "") }

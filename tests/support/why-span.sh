@@ -95,6 +95,6 @@ check_span_quota() {
 	SPAN_PREFIX+=("$G/inner")
 	explain_planted quota 400
 	rmdir "$G/inner" "$G"
-	echo -cpu >"$CGROUPS/cgroup.subtree_control"
+	controllers_off -cpu
 	first_cause throttled handle ".name == \"$GROUP/inner\""
 }
