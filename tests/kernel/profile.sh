@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # shellcheck source=tests/support/stacks.sh
 . "$TOP/tests/support/stacks.sh"
 

@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2016
+# quick run: 6.12
 # What scripts can probe and read.
 # shellcheck source=tests/support/providers.sh
 . "$TOP/tests/support/providers.sh"

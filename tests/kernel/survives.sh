@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # A quick form of what `make stress` runs.
 # shellcheck source=tests/support/stress.sh
 . "$TOP/tests/support/stress.sh"

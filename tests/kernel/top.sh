@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.12
 # ktrace top: values through --batch, and the screen through tmux.
 
 test_the_machines_figures_add_up() {

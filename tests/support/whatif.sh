@@ -40,7 +40,8 @@ check_whatif_joins() {
 check_whatif_loopback() {
 	run_ok ktrace whatif --speedup serve=100% --format json -- whatif_loopback
 	tail -n 1 out >answer
-	assert_json answer '.predicted_gain_percent > 40 and
+	# In an emulated guest, TCP itself takes much of the time.
+	assert_json answer '.predicted_gain_percent > 25 and
 		([.waits[] | select(.on | test("read from|descriptor")) | .count] | add) > 100'
 }
 
