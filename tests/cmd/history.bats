@@ -51,12 +51,12 @@ start_of() {
 }
 
 @test "--diff looks back by a time" {
-	files=(profile/*)
-	from=$(start_of "${files[1]}") to=$(start_of "${files[2]}")
+	parts=(profile/*)
+	from=$(start_of "${parts[1]}") to=$(start_of "${parts[2]}")
 	ktrace profile -i profile --from "$from" --to "$to" --diff -100ms -o diff.folded >/dev/null
 	earlier() { date -d "$1 UTC - 0.1 sec" '+%F %T.%6N'; }
 	[ "$(awk '{ print $(NF - 1), $NF }' diff.folded)" = \
-		"$(naps profile --from "$(earlier "$from")" --to "$(earlier "$to")") $(naps "${files[1]}")" ]
+		"$(naps profile --from "$(earlier "$from")" --to "$(earlier "$to")") $(naps "${parts[1]}")" ]
 }
 
 @test "a missing file is a doubt, and a time outside the history an error" {

@@ -7,6 +7,14 @@ offsets() {
 		FROM sys_enter_lseek WHERE fd > 1000' "$@" | tail -n 1
 }
 
+has_twenty_from() {
+	[[ $(offsets h --from "$1" 2>/dev/null) == 20,20,190 ]]
+}
+
+has_two_files() {
+	[[ $(find h -type f | wc -l) == 2 ]]
+}
+
 test_no_event_is_lost_or_doubled() {
 	local file sum=0
 	run_ok ktrace record -b 32M -e syscalls:sys_enter_lseek --rotate 64KiB -o h -- counted seek 60000
@@ -53,9 +61,8 @@ test_reads_while_it_records_and_after_a_restart() {
 	local flags=(record -e syscalls:sys_enter_lseek --rotate 1h -o h)
 	run_ok ktrace "${flags[@]}" -- counted seek 10
 	start_ktrace "${flags[@]}" -- sh -c 'counted seek 20; exec sleep 100'
-	has_all() { [[ $(offsets h --from "$1" 2>/dev/null) == 20,20,190 ]]; }
-	eventually test "$(find h -type f | wc -l)" = 2
-	eventually has_all "$(find h -type f -printf '%f\n' | sort | sed -nE '$s/(....)(..)(..T..)(..)(.*Z).*/\1-\2-\3:\4:\5/p')"
+	eventually has_two_files
+	eventually has_twenty_from "$(find h -type f -printf '%f\n' | sort | sed -nE '$s/(....)(..)(..T..)(..)(.*Z).*/\1-\2-\3:\4:\5/p')"
 	ktrace "${flags[@]}" -- true 2>second && fail 'two runs shared a folder'
 	assert_has second 'another run is recording'
 	stop_ktrace
