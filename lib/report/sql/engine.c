@@ -1,8 +1,9 @@
 #include "report/sql/engine.h"
 
 #define OPEN_FLAGS (SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_NOFOLLOW)
-/* The cache is also what a sort may hold before it goes to a file. */
-#define SETTINGS "PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-49152"
+/* The cache is also what a sort may hold before it goes to a file; a small one sorts faster. */
+#define SETTINGS \
+	"PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; PRAGMA cache_size=-4096; PRAGMA threads=2"
 
 struct kt_sqlite kt_sqlite;
 
