@@ -45,9 +45,10 @@ static int run(void *data, const struct cli *cli, struct kt_err *err)
 	args->listing.what = cli->operands.len > 0 ? cli->operands.items[0] : NULL;
 	args->listing.within = cli->operands.len > 1 ? cli->operands.items[1] : NULL;
 	cli_session->plan->log = (struct kt_log){ 0 };
-	rc = rc			 ?:
-		     args->lines ? list_lines(&args->listing, &doc, err) :
-				   kt_list_tables(cli_session->plan, args->listing, &doc, err);
+	rc = rc ?:
+		     args->lines ?
+		     list_lines(&args->listing, &doc, err) :
+		     kt_list_tables(cli_session->plan, args->listing, format, &doc, err);
 	return rc ?: cli_print(&doc, format, err);
 }
 

@@ -29,6 +29,8 @@ const struct flag run_flags[] = {
 	{ 'a', "all", NULL, "trace the whole machine, as happens with no target" },
 	{ 'd', "duration", "TIME", "end after this long: 2, 500ms", check_duration,
 	  .option = "duration" },
+	{ 0, "max-overhead", "PERCENT",
+	  "end once tracing is estimated to take this share of CPU time", .yields = true },
 	{ 0, "user", "USER", "run the command as this user" },
 	{ 0, "jit", NULL, "have node, Java, Python and .NET name their own code", .yields = true },
 	{ 'b', "buffer", "SIZE", "the kernel's buffer for each CPU; a bare number is KiB",

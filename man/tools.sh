@@ -67,7 +67,7 @@ $2 == "example:" { add(".EX\n" roff(value) "\n.EE"); next }
 text != "" { add(roff(text)) }
 
 END {
-	areas = split("files disk processes scheduler functions memory network", order)
+	areas = split("files disk processes scheduler locks functions memory network", order)
 	for (i = 1; i <= areas; i++) {
 		print ".SH " toupper(order[i])
 		for (j = 1; j <= count; j++) {

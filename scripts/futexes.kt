@@ -4,7 +4,7 @@
 # most waiting, by address and user stack. Condition variables and joins wait on futexes too; the
 # stack tells them apart.
 #
-# area: scheduler
+# area: locks
 # param: --top N=10  how many stacks to print
 # needs: system call events and perf events
 # example: ktrace run futexes -x 1234 -d 10

@@ -107,6 +107,8 @@ const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *sp
 		return spec->stream;
 	if (!plan)
 		return "the events are in a recording";
+	if (kt_hist_takes_counter(plan, spec))
+		return NULL;
 	if (!plan->fs || !kt_feature(plan->fs, KT_FEATURE_HIST))
 		return "this kernel has no hist triggers (CONFIG_HIST_TRIGGERS)";
 	if (!kt_feature(plan->fs, KT_FEATURE_HIST_ARITHMETIC))
@@ -143,8 +145,12 @@ int kt_hist_plan(struct kt_plan *plan, const struct kt_hist_spec *spec, struct k
 	hist->entries = KT_MAP(struct kt_hist_entry);
 	hist->ranges = KT_MAP(struct kt_hist_range);
 	hist->why_streamed = kt_hist_obstacle(plan, spec);
-	rc = hist->why_streamed ? kt_hist_plan_stream(hist, err) :
-				  kt_hist_plan_in_kernel(hist, err);
+	if (hist->why_streamed)
+		rc = kt_hist_plan_stream(hist, err);
+	else if (kt_hist_takes_counter(plan, spec))
+		rc = kt_hist_plan_counter(hist, err);
+	else
+		rc = kt_hist_plan_in_kernel(hist, err);
 	if (!rc && spec->join)
 		rc = kt_hist_plan_join(hist, err);
 	if (rc) {
@@ -275,7 +281,7 @@ static int give_entry(struct kt_hist *hist, struct kt_hist_entry *entry, bool la
 int kt_hist_read(struct kt_hist *hist, bool last, kt_hist_row_fn *fn, void *ctx, struct kt_err *err)
 {
 	struct kt_hist_entry *entry, *next;
-	int rc = kt_hist_read_tables(hist, err);
+	int rc = hist->counter ? kt_hist_read_counter(hist, err) : kt_hist_read_tables(hist, err);
 
 	if (hist->stream && last)
 		kt_hist_abandon_begins(hist);

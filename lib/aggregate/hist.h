@@ -1,6 +1,6 @@
 /*
- * Aggregations: counts, sums and distributions of an event, by key. One runs as hist triggers where
- * that is exact, and otherwise on the record stream, with the same rows either way.
+ * Aggregations: counts, sums and distributions of an event, by key. One runs as a perf counter or
+ * as hist triggers where that is exact, and otherwise on the record stream, with the same rows.
  *
  *	kt_hist_plan		describe it, and add it to a plan
  *	kt_hist_open		once the capture is open, just before it starts
@@ -104,6 +104,7 @@ struct kt_hist_spec {
 	const char *stream; /* a reason not to offload, or NULL */
 	bool pid_is_thread; /* as in an event's line, where the event has no such field */
 	bool native_only;   /* rows of 32-bit system calls are of no use */
+	bool as_perf_stat;  /* a target's tracepoint: what perf sees of it is what is wanted */
 	u64 max_rows;	    /* in user space; 0 for as many as fit in 64 MiB */
 };
 
@@ -159,7 +160,9 @@ bool kt_hist_never_nests(const char *function);
 int kt_hist_join(struct kt_plan *plan, const char *query, struct kt_hist_spec *spec,
 		 struct kt_err *err);
 
-/* Why triggers would not give the exact answer, as a phrase; NULL if they would. */
+/* Whether it is a bare count that a perf counter gets right. */
+bool kt_hist_takes_counter(const struct kt_plan *plan, const struct kt_hist_spec *spec);
+/* Why neither that nor triggers would give the exact answer, as a phrase; else NULL. */
 const char *kt_hist_obstacle(struct kt_plan *plan, const struct kt_hist_spec *spec);
 
 /* @plan is NULL for a recording. */

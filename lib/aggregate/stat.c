@@ -67,7 +67,8 @@ static int add_counter(struct kt_stat *stat, const struct kt_counter *kind, bool
 	if (!kind)
 		return kt_nomem(err);
 	return add_line(stat,
-			(struct kt_stat_line){ kind->name, .named = named, .counter.kind = *kind },
+			(struct kt_stat_line){ kind->name, .named = named,
+					       .counter = { *kind, .from_exec = true } },
 			err);
 }
 
@@ -165,34 +166,22 @@ static int share_syscalls(struct kt_stat *stat, const char *prefix, const char *
 	return rc;
 }
 
-/* perf's counter of such an event adds up the nanoseconds that it reports. */
-static bool is_weighed(const struct kt_plan_event *event)
-{
-	return kt_streq(event->system, "sched") && kt_starts_with(event->name, "sched_stat_");
-}
-
 static int plan_line(struct kt_stat *stat, struct kt_stat_line *line, bool many, struct kt_err *err)
 {
-	struct kt_hist_spec spec = { .label = line->name,
-				     .on = line->source,
-				     .stream = why_streamed(stat) };
 	struct kt_plan_event *event = line->source.event;
-	const char *cgroup = kt_plan_cgroup(stat->plan);
 	bool targeted = event->kind == KT_PROBE_NONE && kt_plan_is_scoped(stat->plan) &&
 			!kt_watch_of(event);
+	struct kt_hist_spec spec = { .label = line->name,
+				     .on = line->source,
+				     .stream = why_streamed(stat),
+				     .as_perf_stat = targeted };
 	int rc;
 
 	if (many && !spec.stream)
-		spec.stream = "so many triggers would be slow to remove";
-	if (targeted && !spec.stream && !line->source.test && !is_weighed(event) &&
-	    (!cgroup || kt_perf_knows_cgroup(cgroup))) {
-		line->counter.kind = (struct kt_counter){ line->name, NULL, PERF_TYPE_TRACEPOINT,
-							  (u64)event->event->id };
-		line->counter.filter = line->source.filter;
-		return 0;
-	}
+		spec.stream = "so many triggers or counters would be slow to remove";
 	/* The pid filter also passes a switch to the target, and another task's waking of it. */
 	event->own_task |= targeted && kt_streq(event->system, "sched") &&
+			   !kt_hist_takes_counter(stat->plan, &spec) &&
 			   !(stat->changes_identity && kt_streq(event->name, "sched_process_exec"));
 	rc = kt_hist_set_plan(stat->hists, stat->plan, &spec, err);
 	line->hist = rc ? NULL : *kt_vec_last(&stat->hists->hists);
@@ -253,11 +242,11 @@ int kt_stat_plan(struct kt_stat *stat, struct kt_err *err)
 static int open_counter(struct kt_stat *stat, struct kt_stat_line *line, struct kt_capture *capture,
 			struct kt_err *err)
 {
-	int rc = kt_perf_counter_open(&line->counter, stat->plan, capture, err);
+	int rc = kt_perf_counter_open(&line->counter, kt_capture_follow(capture), err);
 	bool forbidden = (rc == -EACCES || rc == -EPERM) && stat->lines.items[0].is_event;
 	bool lacking = rc == -EOPNOTSUPP || (rc == -EXDEV && stat->lines.items[0].is_event);
 
-	line->missing = !line->named && !line->is_event && (lacking || forbidden);
+	line->missing = !line->named && (lacking || forbidden);
 	if (line->missing && forbidden)
 		kt_doubt(&stat->plan->log, "switched-off",
 			 "perf is forbidden, so the counters are left out; %s", kt_perf_advice(rc));

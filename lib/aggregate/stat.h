@@ -1,6 +1,6 @@
 /*
- * Counts events as perf stat does. With a target, a tracepoint gets a perf counter; otherwise, and
- * for a probe, it gets an aggregation. Many system calls share one aggregation of raw_syscalls.
+ * Counts events as perf stat does. Each gets an aggregation, but many system calls share one of
+ * raw_syscalls. The software and hardware counters are perf's own.
  */
 #ifndef KT_AGGREGATE_STAT_H
 #define KT_AGGREGATE_STAT_H
@@ -33,7 +33,7 @@ struct kt_stat_line {
 	u64 count;	    /* between the last two readings */
 	double missed; /* the part of that time in which others had the hardware; 1 if it is unknown
 			*/
-	struct kt_perf_counter counter; /* in use if its kind has a name */
+	struct kt_perf_counter counter; /* if it is no event */
 
 	/* Private. */
 	struct kt_hist_source source;

@@ -64,6 +64,7 @@ struct kt_hist {
 	struct kt_map ranges;  /* kt_hist_id, with no bucket, to kt_hist_range */
 	struct kt_hist_losses losses;
 
+	size_t counter;			     /* its place among the plan's, from 1; or 0 */
 	KT_VEC(struct kt_hist_table) tables; /* a stream has only those of a join */
 	u64 dropped_by_tables;
 	struct kt_plan_event *compat; /* what tells of 32-bit system calls, if that matters */
@@ -98,6 +99,10 @@ const char *kt_hist_compat_obstacle(struct kt_plan *plan, const struct kt_hist_s
 /* Plans the triggers, with what tells those calls apart. */
 int kt_hist_plan_in_kernel(struct kt_hist *hist, struct kt_err *err);
 void kt_hist_warn_compat(const struct kt_hist *hist, const struct kt_log *log);
+
+int kt_hist_plan_counter(struct kt_hist *hist, struct kt_err *err);
+/* Adds what is new to `now` in the one entry. */
+int kt_hist_read_counter(struct kt_hist *hist, struct kt_err *err);
 
 /* Adds the tables of @spec, which is the aggregation's own, or its twin for 32-bit calls. */
 int kt_hist_plan_triggers(struct kt_hist *hist, const struct kt_hist_spec *spec,

@@ -9,7 +9,9 @@
 #include "base/units.h"
 #include "capture/boot.h"
 #include "capture/child.h"
+#include "capture/counts.h"
 #include "capture/describe.h"
+#include "capture/overhead.h"
 #include "capture/perf/fit.h"
 #include "capture/perf/watch.h"
 #include "capture/pidns.h"
@@ -25,6 +27,7 @@
 #include "trace/own.h"
 
 #define MAX_LISTED 8 /* probes in one warning */
+#define PROFILE_ATTEMPTS 20
 
 struct kt_capture {
 	struct kt_source source, merged;
@@ -42,6 +45,8 @@ struct kt_capture {
 	struct kt_guardian guardian;
 	struct kt_setup setup;
 	struct kt_tables tables;
+	struct kt_counts counts;
+	struct kt_overhead overhead;
 	struct kt_child child;
 	struct kt_drain drain;
 	struct kt_perf perf;
@@ -105,7 +110,7 @@ static bool is_over(void *ctx)
 
 	if ((plan->stop && __atomic_load_n(plan->stop, __ATOMIC_RELAXED)) || reads_recorder(plan))
 		return true;
-	if (is_switched_off(capture))
+	if (is_switched_off(capture) || kt_overhead_poll(&capture->overhead))
 		return true;
 	kt_follow_poll(&capture->follow);
 	kt_switches_poll(&capture->switches, false);
@@ -120,6 +125,7 @@ static u64 switch_off(struct kt_capture *capture)
 	u64 end;
 
 	kt_perf_switch(&capture->perf, false);
+	kt_counts_switch(&capture->counts, false);
 	if (!switches)
 		return kt_now_ns();
 	kt_tables_freeze(&capture->tables, true);
@@ -163,7 +169,11 @@ static void review(struct kt_capture *capture)
 	kt_sites_review(plan);
 	kt_returns_review(plan);
 	kt_perf_review(&capture->perf);
-	kt_setup_count_misses(&capture->setup);
+	kt_counts_review(&capture->counts);
+	kt_overhead_review(&capture->overhead);
+	if (!kt_setup_read_profile(&capture->setup, KT_PROBE_KERNEL, PROFILE_ATTEMPTS))
+		kt_doubt(&plan->log, "missed-probes",
+			 "cannot tell whether any probe missed hits: kprobe_profile kept changing");
 	kt_vec_for_each(&plan->events, it) {
 		const struct kt_plan_event *event = *it;
 
@@ -431,6 +441,11 @@ static int set_up(struct kt_capture *capture, struct kt_err *err)
 		rc = kt_switches_start(&capture->switches, &capture->setup, &capture->trace, err);
 	if (!rc && capture->traces)
 		rc = open_rings(capture, err);
+	if (!rc && capture->owns)
+		rc = kt_counts_open(&capture->counts, &capture->setup, &capture->follow, err);
+	if (!rc && capture->owns && plan->max_overhead > 0)
+		rc = kt_overhead_open(&capture->overhead, &capture->counts, &capture->perf,
+				      &capture->drain, err);
 	if (!rc && (capture->target || plan->target.cgroup) &&
 	    kt_trace_set_note_int(&capture->trace, KT_NOTE_TARGET, capture->target))
 		rc = kt_nomem(err);
@@ -459,6 +474,9 @@ int kt_capture_open(struct kt_plan *plan, struct kt_capture **result, struct kt_
 	struct kt_capture *capture = rc ? NULL : calloc(1, sizeof(*capture));
 
 	*result = NULL;
+	if (!traces && plan->max_overhead > 0)
+		kt_warn(&plan->log,
+			"--max-overhead limits events and probes, and this run has none");
 	if (!capture)
 		return rc ?: kt_nomem(err);
 	capture->source = (struct kt_source){ .ops = &capture_ops, .trace = &capture->trace };
@@ -535,6 +553,8 @@ int kt_capture_start(struct kt_capture *capture, struct kt_err *err)
 	if (rc)
 		return rc;
 	kt_perf_switch(&capture->perf, true);
+	kt_counts_switch(&capture->counts, true);
+	kt_overhead_start(&capture->overhead);
 	kt_follow_start(&capture->follow);
 	capture->drain.deadline = plan->duration_ns ? start + plan->duration_ns : 0;
 	capture->drain.round_ns = plan->round_ns ?: capture->drain.round_ns;
@@ -603,6 +623,11 @@ int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *tr
 	return kt_tables_read(&capture->tables, trigger, out, err);
 }
 
+int kt_capture_count(struct kt_capture *capture, size_t counter, u64 *count, struct kt_err *err)
+{
+	return kt_counts_read(&capture->counts, counter, count, err);
+}
+
 int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err)
 {
 	struct kt_tracefs *fs = capture->plan->fs;
@@ -659,6 +684,8 @@ int kt_capture_finish(struct kt_capture *capture, struct kt_err *err)
 	kt_drain_fini(&capture->drain);
 	review(capture);
 	kt_merge_fini(&capture->merge);
+	kt_overhead_fini(&capture->overhead);
+	kt_counts_fini(&capture->counts);
 	kt_follow_fini(&capture->follow);
 	kt_perf_fini(&capture->perf);
 	if (plan->mode == KT_PLAN_SNAPSHOT)

@@ -4,7 +4,7 @@
  *	kt_capture_open		set up; the command is forked but held before its exec
  *	kt_capture_start	start tracing and release the command
  *	kt_source_next		on kt_capture_source(), until it returns 0
- *	kt_capture_read		optional: hist tables, at any time up to here
+ *	kt_capture_read		optional: hist tables and counters, at any time up to here
  *	kt_capture_finish	undo, complete the recording, and warn of anything missed
  *	kt_capture_free
  *
@@ -58,6 +58,9 @@ bool kt_capture_was_triggered(const struct kt_capture *capture);
 /* Appends the `hist` file of the trigger's event, which holds all of that event's tables. */
 int kt_capture_read(struct kt_capture *capture, const struct kt_plan_trigger *trigger,
 		    struct kt_buf *out, struct kt_err *err);
+
+/* What is new since the last reading of the plan's counter that has this index. */
+int kt_capture_count(struct kt_capture *capture, size_t counter, u64 *count, struct kt_err *err);
 
 /* Appends what a latency tracer has caught, which the kernel gives only as text. */
 int kt_capture_read_latency(struct kt_capture *capture, struct kt_buf *out, struct kt_err *err);

@@ -9,9 +9,26 @@
 #include "base/cgroup.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "trace/process/fds/proc.h"
 
 #define MAX_BTF ((size_t)64 << 20)
 #define MAX_KALLSYMS ((size_t)256 << 20)
+
+static int list_sockets(const struct kt_plan *plan, struct kt_buf *out)
+{
+	char link[PATH_MAX];
+
+	kt_vec_for_each(&plan->target.pids, pid) {
+		KT_AUTO_VEC kt_fd_numbers fds = { 0 };
+
+		kt_proc_list_fds(*pid, &fds);
+		kt_vec_for_each(&fds, fd)
+			if (!kt_proc_fd_link(*pid, *fd, link) && kt_starts_with(link, "socket:["))
+				kt_buf_printf(out, "\n%llu %d",
+					      strtoull(link + strlen("socket:["), NULL, 10), *pid);
+	}
+	return out->failed ? -ENOMEM : 0;
+}
 
 static int load_note(struct kt_trace *trace, const char *name, struct kt_buf *out)
 {
@@ -21,6 +38,8 @@ static int load_note(struct kt_trace *trace, const char *name, struct kt_buf *ou
 		return kt_read_at(AT_FDCWD, "/proc/kallsyms", MAX_KALLSYMS, out);
 	if (kt_streq(name, KT_NOTE_PRINTK) && plan->fs)
 		return kt_tracefs_read(plan->fs, "printk_formats", out);
+	if (kt_streq(name, KT_NOTE_SOCKETS) && !kt_in_pid_namespace())
+		return list_sockets(plan, out);
 	if (kt_starts_with(name, KT_NOTE_CGROUP))
 		return kt_cgroup_by_id(strtoull(name + strlen(KT_NOTE_CGROUP), NULL, 10), out);
 	return -ENOENT;

@@ -1,8 +1,10 @@
 /* The steps of a capture, on a tracefs that prints its writes and makes none. */
+#include "capture/counts.h"
 #include "capture/perf/perf.h"
 #include "capture/pidns.h"
 #include "capture/setup/setup.h"
 #include "capture/undo/undo.h"
+#include "plan/cost.h"
 #include "plan/site/returns.h"
 
 static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *err)
@@ -14,8 +16,11 @@ static int rehearse(struct kt_setup *setup, struct kt_buf *out, struct kt_err *e
 	for (int i = 0; !rc && i < tasks && kt_in_pid_namespace(); i++)
 		kt_pidns_announce(plan->fs, setup->main);
 	rc = rc ?: kt_setup_configure(setup, err);
-	if (!rc)
+	if (!rc) {
 		kt_perf_explain(plan, out);
+		kt_counts_explain(setup, out);
+		kt_cost_explain(plan, out);
+	}
 	if (!rc && kt_plan_cgroup(plan) && !kt_setup_lists_tasks(setup))
 		kt_buf_puts(
 			out,

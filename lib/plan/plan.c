@@ -49,6 +49,7 @@ void kt_plan_free(struct kt_plan *plan)
 		kt_vec_fini(&(*event)->places);
 	kt_vec_fini(&plan->events);
 	kt_vec_fini(&plan->triggers);
+	kt_vec_fini(&plan->counters);
 	kt_vec_fini(&plan->entries);
 	kt_vec_fini(&plan->samplers);
 	kt_vec_fini(&plan->target.pids);

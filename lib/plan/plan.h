@@ -54,6 +54,7 @@ struct kt_plan_event {
 			    */
 	bool misses_show;  /* its consumer reports what is missing, so missed hits go uncounted */
 	const char *label; /* how the user wrote it, for messages */
+	const char *function; /* of the kernel, if it is a probe on just that one */
 
 	/* Of a program's function: see plan/site/returns.h. */
 	const char *frame; /* the fields that tell its calls apart, until the plan is settled */
@@ -76,6 +77,7 @@ struct kt_plan_event {
 	bool batched;	     /* see capture/setup/batch.h */
 	const char *refused; /* why, for an optional event */
 	u64 missed;	     /* hits that the kernel skipped, known at the end */
+	u64 hits;	     /* of a probe, in all tasks: see kt_setup_read_profile() */
 };
 
 /* A place that is the start of a kernel function, and that a wildcard matched. */
@@ -98,6 +100,14 @@ struct kt_plan_trigger {
 	 * until the run begins, and the tables of a @timed pair are read before the run ends.
 	 */
 	bool held, timed;
+};
+
+/* A perf event that only counts the hits of an event. It is the cheapest way to trace one. */
+struct kt_plan_counter {
+	struct kt_plan_event *on;
+	const char *filter;
+	bool anywhere;
+	bool from_exec; /* a command's count begins inside its exec, as perf stat's does */
 };
 
 /* A perf event that yields ktrace:sample records. */
@@ -137,6 +147,7 @@ struct kt_plan {
 
 	KT_VEC(struct kt_plan_event *) events;
 	KT_VEC(struct kt_plan_trigger *) triggers; /* installed in order, removed in reverse */
+	KT_VEC(struct kt_plan_counter) counters;
 	KT_VEC(struct kt_plan_entry) entries;
 	KT_VEC(struct kt_plan_sampler) samplers;
 	struct kt_plan_tracer tracer;
@@ -157,6 +168,7 @@ struct kt_plan {
 	const char *cpumask;	     /* hexadecimal */
 
 	u64 duration_ns;		   /* 0 for no limit */
+	double max_overhead;		   /* in percent, likewise: see capture/overhead.h */
 	const volatile sig_atomic_t *stop; /* the run ends when this becomes non-zero */
 	u64 round_ns;	    /* how long records and @stop may wait to be noticed; 0 for a moment */
 	int wake_fd;	    /* while this is readable, ticks come at once; -1 for none */

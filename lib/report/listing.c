@@ -61,8 +61,37 @@ static void add_note(void *doc, const char *note)
 	kt_doc_note(doc, "%s", note);
 }
 
-int kt_list_tables(struct kt_plan *plan, struct kt_listing listing, struct kt_doc *doc,
-		   struct kt_err *err)
+/* Replaces the last table, that of the scripts, by one for each area. */
+static void group_scripts(struct kt_doc *doc)
+{
+	static const struct kt_column brief[] = { { "name", "SCRIPT" }, { "question" }, { NULL } };
+	static const char *const areas[][2] = {
+		{ "files", "What happens to files?" },
+		{ "disk", "What keeps the disks busy?" },
+		{ "processes", "What do processes do?" },
+		{ "scheduler", "Who gets the CPUs, and who waits?" },
+		{ "locks", "Who waits for locks?" },
+		{ "functions", "How is a function used?" },
+		{ "memory", "Where does memory go?" },
+		{ "network", "What happens on the network?" },
+	};
+	struct kt_table *all = doc->tables.items[--doc->tables.len];
+
+	for (size_t i = 0; i < ARRAY_SIZE(areas); i++) {
+		struct kt_table *table = NULL;
+
+		kt_vec_for_each(&all->rows, row) {
+			if (!kt_streq((*row)->cells[1].text, areas[i][0]))
+				continue;
+			table = table ?: kt_doc_table(doc, areas[i][0], areas[i][1], brief);
+			kt_table_row(table, (*row)->cells[0], (*row)->cells[2]);
+		}
+	}
+	kt_vec_fini(&all->rows);
+}
+
+int kt_list_tables(struct kt_plan *plan, struct kt_listing listing, enum kt_format format,
+		   struct kt_doc *doc, struct kt_err *err)
 {
 	int rc;
 
@@ -70,8 +99,10 @@ int kt_list_tables(struct kt_plan *plan, struct kt_listing listing, struct kt_do
 	listing.ctx = doc;
 	listing.gaps = (struct kt_log){ add_note, doc };
 	rc = kt_list(plan, &listing, err);
-	kt_vec_for_each(&doc->tables, table)
-		if (kt_streq((*table)->key, "scripts"))
-			kt_table_sort(*table, "area", false);
+	if (!doc->tables.len || !kt_streq((*kt_vec_last(&doc->tables))->key, "scripts"))
+		return rc;
+	kt_table_sort(*kt_vec_last(&doc->tables), "area", false);
+	if (format == KT_FORMAT_TEXT)
+		group_scripts(doc);
 	return rc;
 }

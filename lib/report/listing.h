@@ -5,8 +5,8 @@
 #include "report/doc/table.h"
 #include "session/listing.h"
 
-/* Adds a table for each kind of thing that kt_list() finds. */
-int kt_list_tables(struct kt_plan *plan, struct kt_listing listing, struct kt_doc *doc,
-		   struct kt_err *err);
+/* Adds a table for each kind of thing that kt_list() finds; in text, for each area of scripts. */
+int kt_list_tables(struct kt_plan *plan, struct kt_listing listing, enum kt_format format,
+		   struct kt_doc *doc, struct kt_err *err);
 
 #endif

@@ -76,6 +76,8 @@ extern const struct kt_provider *const kt_trace_providers[];
 
 /* These return 0 or -errno with cc->err filled. They see the run loop's handlers too. */
 
+/* Whether the run, or the one that is replayed, is limited to a target. */
+bool kt_sites_are_scoped(struct kt_compiler *cc);
 /* @defined(@expr), whose names are not resolved. @site is NULL inside a function. */
 bool kt_sites_defined(struct kt_compiler *cc, const struct kt_site *site,
 		      const struct kt_node *expr);

@@ -81,6 +81,19 @@ static int set_time(void *field, const char *value, struct kt_err *err)
 	return kt_parse_time(value, field, err);
 }
 
+static int set_percent(void *field, const char *value, struct kt_err *err)
+{
+	char *end;
+	double percent = strtod(value, &end);
+
+	if (!(percent > 0 && percent <= 100) || (*end && !kt_streq(end, "%")))
+		return kt_mistake(
+			err, "'%s' is not a percentage above 0 and up to 100, such as 5 or 0.5%%",
+			value);
+	*(double *)field = percent;
+	return 0;
+}
+
 static int set_buffer(void *field, const char *value, struct kt_err *err)
 {
 	u64 bytes;
@@ -307,6 +320,7 @@ int kt_session_option(struct kt_session *session, const char *name, const char *
 		{ "rotate", set_allowance, &plan->rotate },
 		{ "keep", set_allowance, &plan->keep },
 		{ "duration", set_time, &plan->duration_ns },
+		{ "max-overhead", set_percent, &plan->max_overhead },
 		{ "buffer", set_buffer, &plan->buffer_bytes },
 		{ "maxactive", set_maxactive, &plan->maxactive },
 		{ "strict", set_switch, &plan->strict },
@@ -403,6 +417,9 @@ int kt_session_check(struct kt_session *session)
 	if (session->inputs.len && session->jit)
 		return kt_mistake(&session->err,
 				  "--jit acts on a program as it runs; give it when recording");
+	if (session->inputs.len && plan->max_overhead > 0)
+		return kt_mistake(&session->err,
+				  "--max-overhead ends a live run; give it when recording");
 	if ((plan->keep.ns || plan->keep.bytes) && !kt_plan_rotates(plan))
 		return kt_mistake(&session->err,
 				  "--keep removes the old files of --rotate; give both");

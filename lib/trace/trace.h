@@ -23,6 +23,7 @@
 #define KT_NOTE_CPUMASK "cpumask" /* set if only some CPUs were traced */
 #define KT_NOTE_RESUMED "resumed" /* set if the run began before this recording */
 #define KT_NOTE_HOST "host"	  /* see kt_trace_host() */
+#define KT_NOTE_SOCKETS "sockets" /* "\nINODE PID" for each that the attached processes had */
 #define KT_NOTE_CGROUP "cgroup."  /* and an id: see kt_trace_cgroup() */
 /* Kept up to date by the writer, from the trace's log. */
 #define KT_NOTE_DOUBTS "doubts"

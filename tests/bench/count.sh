@@ -1,18 +1,74 @@
 # shellcheck shell=bash disable=SC2016,SC2154
 # A count in the kernel: start to finish, the cost to each traced call, and ktrace's own CPU time.
+# Then what each way of tracing costs, which lib/plan/cost.c goes by.
 
-CALLS=200000
+ROUNDS=${ROUNDS:-7}
 
-# Adds to file $1 the nanoseconds that one call takes under the tracer in the rest, which ends in -c.
+# time_calls NAME MODE COUNT WORD...: adds to the file NAME the nanoseconds that one call of
+# `counted MODE` takes under the tracer in the words, after which comes a command as one word.
 time_calls() {
+	cat >timed <<-EOF
+		start=\${EPOCHREALTIME/./}
+		counted $2 $3
+		echo \$((\${EPOCHREALTIME/./} - start)) >elapsed
+	EOF
 	rm -f elapsed
-	"${@:2}" "/bin/bash $PWD/timed" >/dev/null 2>&1 || { echo "failed: ${*:2}"; exit 1; }
-	echo $(($(<elapsed) * 1000 / CALLS)) >>"$1"
+	"${@:4}" "/bin/bash $PWD/timed" >/dev/null 2>&1 || { echo "failed: ${*:4}"; exit 1; }
+	echo $(($(<elapsed) * 1000 / $3)) >>"$1"
 }
 
-# Disturbances only add time, so the least of a few runs is the best estimate.
+# added_cost NAME BARE. Disturbances only add time, so the least of a few runs is the best estimate.
 added_cost() {
-	echo $(($(sort -n "$1" | head -n 1) - $(sort -n bare | head -n 1)))
+	echo $(($(sort -n "$1" | head -n 1) - $(sort -n "$2" | head -n 1)))
+}
+
+# compare_counts WHAT MODE COUNT POINT BPFTRACE_PROBE [PERF_EVENT]
+compare_counts() {
+	local peer peers=() i
+	rm -f bare ours perf bpftrace
+	[[ ! ${6:-} ]] || ! perf stat -e "$6" true &>/dev/null || peers+=(perf)
+	! bpftrace -e "$5 { @ = count() }" -c /bin/true &>/dev/null || peers+=(bpftrace)
+	for ((i = 0; i < ROUNDS; i++)); do
+		time_calls bare "$2" "$3" sh -c
+		time_calls ours "$2" "$3" ktrace run -e "probe $4 { count }" -c
+		[[ ${peers[*]} != *perf* ]] || time_calls perf "$2" "$3" perf stat -e "$6" sh -c
+		[[ ${peers[*]} != *bpf* ]] || time_calls bpftrace "$2" "$3" bpftrace -e "$5 { @ = count() }" -c
+	done
+	((${#peers[@]})) || echo "{ count } adds $(added_cost ours bare) ns to $1; no peer runs here"
+	for peer in "${peers[@]}"; do
+		figure "cost that { count } adds to $1" "$(added_cost ours bare)" "$peer" "$(added_cost "$peer" bare)" ns '<= 1'
+	done
+}
+
+# way NAME MODE COUNT KTRACE_ARG...: a row of the table of costs.
+way() {
+	local i
+	rm -f bare ours
+	for ((i = 0; i < ROUNDS; i++)); do
+		time_calls bare "$2" "$3" sh -c
+		time_calls ours "$2" "$3" ktrace "${@:4}" -c
+	done
+	printf '    %-28s %6d ns\n' "$1" "$(added_cost ours bare)"
+}
+
+# compare_ways COUNT: with a buffer that holds them all, so that none is the cheaper for being lost.
+compare_ways() {
+	local event=syscalls:sys_enter_write few=$(($1 / 10))
+
+	compare_counts 'a system call' write "$1" syscall.write tracepoint:$event $event
+	compare_counts "a program's function" call $few "process(\"$WORKLOADS/counted\").function(\"counted_call\")" \
+		"uprobe:$WORKLOADS/counted:counted_call"
+	echo 'cost of an event, by way of tracing'
+	way counter write "$1" stat -e $event
+	! kernel_has hist || way 'hist trigger' write "$1" hist -e $event --by fd
+	way ring write "$1" record -b 64M -e $event
+	way 'ring, with a kernel stack' write $few record -b 64M -T -e $event
+	way 'ring, with a user stack' write $((few / 10)) record -b 64M --ustack -e $event
+	way 'uprobe, counter' call $few stat -e "uprobe:$WORKLOADS/counted:counted_call"
+	way 'uprobe, ring' call $few record -b 64M -e "uprobe:$WORKLOADS/counted:counted_call"
+	[[ -e $TRACEFS/kprobe_events ]] || return 0
+	way 'kprobe, counter' write "$1" stat -e kprobe:vfs_write
+	way 'kretprobe, counter' write "$1" stat -e kretprobe:vfs_write
 }
 
 # The user and system CPU time of a process, in ticks.
@@ -51,16 +107,10 @@ bench_guest() {
 	figure 'a one-kprobe count on true, start to finish' "$ours" bpftrace "$seconds" s '<= 0.5'
 	figure 'its memory' "$(calc "$size / 1024")" bpftrace "$(calc "$kilobytes / 1024")" MiB '<= 0.25'
 
-	cat >timed <<-EOF
-		start=\${EPOCHREALTIME/./}
-		counted write $CALLS
-		echo \$((\${EPOCHREALTIME/./} - start)) >elapsed
-	EOF
-	for _ in 1 2 3 4 5 6 7; do
-		time_calls bare sh -c
-		time_calls ours ktrace run -e "$script" -c
-		time_calls theirs bpftrace -e "$program" -c
-	done
-	figure 'cost added to each traced call by { count }' "$(added_cost ours)" \
-		bpftrace "$(added_cost theirs)" ns '<= 1'
+	compare_counts "a kernel function" write 200000 'kernel.function("vfs_write")' kprobe:vfs_write
+	compare_ways 100000
+}
+
+bench_native() {
+	compare_ways 1000000
 }

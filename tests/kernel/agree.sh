@@ -12,7 +12,7 @@ answers() {
 script_prints() {
 	local mode
 	run_ok ktrace explain -e "$2" "${@:3}"
-	! kernel_has "${NEEDS:-hist}" || assert_has out 'hist:keys='
+	! kernel_has "${NEEDS:-hist}" || assert_has out 'hist:keys=|only counting'
 	for mode in --strict --no-offload; do
 		run_ok ktrace run $mode -e "$2" "${@:3}"
 		assert_eq "$(sort out | paste -sd' ')" "$1" "the script's answer with $mode"

@@ -57,7 +57,7 @@ agree() {
 	run_ok ktrace explain "$1" -- edges
 	cp out explained
 	kernel_has hist || set -- "$1" 0
-	assert_count explained 'which (hist triggers do exactly|a hist variable holds)' "$2"
+	assert_count explained 'which (hist triggers do exactly|the kernel does exactly|a hist variable holds)' "$2"
 	run_ok ktrace run --no-offload "$1" -- edges
 	mv out expected
 	run_ok ktrace run "$1" -- edges

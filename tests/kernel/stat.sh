@@ -33,3 +33,24 @@ test_the_whole_machine_and_intervals() {
 	run_ok ktrace stat -a --format json -I 20ms -e syscalls:sys_enter_lseek -f 'fd == 9' -- edges
 	assert_json_lines out '(map(.events[0].count) | add) == 48'
 }
+
+# A task's counter would miss the last: it fires before the new task's counters are on.
+test_a_kprobe_takes_a_counter_where_that_sees_every_hit() {
+	local events=(-e kprobe:vfs_write -e kprobe:schedule_tail)
+
+	run_ok ktrace stat --explain "${events[@]}" -- true
+	assert_count out 'only counting' 1
+	assert_has out '^# cost of kprobe:vfs_write, .*: kprobe, counter$'
+	run_ok ktrace stat --format json "${events[@]}" -c 'counted write 300; counted getppid 1 4; :'
+	assert_json out '[.events[] | [.event, .count]] | sort == [["kprobe:schedule_tail", 5], ["kprobe:vfs_write", 300]]'
+}
+
+test_max_overhead_counts_the_hits_of_other_tasks_and_of_a_tracer() {
+	counted write 1000000000 &
+	run_ok ktrace -e kprobe:vfs_write -e sched_process_exec --max-overhead 0.001 -- sleep 1000
+	assert_has err 'the run was ended after .* most went to kprobe:vfs_write, at'
+	run_ok ktrace record -p function -l vfs_write --max-overhead 0.001 -x $!
+	assert_has err 'the run was ended after .* most went to the tracer, at'
+	kill $!
+	wait
+}

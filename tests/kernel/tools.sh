@@ -1,53 +1,6 @@
-# shellcheck shell=bash
-# Each test attaches several tools to one run of `errands`, and checks what each of them printed.
-# shellcheck disable=SC2154
-
-# watch 'ERRAND...' 'TOOL [ARG...]'...: leaves each tool's output, with single spaces, in a file of
-# its name, and sets $pid and the variables that the workload prints.
-watch() {
-	local errands=$1 spec name folder
-	local -A tools
-	shift
-	folder=$(mktemp -d /mnt/disk/errands.XXXXXX)
-	mkfifo "$folder/go"
-	# shellcheck disable=SC2086
-	(cd "$folder" && exec errands $errands) >facts &
-	pid=$!
-	trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
-	eventually test -e "$folder/ready"
-	for spec; do
-		name=${spec%% *}
-		set -f
-		# shellcheck disable=SC2086
-		ktrace run $spec -x $pid >"$name.raw" 2>"$name.err" &
-		set +f
-		tools[$name]=$!
-	done
-	for name in "${!tools[@]}"; do eventually tracing_or_gone "${tools[$name]}"; done
-	: >"$folder/go"
-	wait $pid
-	for name in "${!tools[@]}"; do
-		wait "${tools[$name]}" || fail "$name failed: $(<"$name.err")"
-		sed -E 's/ +/ /g; s/^ //' "$name.raw" >"$name"
-	done
-	trap - EXIT
-	rm -r "$folder"
-	# shellcheck disable=SC1091
-	. ./facts
-}
-
-# has FILE REGEX [N]: that many whole lines match; one by default.
-has() {
-	[[ $(grep -cxE -- "$2" "$1") == "${3:-1}" ]] || fail "not ${3:-1} of '$2' in $1: $(head -n 60 "$1")"
-}
-
-# paragraphs FILE: puts each paragraph on one line.
-paragraphs() {
-	awk -v RS= '{ gsub("\n", " "); print }' "$1" >joined
-	mv joined "$1"
-}
-
-TIME='[0-9.]+ [num]?s'
+# shellcheck shell=bash disable=SC2154
+# shellcheck source=tests/support/tools.sh
+. "$TOP/tests/support/tools.sh"
 
 test_files() {
 	watch files opensnoop 'fileslower --min 0' 'cachestat --interval 1h'
@@ -120,22 +73,6 @@ test_memory() {
 	has faults '300 0 errands touch'
 	has faults '[0-9] 5 errands peek'
 	has kmem '12800 200 do_eventfd'
-}
-
-test_network() {
-	watch network tcpconnect tcpaccept tcpretrans dropwatch
-	has tcpconnect "$pid errands 127.0.0.1 $client4 127.0.0.1 $server4"
-	has tcpconnect "$pid errands ::1 $client6 ::1 $server6"
-	has tcpaccept "$pid errands 127.0.0.1 $server4 127.0.0.1 $client4"
-	has tcpaccept "$pid errands ::1 $server6 ::1 $client6"
-	has tcpretrans "$pid errands 127.0.0.1 $client4 127.0.0.1 $server4 TCP_ESTABLISHED" "$retransmits"
-	if kernel_has skb/kfree_skb/reason; then
-		has dropwatch '9 (__udp4_lib|udp)_rcv NO_SOCKET'
-		has dropwatch '[1-9] tcp_v4_rcv SOCKET_FILTER'
-	else
-		has dropwatch '9 __udp4_lib_rcv unknown'
-		has dropwatch '[1-9][0-9]* tcp_v4_rcv unknown'
-	fi
 }
 
 # runs_in_kernel N TOOL [ARG...]: that many of its handlers do.

@@ -4,6 +4,7 @@
  *	counted getppid N [THREADS]	N calls in each thread
  *	counted write N [SIZE]		N writes to /dev/null
  *	counted seek N			lseek(-1, i, 0) for i from 0 up, to show order
+ *	counted call N			no system calls, but N calls of counted_call()
  *	counted nap N			N nanosleep calls of 50 ms
  *
  * With WAIT_FOR set, the calls start once that file exists.
@@ -65,6 +66,13 @@ static int call_write(long size)
 	return done < count;
 }
 
+static __attribute__((noinline, used)) void counted_call(void)
+{
+	static volatile long calls;
+
+	calls++;
+}
+
 int main(int argc, char **argv)
 {
 	long extra = argc > 3 ? atol(argv[3]) : 1;
@@ -80,12 +88,18 @@ int main(int argc, char **argv)
 			syscall(SYS_lseek, -1, i, 0);
 		return 0;
 	}
+	if (count >= 0 && strcmp(argv[1], "call") == 0) {
+		wait_for_go();
+		for (long i = 0; i < count; i++)
+			counted_call();
+		return 0;
+	}
 	if (count >= 0 && strcmp(argv[1], "nap") == 0) {
 		wait_for_go();
 		for (long i = 0; i < count; i++)
 			syscall(SYS_nanosleep, &(struct timespec){ 0, 50000000 }, NULL);
 		return 0;
 	}
-	fputs("usage: counted getppid|write|seek|nap N [THREADS|SIZE]\n", stderr);
+	fputs("usage: counted getppid|write|seek|call|nap N [THREADS|SIZE]\n", stderr);
 	return 2;
 }

@@ -8,8 +8,9 @@
 static int open_part(struct kt_perf_counter *counter, const struct kt_counter *part, int pid,
 		     int cpu, bool at_exec)
 {
-	const char *cgroup =
-		part->reach == KT_COUNTS_MACHINE ? NULL : kt_plan_cgroup(counter->follow->plan);
+	const char *cgroup = part->reach == KT_COUNTS_MACHINE || counter->anywhere ?
+				     NULL :
+				     kt_plan_cgroup(counter->follow->plan);
 	struct perf_event_attr attr = {
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = true,
@@ -21,6 +22,8 @@ static int open_part(struct kt_perf_counter *counter, const struct kt_counter *p
 	int fd;
 
 	kt_perf_select(&attr, part);
+	if (counter->anchored)
+		kt_perf_anchor(&attr);
 	fd = pid > 0 ? kt_perf_event_open(&attr, pid, cpu) :
 		       kt_perf_event_open_in(&attr, cgroup, cpu);
 	if (fd == -EACCES && !counter->user_only && attr.type != PERF_TYPE_TRACEPOINT) {
@@ -37,7 +40,7 @@ static int open_part(struct kt_perf_counter *counter, const struct kt_counter *p
 	}
 	if (counter->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, counter->filter))
 		return -errno;
-	return !at_exec && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
+	return !at_exec && !counter->paused && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) ? -errno : 0;
 }
 
 static int open_one(struct kt_perf_counter *counter, int pid, int cpu, bool at_exec)
@@ -74,7 +77,7 @@ static int open_first(void *ctx, int tid, struct kt_err *err)
 	struct kt_perf_counter *counter = ctx;
 
 	(void)err;
-	return open_one(counter, tid, -1, tid == counter->follow->child->pid);
+	return open_one(counter, tid, -1, counter->from_exec && tid == counter->follow->child->pid);
 }
 
 static void close_files(struct kt_perf_counter *counter)
@@ -95,13 +98,14 @@ static bool is_generic(const struct kt_counter *kind)
 	return kind->type == PERF_TYPE_HARDWARE || kind->type == PERF_TYPE_HW_CACHE;
 }
 
-int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
-			 struct kt_capture *capture, struct kt_err *err)
+int kt_perf_counter_open(struct kt_perf_counter *counter, struct kt_follow *follow,
+			 struct kt_err *err)
 {
-	bool of_tasks = counter->kind.reach != KT_COUNTS_MACHINE;
+	bool of_tasks = counter->kind.reach != KT_COUNTS_MACHINE && !counter->anywhere;
+	const struct kt_plan *plan = follow->plan;
 	int rc = 0;
 
-	counter->follow = kt_capture_follow(capture);
+	counter->follow = follow;
 	if (of_tasks && kt_plan_is_scoped(plan) && !plan->target.cgroup) {
 		counter->follower.open_task = open_task;
 		rc = kt_follow_open_target(counter->follow,
@@ -130,6 +134,44 @@ int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *
 	if (counter->kind.type == PERF_TYPE_TRACEPOINT)
 		kt_err_append(err, "; --no-offload counts events without perf");
 	return rc == -ENOSYS ? -EOPNOTSUPP : rc;
+}
+
+void kt_perf_counter_switch(struct kt_perf_counter *counter, bool on)
+{
+	if (!counter->follow)
+		return;
+	pthread_mutex_lock(&counter->follow->lock);
+	counter->paused = !on;
+	kt_vec_for_each(&counter->files, file)
+		ioctl(file->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	pthread_mutex_unlock(&counter->follow->lock);
+}
+
+u64 kt_perf_counter_total(struct kt_perf_counter *counter)
+{
+	struct kt_count now;
+	u64 total = 0;
+
+	if (!counter->follow)
+		return 0;
+	pthread_mutex_lock(&counter->follow->lock);
+	kt_vec_for_each(&counter->files, file)
+		total += read(file->fd, &now, sizeof(now)) == sizeof(now) ? now.value : 0;
+	pthread_mutex_unlock(&counter->follow->lock);
+	return total;
+}
+
+bool kt_perf_counter_has_bpf(struct kt_perf_counter *counter)
+{
+	struct perf_event_query_bpf query = { 0 };
+
+	if (!counter->follow)
+		return false;
+	pthread_mutex_lock(&counter->follow->lock);
+	if (counter->files.len)
+		ioctl(counter->files.items[0].fd, PERF_EVENT_IOC_QUERY_BPF, &query);
+	pthread_mutex_unlock(&counter->follow->lock);
+	return query.prog_cnt;
 }
 
 /*

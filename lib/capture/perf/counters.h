@@ -1,8 +1,7 @@
-/* perf counters over a capture's target. A command's begin inside its exec, as perf stat's do. */
+/* perf counters over a capture's target, or over the machine. */
 #ifndef KT_PERF_COUNTERS_H
 #define KT_PERF_COUNTERS_H
 
-#include "capture/capture.h"
 #include "capture/perf/follow.h"
 #include "plan/sampling.h"
 
@@ -27,6 +26,10 @@ struct kt_count kt_count_estimate(const struct kt_counter_file *files, size_t co
 struct kt_perf_counter {
 	struct kt_counter kind;
 	const char *filter; /* of a tracepoint */
+	bool anywhere;	    /* it ignores the target */
+	bool from_exec;	    /* a command's begins inside its exec, as perf stat's does */
+	bool paused;	    /* until kt_perf_counter_switch() */
+	bool anchored;	    /* a uprobe's must be: see kt_perf_anchor() */
 	KT_VEC(struct kt_counter_file) files;
 	struct kt_follow *follow; /* while it is open; its lock guards @files */
 	struct kt_follower follower;
@@ -34,8 +37,14 @@ struct kt_perf_counter {
 };
 
 /* Between opening the capture and starting it. -EOPNOTSUPP if the machine has no such thing. */
-int kt_perf_counter_open(struct kt_perf_counter *counter, const struct kt_plan *plan,
-			 struct kt_capture *capture, struct kt_err *err);
+int kt_perf_counter_open(struct kt_perf_counter *counter, struct kt_follow *follow,
+			 struct kt_err *err);
+/* These are for any thread, and take a counter that is not open too. */
+void kt_perf_counter_switch(struct kt_perf_counter *counter, bool on);
+/* Since it was opened; what is new to the next reading stays so. */
+u64 kt_perf_counter_total(struct kt_perf_counter *counter);
+/* Whether a BPF program is on its tracepoint, and so decides which hits perf sees. */
+bool kt_perf_counter_has_bpf(struct kt_perf_counter *counter);
 /* What is new since the last reading: see kt_count_estimate(). */
 int kt_perf_counter_read(struct kt_perf_counter *counter, struct kt_count *count,
 			 struct kt_err *err);

@@ -96,7 +96,7 @@ void kt_perf_copy(const struct kt_perf *perf, const struct perf_event_header *re
 		  struct perf_event_header *copy)
 {
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
-	const struct kt_perf_stream **stream =
+	struct kt_perf_stream **stream =
 		is_sample ? kt_map_get_int(&perf->by_id,
 					   ((const struct sample *)(const void *)record)->id) :
 			    NULL;
@@ -104,6 +104,8 @@ void kt_perf_copy(const struct kt_perf *perf, const struct perf_event_header *re
 
 	memmove(copy, record, size);
 	copy->size = (u16)size;
+	if (stream)
+		(*stream)->nr_samples++;
 	if (is_sample)
 		((struct sample *)(void *)copy)->stream = stream ? *stream : NULL;
 }

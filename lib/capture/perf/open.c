@@ -73,13 +73,38 @@ bool kt_perf_break_at(struct perf_event_attr *attr, u64 addr)
 #endif
 }
 
+#define IDLE_EVENT                                                                    \
+	((struct perf_event_attr){ PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, \
+				   .disabled = 1 })
+
 bool kt_perf_knows_cgroup(const char *cgroup)
 {
-	struct perf_event_attr attr = { PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY,
-					.disabled = 1 };
-	KT_AUTO_CLOSE int fd = kt_perf_event_open_in(&attr, cgroup, sched_getcpu());
+	KT_AUTO_CLOSE int fd = kt_perf_event_open_in(&IDLE_EVENT, cgroup, sched_getcpu());
 
 	return fd != -EOPNOTSUPP && fd != -EBADF;
+}
+
+bool kt_perf_is_open_to_us(void)
+{
+	KT_AUTO_CLOSE int fd = kt_perf_event_open(&IDLE_EVENT, -1, sched_getcpu());
+
+	return fd >= 0;
+}
+
+void kt_perf_anchor(struct perf_event_attr *attr)
+{
+	attr->inherit = 1;
+	attr->sample_type |= PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+}
+
+bool kt_perf_can_anchor(void)
+{
+	struct perf_event_attr attr = IDLE_EVENT;
+	KT_AUTO_CLOSE int fd = -1;
+
+	kt_perf_anchor(&attr);
+	fd = kt_perf_event_open(&attr, 0, -1);
+	return fd >= 0;
 }
 
 const char *kt_perf_advice(int rc)

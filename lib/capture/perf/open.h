@@ -18,6 +18,16 @@ int kt_perf_event_open_in(struct perf_event_attr *attr, const char *cgroup, int 
  * once some other controller has been enabled, as systemd and container runtimes do.
  */
 bool kt_perf_knows_cgroup(const char *cgroup);
+/* Whether this process may open events on the whole machine, the kernel's share included. */
+bool kt_perf_is_open_to_us(void);
+/*
+ * Tasks with the same inherited events trade them at a switch, to save work. But a uprobe stays
+ * with the task that an event was made for, so when one task exits with another's events, the other
+ * silently loses its probes. An inherited event that samples its count forbids the trade: the first
+ * makes @attr such a one, and the second says whether the kernel takes that.
+ */
+void kt_perf_anchor(struct perf_event_attr *attr);
+bool kt_perf_can_anchor(void);
 /* What to do about a failure of that, or of setting up its descriptor. */
 const char *kt_perf_advice(int rc);
 /* Fills @err with both, and returns @rc. */

@@ -363,8 +363,8 @@ static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
 	int fd;
 
 	attr.read_format = 0;
-	attr.inherit = inherited;
-	attr.sample_type |= inherited ? PERF_SAMPLE_READ : 0;
+	if (inherited)
+		kt_perf_anchor(&attr);
 	fd = kt_perf_event_open(&attr, tid, perf->cpus.items[0]);
 	if (fd < 0)
 		return fd == -ESRCH ? 0 : fd;
@@ -375,10 +375,8 @@ static int add_anchor(struct kt_perf *perf, int tid, bool inherited)
 }
 
 /*
- * Tasks with the same inherited events trade them at a switch, to save work. But a uprobe stays
- * with the task that an event was made for, so when one task exits with another's events, the other
- * silently loses its probes. An inherited event that samples its count forbids the trade. Where the
- * kernel refuses that, one that is not inherited at least keeps the target and its children apart.
+ * See kt_perf_anchor(). Where the kernel refuses that, an event that is not inherited at least
+ * keeps the target and its children apart.
  */
 static int anchor_events(struct kt_perf *perf, int tid, struct kt_err *err)
 {

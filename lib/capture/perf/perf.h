@@ -19,6 +19,7 @@ struct kt_perf_stream {
 	const struct kt_counter *part; /* of the sampler's counter, or NULL */
 	bool anywhere;
 	const char *cgroup; /* that limits it, unless it is inherited; or NULL */
+	u64 nr_samples;	    /* that the drain has copied */
 };
 
 struct kt_perf_file {

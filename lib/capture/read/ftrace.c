@@ -42,22 +42,36 @@ int kt_list_cpus(const char *which, kt_cpus *cpus, struct kt_err *err)
 	return cpus->len ? 0 : kt_fail(err, -ENODEV, "%s lists no CPUs", path);
 }
 
-/* The losses that the CPU's statistics show and the stream does not yet. */
-static u64 unreported(const struct ftrace_ring *self, bool all_kinds)
+/* The first @count of these of the CPU's statistics. All together are what it was given to write.
+ */
+static u64 add_statistics(const struct ftrace_ring *self, size_t count)
 {
-	static const char *const keys[] = { "\noverrun:", "\ncommit overrun:",
-					    "\ndropped events:" };
+	static const char *const keys[] = { "\noverrun:", "\ncommit overrun:", "\ndropped events:",
+					    "entries:", "\nread events:" };
 	KT_AUTO_BUF struct kt_buf stats = { 0 };
 	char file[64];
 	u64 total = 0;
 
 	snprintf(file, sizeof(file), "per_cpu/cpu%d/stats", self->ring.cpu);
 	kt_tracefs_read_in(self->fs, self->dir, file, &stats);
-	for (size_t i = 0; i < (all_kinds ? ARRAY_SIZE(keys) : 1); i++) {
+	for (size_t i = 0; i < kt_min(count, ARRAY_SIZE(keys)); i++) {
 		const char *at = strstr(kt_buf_str(&stats), keys[i]);
 
 		total += at ? strtoull(at + strlen(keys[i]), NULL, 10) : 0;
 	}
+	return total;
+}
+
+u64 kt_ring_written(const struct kt_ring *ring)
+{
+	return add_statistics(container_of(ring, struct ftrace_ring, ring), SIZE_MAX);
+}
+
+/* The losses that the statistics show and the stream does not yet. */
+static u64 unreported(const struct ftrace_ring *self, bool all_kinds)
+{
+	u64 total = add_statistics(self, all_kinds ? 3 : 1);
+
 	return total > self->reported ? total - self->reported : 0;
 }
 

@@ -21,5 +21,7 @@ int kt_ring_open(struct kt_drain *drain, const struct kt_plan *plan, const char 
 		 const kt_cpus *cpus, bool mono, struct kt_err *err);
 /* The instance that an ftrace ring reads. */
 const char *kt_ring_dir(const struct kt_ring *ring);
+/* How many records the kernel has had for it, those that were lost included. */
+u64 kt_ring_written(const struct kt_ring *ring);
 
 #endif

@@ -18,6 +18,9 @@ static bool qualifies(const struct kt_plan *plan, const struct kt_plan_event *ev
 	kt_vec_for_each(&plan->triggers, trigger)
 		if ((*trigger)->on == event)
 			return false;
+	kt_vec_for_each(&plan->counters, counter)
+		if (counter->on == event)
+			return false;
 	return true;
 }
 

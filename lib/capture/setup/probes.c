@@ -1,4 +1,4 @@
-/* Defining a plan's probes, reading their formats, and counting what they missed. */
+/* Defining a plan's probes, reading their formats, and counting their hits and misses. */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -210,49 +210,68 @@ int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err)
 }
 
 /*
- * kprobe_profile names no groups, but has one line for each line of kprobe_events. Returns false
- * if the two disagree, because somebody changed the probes in between.
+ * A profile names no groups, but has one line for each of the probes. Returns false if the two
+ * disagree, because somebody changed the probes in between. A uprobe's line starts with its file.
  */
-static bool match_profile(struct kt_plan *plan, const kt_dynevents *probes, char *profile)
+static bool match_profile(const struct kt_map *ours, const kt_dynevents *probes, bool user,
+			  char *profile)
 {
-	kt_vec_for_each(&plan->events, event)
-		(*event)->missed = 0;
+	KT_AUTO_BUF struct kt_buf key = { 0 };
+
+	kt_map_for_each(ours, struct kt_plan_event *, event)
+		(*event)->hits = (*event)->missed = 0;
 	kt_vec_for_each(probes, probe) {
 		const char *counts = kt_next_line(&profile);
+		struct kt_plan_event **event;
+		u64 hits, missed = 0;
 		char name[128];
-		u64 missed;
 
-		if (!counts || sscanf(counts, "%127s %*s %" SCNu64, name, &missed) != 2 ||
+		if (!counts ||
+		    (user ? sscanf(counts, "%*s %127s %" SCNu64, name, &hits) != 2 :
+			    sscanf(counts, "%127s %" SCNu64 " %" SCNu64, name, &hits, &missed) !=
+				     3) ||
 		    !kt_streq(name, probe->name))
 			return false;
-		kt_vec_for_each(&plan->events, event)
-			if (missed && !(*event)->misses_show &&
-			    kt_streq((*event)->kernel_name, name) &&
-			    kt_streq((*event)->kernel_system, probe->group))
-				(*event)->missed += missed;
+		key.len = 0;
+		kt_buf_printf(&key, "%s/%s", probe->group, name);
+		event = kt_map_get_str(ours, kt_buf_str(&key));
+		if (!event)
+			continue;
+		(*event)->hits += hits;
+		(*event)->missed += (*event)->misses_show ? 0 : missed;
 	}
-	return !kt_next_line(&profile);
+	return !key.failed && !kt_next_line(&profile);
 }
 
-void kt_setup_count_misses(struct kt_setup *setup)
+bool kt_setup_read_profile(const struct kt_setup *setup, enum kt_probe_kind kind, int attempts)
 {
-	struct kt_plan *plan = setup->plan;
-	kt_dynevents probes = { 0 };
-	bool unknown = false;
+	KT_AUTO_MAP struct kt_map ours = KT_MAP(struct kt_plan_event *);
+	struct kt_tracefs *fs = setup->plan->fs;
+	KT_AUTO_VEC kt_dynevents probes = { 0 };
+	bool user = kind == KT_PROBE_USER;
 
-	kt_vec_for_each(&plan->events, event)
-		unknown |= (*event)->kind == KT_PROBE_KERNEL && !(*event)->batched;
-	for (int attempt = 0; unknown && attempt < 20; attempt++) {
+	kt_vec_for_each(&setup->plan->events, event) {
+		struct kt_plan_event **slot;
+		char key[PATH_MAX];
+
+		if ((*event)->kind != kind || (*event)->batched)
+			continue;
+		snprintf(key, sizeof(key), "%s/%s", (*event)->kernel_system, (*event)->kernel_name);
+		slot = kt_map_put_str(&ours, key);
+		if (!slot)
+			return false;
+		*slot = *event;
+	}
+	while (ours.len && attempts--) {
 		KT_AUTO_BUF struct kt_buf text = { 0 }, profile = { 0 };
 
 		probes.len = 0;
-		if (kt_tracefs_dynevents(plan->fs, "kprobe_events", &text, &probes))
+		if (kt_tracefs_dynevents(fs, user ? "uprobe_events" : "kprobe_events", &text,
+					 &probes))
 			break; /* that has been patient already */
-		unknown = kt_tracefs_read(plan->fs, "kprobe_profile", &profile) ||
-			  !match_profile(plan, &probes, profile.data);
+		if (!kt_tracefs_read(fs, user ? "uprobe_profile" : "kprobe_profile", &profile) &&
+		    match_profile(&ours, &probes, user, profile.data))
+			return true;
 	}
-	kt_vec_fini(&probes);
-	if (unknown)
-		kt_doubt(&plan->log, "missed-probes",
-			 "cannot tell whether any probe missed hits: kprobe_profile kept changing");
+	return !ours.len;
 }

@@ -318,26 +318,33 @@ static void add_others_only(const struct kt_setup *setup, const struct kt_plan_e
 	}
 }
 
+void kt_setup_add_filter(const struct kt_setup *setup, const struct kt_plan_event *on,
+			 const char *filter, bool anywhere, struct kt_buf *out)
+{
+	if ((kt_plan_is_scoped(setup->plan) && !anywhere) || setup->plan->mode == KT_PLAN_LEAVE ||
+	    on->kind == KT_PROBE_SYNTHETIC || on->with_own) {
+		kt_buf_puts(out, filter ?: "");
+		return;
+	}
+	if (filter)
+		kt_buf_printf(out, "(%s) && ", filter);
+	add_others_only(setup, on, out);
+}
+
 static int install_trigger(struct kt_setup *setup, const struct kt_plan_trigger *trigger,
 			   struct kt_err *err)
 {
-	const struct kt_plan *plan = setup->plan;
-	const struct kt_plan_event *on = trigger->on;
-	const char *dir = kt_setup_trigger_dir(setup, trigger);
-	const char *own_filter = strstr(trigger->text, " if ");
 	KT_AUTO_BUF struct kt_buf filter = { 0 };
 
-	if (on->refused)
+	if (trigger->on->refused)
 		return 0;
-	if ((kt_plan_is_scoped(plan) && !trigger->anywhere) || plan->mode == KT_PLAN_LEAVE ||
-	    on->kind == KT_PROBE_SYNTHETIC || on->with_own || own_filter)
-		return add_trigger(setup, dir, on, trigger->text,
-				   own_filter ? NULL : trigger->filter, err);
-	if (trigger->filter)
-		kt_buf_printf(&filter, "(%s) && ", trigger->filter);
-	add_others_only(setup, on, &filter);
-	return filter.failed ? kt_nomem(err) :
-			       add_trigger(setup, dir, on, trigger->text, kt_buf_str(&filter), err);
+	if (!strstr(trigger->text, " if "))
+		kt_setup_add_filter(setup, trigger->on, trigger->filter, trigger->anywhere,
+				    &filter);
+	if (filter.failed)
+		return kt_nomem(err);
+	return add_trigger(setup, kt_setup_trigger_dir(setup, trigger), trigger->on, trigger->text,
+			   filter.len ? kt_buf_str(&filter) : NULL, err);
 }
 
 static int follow_tasks(struct kt_setup *setup, struct kt_err *err)

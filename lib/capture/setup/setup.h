@@ -62,6 +62,9 @@ const char *kt_setup_trigger_dir(const struct kt_setup *setup,
 const char *kt_setup_tracer_dir(const struct kt_setup *setup);
 /* Appends the id of one of ktrace's threads; a name for it, when explaining. */
 void kt_setup_add_own(const struct kt_setup *setup, int thread, struct kt_buf *out);
+/* Appends @filter, which may be NULL; on the whole machine, with what leaves out those threads. */
+void kt_setup_add_filter(const struct kt_setup *setup, const struct kt_plan_event *on,
+			 const char *filter, bool anywhere, struct kt_buf *out);
 
 /* target.c */
 /* Whether the kernel gets a list of the target's tasks. For most runs of a cgroup it does not. */
@@ -81,8 +84,9 @@ int kt_setup_learn(struct kt_setup *setup, const char *system, const char *name,
 int kt_setup_learn_enabled(struct kt_setup *setup, struct kt_err *err);
 /* Adds every event of the kernel's. */
 int kt_setup_learn_all(struct kt_setup *setup, struct kt_err *err);
-/* Fills each kernel probe's `missed`. */
-void kt_setup_count_misses(struct kt_setup *setup);
+/* Fills the `hits` and `missed` of each probe of @kind. False if the kernel's lists kept changing.
+ */
+bool kt_setup_read_profile(const struct kt_setup *setup, enum kt_probe_kind kind, int attempts);
 
 /* tracer.c */
 int kt_setup_tracer(struct kt_setup *setup, struct kt_err *err);

@@ -162,6 +162,7 @@ int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const c
 		return kt_nomem(err);
 	if (*event) {
 		(*event)->optional |= may_be_refused(site);
+		(*event)->function = NULL;
 		return kt_plan_add_place(plan, *event, kt_buf_str(&place), err);
 	}
 	rc = kt_plan_probe(plan, site->kind == KT_SITE_KERNEL ? KT_PROBE_KERNEL : KT_PROBE_USER,
@@ -170,6 +171,7 @@ int kt_plan_site(struct kt_plan *plan, const struct kt_probe_site *site, const c
 	if (rc)
 		return rc;
 	(*event)->optional = site->optional || may_be_refused(site);
+	(*event)->function = site->kind == KT_SITE_KERNEL ? site->name : NULL;
 	if (site->kind == KT_SITE_MARK)
 		(*event)->label =
 			kt_arena_printf(&plan->arena, "usdt:%s:%s", site->provider, site->name);

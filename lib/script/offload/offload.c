@@ -83,7 +83,7 @@ static const char *describe(const struct kt_flat *flat)
 	kt_vec_for_each(&flat->jobs, job)
 		if ((*job)->paired || (*job)->end)
 			return "it only pairs, filters and aggregates, which hist triggers do exactly";
-	return flat->jobs.len ? "it only filters and aggregates, which hist triggers do exactly" :
+	return flat->jobs.len ? "it only filters and aggregates, which the kernel does exactly" :
 				"it only notes a start time, which a hist variable holds";
 }
 

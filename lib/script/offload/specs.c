@@ -77,6 +77,8 @@ static int find_event(struct kt_flat *flat, size_t site, bool entry, struct kt_p
 		(*event)->kind =
 			info_of(flat, 0).class == KT_CLASS_KPROBE ? KT_PROBE_KERNEL : KT_PROBE_USER;
 		(*event)->is_return = info_of(flat, 0).is_return && !entry;
+		if ((*event)->kind == KT_PROBE_KERNEL && flat->handler->sites.len == 1)
+			(*event)->function = info_of(flat, 0).probe->name;
 		return 0;
 	}
 	if (!flat->probes[entry])

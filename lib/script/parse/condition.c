@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "script/front.h"
+#include "script/provider.h"
 #include "trace/trace.h"
 
 #define LANGUAGE_VERSION "4.8" /* of SystemTap, for systemtap_v */
@@ -89,13 +90,15 @@ static struct operand named(struct kt_compiler *cc, const struct kt_token *token
 		return (struct operand){ GLOBBED, "kernel" };
 	if (kt_streq(name, "systemtap_privilege"))
 		return (struct operand){ GLOBBED, "stapdev" };
+	if (kt_streq(name, "scoped"))
+		return (struct operand){ NUMBER, .number = kt_sites_are_scoped(cc) };
 	if (kt_streq(name, "guru_mode"))
 		return (struct operand){ NUMBER };
 	if (kt_starts_with(name, "CONFIG_"))
 		return (struct operand){ GLOBBED, config_value(cc, name) };
 	kt_cc_fail(
 		cc, token->span,
-		"a condition cannot test '%s'; it can test kernel_v, kernel_vr, arch, CONFIG_ names, arguments and parameters",
+		"a condition cannot test '%s'; it can test kernel_v, kernel_vr, arch, scoped, CONFIG_ names, arguments and parameters",
 		name);
 }
 

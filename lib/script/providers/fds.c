@@ -31,6 +31,34 @@ static int fd_filename(struct kt_call *call)
 	return file && file->given ? kt_return_traced(call, file->given, strlen(file->given)) : 0;
 }
 
+static int read_holders(struct kt_trace *trace, struct kt_map *holders)
+{
+	const char *at = kt_trace_note(trace, KT_NOTE_SOCKETS, NULL);
+
+	for (char *end; at && *at == '\n'; at = end) {
+		int *pid = kt_map_put_int(holders, strtoull(at, &end, 10));
+
+		if (!pid || end == at)
+			return pid ? 0 : -ENOMEM;
+		*pid = (int)strtol(end, &end, 10);
+	}
+	return 0;
+}
+
+static int socket_holder(struct kt_call *call)
+{
+	struct kt_provider_state *set = kt_vm_compiler(call->vm)->sites;
+	const int *pid;
+
+	if (!set->holders.value_size && call->ctx->trace) {
+		set->holders = KT_MAP(int);
+		if (read_holders(call->ctx->trace, &set->holders))
+			return kt_vm_error(call->vm, "out of memory");
+	}
+	pid = kt_map_get_int(&set->holders, (u64)call->args[0].n);
+	return kt_return_long(call, pid ? *pid : 0);
+}
+
 #define FILES (KT_NEEDS_EVENT | KT_NEEDS_TASKS | KT_NEEDS_FILES)
 
 const struct kt_builtin kt_fd_builtins[] = {
@@ -44,6 +72,10 @@ const struct kt_builtin kt_fd_builtins[] = {
 	  "The path that the program opened it by, which if relative starts where ktrace was run; "
 	  "\"\" for what was not opened by a path. It traces much less than fd_path().",
 	  FILES },
+	{ "socket_holder:long(inode:long)", socket_holder,
+	  "The attached process that had the socket with that inode when this was first called; else "
+	  "0, as always in a pid namespace. sock_owner() knows later sockets too.",
+	  KT_NEEDS_EVENT },
 	{ 0 },
 };
 

@@ -193,6 +193,7 @@ struct kt_provider_state {
 	kt_hooks hooks;		  /* those that the VM serves, in the order in which they run */
 	KT_LIST(struct kt_pairing *) pairings;
 	struct kt_syscall_request syscalls;
+	struct kt_map holders; /* of sockets, by inode; zeroed until it is needed */
 	bool has_syscalls, has_fds, has_argv, keeps_strings, scoped;
 	bool task_handles; /* task pointers read as thread ids, to compare with task_current() */
 	u32 needs;

@@ -43,6 +43,7 @@ static void state_free(void *state)
 		free(*text);
 	kt_buf_fini(&set->scratch);
 	kt_map_fini(&set->kept);
+	kt_map_fini(&set->holders);
 	kt_map_fini(&set->paths);
 	kt_map_fini(&set->locations);
 	kt_map_fini(&set->memo);
@@ -66,6 +67,11 @@ struct kt_provider_state *kt_provider_state(struct kt_compiler *cc)
 		kt_memo_put(cc, "scoped", "", "");
 	set->scoped = kt_memo_get(cc, "scoped", "");
 	return set;
+}
+
+bool kt_sites_are_scoped(struct kt_compiler *cc)
+{
+	return kt_provider_state(cc)->scoped;
 }
 
 void kt_memo_put(struct kt_compiler *cc, const char *topic, const char *key, const char *answer)
