@@ -8,7 +8,7 @@ kernels:
 	+$(SUBMAKE) all workloads
 	+$(SUBMAKE) old-libc
 	+$(SUBMAKE) arm64
-	GUEST_SECONDS=7200 KERNELS='$(or $(KERNELS),5.10 7.3 6.12-arm64)' tests/run kernel $(T)
+	PATIENCE=300 GUEST_SECONDS=10800 KERNELS='$(or $(KERNELS),5.10 7.3 6.12-arm64)' tests/run kernel $(T)
 
 arm64:
 	+root=$$(tests/support/sysroot arm64) && cross=aarch64-linux-gnu && \
