@@ -181,14 +181,12 @@ static void post_seen(struct kt_tasks *tasks, u64 ts, int cpu, const struct kt_t
 		*task, path, cmdline);
 }
 
-/* The text lasts until the next call. */
+/* The text lasts until the next call; NULL if there is none. */
 static char *read_proc(struct kt_tasks *tasks, int tid, const char *file)
 {
-	char path[64];
+	char *text = kt_proc_read(&tasks->text, tid, "%s", file);
 
-	snprintf(path, sizeof(path), "/proc/%d/%s", tid, file);
-	tasks->text.len = 0;
-	return kt_read_at(AT_FDCWD, path, MAX_PROC_FILE, &tasks->text) ? NULL : tasks->text.data;
+	return tasks->text.len ? text : NULL;
 }
 
 static int status_number(const char *status, const char *key)

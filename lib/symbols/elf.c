@@ -513,3 +513,17 @@ const void *kt_elf_bytes(const struct kt_elf *elf, u64 addr, size_t len)
 	data = elf_getdata_rawchunk(elf->main.handle, (int64_t)first, len, ELF_T_BYTE);
 	return data ? data->d_buf : NULL;
 }
+
+bool kt_elf_next_dynamic(const struct kt_elf *elf, struct kt_elf_dynamic *entry)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = kt_elf_section(elf, ".dynamic", &header);
+	GElf_Dyn found;
+
+	if (!section || !gelf_getdyn(elf_getdata(section, NULL), entry->next++, &found))
+		return false;
+	entry->tag = found.d_tag;
+	entry->value = found.d_un.d_val;
+	entry->text = elf_strptr(kt_elf_handle(elf), header.sh_link, entry->value);
+	return entry->tag != DT_NULL;
+}

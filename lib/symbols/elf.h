@@ -62,6 +62,16 @@ bool kt_elf_changed(const struct kt_elf *elf);
 /* In the file itself. NULL if there is none; else fills @header, which may be NULL. */
 Elf_Scn *kt_elf_section(const struct kt_elf *elf, const char *name, GElf_Shdr *header);
 
+/* An entry of .dynamic. Zero it, and each call makes it the next; false past the last. */
+struct kt_elf_dynamic {
+	s64 tag;
+	u64 value;
+	const char *text; /* if the value is a string's; else NULL or of no meaning */
+	int next;
+};
+
+bool kt_elf_next_dynamic(const struct kt_elf *elf, struct kt_elf_dynamic *entry);
+
 /*
  * The defined symbols of .symtab, .dynsym, .gnu_debugdata and the debug file, by address, each
  * once. Of several names for one address the best to show comes first. Returns 0 or -ENOMEM.

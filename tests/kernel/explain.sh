@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2016
 # quick run: 6.1
 # What ktrace says that it would write to tracefs, against what strace sees a run write.
 
@@ -37,7 +37,7 @@ test_events_with_filters() {
 }
 
 test_probes() {
-	agrees trace -e 'p:in vfs_write n=%dx' -e 'r:out vfs_write' -e "uprobe:$WORKLOADS/counted:main" -d 100ms
+	agrees trace -e 'p:in vfs_write n=$arg3' -e 'r:out vfs_write' -e "uprobe:$WORKLOADS/counted:main" -d 100ms
 	assert_count made "^echo '[-pr][0-9]*:RUN_.* >> dynamic_events" 6
 }
 
@@ -68,7 +68,7 @@ test_in_a_pid_namespace() {
 test_a_detached_mount_stays_unseen() {
 	unshare -m bash -ec 'umount -a -t tracefs
 		mountpoint -q /sys/kernel/debug || mount -t debugfs none /sys/kernel/debug
-		ktrace -e kprobe:__x64_sys_getppid -c "counted getppid 3; ls -l /proc/self/fd/ >fds" >out
+		ktrace -e kprobe:'"$SYS"'getppid -c "counted getppid 3; ls -l /proc/self/fd/ >fds" >out
 		cat /proc/mounts >mounts'
 	assert_count out 'counted-.*getppid' 3
 	assert_lacks mounts ' tracefs '

@@ -72,8 +72,8 @@ test_a_run_that_cannot_start_displaces_nothing() {
 
 # Leaves the top level as a run does that dies with its guardian, where /run is not ours.
 kill_a_graph() {
-	unshare -m sh -c 'mount -t tmpfs none /run &&
-		exec ktrace -g ksys_lseek -l ksys_lseek --max-graph-depth 2' >out 2>err &
+	unshare -m sh -c "mount -t tmpfs none /run &&
+		exec ktrace -g ${SYS}lseek -l ${SYS}lseek --max-graph-depth 2" >out 2>err &
 	ktrace_pid=$!
 	eventually is_tracing "$ktrace_pid"
 	pkill -KILL -P "$ktrace_pid" -x ktrace-guard

@@ -20,6 +20,7 @@ test_names_are_exact_across_exec_and_may_imitate_a_table() {
 }
 
 test_buckets_have_the_right_edges_and_signs() {
+	need_kernel 'ksys_lseek()'
 	both -e 'kprobe:ksys_lseek(offset)' --dist offset
 	assert_json out '.rows[0].histogram | map([.low, .count]) == [[null, 20], [0, 4], [1, 4], [2, 8],
 		[2147483648, 4], [4294967296, 4], [4611686018427387904, 4]]'

@@ -11,6 +11,7 @@ pick() {
 # Sets $point, $value and $tests to a probe, a number that it has and conditions on that.
 pick_probe() {
 	pick write lseek vfs_write ksys_lseek return
+	[[ $picked != ksys_lseek || $HOSTTYPE != aarch64 ]] || picked=vfs_write # there it is inlined
 	case $picked in
 	write) point=syscall.write value=count ;;
 	lseek) point=syscall.lseek value=offset ;;
@@ -77,7 +78,7 @@ test_shorthands_are_exact_across_exec() {
 		probe syscall.lseek { count by execname }
 		probe syscall.write { sum(count) by execname, fd }
 		probe kernel.function("vfs_write") { hist($count) by execname }
-		probe kernel.function("ksys_lseek"), kernel.function("ksys_write") { count by ppfunc() }
+		probe kernel.function("__*64_sys_lseek"), kernel.function("ksys_write") { count by ppfunc() }
 		probe kernel.trace("sched_process_exec") { count by execname }
 	EOF
 	agree short.kt 6

@@ -27,11 +27,11 @@ test_a_recorder_outlives_its_command_and_other_runs() {
 
 test_reset_removes_only_what_it_is_told_to() {
 	mkdir "$TRACEFS/instances/theirs"
-	run_ok ktrace start --name one -g ksys_lseek -l ksys_lseek --max-graph-depth 1
+	run_ok ktrace start --name one -g "${SYS}lseek" -l "${SYS}lseek" --max-graph-depth 1
 	run_ok ktrace start --name two -e sched:sched_switch
 	counted seek 6
 	run_ok ktrace extract --name one
-	assert_count <(ktrace report) 'counted-.*ksys_lseek\(\)' 6
+	assert_count <(ktrace report) 'counted-.*sys_lseek\(\)' 6
 	run_ok ktrace reset --name one
 	assert_eq "$(cd "$TRACEFS/instances" && echo *)" 'ktrace_rec_two theirs'
 	run_ok ktrace reset

@@ -19,12 +19,12 @@ test_counts_equal_those_of_perf_stat() {
 }
 
 test_filters_probes_and_counters() {
-	run ktrace stat --format json -e syscalls:sys_enter_write -f 'count > 1000' -e kprobe:ksys_lseek \
+	run ktrace stat --format json -e syscalls:sys_enter_write -f 'count > 1000' -e "kprobe:${SYS}lseek" \
 		-e sched:sched_switch -e "uprobe:$WORKLOADS/edges:descend" -- sh -c 'edges; exit 3'
 	assert_status 3
 	# shellcheck disable=SC2016
 	assert_json out '(.events | map({(.event): .count}) | add) as $n |
-		$n["syscalls:sys_enter_write"] == 12 and $n["kprobe:ksys_lseek"] == 48 and
+		$n["syscalls:sys_enter_write"] == 12 and $n["kprobe:'"$SYS"'lseek"] == 48 and
 		$n["uprobe:descend"] == 20 and $n["sched:sched_switch"] == .context_switches and
 		.context_switches >= 4 and .page_faults > 20 and .task_clock_ns > 0 and .elapsed_ns >= 60e6'
 }

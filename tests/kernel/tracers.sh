@@ -37,7 +37,7 @@ test_a_busy_top_level_is_left_alone() {
 }
 
 test_the_top_level_is_restored_after_a_kill() {
-	start_ktrace -g ksys_lseek -l ksys_lseek --max-graph-depth 2
+	start_ktrace -g "${SYS}lseek" -l "${SYS}lseek" --max-graph-depth 2
 	ktrace -g ksys_write -l ksys_write -- true 2>second || true
 	assert_has second 'another ktrace run has it'
 	stop_ktrace KILL

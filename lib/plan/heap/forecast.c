@@ -101,19 +101,11 @@ static void add_search_path(struct forecast *f, const char *file, const char *li
 
 static void add_needed(struct forecast *f, const struct kt_binary *binary)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = kt_elf_section(binary->elf, ".dynamic", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Dyn entry;
-
-	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		const char *text =
-			elf_strptr(kt_elf_handle(binary->elf), header.sh_link, entry.d_un.d_val);
-
-		if (text && entry.d_tag == DT_NEEDED && !kt_starts_with(text, "libc.so"))
-			add_lead(f, text, strlen(text), MAX_DEPTH);
-		else if (text && (entry.d_tag == DT_RPATH || entry.d_tag == DT_RUNPATH))
-			add_search_path(f, binary->path, text);
+	for (struct kt_elf_dynamic it = { 0 }; kt_elf_next_dynamic(binary->elf, &it);) {
+		if (it.text && it.tag == DT_NEEDED && !kt_starts_with(it.text, "libc.so"))
+			add_lead(f, it.text, strlen(it.text), MAX_DEPTH);
+		else if (it.text && (it.tag == DT_RPATH || it.tag == DT_RUNPATH))
+			add_search_path(f, binary->path, it.text);
 	}
 }
 

@@ -10,12 +10,8 @@
 
 static bool has_tag(struct kt_elf *elf, s64 tag, u64 flag)
 {
-	Elf_Scn *section = kt_elf_section(elf, ".dynamic", NULL);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Dyn entry;
-
-	for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-		if (entry.d_tag == tag && (entry.d_un.d_val & flag) == flag)
+	for (struct kt_elf_dynamic it = { 0 }; kt_elf_next_dynamic(elf, &it);)
+		if (it.tag == tag && (it.value & flag) == flag)
 			return true;
 	return false;
 }

@@ -329,21 +329,13 @@ struct needs {
 
 static void read_needs(const struct kt_binary *program, const char *name, struct needs *needs)
 {
-	GElf_Shdr header;
-	Elf_Scn *section = kt_elf_section(program->elf, ".dynamic", &header);
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-	GElf_Dyn entry;
-
-	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
-		const char *text =
-			elf_strptr(kt_elf_handle(program->elf), header.sh_link, entry.d_un.d_val);
-
-		if (entry.d_tag == DT_NEEDED && text && is_library(text, name))
-			needs->soname = text;
-		else if (entry.d_tag == DT_RPATH)
-			needs->rpath = text;
-		else if (entry.d_tag == DT_RUNPATH)
-			needs->runpath = text;
+	for (struct kt_elf_dynamic it = { 0 }; kt_elf_next_dynamic(program->elf, &it);) {
+		if (it.tag == DT_NEEDED && it.text && is_library(it.text, name))
+			needs->soname = it.text;
+		else if (it.tag == DT_RPATH)
+			needs->rpath = it.text;
+		else if (it.tag == DT_RUNPATH)
+			needs->runpath = it.text;
 	}
 }
 

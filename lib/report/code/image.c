@@ -1,12 +1,11 @@
 #include "report/code/image.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "plan/site/source/source.h"
 #include "symbols/demangle.h"
+#include "symbols/kcore.h"
 
 #define MAX_ROUTINE (16 << 20)
 #define MAX_INSN 15 /* bytes */
@@ -90,30 +89,18 @@ static int find_in_file(struct kt_code_reader *reader, const struct kt_routine *
 				      routine->symbol.module);
 }
 
-/* The code as it runs, with the kernel's patches. Returns 0 or -errno. */
 static int read_kcore(struct kt_buf *memory, struct kt_code_image *image)
 {
-	KT_AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	GElf_Phdr part;
-	Elf *core;
+	KT_CLEANUP(kt_kcore_close) struct kt_kcore core;
+	int rc = kt_kcore_open(&core);
 
-	if (fd < 0)
-		return -errno;
-	if (!kt_buf_room(memory, image->size))
-		return -ENOMEM;
-	elf_version(EV_CURRENT);
-	core = elf_begin(fd, ELF_C_READ, NULL);
-	for (int i = 0; !image->bytes && gelf_getphdr(core, i, &part); i++) {
-		u64 into = image->addr - part.p_vaddr;
-
-		if (part.p_type == PT_LOAD && into < part.p_filesz &&
-		    pread(fd, memory->data, image->size, (off_t)(part.p_offset + into)) ==
-			    (ssize_t)image->size)
-			image->bytes = (const u8 *)memory->data;
-	}
-	image->machine = machine_of(core);
-	elf_end(core);
-	return image->bytes ? 0 : -EIO;
+	if (rc || !kt_buf_room(memory, image->size))
+		return rc ?: -ENOMEM;
+	if (kt_kcore_read(&core, image->addr, memory->data, image->size) != image->size)
+		return -EIO;
+	image->bytes = (const u8 *)memory->data;
+	image->machine = machine_of(core.elf);
+	return 0;
 }
 
 /* Another boot moves every function by whole pages, and there may be several of one name. */

@@ -1,7 +1,7 @@
 #include "report/heap/ledger.h"
 
-#define GRAIN 8
-#define SLOTS 64 /* in a stretch: each is the number of an entry, from 1 */
+#define GRAIN 16
+#define SLOTS 128 /* in a stretch: each is the number of an entry, from 1 */
 
 static inline void *look_up(struct kt_map *map, struct kt_ledger_recent *recent, u64 key, bool add)
 {

@@ -189,12 +189,9 @@ static void read_lines(struct kt_jit *jit, off_t size, u64 from, u64 to)
 
 static u64 written_at(const struct stat *info, u64 now)
 {
-	struct timespec wall;
-	double age;
+	double age = (double)kt_wall_ns() - (double)info->st_mtim.tv_sec * 1e9 -
+		     (double)info->st_mtim.tv_nsec;
 
-	clock_gettime(CLOCK_REALTIME, &wall);
-	age = (double)(wall.tv_sec - info->st_mtim.tv_sec) * 1e9 +
-	      (double)(wall.tv_nsec - info->st_mtim.tv_nsec);
 	return age <= 0 ? now : age < (double)now ? now - (u64)age : 0;
 }
 

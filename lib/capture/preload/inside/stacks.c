@@ -14,7 +14,7 @@
 
 #define SENT_SLOTS (1 << 18)
 #define OWN_FRAMES 2   /* at least */
-#define FREE_FRAMES 12 /* those of a free are wanted only if it is a misuse */
+#define FREE_FRAMES 8  /* those of a free are wanted only if it is a misuse */
 #define FORK_NAPS 2000 /* of 100 us */
 #define HIGH_FD 1000
 #define MIN_RESCAN_NS (50 * NSEC_PER_MSEC)

@@ -3,16 +3,14 @@
  * be few: the kernel takes tens of milliseconds to arm and to remove each. So they are the nearest
  * that can fail, by the direct calls in the running kernel's code.
  */
-#include <fcntl.h>
-#include <gelf.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "plan/site/site.h"
 #include "report/why/failed/failed.h"
 #include "symbols/abi.h"
 #include "symbols/clone.h"
 #include "symbols/insn.h"
+#include "symbols/kcore.h"
 
 #define MAX_PROBES 64
 #define MAX_CODE_BYTES 16384
@@ -27,26 +25,10 @@ struct reach {
 	struct kt_btf *btf;
 	const struct kt_kallsyms *syms;
 	struct kt_decoder *decoder;
-	int fd;
-	Elf *core;
+	struct kt_kcore core;
 	KT_VEC(const struct kt_ksym *) found; /* the roots, and then the nearest first */
 	size_t limit;
 };
-
-static size_t read_code(const struct reach *r, u64 addr, u8 *code, size_t size)
-{
-	GElf_Phdr part;
-
-	for (int i = 0; gelf_getphdr(r->core, i, &part); i++) {
-		ssize_t len;
-
-		if (part.p_type != PT_LOAD || addr - part.p_vaddr >= part.p_filesz)
-			continue;
-		len = pread(r->fd, code, size, (off_t)(part.p_offset + addr - part.p_vaddr));
-		return (size_t)kt_max(len, 0);
-	}
-	return 0;
-}
 
 static bool is_worth_a_probe(const struct reach *r, const struct kt_ksym *sym)
 {
@@ -68,8 +50,8 @@ static bool is_worth_a_probe(const struct reach *r, const struct kt_ksym *sym)
 static int add_callees(struct reach *r, const struct kt_ksym *caller)
 {
 	u8 code[MAX_CODE_BYTES];
-	size_t size = read_code(r, caller->addr, code,
-				kt_min(kt_kallsyms_size(r->syms, caller), sizeof(code)));
+	size_t size = kt_kcore_read(&r->core, caller->addr, code,
+				    kt_min(kt_kallsyms_size(r->syms, caller), sizeof(code)));
 	struct kt_insn insn;
 
 	for (size_t at = 0;
@@ -133,18 +115,15 @@ static int plan_probes(struct reach *r, const kt_strings *roots, size_t *count, 
 int kt_failed_plan_probes(struct kt_plan *plan, struct kt_btf *btf, const kt_strings *roots,
 			  size_t *count, struct kt_err *err)
 {
-	KT_AUTO_CLOSE int fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	struct reach r = { plan, btf, .fd = fd };
+	struct reach r = { plan, btf };
 	int rc = 0;
 
 	*count = 0;
-	elf_version(EV_CURRENT);
-	r.core = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ, NULL);
-	if (r.core && kt_abi_native() && !kt_plan_kallsyms(plan, &r.syms, NULL) &&
+	if (!kt_kcore_open(&r.core) && kt_abi_native() && !kt_plan_kallsyms(plan, &r.syms, NULL) &&
 	    !kt_decoder_open(kt_abi_native()->machine, &r.decoder, NULL))
 		rc = plan_probes(&r, roots, count, err);
 	kt_decoder_close(r.decoder);
-	elf_end(r.core);
+	kt_kcore_close(&r.core);
 	kt_vec_fini(&r.found);
 	return rc;
 }
