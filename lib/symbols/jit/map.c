@@ -9,6 +9,7 @@
 #include "base/doubts.h"
 #include "base/map.h"
 #include "base/proc.h"
+#include "base/units.h"
 #include "symbols/jit/jvm.h"
 
 #define MAX_FILE_BYTES (128 << 20)
