@@ -7,7 +7,7 @@
 . "$TOP/tests/support/whatif.sh"
 
 own='workers queue mutex barrier offpath sleeper crowd pipes rounds pool polling loopback'
-runs=${RUNS:-5}
+runs=${RUNS:-9}
 
 # Debian's programs, each with one function that slowed.c makes slower: "FUNCTION ROUNDS COMMAND".
 declare -A real=(
@@ -71,22 +71,26 @@ changes() {
 	fi
 }
 
-# Disturbances only add time, so this keeps the quickest recording, as $2.dat, and the least time of
-# each change, in $2.times. That has "FUNCTION SPEEDUP TIME", with "none" and "recorded" too,
-# and the median of the unchanged runs as "usual": its distance from the least is the noise.
+# A shared machine has fast spells as well as slow ones, and a short run fits into one more often
+# than a long one. So the least times would overstate every gain, and this takes medians, over rounds
+# in a random order. It keeps the median recording as $2.dat, and "FUNCTION SPEEDUP TIME" for each
+# change in $2.times, with "none" and "recorded" too, and as "spread" the unchanged runs' quartile range.
 study() {
-	local i time least=0 function speedup
+	local i function speedup sorted
 	for ((i = 0; i < runs; i++)); do
-		time=$(launch "$1" none 0 ktrace whatif -o try.dat --format json --)
-		((least && least <= time)) || { least=$time && mv try.dat "$2.dat"; }
-		echo "recorded 0 $time"
 		while read -r -u 3 function speedup; do
-			echo "$function $speedup $(launch "$1" "$function" "$speedup")"
-		done 3< <(echo none 0 && changes "$1")
+			if [[ $function == recorded ]]; then
+				echo "recorded 0 $(launch "$1" none 0 ktrace whatif -o "try$i.dat" --format json --) $i"
+			else
+				echo "$function $speedup $(launch "$1" "$function" "$speedup")"
+			fi
+		done 3< <({ printf '%s 0\n' none recorded && changes "$1"; } | shuf)
 	done >all.times
-	sort -k3n all.times | awk '!seen[$1, $2]++' | sort >"$2.times"
-	# shellcheck disable=SC2046
-	echo "usual 0 $(median $(awk '$1 == "none" { print $3 }' all.times))" >>"$2.times"
+	sort -k3n all.times | awk -v middle=$(((runs + 1) / 2)) '++seen[$1, $2] == middle' | sort >"$2.times"
+	mv "try$(awk '$1 == "recorded" { print $4 }' "$2.times").dat" "$2.dat"
+	rm -f try*.dat
+	mapfile -t sorted < <(awk '$1 == "none" { print $3 }' all.times | sort -n)
+	echo "spread 0 $((sorted[runs * 3 / 4] - sorted[runs / 4]))" >>"$2.times"
 }
 
 time_of() {
@@ -172,7 +176,7 @@ bench_native() {
 		calc "100 * ($(time_of "$kept" recorded 0) / $bare - 1)" | xargs >>$sort.slowdowns
 		MEASURE_OUT=answer measure 1 ktrace whatif -i "$kept.dat" --format json
 		slowest=$(calc "($seconds * 1e6 / $bare > $slowest ? $seconds * 1e6 / $bare : $slowest)")
-		echo "$name: $((bare / 1000)) ms, usually $(($(time_of "$kept" usual 0) / 1000)), $(($(time_of "$kept" recorded 0) / 1000)) while recorded"
+		echo "$name: $((bare / 1000)) ms, half of the runs within $(($(time_of "$kept" spread 0) / 1000)), $(($(time_of "$kept" recorded 0) / 1000)) while recorded"
 		compare_gains "$name" "$kept" | tee -a $sort >gains
 		awk '{ printf "    %-12s %3d%%: measured %5.1f, predicted %5.1f,", $1, $2, $3, $4
 			for (i = 7; i <= NF; i++) printf " %s", $i; print "" }' gains

@@ -49,7 +49,11 @@ check_chains() {
 	assert_has out '^read 4096 of 4096 at 36864 '
 	assert_has out '^device 0$'
 	assert_has out '^PIDTYPE_TGID 0$'
-	assert_count out '^nice 3$' 5
+	if kernel_has tracepoint-args; then
+		assert_count out '^nice 3$' 5
+	else
+		assert_has err 'skipped 5 hits whose arguments were not traced'
+	fi
 	assert_has out '^ 0xffff[0-9a-f]+ : '"$NAP_CALLER"'\+0x[0-9a-f]+/0x[0-9a-f]+ \[kernel\]$'
 }
 
@@ -65,6 +69,7 @@ test_entry_values_pair_up_under_recursion() {
 }
 
 test_raw_arguments_match_the_record_at_every_switch() {
+	need_kernel tracepoint-args
 	run_ok ktrace run -a -e '
 		global seen, wrong
 		probe kernel.trace("sched_switch") {

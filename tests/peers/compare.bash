@@ -194,9 +194,10 @@ with_own_libraries() {
 	local libraries
 	mapfile -t libraries < <(/sbin/ldconfig -p |
 		awk '$1 ~ /^(libc\.|ld-|libstdc\+\+|lib.*malloc)/ { print $NF }' | xargs realpath | sort -u)
+	mkdir -p copies # make allocates for each file beside its Makefile
 	# shellcheck disable=SC2016
 	unshare -m bash -ec 'for file in $0; do
-			copy=$(mktemp -p .) && cp -p "$file" "$copy" && mount --bind "$copy" "$file"
+			copy=$(mktemp -p copies) && cp -p "$file" "$copy" && mount --bind "$copy" "$file"
 		done
 		exec "$@"' "${libraries[*]}" "$@"
 }

@@ -118,6 +118,7 @@ kernel_has() {
 	entry-args) grep -qF "\$retval, \$arg" "$TRACEFS/README" ;;
 	compat-tables) kernel_has hist && grep -qx ia32_sys_call "$TRACEFS/available_filter_functions" ;;
 	stacks-past-returns) ! kernel_has 'kretprobe_trampoline()' ;; # renamed when that was mended
+	tracepoint-args) [[ $HOSTTYPE != aarch64 ]] ;; # of every one: see lib/script/providers/tracepoint.c
 	func-args) [[ -e $TRACEFS/options/func-args ]] ;;
 	*/*/*) grep -qs "field:.* ${1##*/};" "$TRACEFS/events/${1%/*}/format" ;;
 	*'()') grep -q " [tT] ${1%()}\$" /proc/kallsyms ;;

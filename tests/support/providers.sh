@@ -38,8 +38,10 @@ check_syscall_variables() {
 }
 
 check_task_fields() {
+	local id=task_pid
+	kernel_has tracepoint-args || id=task_tid
 	run_ok ktrace run -e '
-		function describe(task) { return sprintf("%s %d", task_execname(task), task_pid(task) == target()) }
+		function describe(task) { return sprintf("%s %d", task_execname(task), '$id'(task) == target()) }
 		probe signal.send { if (sig == 10) println(sig_name, " to ", describe(task)) }
 		probe kprocess.create { println("child of ", execname(), " ", new_pid == new_tid, is_thread) }
 		probe process.begin { println("runs ", execname(), " under ", pexecname(), " as ", uid()) }' \

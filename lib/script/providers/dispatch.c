@@ -334,10 +334,13 @@ void kt_sites_report(struct kt_compiler *cc)
 				kt_count_text(hook->unreturned).s,
 				hook->unreturned == 1 ? "call" : "calls", hook->function);
 		if (hook->unpaired)
-			kt_doubt(&cc->log, "unpaired", "%s skipped %s %s whose %s not traced",
-				 hook->site->name, kt_count_text(hook->unpaired).s,
-				 hook->unpaired == 1 ? "hit" : "hits",
-				 hook->companion ? "arguments were" : "entry was");
+			kt_doubt(
+				&cc->log, "unpaired", "%s skipped %s %s whose %s", hook->site->name,
+				kt_count_text(hook->unpaired).s,
+				hook->unpaired == 1 ? "hit" : "hits",
+				hook->companion ?
+					"arguments were not traced; on arm64 those of many tracepoints cannot be, so use the record's fields, which 'ktrace list' shows" :
+					"entry was not traced");
 	}
 	if (set->nr_cut)
 		kt_doubt(

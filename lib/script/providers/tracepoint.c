@@ -4,6 +4,8 @@
  *
  * Other arguments come from a kprobe on __traceiter_NAME, whose record precedes the event's. A t:
  * probe would do too, but 6.1 has none, and 6.12 allows the whole machine one for each tracepoint.
+ * A kernel without static calls, as on arm64, inlines that function within the file that defines
+ * it.
  */
 #include <fnmatch.h>
 #include <linux/perf_event.h>
