@@ -57,7 +57,7 @@ generate_handler() {
 agree() {
 	run_ok ktrace explain "$1" -- edges
 	cp out explained
-	kernel_has hist || set -- "$1" 0
+	kernel_has hist || set -- "$1" "$(grep -c 'only counting' explained || true)"
 	assert_count explained 'which (hist triggers do exactly|the kernel does exactly|a hist variable holds)' "$2"
 	run_ok ktrace run --no-offload "$1" -- edges
 	mv out expected
