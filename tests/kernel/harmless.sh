@@ -92,10 +92,10 @@ test_a_sweep_leaves_what_somebody_has_changed_since() {
 	local found
 	kill_a_graph
 	echo 7 >"$TRACEFS/max_graph_depth"
-	echo ksys_dup3 >>"$TRACEFS/set_graph_function"
+	echo "${SYS}dup3" >>"$TRACEFS/set_graph_function"
 	run_ok ktrace -e sys_enter_getppid -- true
 	found="$(<"$TRACEFS/current_tracer") $(<"$TRACEFS/max_graph_depth")"
-	found+=" $(grep -c ^ksys "$TRACEFS/set_graph_function")"
+	found+=" $(grep -c sys_ "$TRACEFS/set_graph_function")"
 	echo 0 >"$TRACEFS/max_graph_depth"
 	: >"$TRACEFS/set_graph_function"
 	assert_eq "$found" 'nop 7 2'
