@@ -49,17 +49,14 @@ struct kt_ways kt_ways_of_event(const struct kt_plan *plan, const struct kt_plan
 
 struct kt_ways kt_ways_of_sampler(const struct kt_plan_sampler *sampler)
 {
+	if (sampler->period > UINT32_MAX) /* it is there to yield nothing */
+		return (struct kt_ways){ { [KT_WAY_COUNTER] = 1 } };
 	return (struct kt_ways){ {
 		[KT_WAY_RING] = 1,
 		[KT_WAY_STACK] = sampler->stack,
 		[KT_WAY_USTACK] = sampler->ustack,
 		[KT_WAY_TIMER] = sampler->frequency || sampler->type != PERF_TYPE_SOFTWARE,
 	} };
-}
-
-u64 kt_cost_of_way(enum kt_way way)
-{
-	return costs[way].ns;
 }
 
 u64 kt_cost_of(const struct kt_ways *ways, enum kt_way first, enum kt_way last)

@@ -19,7 +19,7 @@ enum kt_way {
 	KT_NR_WAYS,
 };
 
-/* How many times one hit takes each way, if no filter rejects it. */
+/* How many times each way is taken: by one hit, if no filter rejects it. */
 struct kt_ways {
 	u32 times[KT_NR_WAYS];
 };
@@ -29,7 +29,6 @@ struct kt_ways kt_ways_of_sampler(const struct kt_plan_sampler *sampler);
 
 /* In nanoseconds; of the ways from @first to @last. */
 u64 kt_cost_of(const struct kt_ways *ways, enum kt_way first, enum kt_way last);
-u64 kt_cost_of_way(enum kt_way way);
 
 /* Appends a comment for each event and sampler, with its ways and their cost. */
 void kt_cost_explain(const struct kt_plan *plan, struct kt_buf *out);

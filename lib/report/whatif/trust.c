@@ -1,15 +1,14 @@
 /* How far a gain can be trusted. */
 #include <math.h>
 
+#include "plan/cost.h"
 #include "report/whatif/whatif.h"
 
 #define FEW_SAMPLES 30
 /* In points of gain: a difference that is worth a remark. */
 #define NOTABLE 3.0
-/* About what it costs the program to raise an event, and to pass the two probes of a hold. */
-#define EVENT_NS 400
-#define PROBED_HOLD_NS 3000
-/* And to block, be woken and find its work. At another speed, more or less is done at each go. */
+/* About what it costs the program to block, be woken and find its work. At another speed, more or
+ * less is done at each go. */
 #define WAKE_UP_NS 20000
 
 static const char *const guess_names[KT_NR_GUESSES] = {
@@ -64,6 +63,19 @@ static double percent_of_cpu(const struct kt_observed *run, u64 ns)
 	return 100 * (double)ns / (double)kt_max(run->cpu_ns, 1);
 }
 
+static u64 cost_of_tracing(const struct kt_observed *run)
+{
+	const struct kt_ways ways = { {
+		[KT_WAY_TRACEPOINT] = (u32)run->nr_events,
+		[KT_WAY_UPROBE] = 2 * (u32)run->holds.len,
+		[KT_WAY_RING] = (u32)run->nr_events,
+		[KT_WAY_USTACK] = (u32)run->samples.len,
+		[KT_WAY_TIMER] = (u32)run->samples.len,
+	} };
+
+	return kt_cost_of(&ways, 0, KT_NR_WAYS - 1);
+}
+
 /* By the standard error of the function's share of the samples. */
 static bool has_few_samples(const struct kt_answer *answer, const struct kt_gain *gain)
 {
@@ -90,9 +102,7 @@ const char *kt_gain_trust(const struct kt_answer *answer, const struct kt_gain *
 				       lround(gain->high), guess_names[gain->widest]);
 	else if (kt_spinning_percent(run) > KT_MAX_SPINNING)
 		text = "threads spin";
-	else if (distorts(percent_of_cpu(run, run->nr_events * EVENT_NS +
-						      run->holds.len * PROBED_HOLD_NS),
-			  gain))
+	else if (distorts(percent_of_cpu(run, cost_of_tracing(run)), gain))
 		text = "slowed by tracing";
 	else if (distorts(percent_of_cpu(run, run->nr_wake_ups * WAKE_UP_NS), gain))
 		text = "many wake-ups";
