@@ -1,8 +1,9 @@
 # uring: What do programs ask of io_uring, and how long does it take?
 #
 # At the end, prints each program's requests by operation, with the time from submission to the
-# first completion. A request that asks to skip its completion is counted, but not timed. Before
-# Linux 5.18, operations are numbers, and requests in flight that share their user_data are one.
+# first completion. A request that asks to skip its completion is counted, but not timed. On old
+# kernels operations are numbers; there and without BTF, requests in flight that share their
+# user_data are timed as one.
 #
 # area: disk
 # param: --min TIME=1h  also print each request that takes this long
@@ -11,7 +12,7 @@
 
 global since%[262144], request%[262144], submitted, failed, times
 
-@define key %( $ctx, $user_data, @choose_defined($req, 0) %)
+@define key %( $ctx, $user_data, @defined(@cast(0, "trace_event_raw_io_uring_complete")->req) ? $req : 0 %)
 
 probe kernel.trace("io_uring:io_uring_submit_req")!, kernel.trace("io_uring:io_uring_submit_sqe") {
 	name = sprintf("%-16s %-16s", execname(), @choose_defined($op_str, sprint($opcode)))

@@ -58,8 +58,9 @@ test_examples_about_files() {
 	attach io/iodevstats
 	attach io/iostats
 	attach io/traceio2 $((major << 8 | minor))
-	attach lwtools/opensnoop-nd
-	attach general/regex 'bsen'
+	# These two probe only open(), which arm64 lacks.
+	[[ $HOSTTYPE == aarch64 ]] || attach lwtools/opensnoop-nd
+	[[ $HOSTTYPE == aarch64 ]] || attach general/regex 'bsen'
 	attach profiling/errno
 	attach general/para-callgraph 'kernel.function("vfs_write")'
 	attach profiling/functioncallcount 'vfs_[rw][er][ai][dt]*'
@@ -70,8 +71,8 @@ test_examples_about_files() {
 	assert_has iodevstats "^ *chores +$major, *$minor +10 +40 +4096 +10 +40 +4096\$"
 	assert_has iostats '^ *chores +4 +10 +40 +4096 +10 +40 +4096$'
 	assert_count traceio2 "^chores\($held\) vfs_(read|write) " 20
-	assert_count opensnoop-nd "^ *0 +$held +chores +-2 +absent\$" 3
-	assert_count regex '^opened "absent"$' 3
+	[[ $HOSTTYPE == aarch64 ]] || assert_count opensnoop-nd "^ *0 +$held +chores +-2 +absent\$" 3
+	[[ $HOSTTYPE == aarch64 ]] || assert_count regex '^opened "absent"$' 3
 	assert_has errno "^ *$held +open(at)? +chores +ENOENT +3\$"
 	assert_count para-callgraph "chores\($held\):->vfs_write file=0x[0-9a-f]+ buf=0x[0-9a-f]+ count=0x1000 " 10
 	assert_count para-callgraph "chores\($held\):<-vfs_write return=0x1000\$" 10
@@ -99,11 +100,12 @@ test_examples_about_processes_and_signals() {
 	assert_count wait4time "^[0-9]+ $held \(chores\) wait4: [0-9]+ [1-9][0-9]*\$" 4
 	kernel_is 7.3 || assert_has procmod_watcher 'EXEC: .* chores: file "/bin/true", \["true", "one"\]'
 	assert_has execsnoop-nd " 0 +$held +[0-9]+ +true "
+	assert_count killsnoop-nd "^$held +chores +10 +$held " 5
+	kernel_has tracepoint-args || return 0 # with a target, signal.send needs those for sig_pid
 	assert_has sig_by_pid "^$held +chores +$held +chores +SIGUSR1 +5 *\$"
 	assert_has sig_by_proc '^chores +chores +SIGUSR1 +5 *$'
 	assert_count sigkill '^SIGKILL was sent to chores \(pid:[0-9]+\) by chores uid:0$' 1
 	assert_count sigmon "^$held +chores +$held +chores +10 +SIGUSR1" 5
-	assert_count killsnoop-nd "^$held +chores +10 +$held " 5
 }
 
 test_examples_about_calls_sleeps_faults_and_sockets() {

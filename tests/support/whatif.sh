@@ -30,9 +30,12 @@ check_whatif_marks() {
 }
 
 check_whatif_joins() {
+	local most=15
+	# A guest's CPUs take turns, so there all work is in series, and a fifth is the true gain.
+	[[ ${NATIVE:-} ]] || most=23
 	run_ok ktrace whatif --speedup own_share=50% --format json -- whatif_rounds
 	tail -n 1 out >answer
-	assert_json answer '.nr_threads == 17 and .predicted_gain_percent < 15'
+	assert_json answer ".nr_threads == 17 and .predicted_gain_percent < $most"
 	jq -r .trust answer >trust
 	assert_lacks trust joins
 }
