@@ -54,8 +54,11 @@ assert_mostly() {
 # in the guest, is outside what they measure.
 
 check_stacks_of_c() {
+	local room=()
+	# An emulated arm64 CPU that takes samples can keep the other, and so the reader, waiting for seconds.
+	[[ $HOSTTYPE != aarch64 ]] || room=(-b 32M)
 	cp "$WORKLOADS/shares" program
-	run_ok ktrace profile --format json --lines -o c.folded -o c.dat -- ./program plain 2000
+	run_ok ktrace profile "${room[@]}" --format json --lines -o c.folded -o c.dat -- ./program plain 2000
 	assert_count c.folded ';main;(sixty|thirty|ten);burn;churn [0-9]' 3
 	assert_mostly c.folded ';main;(sixty|thirty|ten);burn' ';burn'
 	assert_json out ".lines[0] | .function == \"churn\" and (.file | endswith(\"shares.c\")) and
