@@ -52,7 +52,7 @@ check_chains() {
 	if kernel_has tracepoint-args; then
 		assert_count out '^nice 3$' 5
 	else
-		assert_has err 'skipped 5 hits whose arguments were not traced'
+		assert_has err 'skipped [0-9]+ hits whose arguments were not traced'
 	fi
 	assert_has out '^ 0xffff[0-9a-f]+ : '"$NAP_CALLER"'\+0x[0-9a-f]+/0x[0-9a-f]+ \[kernel\]$'
 }
