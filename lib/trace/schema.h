@@ -51,6 +51,7 @@ struct kt_event {
 	KT_VEC(struct kt_field *) fields;
 	const struct kt_schema *owner;
 	bool hidden;	  /* bookkeeping, which kt_source_next() does not hand out by default */
+	bool gets_stack;  /* a capture has asked ftrace for a stack after each record */
 	bool feeds_procs; /* a reader must not skip it if the process table is wanted */
 };
 

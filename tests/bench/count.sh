@@ -24,15 +24,15 @@ added_cost() {
 
 # compare_counts WHAT MODE COUNT POINT BPFTRACE_PROBE [PERF_EVENT]
 compare_counts() {
-	local peer peers=() i
+	local peer peers=() i program="$5 ${ONLY_OURS:-} { @ = count() }"
 	rm -f bare ours perf bpftrace
 	[[ ! ${6:-} ]] || ! perf stat -e "$6" true &>/dev/null || peers+=(perf)
-	! bpftrace -e "$5 { @ = count() }" -c /bin/true &>/dev/null || peers+=(bpftrace)
+	! bpftrace -e "$program" -c /bin/true &>/dev/null || peers+=(bpftrace)
 	for ((i = 0; i < ROUNDS; i++)); do
 		time_calls bare "$2" "$3" sh -c
 		time_calls ours "$2" "$3" ktrace run -e "probe $4 { count }" -c
 		[[ ${peers[*]} != *perf* ]] || time_calls perf "$2" "$3" perf stat -e "$6" sh -c
-		[[ ${peers[*]} != *bpf* ]] || time_calls bpftrace "$2" "$3" bpftrace -e "$5 { @ = count() }" -c
+		[[ ${peers[*]} != *bpf* ]] || time_calls bpftrace "$2" "$3" bpftrace -e "$program" -c
 	done
 	((${#peers[@]})) || echo "{ count } adds $(added_cost ours bare) ns to $1; no peer runs here"
 	for peer in "${peers[@]}"; do
@@ -53,17 +53,17 @@ way() {
 
 # compare_ways COUNT: with a buffer that holds them all, so that none is the cheaper for being lost.
 compare_ways() {
-	local event=syscalls:sys_enter_write few=$(($1 / 10))
+	local event=syscalls:sys_enter_getppid few=$(($1 / 10))
 
-	compare_counts 'a system call' write "$1" syscall.write tracepoint:$event $event
+	compare_counts 'a system call' getppid "$1" syscall.getppid tracepoint:$event $event
 	compare_counts "a program's function" call $few "process(\"$WORKLOADS/counted\").function(\"counted_call\")" \
 		"uprobe:$WORKLOADS/counted:counted_call"
 	echo 'cost of an event, by way of tracing'
-	way counter write "$1" stat -e $event
-	! kernel_has hist || way 'hist trigger' write "$1" hist -e $event --by fd
-	way ring write "$1" record -b 64M -e $event
-	way 'ring, with a kernel stack' write $few record -b 64M -T -e $event
-	way 'ring, with a user stack' write $((few / 10)) record -b 64M --ustack -e $event
+	way counter getppid "$1" stat -e $event
+	! kernel_has hist || way 'hist trigger' getppid "$1" hist -e $event --by tid
+	way ring getppid "$1" record -b 64M -e $event
+	way 'ring, with a kernel stack' getppid $few record -b 64M -T -e $event
+	way 'ring, with a user stack' getppid $((few / 10)) record -b 64M --ustack -e $event
 	way 'uprobe, counter' call $few stat -e "uprobe:$WORKLOADS/counted:counted_call"
 	way 'uprobe, ring' call $few record -b 64M -e "uprobe:$WORKLOADS/counted:counted_call"
 	[[ -e $TRACEFS/kprobe_events ]] || return 0
@@ -111,6 +111,7 @@ bench_guest() {
 	compare_ways 100000
 }
 
+# On a real machine, bpftrace too counts only the workload.
 bench_native() {
-	compare_ways 1000000
+	ONLY_OURS='/comm == "counted"/' compare_ways 1000000
 }

@@ -51,6 +51,14 @@ TEST(a_stack_finds_its_event_past_other_cpus_and_interrupts)
 		      NULL, "a sh:inner,outer,/bin/sh[+0x4a0] b cc irq sh:in_irq c ls ");
 }
 
+TEST(a_stack_finds_its_event_after_its_cpu_has_stalled)
+{
+	assert_stream(" sh-1 [000] ..... 1.000001: a: x=1\n"
+		      " cc-2 [001] ..... 1.300000: b: x=1\n"
+		      " sh-1 [000] ..... 1.400000: <stack trace>\n => inner\n",
+		      NULL, "a sh:inner b cc ");
+}
+
 TEST(a_stack_never_goes_to_another_event)
 {
 	assert_stream(" sh-1 [000] ..... 1.000001: a: x=1\n"

@@ -273,6 +273,8 @@ static int stream_event(struct kt_setup *setup, struct kt_plan_event *event, str
 	if (event->filter)
 		rc = put_event(setup, dir, event, "filter", event->filter, err);
 	if (!rc && event->stack) {
+		if (event->event)
+			((struct kt_event *)event->event)->gets_stack = true;
 		rc = kt_setup_learn(setup, "ftrace", "kernel_stack", err);
 		rc = rc ?: add_trigger(setup, dir, event, "stacktrace", event->filter, err);
 	}

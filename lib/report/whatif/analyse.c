@@ -7,6 +7,12 @@
 /* So many functions get one replay each, to find those that get curves. */
 #define MAX_CANDIDATES 64
 
+/*
+ * Data in a shared cache is pushed out with time, so when one function takes less, the others miss
+ * less. On a busy host, xz's gained this part of the share of CPU time that was saved.
+ */
+#define CACHE_GAIN 0.4f
+
 #define LIKELY KT_READING(KT_LIKELY)
 /* The likely one; each guess taken in its other two ways; and all taken in those ways. */
 #define MAX_READINGS (1 + 2 * KT_NR_GUESSES + 2)
@@ -25,6 +31,7 @@ struct analyst {
 	size_t nr_readings;
 	float *by_function, *by_stack, *by_group; /* the part of its time that is saved */
 	u64 nr_samples;				  /* that those touch */
+	float share;				  /* of all CPU time, that they save */
 };
 
 static double measure(enum kt_goal goal, struct kt_outcome outcome)
@@ -51,6 +58,7 @@ static void apply_functions(struct analyst *a)
 	const struct kt_observed *run = a->answer->run;
 
 	a->nr_samples = 0;
+	a->share = 0;
 	for (size_t i = 0; i < run->stacks.len; i++) {
 		const struct kt_run_stack *stack = &run->stacks.items[i];
 		float left = 1;
@@ -58,6 +66,7 @@ static void apply_functions(struct analyst *a)
 		for (u32 depth = 0; depth < stack->depth; depth++)
 			left *= 1 - a->by_function[stack->functions[depth]];
 		a->by_stack[i] = 1 - left;
+		a->share += (1 - left) * (float)stack->nr_samples / (float)run->samples.len;
 		a->nr_samples += left < 1 ? stack->nr_samples : 0;
 	}
 	kt_wait_graph_savings(&a->graph, a->by_stack, a->by_group);
@@ -73,9 +82,14 @@ static void apply_one(struct analyst *a, u32 function)
 static struct kt_outcome replay(const struct analyst *a, float scale, u32 nr_cpus, u32 reading)
 {
 	const struct kt_observed *run = a->answer->run;
-	bool spreads = reading & a->answer->edges.guesses & KT_UNDER(KT_GUESS_CPUS, KT_BOLD);
-	const struct kt_scenario scenario = { a->by_group, scale,
-					      spreads ? run->machine_cpus : nr_cpus, reading };
+	u32 guessed = reading & a->answer->edges.guesses;
+	const struct kt_scenario scenario = {
+		a->by_group,
+		scale,
+		guessed & KT_UNDER(KT_GUESS_CPUS, KT_BOLD) ? run->machine_cpus : nr_cpus,
+		reading,
+		guessed & KT_UNDER(KT_GUESS_CACHES, KT_BOLD) ? CACHE_GAIN * a->share * scale : 0,
+	};
 	struct kt_outcome outcome = kt_wait_graph_replay(&a->graph, &scenario);
 	double held = kt_guarded_time(&a->guarded, a->by_stack, scale);
 
@@ -248,6 +262,8 @@ static int prepare(struct analyst *a)
 	kt_vec_fini(&answer->edges.list);
 	if (run->machine_cpus > run->nr_cpus && !answer->question->nr_cpus)
 		answer->edges.guesses |= KT_UNDER(KT_GUESS_CPUS, KT_BOLD);
+	if (run->large)
+		answer->edges.guesses |= KT_UNDER(KT_GUESS_CACHES, KT_BOLD);
 	list_readings(a);
 	a->by_function = calloc(run->functions.len + 1, sizeof(float));
 	a->by_stack = calloc(run->stacks.len + 1, sizeof(float));

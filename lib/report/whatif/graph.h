@@ -58,6 +58,7 @@ struct kt_scenario {
 	float scale;	    /* multiplies those */
 	u32 nr_cpus;
 	u32 reading; /* see KT_READING() */
+	float eased; /* the part of all the work that is left that goes too */
 };
 
 /* In nanoseconds; 0 where the run has no such marks. */

@@ -1,9 +1,12 @@
 /* What to record, and the words of a question. */
 #include <linux/perf_event.h>
+#include <stdio.h>
 
 #include "plan/site/site.h"
 #include "plan/syscalls.h"
 #include "report/whatif/whatif.h"
+
+#define HUGE_PAGE (2 << 20)
 
 const char *const kt_library_events[KT_NR_LIBRARY_CALLS] = { NULL, "whatif_join", "whatif_lock",
 							     "whatif_unlock", "whatif_wait" };
@@ -80,6 +83,19 @@ static int probe_library(struct kt_plan *plan, bool locks, struct kt_err *err)
 	return rc;
 }
 
+/* Only as anonymous memory passes the size, which it may do by a huge page at a time. */
+static int watch_growth(struct kt_plan *plan, struct kt_err *err)
+{
+	struct kt_plan_event *event;
+	char filter[80];
+
+	snprintf(filter, sizeof(filter), "member == 1 && size >= %d && size <= %d",
+		 KT_RUN_LARGE_BYTES, KT_RUN_LARGE_BYTES + HUGE_PAGE);
+	return kt_plan_event(plan, "kmem", "rss_stat", &event, NULL) ?
+		       0 :
+		       kt_plan_stream(plan, event, filter, err);
+}
+
 int kt_whatif_plan(struct kt_plan *plan, const struct kt_whatif_options *options,
 		   struct kt_err *err)
 {
@@ -112,7 +128,7 @@ int kt_whatif_plan(struct kt_plan *plan, const struct kt_whatif_options *options
 		rc = kt_plan_event(plan, events[i][0], events[i][1], &event, err);
 		rc = rc ?: kt_plan_stream(plan, event, NULL, err);
 	}
-	rc = rc ?: probe_library(plan, options->locks, err);
+	rc = rc ?: watch_growth(plan, err) ?: probe_library(plan, options->locks, err);
 	plan->mappings = true;
 	return rc ?: kt_vec_push(&plan->samplers, sampler) ? kt_nomem(err) : 0;
 }

@@ -342,7 +342,7 @@ static void set_work(const struct kt_wait_graph *graph, const struct kt_scenario
 		const struct kt_wait_node *node = &graph->nodes.items[i];
 		float saved = scenario->saved ? scenario->saved[node->group] * scenario->scale : 0;
 
-		graph->replay->work[i] = node->work * (1 - saved);
+		graph->replay->work[i] = node->work * (1 - saved) * (1 - scenario->eased);
 	}
 	for (size_t end = 1; end <= graph->shares.len; end++) {
 		u32 pool = shares[end - 1].pool;

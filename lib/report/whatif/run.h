@@ -8,6 +8,9 @@
 #define KT_NO_INDEX UINT32_MAX
 /* Spans, calls, samples and marks. What comes after so many is left out, and that is said. */
 #define KT_RUN_MAX_ITEMS 1500000
+/* A process with this much memory of its own outgrows a CPU's private caches. */
+#define KT_RUN_LARGE_BYTES (8 << 20)
+#define KT_NOTE_LARGE "whatif.large" /* set if an attached one had from the start */
 
 enum kt_span_kind {
 	KT_SPAN_RUNNING,
@@ -138,6 +141,7 @@ struct kt_observed {
 	u64 nr_events, nr_wake_ups;
 	u64 wake_ns; /* how long an idle CPU usually takes to run a task that is woken */
 	bool lossy, cut_short;
+	bool large; /* some process is */
 	KT_VEC(struct kt_run_thread) threads;
 	KT_VEC(struct kt_channel) channels;
 	KT_VEC(struct kt_run_function) functions;

@@ -2,6 +2,7 @@
 
 #include <sys/resource.h>
 
+#include "base/proc.h"
 #include "plan/probe/spec.h"
 
 #define GIVE_WAY 17 /* steps of niceness: a fiftieth of a busy CPU */
@@ -51,6 +52,17 @@ static int plan_mark(struct kt_plan *plan, const char **mark, struct kt_err *err
 	return rc ?: *mark && !names.failed ? 0 : kt_nomem(err);
 }
 
+static bool attaches_to_large(const struct kt_plan *plan)
+{
+	KT_AUTO_BUF struct kt_buf status = { 0 };
+
+	kt_vec_for_each(&plan->target.pids, pid)
+		if (atol(kt_proc_field(kt_proc_read(&status, *pid, "status"), "RssAnon:")) >=
+		    KT_RUN_LARGE_BYTES / 1024)
+			return true;
+	return false;
+}
+
 static int start_tracing(struct kt_session *session, const struct kt_whatif_options *options,
 			 const char **marks)
 {
@@ -59,6 +71,9 @@ static int start_tracing(struct kt_session *session, const struct kt_whatif_opti
 	for (size_t kind = 0; kind < KT_NR_MARK_KINDS && !rc; kind++)
 		rc = marks[kind] ? plan_mark(session->plan, &marks[kind], &session->err) : 0;
 	rc = rc ?: kt_session_begin(session);
+	if (!rc && attaches_to_large(session->plan) &&
+	    kt_trace_set_note_int(session->source->trace, KT_NOTE_LARGE, 1))
+		rc = kt_nomem(&session->err);
 	for (size_t kind = 0; kind < KT_NR_MARK_KINDS && !rc; kind++)
 		if (marks[kind] && kt_trace_set_note(session->source->trace, mark_notes[kind],
 						     marks[kind], strlen(marks[kind])))

@@ -16,6 +16,7 @@ static const char *const guess_names[KT_NR_GUESSES] = {
 	[KT_GUESS_LOCKS] = "unseen locks",   [KT_GUESS_POLLING] = "polling",
 	[KT_GUESS_PACING] = "pacing",	     [KT_GUESS_OUTSIDE] = "outside input",
 	[KT_GUESS_SHARING] = "work sharing", [KT_GUESS_CPUS] = "CPU placement",
+	[KT_GUESS_CACHES] = "caches",
 };
 
 /* The first speed-up, in percent, by which the curve has fallen well under its first slope. */

@@ -10,6 +10,8 @@
 
 #define QUEUE_SIZE 8192 /* a power of two */
 #define MAX_WAIT_NS (50 * NSEC_PER_MSEC)
+/* A virtual CPU can stall between an event and its stack. Only a live reader minds waiting. */
+#define MAX_STALL_NS (2 * NSEC_PER_SEC)
 #define MAX_CPUS 8192
 #define NR_CONTEXTS 4
 #define UNWANTED UINT64_MAX
@@ -80,6 +82,7 @@ static struct kind *kind_of(struct stacks *stacks, const struct kt_record *rec)
 	kind->known = true;
 	kind->bookkeeping =
 		event->hidden || (event->feeds_procs && kt_streq(event->system, KT_OWN_SYSTEM));
+	kind->had_stack = event->gets_stack;
 	kind->wanted =
 		!stacks->wanted || event->feeds_procs || stacks->wanted(event, stacks->wanted_ctx);
 	kt_stack_format_of(event, &kind->format);
@@ -260,13 +263,20 @@ static int take(struct stacks *stacks, const struct kt_record *rec)
 	return hold(stacks, rec) ? 0 : -ENOMEM;
 }
 
+static s64 patience(const struct stacks *stacks, const struct held *held)
+{
+	bool expected = !held->rec.trace->live || held->rec.event->gets_stack;
+
+	return stacks->ftrace_stacks && expected && !held->has_stack ? MAX_STALL_NS : MAX_WAIT_NS;
+}
+
 static bool head_is_ready(const struct stacks *stacks)
 {
 	const struct held *held = slot(stacks, stacks->head);
 
 	return stacks->head != stacks->tail &&
 	       (!held->open || stacks->ended || stacks->tail - stacks->head == QUEUE_SIZE ||
-		(s64)(stacks->now - held->rec.ts) > (s64)MAX_WAIT_NS);
+		(s64)(stacks->now - held->rec.ts) > patience(stacks, held));
 }
 
 static const struct kt_record *deliver(struct stacks *stacks)

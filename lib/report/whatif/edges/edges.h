@@ -20,6 +20,8 @@ enum kt_guess {
 			   */
 	KT_GUESS_SHARING, /* whether work goes to whichever thread or slot is free */
 	KT_GUESS_CPUS,	  /* whether threads that kept to a few CPUs had to */
+	KT_GUESS_CACHES,  /* whether other code keeps its speed, or finds more of its data still
+			     cached */
 	KT_NR_GUESSES,
 };
 

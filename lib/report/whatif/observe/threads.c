@@ -11,7 +11,7 @@ struct layout {
 	unsigned int marks; /* a bit for each kind of mark that it is */
 	enum kt_library_call call;
 	const struct kt_field *object; /* of that */
-	bool sends_locally;
+	bool sends_locally, grows;
 };
 
 struct reader {
@@ -258,6 +258,7 @@ static const struct layout *layout_of(struct reader *r, const struct kt_event *e
 		if (lists_event(kt_library_events[call], event))
 			layout->call = call;
 	layout->sends_locally = lists_event("net:netif_rx", event);
+	layout->grows = lists_event("kmem:rss_stat", event);
 	layout->cast = kt_cast_of(&r->roles, event);
 	return layout->cast ? layout : NULL;
 }
@@ -270,6 +271,7 @@ static int take(struct reader *r, const struct kt_record *rec, const struct kt_s
 	struct kt_observer *obs = &r->obs;
 	struct kt_thread *current;
 
+	obs->run->large |= layout && layout->grows && !layout->marks;
 	if (!layout || (!schedules && role != KT_ROLE_SAMPLE && !layout->marks && !layout->call &&
 			!layout->sends_locally && !step))
 		return layout ? 0 : -ENOMEM;
@@ -332,6 +334,7 @@ static int conclude(struct kt_observer *obs)
 	}
 	kt_vec_sort(&obs->wake_ns, compare_u64);
 	run->wake_ns = obs->wake_ns.len ? obs->wake_ns.items[obs->wake_ns.len / 2] : 0;
+	run->large |= !!kt_trace_note(obs->trace, KT_NOTE_LARGE, NULL);
 	run->nr_cpus = count_cpus(obs);
 	run->machine_cpus = (u32)kt_max(obs->trace->nr_cpus, 0);
 	return 0;
