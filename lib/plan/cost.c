@@ -4,21 +4,21 @@
 
 #include "base/units.h"
 
-/* ktrace-performance(7) has the measurements behind these. */
+/* From the table in ktrace-performance(7). Those that only the guest has are scaled by the others. */
 static const struct {
 	const char *name;
 	u32 ns;
 } costs[KT_NR_WAYS] = {
-	[KT_WAY_TRACEPOINT] = { "tracepoint", 10 },
-	[KT_WAY_KPROBE] = { "kprobe", 50 },
-	[KT_WAY_KRETPROBE] = { "kretprobe", 200 },
-	[KT_WAY_UPROBE] = { "uprobe", 1000 },
-	[KT_WAY_COUNTER] = { "counter", 30 },
-	[KT_WAY_TRIGGER] = { "trigger", 80 },
-	[KT_WAY_RING] = { "ring", 100 },
-	[KT_WAY_STACK] = { "kernel stack", 1000 },
-	[KT_WAY_USTACK] = { "user stack", 3000 },
-	[KT_WAY_TIMER] = { "sample", 3000 },
+	[KT_WAY_TRACEPOINT] = { "tracepoint", 300 },
+	[KT_WAY_KPROBE] = { "kprobe", 200 },
+	[KT_WAY_KRETPROBE] = { "kretprobe", 800 },
+	[KT_WAY_UPROBE] = { "uprobe", 6800 },
+	[KT_WAY_COUNTER] = { "counter", 150 },
+	[KT_WAY_TRIGGER] = { "trigger", 250 },
+	[KT_WAY_RING] = { "ring", 300 },
+	[KT_WAY_STACK] = { "kernel stack", 1700 },
+	[KT_WAY_USTACK] = { "user stack", 4100 },
+	[KT_WAY_TIMER] = { "sample", 20000 },
 };
 
 static enum kt_way source_of(const struct kt_plan_event *event)

@@ -7,14 +7,9 @@ ROUNDS=${ROUNDS:-7}
 # time_calls NAME MODE COUNT WORD...: adds to the file NAME the nanoseconds that one call of
 # `counted MODE` takes under the tracer in the words, after which comes a command as one word.
 time_calls() {
-	cat >timed <<-EOF
-		start=\${EPOCHREALTIME/./}
-		counted $2 $3
-		echo \$((\${EPOCHREALTIME/./} - start)) >elapsed
-	EOF
 	rm -f elapsed
-	"${@:4}" "/bin/bash $PWD/timed" >/dev/null 2>&1 || { echo "failed: ${*:4}"; exit 1; }
-	echo $(($(<elapsed) * 1000 / $3)) >>"$1"
+	TIME_TO=elapsed "${@:4}" "$WORKLOADS/counted $2 $3" >/dev/null 2>&1 || { echo "failed: ${*:4}"; exit 1; }
+	echo $(($(<elapsed) / $3)) >>"$1"
 }
 
 # added_cost NAME BARE. Disturbances only add time, so the least of a few runs is the best estimate.
@@ -113,5 +108,7 @@ bench_guest() {
 
 # On a real machine, bpftrace too counts only the workload.
 bench_native() {
-	ONLY_OURS='/comm == "counted"/' compare_ways 1000000
+	ONLY_OURS='/pid == cpid/' compare_ways 1000000
+	ROUNDS=3 way 'samples' getppid 1000000 profile -F 10000 -b 64M >/dev/null
+	printf '    %-28s %6d ns\n' 'a sample, with both stacks' $((100000 * $(added_cost ours bare) / $(sort -n ours | head -n 1)))
 }

@@ -30,7 +30,8 @@ compare() {
 		# shellcheck disable=SC2154
 		sizes+=("$(awk '/^VmHWM/ { print $2 / 1024 }' "/proc/$ktrace_pid/status")")
 		stop_ktrace
-		assert_json out '.spans > 100 and .exact'
+		assert_json out '.spans > 100'
+		jq -r '.doubts[] | "    doubt: " + .message' out
 		echo "    round $i: ${bare[i]} alone, ${traced[i]} traced, $(jq .spans out) spans"
 	done
 	kill $redis

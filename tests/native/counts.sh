@@ -48,7 +48,7 @@ test_explain_gives_the_ways_of_each_probe() {
 	run_ok ktrace explain -e "probe syscall.getppid { print_ubacktrace() }
 		probe process(\"$WORKLOADS/counted\").function(\"counted_call\") { println(1) }" -c true
 	assert_has out '^# cost of syscalls:sys_enter_getppid, about [0-9.]+ us a hit: tracepoint, ring, user stack$'
-	assert_has out '^# cost of uprobe:counted_call, about [0-9.]+ [nu]s a hit: uprobe, ring$'
+	assert_has out '^# cost of uprobe:counted_call, about [0-9.]+ us a hit: uprobe, ring$'
 }
 
 # too_costly PROBE ARG...: the run, which would last for hours, is ended for the sake of that probe.

@@ -7,7 +7,8 @@
  *	counted call N			no system calls, but N calls of counted_call()
  *	counted nap N			N nanosleep calls of 50 ms
  *
- * With WAIT_FOR set, the calls start once that file exists.
+ * With WAIT_FOR set, the calls start once that file exists. With TIME_TO, that file gets the
+ * nanoseconds that they took.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -73,7 +74,7 @@ static __attribute__((noinline, used)) void counted_call(void)
 	calls++;
 }
 
-int main(int argc, char **argv)
+static int make_calls(int argc, char **argv)
 {
 	long extra = argc > 3 ? atol(argv[3]) : 1;
 
@@ -102,4 +103,24 @@ int main(int argc, char **argv)
 	}
 	fputs("usage: counted getppid|write|seek|call|nap N [THREADS|SIZE]\n", stderr);
 	return 2;
+}
+
+int main(int argc, char **argv)
+{
+	const char *path = getenv("TIME_TO");
+	struct timespec start, end;
+	FILE *file;
+	int status;
+
+	if (!path)
+		return make_calls(argc, argv);
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	status = make_calls(argc, argv);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	file = fopen(path, "w");
+	if (!file)
+		return 1;
+	fprintf(file, "%ld\n",
+		(end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
+	return fclose(file) ? 1 : status;
 }
