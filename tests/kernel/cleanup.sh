@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # start_ktrace sets $ktrace_pid
+# quick run: 6.1
 # Leaving no trace. The harness compares tracefs before and after each of these.
 
 # A probe, a pair of hist triggers with a synthetic event, and a plain event.

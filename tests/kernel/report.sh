@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# quick run: 6.1
 # Recordings and reports against a real kernel, with trace-cmd as the judge.
 
 squeeze() {

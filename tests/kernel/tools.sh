@@ -1,4 +1,5 @@
 # shellcheck shell=bash disable=SC2154
+# quick run: 6.12
 # shellcheck source=tests/support/tools.sh
 . "$TOP/tests/support/tools.sh"
 

@@ -192,6 +192,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stack_finds_its_event_past_other_cpus_and_interrupts),
+		cmocka_unit_test(a_stack_finds_its_event_after_its_cpu_has_stalled),
 		cmocka_unit_test(what_is_not_code_is_no_frame),
 		cmocka_unit_test(a_stack_never_goes_to_another_event),
 		cmocka_unit_test(a_chain_of_calls_has_one_node_and_a_chain_of_lines_one_path),
