@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-/* From the table in ktrace-performance(7). Those that only the guest has are scaled by the others. */
+/* From the table in ktrace-performance(7); what only the guest has is scaled by the rest. */
 static const struct {
 	const char *name;
 	u32 ns;
