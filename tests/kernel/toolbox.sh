@@ -111,11 +111,11 @@ test_io_uring() {
 }
 
 test_reclaim() {
-	new_cgroups
+	new_cgroups in
 	echo +memory >"$CGROUPS/cgroup.subtree_control"
 	echo 8M >"$G/memory.max"
-	group=$G watch pressure reclaim
-	rmdir "$G"
+	group=$G/in watch pressure reclaim
+	rmdir "$G/in" "$G"
 	controllers_off -memory
 	has reclaim "$pid errands cgroup [1-9][0-9]* $TIME $TIME (1[5-9]|2[0-9])\.[0-9] MiB"
 	has reclaim "$pid errands compaction [1-9] $TIME $TIME -"

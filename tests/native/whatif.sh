@@ -35,3 +35,14 @@ test_timed_waits_do_not_hold_the_run_to_its_length() {
 	ktrace whatif -i run.dat --speedup start_thread=90% --format json >answer
 	assert_json answer '.predicted_gain_percent > 75'
 }
+
+# dd's one buffer is all the memory that it has.
+test_a_large_program_is_known_by_its_memory() {
+	local size
+	use_private_libc
+	for size in 1 20; do
+		run_ok ktrace whatif -o $size.dat -- dd if=/dev/zero of=/dev/null bs=${size}M count=$((2000 / size))
+		run_ok ktrace whatif -i $size.dat --speedup read=50% --format json
+		assert_json out "(.high_gain_percent - .predicted_gain_percent > 5) == ($size == 20)"
+	done
+}

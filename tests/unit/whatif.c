@@ -15,6 +15,7 @@ enum {
 };
 
 static struct kt_observed run;
+static u64 period; /* of samples */
 
 static u64 at(double ms)
 {
@@ -29,6 +30,7 @@ static int set_up(void **state)
 
 	(void)state;
 	run = (struct kt_observed){ .start = at(0), .nr_cpus = 2 };
+	period = MS / 10;
 	for (u32 i = 0; i < NR_FUNCTIONS; i++) {
 		rc |= kt_vec_push(&run.functions, (struct kt_run_function){ names[i] });
 		rc |= kt_vec_push(&run.stacks, (struct kt_run_stack){ &functions[i], 1 });
@@ -78,7 +80,7 @@ static void work(u32 index, u32 function, double ms)
 
 	run.threads.items[index].cpu_ns += s->end - s->start;
 	run.cpu_ns += s->end - s->start;
-	for (u64 ts = s->start + MS / 20; ts < s->end; ts += MS / 10) {
+	for (u64 ts = s->start + period / 2; ts < s->end; ts += period) {
 		assert_int_equal(
 			kt_vec_push(&run.samples, (struct kt_run_sample){ ts, index, function }),
 			0);
@@ -188,6 +190,7 @@ TEST(the_path_and_the_ranking_leave_out_the_idle_worker)
 	struct kt_answer answer = { 0 };
 	const struct kt_ranked *ranked;
 
+	period = MS / 2; /* more would slow a real run */
 	two_workers();
 	run.functions.items[F].name = "<script>f</script>";
 	kt_vec_sort(&run.samples, by_time);
@@ -204,6 +207,21 @@ TEST(the_path_and_the_ranking_leave_out_the_idle_worker)
 	assert_contains(kt_buf_str(&page), "&lt;script&gt;f");
 	assert_null(strstr(kt_buf_str(&page), "<script"));
 	kt_answer_fini(&answer);
+}
+
+TEST(the_bounds_allow_for_caches_only_in_a_large_program)
+{
+	struct kt_gain gain;
+
+	work(thread(NONE, 0), F, 50);
+	work(0, G, 50);
+	end(0);
+	assert_near(ask(KT_GOAL_WALL, "f", 1, 0).high, 50);
+	run.large = true;
+	gain = ask(KT_GOAL_WALL, "f", 1, 0);
+	assert_near(gain.likely, 50);
+	assert_near(gain.high, 60);
+	assert_int_equal(gain.widest, KT_GUESS_CACHES);
 }
 
 TEST(threads_share_the_cpus)
@@ -632,6 +650,7 @@ int main(void)
 		CASE(outside_delays_stay_as_they_were),
 		CASE(a_join_that_did_not_block_comes_to_block),
 		CASE(the_path_and_the_ranking_leave_out_the_idle_worker),
+		CASE(the_bounds_allow_for_caches_only_in_a_large_program),
 		CASE(threads_share_the_cpus),
 		CASE(the_last_at_a_barrier_changes),
 		CASE(a_consumer_cannot_outrun_its_producer),
