@@ -1,7 +1,7 @@
 # `make` builds build/ktrace and the libraries; `make all`, only the program.
 # lib/install/install.mk has installing and packaging, and tests/tests.mk the checks.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 B ?= build
 
 CFLAGS ?= -O2 -g

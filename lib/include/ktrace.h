@@ -22,7 +22,7 @@ struct kt_session;
 struct kt_entry;  /* one event; it and its strings last until the session's next */
 struct kt_result; /* one row of an aggregation; it and its strings last as long as the session */
 
-/* "0.1.0" or the like. */
+/* "0.2.0" or the like. */
 const char *kt_version(void);
 
 /* NULL if memory runs out. */

@@ -4,6 +4,7 @@
 load ../support/bats
 
 OLD=$BATS_TEST_DIRNAME/../fixtures/0.1.0
+SECOND=$BATS_TEST_DIRNAME/../fixtures/0.2.0
 
 # keeps FILE: every value in that JSON, but the title's wording, is in standard input's too.
 keeps() {
@@ -27,4 +28,21 @@ keeps() {
 @test "0.1.0's flight recorder" {
 	ktrace report -F sys_enter_lseek --format json "$OLD/snapshot.dat" | jq .fields.offset | cmp - <(seq 0 19)
 	ktrace report -F sys_enter_lseek --format json "$OLD/extract.dat" | jq .fields.offset | cmp - <(seq 0 29)
+}
+
+@test "0.2.0's events, by each command that saves them" {
+	for name in record trace snapshot extract; do
+		ktrace report -F sys_enter_lseek --format json "$SECOND/$name.dat" | jq .fields.offset | cmp - <(seq 0 9)
+	done
+	ktrace run iotime -i "$SECOND/script.dat" | diff "$SECOND/script.txt" -
+	[[ $(ktrace syscalls -i "$SECOND/syscalls.dat" | grep -c 'write(3, .*, 7) = 7') == 3 ]]
+	[[ $(ktrace calls -i "$SECOND/calls.dat" | grep -c 'counted_call();') == 5 ]]
+}
+
+@test "0.2.0's profiles and answers" {
+	for name in profile heap heap-probes; do
+		ktrace "${name%-*}" -i "$SECOND/$name.dat" --format json | keeps "$SECOND/$name.json"
+	done
+	ktrace whatif -i "$SECOND/whatif.dat" --format json | jq -e '.samples == 20 and .cpu_ns == 44265313'
+	ktrace why -i "$SECOND/why.dat" --format json | jq -e '.spans == 2 and .slow_time_ns == 50117757'
 }
