@@ -172,8 +172,9 @@ static void review(struct kt_capture *capture)
 	kt_counts_review(&capture->counts);
 	kt_overhead_review(&capture->overhead);
 	if (!kt_setup_read_profile(&capture->setup, KT_PROBE_KERNEL, PROFILE_ATTEMPTS))
-		kt_doubt(&plan->log, "missed-probes",
-			 "cannot tell whether any probe missed hits: kprobe_profile kept changing");
+		kt_doubt(
+			&plan->log, "missed-probes",
+			"cannot tell whether any probe missed hits: kprobe_profile gave no steady reading");
 	kt_vec_for_each(&plan->events, it) {
 		const struct kt_plan_event *event = *it;
 

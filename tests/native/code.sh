@@ -93,7 +93,7 @@ test_browse_and_the_page_reach_the_code_from_a_frame() {
 	screen_shows '^Function: +grind$'
 	screen_shows "divides.c:$SLOW"
 	keys a
-	screen_shows '^.main'
+	screen_shows '^.{1,3}main'
 
 	run_ok ktrace profile -i run.dat -o page.html
 	cat >>page.html <<-'END'

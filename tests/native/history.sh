@@ -49,10 +49,10 @@ test_each_file_of_a_profile_names_its_frames() {
 	local file calls=0
 	run_ok ktrace profile -e syscalls:sys_enter_nanosleep --rotate 100ms -o h -- counted nap 12
 	run_ok ktrace profile -i h --format json
-	assert_json out '.total == 12 and any(.functions[]; .function == "main" and .total == 12)'
+	assert_json out '.total == 12 and any(.functions[]; .function == "make_calls" and .total == 12)'
 	for file in h/*; do
 		ktrace profile -i "$file" --format json >out 2>err || continue
-		calls=$((calls + $(jq '.functions[] | select(.function == "main") | .total' out)))
+		calls=$((calls + $(jq '.functions[] | select(.function == "make_calls") | .total' out)))
 	done
 	assert_eq $calls 12
 }

@@ -47,6 +47,15 @@ test_a_setuid_command_keeps_its_identity() {
 	assert_json_lines out '.[0] == 0 and .[1].page_faults > 20'
 }
 
+test_a_command_with_file_capabilities_is_measured_whole() {
+	need setcap
+	make_setgid
+	chmod g-s prog
+	setcap cap_net_raw+ep prog || skip "this folder takes no capabilities"
+	run_ok ktrace stat --strict --user nobody --format json -e $CALLS -e uprobe:./prog:tick -- ./prog work
+	assert_json out '(.events | map(.count)) == [100, 100] and .task_clock_ns >= 250e6'
+}
+
 test_a_setgid_descendant_is_caught_again() {
 	make_setgid
 	run_ok ktrace stat --format json -e $CALLS -e uprobe:./prog:tick -- sh -c './prog late; slippery work; true'

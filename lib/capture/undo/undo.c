@@ -265,9 +265,11 @@ int kt_undo(struct kt_tracefs *fs, const char *name, const struct kt_plan *plan,
 	for (size_t i = 0; i < ARRAY_SIZE(results); i++)
 		if (results[i])
 			return kt_fail(
-				err, results[i],
-				"cannot remove all of %s from %s: %s; end whatever has its files open or its probes enabled, then run 'ktrace reset'",
-				name, fs->path, strerror(-results[i]));
+				err, results[i], "cannot remove all of %s from %s: %s; %s", name,
+				fs->path, strerror(-results[i]),
+				results[i] == -EPERM ?
+					"'ktrace doctor' says what forbids it" :
+					"end whatever has its files open or its probes enabled, then run 'ktrace reset'");
 	return 0;
 }
 
