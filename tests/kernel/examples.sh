@@ -52,15 +52,17 @@ test_iotime_and_strace_trace_the_whole_machine() {
 }
 
 test_examples_about_files() {
+	local opens=4
 	hold files
 	attach io/inodewatch "$major" "$minor" "$inode"
 	attach io/inodewatch2 "$major" "$minor" "$inode"
 	attach io/iodevstats
 	attach io/iostats
 	attach io/traceio2 $((major << 8 | minor))
-	# These two probe only open(), which arm64 lacks.
-	[[ $HOSTTYPE == aarch64 ]] || attach lwtools/opensnoop-nd
-	[[ $HOSTTYPE == aarch64 ]] || attach general/regex 'bsen'
+	# iostats and these two probe only open(), which arm64 lacks.
+	[[ $HOSTTYPE != aarch64 ]] || opens=0
+	((!opens)) || attach lwtools/opensnoop-nd
+	((!opens)) || attach general/regex 'bsen'
 	attach profiling/errno
 	attach general/para-callgraph 'kernel.function("vfs_write")'
 	attach profiling/functioncallcount 'vfs_[rw][er][ai][dt]*'
@@ -69,10 +71,10 @@ test_examples_about_files() {
 	assert_count inodewatch "^chores\($held\) vfs_(read|write) 0x[0-9a-f]+/$inode\$" 20
 	assert_has inodewatch2 "^chores\($held\) notify_change 0x[0-9a-f]+/$inode 100640 0\$"
 	assert_has iodevstats "^ *chores +$major, *$minor +10 +40 +4096 +10 +40 +4096\$"
-	assert_has iostats '^ *chores +4 +10 +40 +4096 +10 +40 +4096$'
+	assert_has iostats "^ *chores +$opens +10 +40 +4096 +10 +40 +4096\$"
 	assert_count traceio2 "^chores\($held\) vfs_(read|write) " 20
-	[[ $HOSTTYPE == aarch64 ]] || assert_count opensnoop-nd "^ *0 +$held +chores +-2 +absent\$" 3
-	[[ $HOSTTYPE == aarch64 ]] || assert_count regex '^opened "absent"$' 3
+	((!opens)) || assert_count opensnoop-nd "^ *0 +$held +chores +-2 +absent\$" 3
+	((!opens)) || assert_count regex '^opened "absent"$' 3
 	assert_has errno "^ *$held +open(at)? +chores +ENOENT +3\$"
 	assert_count para-callgraph "chores\($held\):->vfs_write file=0x[0-9a-f]+ buf=0x[0-9a-f]+ count=0x1000 " 10
 	assert_count para-callgraph "chores\($held\):<-vfs_write return=0x1000\$" 10
