@@ -5,10 +5,11 @@ test_counts_equal_those_of_perf_stat() {
 	need perf
 	local names=(syscalls:sys_enter_{write,execve,mmap} syscalls:sys_exit_{execve,kill}
 		raw_syscalls:sys_enter task:task_rename) mode
-	perf stat -x, -o perf.csv "${names[@]/#/-e}" -- env "$WORKLOADS/counted" write 40
+	# On arm64 the loader unmaps less where a library happens to be aligned, so both runs get one layout.
+	setarch -R perf stat -x, -o perf.csv "${names[@]/#/-e}" -- env "$WORKLOADS/counted" write 40
 	jq -Rn '[inputs | split(",") | select(length > 2) | {(.[2]): (.[0] | tonumber)}] | add' perf.csv >expected
 	for mode in --strict --no-offload; do
-		run_ok ktrace stat $mode --format json -e 'syscalls:sys_*' -e raw_syscalls:sys_enter \
+		run_ok setarch -R ktrace stat $mode --format json -e 'syscalls:sys_*' -e raw_syscalls:sys_enter \
 			-e task:task_rename -- env "$WORKLOADS/counted" write 40
 		cat expected out >both
 		# shellcheck disable=SC2016

@@ -111,12 +111,15 @@ test_io_uring() {
 }
 
 test_reclaim() {
+	local stolen
 	new_cgroups in
 	echo +memory >"$CGROUPS/cgroup.subtree_control"
 	echo 8M >"$G/memory.max"
 	group=$G/in watch pressure reclaim
+	stolen=$(awk '$1 == "pgsteal" { print int($2 / 256) }' "$G/memory.stat")
 	rmdir "$G/in" "$G"
 	controllers_off -memory
-	has reclaim "$pid errands cgroup [1-9][0-9]* $TIME $TIME (1[5-9]|2[0-9])\.[0-9] MiB"
+	((stolen >= 15)) || fail "the kernel reclaimed only $stolen MiB"
+	has reclaim "$pid errands cgroup [1-9][0-9]* $TIME $TIME ($((stolen - 1))|$stolen|$((stolen + 1)))(\.[0-9])? MiB"
 	has reclaim "$pid errands compaction [1-9] $TIME $TIME -"
 }
