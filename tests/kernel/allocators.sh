@@ -25,12 +25,19 @@ grabs() {
 }
 
 test_a_static_program_behind_wrappers() {
+	cp "$WORKLOADS/allocates-static" prog
+	printf '#!/bin/sh\nexec ./prog\n' >wrapper
+	chmod +x wrapper
+	run_ok ktrace heap --format json -- ./wrapper
+	assert_site churn 100 10000
+
 	mkdir -p app/libexec
 	cp "$WORKLOADS/allocates-static" app/libexec/real
 	printf '#!/bin/sh\nexec "${0%%/*}/libexec/real" "$@"\n' >app/inner
 	printf '#!/bin/sh\n# starts it\nexec app/inner\n' >outer
 	chmod +x outer app/inner
-	run_ok ktrace heap --probes --format json -- ./outer
+	run_ok ktrace heap --format json -- ./outer
+	assert_has err 'recording by probes, since .*/real is static'
 	assert_site churn 100 10000
 	assert_json out .exact
 }

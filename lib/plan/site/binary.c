@@ -495,6 +495,7 @@ int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **re
 	struct path path;
 	int rc = locate(plan, file, &path, err);
 
+	*result = NULL;
 	if (rc)
 		return rc;
 	*result = binary = resolver ? kt_map_put_str(&resolver->binaries, path.text) : NULL;
@@ -504,12 +505,14 @@ int kt_binary_open(struct kt_plan *plan, const char *file, struct kt_binary **re
 		return 0;
 	binary->path = kt_map_key(&resolver->binaries, binary, NULL);
 	rc = load(binary, err);
-	if (rc)
+	if (rc) {
 		kt_map_del(&resolver->binaries, binary);
+		*result = NULL;
+		return rc;
+	}
 	kt_vec_for_each(&plan->target.pids, pid)
-		if (!rc)
-			check_mapped(plan, *pid, path.text);
-	return rc;
+		check_mapped(plan, *pid, path.text);
+	return 0;
 }
 
 static bool is_probed(const struct kt_plan *plan, const char *path)
