@@ -83,6 +83,7 @@ struct kt_names {
 	struct kt_file script;
 	struct kt_var *argv;
 	const char *kernel_config;
+	const char *needs; /* from the header, if this is a shipped tool that runs live */
 	u32 depth;
 	bool args_used;
 	bool traced;	   /* the run got as far as its events, and ended well */

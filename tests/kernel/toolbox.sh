@@ -63,6 +63,20 @@ test_kernel_locks() {
 	assert_has klocks "^[1-9][0-9]* $TIME $TIME mutex _*fdget_pos < .*(lseek|read)$"
 }
 
+test_a_tool_that_cannot_run_says_what_it_needs() {
+	KTRACE_WITHOUT=kprobes run ktrace run tcptop -- true
+	assert_status 1
+	assert_has err '^ktrace: tcptop cannot run here, as it needs kprobes and BTF: .*CONFIG_KPROBE_EVENTS'
+	assert_lacks err 'kernel\.function'
+	run ktrace run funccount no_such_function -- true
+	assert_status 2
+	assert_lacks err 'cannot run here'
+	[[ ! -d $TRACEFS/events/lock/contention_begin ]] || return 0
+	run ktrace run klocks -- true
+	assert_status 1
+	assert_has err 'klocks cannot run here, as it needs lock events.*Linux 5\.19'
+}
+
 test_exits_and_capabilities() {
 	watch 'processes exits rights' 'exitsnoop --show failed' capable
 	has exitsnoop "$exited $pid errands ($LONG) status 3"

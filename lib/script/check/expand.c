@@ -438,6 +438,20 @@ static int expand_point(struct expansion *x, const struct kt_point *point, struc
 	return rc;
 }
 
+/* Whoever runs a shipped tool did not write its probes, but for those that a parameter gives. */
+static void refuse(struct kt_compiler *cc, struct kt_span span, int rc)
+{
+	if (cc->names->needs && is_forgivable(rc) && span.file &&
+	    span.file->text[span.offset] != '@') {
+		cc->err->mistake = false;
+		kt_err_prefix(cc->err, "%s cannot run here, as it needs %s: ", cc->options.name,
+			      cc->names->needs);
+		kt_cc_throw(cc, rc);
+	}
+	cc->err->mistake |= rc == -ENOENT;
+	kt_cc_throw(cc, kt_cc_locate(cc, span, rc));
+}
+
 kt_founds kt_expand(struct kt_compiler *cc, const struct kt_script_probe *probe)
 {
 	struct expansion x = { cc };
@@ -449,10 +463,8 @@ kt_founds kt_expand(struct kt_compiler *cc, const struct kt_script_probe *probe)
 		size_t before = x.found.len;
 		int rc = expand_point(&x, point, path);
 
-		if (rc && !(is_forgivable(rc) && point->optional)) {
-			cc->err->mistake |= rc == -ENOENT;
-			kt_cc_throw(cc, kt_cc_locate(cc, point->span, rc));
-		}
+		if (rc && !(is_forgivable(rc) && point->optional))
+			refuse(cc, point->span, rc);
 		if (rc && cc->options.verbose)
 			kt_warn(&cc->options.progress, "leaving out %s: %s",
 				kt_point_text(cc, point), cc->err->msg);

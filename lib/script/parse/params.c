@@ -138,6 +138,8 @@ void kt_define_params(struct kt_compiler *cc)
 		kt_err_prefix(cc->err, "%s: ", cc->options.name);
 		kt_cc_throw(cc, rc);
 	}
+	if (cc->plan && !kt_script_may_be_file(cc->options.name))
+		cc->names->needs = tool.needs;
 	kt_vec_for_each(&cc->options.params, setting)
 		check_setting(cc, &tool, *setting);
 	for (size_t i = 0; i < tool.nr_params; i++)
