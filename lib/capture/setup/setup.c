@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/membarrier.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -434,6 +436,20 @@ static int release_trigger(struct kt_setup *setup, size_t index, struct kt_err *
 	return add_trigger(setup, dir, trigger->on, text, NULL, err);
 }
 
+/*
+ * A CPU that stalled inside an event while the instance was off still has a time from the other
+ * clock, and would note it as a start. This waits for RCU, and so for every such event to end.
+ */
+static void outwait_stale_times(const struct kt_plan *plan)
+{
+	bool held = false;
+
+	kt_vec_for_each(&plan->triggers, trigger)
+		held |= (*trigger)->held;
+	if (held)
+		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0);
+}
+
 int kt_setup_switch_on_second(struct kt_setup *setup, struct kt_err *err)
 {
 	return has_second(setup) ? put(setup, setup->anywhere, "tracing_on", "1", err) : 0;
@@ -450,6 +466,7 @@ int kt_setup_switch_on(struct kt_setup *setup, struct kt_err *err)
 	/* A latency tracer has been timing the set-up, whose worst case would hide the run's. */
 	if (!rc && kt_tracer_is_latency(setup->plan->tracer.name))
 		rc = put(setup, kt_setup_tracer_dir(setup), "tracing_max_latency", "0", err);
+	outwait_stale_times(setup->plan);
 	for (size_t i = 0; !rc && i < setup->plan->triggers.len; i++)
 		rc = release_trigger(setup, i, err);
 	return rc;
